@@ -1,0 +1,1 @@
+"""Multi-instance learning that you can see into."""

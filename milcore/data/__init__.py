@@ -1,0 +1,1 @@
+"""Files in, `Dataset` out: readers, image regions and features, samples and generators."""

@@ -1,0 +1,18 @@
+"""How long work reports on itself.
+
+A progress callback takes the fraction done and a short phrase. It cancels the work by raising
+`milcore.Cancelled`.
+"""
+
+from collections.abc import Callable
+
+Progress = Callable[[float, str], None]
+
+
+def silent(fraction: float, message: str) -> None:
+    """The callback for callers that do not listen."""
+
+
+def portion(progress: Progress, index: int, count: int, message: str | None = None) -> Progress:
+    """A callback for part `index` of `count` equal parts, optionally under its own message."""
+    return lambda fraction, inner: progress((index + fraction) / count, message or inner)

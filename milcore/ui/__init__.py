@@ -1,0 +1,1 @@
+"""The Streamlit side: shell, state, background jobs and the parts of each page."""

@@ -1,0 +1,1 @@
+"""Results in, Plotly figures or images out. Nothing here imports Streamlit."""

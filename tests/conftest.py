@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public benchmarks, format files and photographs, which we may not ship."""
+    folder = os.environ.get("MILCORE_TEST_DATA")
+    if not folder:
+        pytest.skip("MILCORE_TEST_DATA is unset, so the public test data is not available")
+    return Path(folder)
