@@ -1,0 +1,188 @@
+"""A file, a folder, a ZIP or an upload, seen as one flat list of files that are read on demand."""
+
+import io
+import os
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple
+
+from milcore.data import limits
+from milcore.errors import DataError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+class Upload(NamedTuple):
+    """A file held in memory. In a folder upload, `name` is the path inside the folder."""
+
+    name: str
+    content: bytes
+
+
+Source = str | os.PathLike[str] | Upload | Sequence[Upload]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One file of a source: its relative path, its unpacked size and a way to its bytes."""
+
+    path: PurePosixPath
+    size: int
+    _load: Callable[[], bytes]
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, with its dot."""
+        return self.path.suffix.lower()
+
+    def read(self) -> bytes:
+        with parsing(self.path, "a file"):
+            return self._load()
+
+
+@contextmanager
+def parsing(name: object, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into a DataError that names the file."""
+    try:
+        yield
+    except DataError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:200] or type(error).__name__
+        raise DataError(
+            f"{name} cannot be read as {kind} ({reason}). Check the file, or save it again."
+        ) from error
+
+
+def entries_of(source: Source) -> list[Entry]:
+    """The files of a source, sorted by path, without system clutter or wrapping folders.
+
+    Nothing is extracted to disk, and limits are checked before any content is read.
+    """
+    name = name_of(source)
+    if isinstance(source, str | os.PathLike):
+        with parsing(source, "a file or folder"):
+            entries = _from_path(Path(source).expanduser())
+    else:
+        entries = _from_uploads([source] if isinstance(source, Upload) else source)
+    if not entries:
+        raise DataError(f"{name} holds no files. Choose a data file, or a folder or ZIP of them.")
+    limits.check_files(len(entries), sum(entry.size for entry in entries), name)
+    entries.sort(key=lambda entry: entry.path)
+    for first, second in pairwise(entries):
+        if first.path == second.path:
+            raise DataError(f"{name} holds two files named {first.path}. Rename or remove one.")
+    return entries
+
+
+def name_of(source: Source) -> str:
+    """What to call a source: the name of its file or folder."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).absolute().name
+    uploads = [source] if isinstance(source, Upload) else source
+    tops = {PureWindowsPath(upload.name).parts[:1] for upload in uploads} - {()}
+    return tops.pop()[0] if len(tops) == 1 else "upload"
+
+
+def resolve_under(root: str | os.PathLike[str], relative: str | os.PathLike[str]) -> Path:
+    """The real path of `relative` inside `root`. Anything that leads outside is refused."""
+    with parsing(relative, "a path"):
+        base = Path(root).resolve()
+        path = (base / relative).resolve()
+    if not path.is_relative_to(base):
+        raise DataError(f"{relative} is outside the data folder. Choose a path inside it.")
+    return path
+
+
+def _from_path(path: Path) -> list[Entry]:
+    if path.is_dir():
+        return _unwrap(_from_folder(path.resolve()), wrapped=True)
+    if not path.is_file():
+        raise DataError(f"There is no file or folder at {path}. Check the path.")
+    if path.suffix.lower() == ".zip":
+        return _from_zip(path, path.name)
+    return [Entry(PurePosixPath(path.name), path.stat().st_size, path.read_bytes)]
+
+
+def _from_folder(root: Path) -> list[Entry]:
+    entries = []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if not _is_clutter(name)]
+        for path in (Path(folder, name) for name in names if not _is_clutter(name)):
+            if path.is_file() and path.resolve().is_relative_to(root):
+                relative = PurePosixPath(path.relative_to(root).as_posix())
+                entries.append(Entry(relative, path.stat().st_size, path.read_bytes))
+                limits.check_files(len(entries), 0, root.name)
+    return entries
+
+
+def _from_uploads(uploads: Sequence[Upload]) -> list[Entry]:
+    if sum(len(upload.content) for upload in uploads) > limits.MAX_UPLOAD_BYTES:
+        raise DataError(
+            f"The upload is larger than {limits.MAX_UPLOAD_BYTES / 1024**3:g} GB, the limit. "
+            "Upload less, or start the app with --data-dir and open the files from there."
+        )
+    loose, archives = [], []
+    for name, content in uploads:
+        path = _relative(name, "The upload")
+        if any(map(_is_clutter, path.parts)):
+            continue
+        if path.suffix.lower() == ".zip" and len(path.parts) == 1:
+            archives.append((path.stem, _from_zip(io.BytesIO(content), name)))
+        else:
+            loose.append(Entry(path, len(content), partial(bytes, content)))
+    return _unwrap(loose) + [
+        replace(entry, path=stem / entry.path) if len(archives) > 1 else entry
+        for stem, entries in archives
+        for entry in entries
+    ]
+
+
+def _from_zip(file: Path | io.BytesIO, name: str) -> list[Entry]:
+    with parsing(name, "a ZIP archive"):
+        archive = zipfile.ZipFile(file)
+    entries = []
+    for member in archive.infolist():
+        path = _relative(member.filename, name)
+        if member.filename.endswith(("/", "\\")) or any(map(_is_clutter, path.parts)):
+            continue
+        if member.flag_bits & 1:
+            raise DataError(f"{name} is protected by a password. Zip the files again without one.")
+        entries.append(Entry(path, member.file_size, partial(archive.read, member)))
+    return _unwrap(entries)
+
+
+def _relative(name: str, where: str) -> PurePosixPath:
+    path = PureWindowsPath(name)  # splits at either kind of slash, and knows drive letters
+    if path.anchor or ".." in path.parts:
+        raise DataError(
+            f"{where} holds the path {name}, which leads outside it. Use relative paths only."
+        )
+    return PurePosixPath(*path.parts)
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def _unwrap(entries: list[Entry], wrapped: bool = False) -> list[Entry]:
+    """Remove folders that hold everything.
+
+    A folder inside a wrapper that has neither subfolders nor a table is a class, and stays.
+    """
+    while entries and all(entry.path.parts[1:] for entry in entries):
+        if len({entry.path.parts[0] for entry in entries}) > 1:
+            break
+        if wrapped and all(
+            len(entry.path.parts) == 2 and entry.suffix not in TABLE_SUFFIXES for entry in entries
+        ):
+            break
+        entries = [replace(entry, path=PurePosixPath(*entry.path.parts[1:])) for entry in entries]
+        wrapped = True
+    return entries
