@@ -1,0 +1,1 @@
+"""Tables of instances: CSV, TSV, XLSX and Parquet."""

@@ -1,0 +1,68 @@
+"""From rows of text to a table: tidy the cells, drop what is blank, and name the columns."""
+
+from collections import Counter
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from milcore.data.tables.header import HEAD_ROWS, has_header
+from milcore.data.tables.table import Column, Table
+from milcore.data.wording import counted, listed
+from milcore.errors import DataError
+
+
+class Grid(NamedTuple):
+    """Columns of text, any header included, and each row's number in the file."""
+
+    columns: list[pa.Array]
+    rows: np.ndarray
+    notes: list[str]
+    separator: str = ""
+
+
+def tidy(cells: pa.Array) -> pa.Array:
+    """Text without padding, and with one spelling for each accented letter."""
+    cells = pc.utf8_trim(cells.fill_null(""), " \t\r\n\0\xa0\u200b\u3000\ufeff")
+    if pc.all(pc.string_is_ascii(cells)).as_py():
+        return cells
+    return pa.array([normalize("NFC", cell) for cell in cells.to_pylist()], pa.large_string())
+
+
+def table_from(name: str, grid: Grid, header: bool | None) -> Table:
+    """The table in a grid. `header` says whether the first row holds names, or None to judge."""
+    columns, kept = [], np.zeros(len(grid.rows), dtype=bool)
+    for cells in map(tidy, grid.columns):
+        filled = pc.not_equal(cells, "").to_numpy(zero_copy_only=False)
+        if filled.any():
+            columns.append(cells)
+            kept |= filled
+    if not columns:
+        raise DataError(f"{name} is empty. Check that the export finished.")
+    rows, notes = grid.rows[kept], list(grid.notes)
+    if not kept.all():
+        columns = [cells.filter(kept) for cells in columns]
+    if rows[0] > 1:
+        notes.append(f"Skipped {counted(rows[0] - 1, 'row')} above the table in {name}.")
+    head = [list(row) for row in zip(*(c[:HEAD_ROWS].to_pylist() for c in columns), strict=True)]
+    header = has_header(head) if header is None else header
+    if header:
+        names = [cell or f"unnamed {j}" for j, cell in enumerate(head[0], 1)]
+        columns, rows = [cells[1:] for cells in columns], rows[1:]
+    else:
+        names = [f"column {j}" for j in range(1, len(columns) + 1)]
+    return Table(name, named(name, names, columns), rows, header, grid.separator, notes)
+
+
+def named(file: str, names: list[str], columns: list[pa.Array]) -> dict[str, Column]:
+    """The columns by name. A table without rows, or with a name used twice, is refused."""
+    if not columns or not len(columns[0]):
+        raise DataError(f"{file} has a header but no rows of data. Check that the export finished.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(
+            f"{file} has several columns named {listed(repeated)}. Give each its own name in one "
+            "header row or, if the first row is data, say that there is no header (header=False)."
+        )
+    return {name: Column(cells) for name, cells in zip(names, columns, strict=True)}

@@ -1,0 +1,49 @@
+"""Where a table starts below any titles, and whether its first row names the columns."""
+
+import re
+from collections import Counter
+
+from milcore.data.tables.names import is_known
+from milcore.data.tables.table import MISSING_MARKS
+
+HEAD_ROWS = 60
+_NUMBER = re.compile(r"[-−+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|inf)", re.IGNORECASE)
+
+
+def find_start(rows: list[list[str]]) -> int:
+    """The index of the header, or of the first row of data, among a file's first rows."""
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[::-1], default=(0,))[0]
+    wide = [i for i, count in enumerate(filled) if count > usual / 2]
+    data = next((i for i in wide if _numbers(rows[i]) >= filled[i] / 3), len(rows))
+    leading = [i for i in wide if i <= data] or [0]
+    return max(leading, key=lambda i: (_known_names(rows[i:]), -i)) if rows else 0
+
+
+def has_header(rows: list[list[str]]) -> bool:
+    """Whether the first of these rows names the columns."""
+    first, rest = rows[0], [row for row in rows[1:] if any(row)]
+    names = [cell for cell in first if cell]
+    if _known_names(rows) or (len(names) > 2 and names == [str(j) for j in range(len(names))]):
+        return True
+    below = [[row[j] for row in rest if j < len(row)] for j in range(len(first))]
+    over_numbers = [
+        cell
+        for cell, cells in zip(first, below, strict=True)
+        if cell.lower() not in MISSING_MARKS and _numbers(cells) > len(cells) / 2
+    ]
+    if over_numbers:
+        return _numbers(over_numbers) <= len(over_numbers) / 2
+    return not any(cell in cells for cell, cells in zip(first, below, strict=True))
+
+
+def _numbers(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _known_names(rows: list[list[str]]) -> int:
+    """How many cells of the first row are usual column names, and not values seen below."""
+    return sum(
+        is_known(cell) and not any(row[j : j + 1] == [cell] and row != rows[0] for row in rows[1:])
+        for j, cell in enumerate(rows[0])
+    )

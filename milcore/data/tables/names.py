@@ -1,0 +1,73 @@
+"""The roles that a column can have, and the column names that suggest each one."""
+
+import re
+from collections.abc import Iterable
+
+ROLES = (
+    "feature", "bag", "label", "group", "fold", "instance", "instance label", "x", "y", "ignore"
+)  # fmt: skip
+
+
+def _ids(nouns: str) -> list[str]:
+    """Each noun with the endings that people give to a column of ids."""
+    endings = ("", "id", "ids", "name", "no", "number", "index", "idx")
+    return [noun + ending for noun in nouns.split() for ending in endings]
+
+
+# Names are compared as `key` spells them. Within a role, earlier names win.
+NAMES = {
+    "bag": _ids("bag bags slide wsi image img file photo molecule document doc video recording")
+    + "path filepath imagepath".split(),
+    "label": "label labels baglabel baglabels class classes bagclass classlabel classname "
+    "labelname target targets diagnosis category outcome tags labelid classid".split(),
+    "group": _ids("group groups patient case subject participant donor"),
+    "fold": "fold folds foldid cvfold kfold split".split(),
+    "instance": _ids("instance inst patch tile region segment conformation conformer"),
+    "instance label": "instancelabel instancelabels instlabel instanceclass patchlabel tilelabel "
+    "regionlabel witness iswitness".split(),
+    "x": "x coordx xcoord coordsx posx xpos tilex patchx".split(),
+    "y": "y coordy ycoord coordsy posy ypos tiley patchy".split(),
+}
+WEAK_BAG_NAMES = ["id", *_ids("sample"), "name"]
+
+_KNOWN = {name for names in (*NAMES.values(), WEAK_BAG_NAMES) for name in names}
+_INDEX = re.compile(r"(unnamed|level|indexlevel)\d*|index|idx|row(id|no|number|index|names?)?|uu?id")
+_ID_ENDING = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
+_LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
+
+
+def key(name: str) -> str:
+    """A column name without capitals, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def is_known(name: str) -> bool:
+    """Whether the text is a usual name for a column that is not a feature."""
+    return key(name) in _KNOWN
+
+
+def is_id(name: str) -> bool:
+    """Whether the name is that of a row index or of some id."""
+    return bool(_INDEX.fullmatch(key(name)) or _ID_ENDING.search(name))
+
+
+def has_label_prefix(name: str) -> bool:
+    return bool(_LABEL_PREFIX.fullmatch(name))
+
+
+def class_names_of(columns: list[str]) -> list[str]:
+    """The classes that 0/1 columns stand for: `label_sea` is the class `sea`."""
+    matches = [_LABEL_PREFIX.fullmatch(column) for column in columns]
+    names = [match[1] for match in matches if match and match[1]]
+    return names if len(set(names)) == len(columns) else columns
+
+
+def matching(columns: Iterable[str], wanted: list[str]) -> list[str]:
+    """The columns that have one of the wanted names, best first."""
+    found = [column for column in columns if key(column) in wanted]
+    return sorted(found, key=lambda column: wanted.index(key(column)))
+
+
+def numbered_features(count: int) -> list[str]:
+    """Names for features that a file does not name."""
+    return [f"f{j}" for j in range(1, count + 1)]

@@ -1,0 +1,111 @@
+"""A table's cells, kept as the file has them until a column's role says how to read it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING_MARKS = ("", "?", "-", ".", "na", "n/a", "nan", "null", "none", "<na>")
+_FLAGS = {"1": 1, "1.0": 1, "+1": 1, "true": 1, "yes": 1}
+_FLAGS |= {"0": 0, "0.0": 0, "-1": 0, "-1.0": 0, "false": 0, "no": 0}
+# Wider than what is accepted as a number, so that "1,234.5" is refused instead of ignored.
+NUMBER_LIKE = r"^([-−+($€£]*[.,]?\d[\d.,' \x{a0}\x{202f}]*(e[-+]?\d+)?[-)%€]?|true|false|-?inf)$"
+
+
+@dataclass
+class Column:
+    """The cells of one column: trimmed text, or the numbers of a typed file."""
+
+    cells: pa.Array
+
+    @cached_property
+    def text(self) -> pa.Array:
+        return self.cells.cast(pa.large_string()).fill_null("")
+
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return self.text.dictionary_encode()
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The distinct texts, in the order first met."""
+        return np.array(self._encoded.dictionary.to_pylist(), dtype=object)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """For each row, the position of its text in `values`."""
+        return self._encoded.indices.to_numpy().astype(np.int64)
+
+    @property
+    def texts(self) -> np.ndarray:
+        return self.values[self.codes]
+
+    @cached_property
+    def typed(self) -> bool:
+        return pa.types.is_integer(self.cells.type) or pa.types.is_floating(self.cells.type)
+
+    @cached_property
+    def empty(self) -> bool:
+        if self.typed:
+            return self.cells.null_count == len(self.cells)
+        return not pc.any(pc.not_equal(self.text, "")).as_py()
+
+    @cached_property
+    def _sample(self) -> pa.Array:
+        """Up to some hundreds of rows from all over the column, without the missing ones."""
+        rows = np.arange(0, len(self.cells), 1 + len(self.cells) // 500)
+        cells = pc.utf8_lower(self.cells.take(rows).cast(pa.large_string()).fill_null(""))
+        return cells.filter(pc.invert(pc.is_in(cells, pa.array(MISSING_MARKS))))
+
+    def share(self, pattern: str) -> float:
+        """About what fraction of the filled cells match a regular expression."""
+        share = pc.mean(pc.match_substring_regex(self._sample, pattern)).as_py()
+        return 1.0 if share is None else share
+
+    @property
+    def numeric(self) -> bool:
+        """Whether the column is meant to hold numbers, even if some cells are faulty."""
+        return self.typed or self.share(NUMBER_LIKE) >= 0.5
+
+    @property
+    def discrete(self) -> bool:
+        """Whether the column holds text or whole numbers, as ids and labels do."""
+        return not self.numeric or self.share(r"^[-+]?\d+(\.0*)?$|e\+\d+$|^true$|^false$") == 1
+
+    def flags(self) -> np.ndarray:
+        """For each row 1 or 0 if the text means yes or no, and otherwise NaN."""
+        return np.array([_FLAGS.get(text.lower(), np.nan) for text in self.values])[self.codes]
+
+    @property
+    def binary(self) -> bool:
+        pattern = r"^([-+]?[01](\.0)?|true|false|yes|no)$"
+        return len(self._sample) > 0 and self.share(pattern) == 1
+
+    def constant_in(self, bags: "Column") -> bool:
+        """Whether the rows of each bag all have the same text."""
+        return self.pairs_with(bags) == len(bags.values)
+
+    def pairs_with(self, other: "Column") -> int:
+        """How many distinct pairs of texts the two columns have."""
+        return len(np.unique(other.codes * len(self.values) + self.codes))
+
+
+@dataclass
+class Table:
+    """Named columns, and for each row its number in the file."""
+
+    name: str
+    columns: dict[str, Column]
+    rows: np.ndarray
+    header: bool = True
+    separator: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def __getitem__(self, column: str) -> Column:
+        return self.columns[column]
+
+    def place(self, row: int | np.integer, column: str) -> str:
+        """Where a cell is, for a message."""
+        return f"{self.name}, row {self.rows[row]}, {'column ' if self.header else ''}{column}"
