@@ -1,0 +1,1 @@
+"""Photographs as bags of regions."""

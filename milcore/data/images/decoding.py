@@ -1,0 +1,122 @@
+"""Encoded bytes to an upright 8-bit picture."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from milcore.data.limits import MAX_PIXELS
+from milcore.errors import DataError
+
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif")
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
+_QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+_WHITE_LEVELS = (1, 255, 4095, 65535)  # floats, and 8, 12 and 16 bits
+
+Size = tuple[int, int]
+
+
+class UnreadableImage(DataError):
+    """A file that is damaged or is no image. Readers name it and go on to the next."""
+
+
+def decode(data: bytes, name: str = "The picture", max_side: int | None = None) -> Image.Image:
+    """The upright picture in RGB, on white where it is transparent, reduced to fit `max_side`."""
+    return decode_with_size(data, name, max_side)[0]
+
+
+def decode_with_size(data: bytes, name: str, max_side: int | None) -> tuple[Image.Image, Size]:
+    """As `decode`, along with the upright picture's size before it was reduced."""
+    with _opened(data, name) as source:
+        width, height = source.size
+        if max_side:
+            scale = max_side / max(width, height)
+            source.draft("RGB", (max(1, round(width * scale)), max(1, round(height * scale))))
+        # Pillow turns a TIFF itself, and reports its upright size from the start.
+        if source.format != "TIFF" and _orientation(source) in _QUARTER_TURNS:
+            width, height = height, width
+        picture = _to_rgb(ImageOps.exif_transpose(source))
+    if max_side:
+        picture.thumbnail((max_side, max_side))
+    return picture, (width, height)
+
+
+def decode_mask(data: bytes, name: str, image: bytes) -> Image.Image:
+    """255 where the mask is not zero, upright. It turns with `image` unless it has its own turn."""
+    with _opened(data, name) as source:
+        has_own_turn = _orientation(source) != 1
+        source = ImageOps.exif_transpose(source)
+        if len(source.getbands()) == 1 and source.mode != "P":
+            levels = np.asarray(source)
+        else:
+            rgba = np.asarray(source.convert("RGBA"))
+            cut_out = rgba[..., 3].min() == 0
+            levels = rgba[..., 3] if cut_out else rgba[..., :3].max(axis=2)
+    # JPEG leaves faint ripples around a shape, so there only bright pixels count.
+    floor = levels.max() / 2 if data.startswith(b"\xff\xd8") else 0
+    mask = Image.fromarray((levels > floor).astype(np.uint8) * 255)
+    with _opened(image, name) as photo:
+        turn = _orientation(photo)
+        drawn_upright = turn in _QUARTER_TURNS and _wide(mask.size) != _wide(_stored_size(photo))
+    if not has_own_turn and not drawn_upright:
+        mask.getexif()[ExifTags.Base.Orientation] = turn
+        mask = ImageOps.exif_transpose(mask)
+    return mask
+
+
+def encode(picture: Image.Image, format: str = "JPEG", quality: int = 90) -> bytes:
+    """The bytes of a file that holds `picture`."""
+    buffer = BytesIO()
+    picture.save(buffer, format, quality=quality)
+    return buffer.getvalue()
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+    """Open within the pixel limit. Any failure to decode, then or later, is `UnreadableImage`."""
+    too_large = DataError(
+        f"{name} has more than {MAX_PIXELS / 1e6:.0f} megapixels, the limit for one image. "
+        "Reduce it, or cut it into smaller images."
+    )
+    try:
+        with Image.open(BytesIO(data), formats=_FORMATS) as source:
+            if source.width * source.height > MAX_PIXELS:
+                raise too_large
+            yield source
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except DataError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds on damaged input
+        raise UnreadableImage(
+            f"{name} is damaged, or is not a JPEG, PNG, TIFF, BMP, WebP or GIF image. "
+            "Save it again in one of these formats."
+        ) from error
+
+
+def _orientation(source: Image.Image) -> int:
+    return source.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _stored_size(source: Image.Image) -> Size:
+    """Width and height of the pixels as they lie in the file."""
+    turned = source.format == "TIFF" and _orientation(source) in _QUARTER_TURNS
+    return (source.height, source.width) if turned else source.size
+
+
+def _wide(size: Size) -> bool:
+    return size[0] > size[1]
+
+
+def _to_rgb(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
+        levels = np.nan_to_num(np.asarray(picture, dtype=np.float32), posinf=0).clip(0)
+        top = levels.max()
+        white = next((level for level in _WHITE_LEVELS if top <= level), top)
+        picture = Image.fromarray(np.rint(levels * (255 / white)).astype(np.uint8))
+    if picture.has_transparency_data:
+        paper = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
+    return picture.convert("RGB")

@@ -1,0 +1,87 @@
+"""Pictures whose instances are regions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from milcore.data.images.decoding import Size, decode, decode_with_size
+from milcore.data.pictures import Pictures
+
+PREVIEW_SIDE = 640
+_SMOOTHED_SIDE = 1280
+
+
+class RegionPictures(Pictures):
+    """Encoded images, each with a region map that is stretched over it when drawn.
+
+    Args:
+        images: The bytes of one image file per bag.
+        maps: One 2-D integer array per bag, of any size: the instance at each pixel, or -1.
+        sizes: The full width and height of each upright picture. Read from `images` if omitted.
+        previews: Per bag, None or a copy of `PREVIEW_SIDE` pixels that is quicker to decode.
+    """
+
+    def __init__(
+        self,
+        images: Sequence[bytes],
+        maps: Sequence[np.ndarray],
+        sizes: Sequence[Size] | None = None,
+        previews: Sequence[bytes | None] | None = None,
+    ) -> None:
+        self.images = list(images)
+        self.maps = [compact(region_map) for region_map in maps]
+        self._sizes = list(sizes or (decode_with_size(i, "A picture", 1)[1] for i in images))
+        self._previews = list(previews or [None] * len(images))
+
+    def full_size(self, i: int) -> Size:
+        return self._sizes[i]
+
+    def image(self, i: int, max_side: int | None = None) -> np.ndarray:
+        size = self.size(i, max_side)
+        preview = self._previews[i] if max(size) <= PREVIEW_SIDE else None
+        return np.array(decode(preview or self.images[i], max_side=max(size)).resize(size))
+
+    def region_map(self, i: int, max_side: int | None = None) -> np.ndarray:
+        width, height = self.size(i, max_side)
+        region_map = self.maps[i]
+        while 1.5 * max(region_map.shape) <= min(max(width, height), _SMOOTHED_SIDE):
+            region_map = _doubled(region_map)
+        stretched = Image.fromarray(region_map.astype(np.int32))
+        return np.array(stretched.resize((width, height), Image.Resampling.NEAREST))
+
+    def boxes(self, i: int) -> np.ndarray:
+        from scipy.ndimage import find_objects
+
+        height, width = self.maps[i].shape
+        # A map that was reduced may have lost a tiny region, which then has an empty box.
+        spans = [s or (slice(0, 0),) * 2 for s in find_objects(self.maps[i].astype(int) + 1)]
+        boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in spans])
+        return np.rint(boxes * np.tile(np.divide(self._sizes[i], (width, height)), 2)).astype(int)
+
+    def subset(self, indices: Sequence[int]) -> "RegionPictures":
+        return RegionPictures(
+            [self.images[i] for i in indices],
+            [self.maps[i] for i in indices],
+            [self._sizes[i] for i in indices],
+            [self._previews[i] for i in indices],
+        )
+
+
+def compact(region_map: np.ndarray) -> np.ndarray:
+    """The map in the narrowest signed type that also holds its number of regions."""
+    return region_map.astype(np.min_scalar_type(-int(region_map.max()) - 2), copy=False)
+
+
+def _doubled(region_map: np.ndarray) -> np.ndarray:
+    """Twice the size, with the steps of slanting borders smoothed (the Scale2x rule)."""
+    padded = np.pad(region_map, 1, mode="edge")
+    above_below = padded[:-2, 1:-1], padded[2:, 1:-1]
+    left_right = padded[1:-1, :-2], padded[1:-1, 2:]
+    on_slant = np.not_equal(*above_below) & np.not_equal(*left_right)
+    doubled = np.empty(np.multiply(region_map.shape, 2), dtype=region_map.dtype)
+    for row, vertical in enumerate(above_below):
+        for column, horizontal in enumerate(left_right):
+            corner = on_slant & (vertical == horizontal)
+            doubled[row::2, column::2] = np.where(corner, vertical, region_map)
+    return doubled

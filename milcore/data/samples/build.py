@@ -1,0 +1,73 @@
+"""Redraw the scenes and store them with their features: `python -m milcore.data.samples.build`."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from PIL import Image
+
+from milcore.data.images.cutting import CutImage, cut, regions_on
+from milcore.data.images.decoding import encode
+from milcore.data.samples.drawing.scene import CLASSES, draw_scene
+from milcore.data.samples.examples import zipped
+from milcore.data.samples.scenes import NEW_SCENES, RECIPE
+from milcore.paths import SAMPLE_DATA
+
+_QUALITY = 85
+_ONES, _TWOS, _THREES = (list(combinations(CLASSES, count)) for count in (1, 2, 3))
+
+# Each sample's first seed, and the classes of its pictures in order.
+PLANS = {
+    "scenes": (0, _ONES * 30),
+    "scenes-multilabel": (1000, [*_TWOS, *_THREES, *_ONES, *_TWOS] * 6),
+}
+_NEW_SEED = 2000
+
+
+def store(path: Path, first_seed: int, labels: Sequence[Sequence[str]], n_jobs: int = -1) -> None:
+    """Draw one scene per entry of `labels`, and write the file that `scenes.load` reads."""
+    jobs = (delayed(_made)(first_seed + i, classes) for i, classes in enumerate(labels))
+    files, images, truth = zip(*Parallel(n_jobs)(jobs), strict=True)
+    membership = np.array([np.isin(CLASSES, classes) for classes in labels], dtype=int)
+    np.savez_compressed(
+        path,
+        y=membership if membership.sum() > len(labels) else np.concatenate(labels),
+        bag_ids=[f"scene {i + 1:03}" for i in range(len(labels))],
+        class_names=CLASSES,
+        feature_names=RECIPE.describer.FEATURE_NAMES,
+        features=np.concatenate([image.bag for image in images]),
+        bag_sizes=[len(image.bag) for image in images],
+        truth=np.concatenate(truth),
+        maps=[image.region_map for image in images],
+        picture_sizes=[image.size for image in images],
+        jpeg=np.frombuffer(b"".join(files), dtype=np.uint8),
+        jpeg_sizes=[len(file) for file in files],
+    )
+
+
+def _made(seed: int, classes: Sequence[str]) -> tuple[bytes, CutImage, np.ndarray]:
+    """Features come from the JPEG file, exactly as they would if it were uploaded."""
+    picture, masks = draw_scene(seed, classes)
+    file = encode(picture, quality=_QUALITY)
+    image = cut(file, f"scene {seed}", RECIPE)
+    truth = np.zeros((len(image.bag), len(CLASSES)), dtype=bool)
+    for name, mask in masks.items():
+        levels = Image.fromarray(mask).convert("L")
+        truth[:, CLASSES.index(name)] = regions_on(levels, image.region_map)
+    return file, image, truth
+
+
+def main() -> None:
+    for name, (seed, labels) in PLANS.items():
+        store(SAMPLE_DATA / f"{name}.npz", seed, labels)
+    new = {
+        f"new-{i + 1}.jpg": encode(draw_scene(_NEW_SEED + i, classes).picture, quality=_QUALITY)
+        for i, classes in enumerate(_ONES * 2)
+    }
+    (SAMPLE_DATA / NEW_SCENES).write_bytes(zipped(new))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Seeded landscapes with a true mask for each class, painted in NumPy."""

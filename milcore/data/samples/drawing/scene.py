@@ -1,0 +1,98 @@
+"""Compose one scene from a sky, a ground, props and the subjects that its classes call for."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from milcore.data.samples.drawing import landscape, props, subjects
+from milcore.data.samples.drawing.canvas import HEIGHT, WIDTH, Canvas, lit, rgb
+
+CLASSES = ("balloon", "beach", "cottage", "sunflowers")
+
+_OVERSAMPLING = 2
+_PROPS = {
+    landscape.meadow: (props.tree, props.tree, props.pine, props.rock),
+    landscape.lake: (props.tree, props.pine, props.pine, props.rock),
+    landscape.desert: (props.palm, props.palm, props.rock),
+    landscape.beach: (props.palm, props.palm, props.tree, props.rock),
+}
+
+
+class Scene(NamedTuple):
+    """An RGB picture, and for each of its classes (H, W) booleans that mark where it shows."""
+
+    picture: Image.Image
+    masks: dict[str, np.ndarray]
+
+
+def draw_scene(seed: int, classes: Collection[str], width: int = 384) -> Scene:
+    """A 4:3 landscape that shows the given `CLASSES`. Equal arguments give equal pictures."""
+    if unknown := set(classes) - set(CLASSES):
+        raise ValueError(f"Cannot draw {sorted(unknown)}. The classes are {', '.join(CLASSES)}.")
+    rng = np.random.default_rng(seed)
+    c = Canvas(rng, _OVERSAMPLING * width / WIDTH)
+    light = landscape.LIGHTS[rng.integers(len(landscape.LIGHTS))]
+    horizon = rng.uniform(108, 138)
+    landscape.sky(c, light, horizon)
+    if rng.random() < 0.4:
+        props.birds(c, rng.uniform(40, 280), rng.uniform(25, 60))
+
+    ground = (landscape.meadow, landscape.lake, landscape.desert)[rng.integers(3)]
+    if "beach" in classes:
+        ground, c.subject = landscape.beach, CLASSES.index("beach")
+    edge = ground(c, light, horizon)
+    c.subject = -1
+    if ground in (landscape.lake, landscape.beach) and rng.random() < 0.6:
+        props.sailboat(c, rng.uniform(30, 290), horizon + rng.uniform(8, 20), rng.uniform(22, 38))
+
+    def footing(x: float, depth: float) -> float:
+        return min(float(np.interp(x, c.x, edge)) + depth, HEIGHT - 6)
+
+    for depth in np.sort(rng.uniform(3, 24, rng.integers(1, 4))):
+        x, prop = rng.uniform(10, 310), _PROPS[ground][rng.integers(len(_PROPS[ground]))]
+        prop(c, x, footing(x, depth), rng.uniform(50, 80) + 1.6 * depth)
+
+    things = [name for name in CLASSES if name in classes and name != "beach"]
+    places = np.linspace(68, 252, len(things)) if len(things) > 1 else [rng.uniform(80, 240)]
+    room = 1 if len(things) < 2 else 0.88
+    for name, x in zip(things, rng.permutation(places), strict=False):
+        c.subject = CLASSES.index(name)
+        if name == "balloon":
+            _balloons(c, x, room)
+        elif name == "cottage":
+            subjects.cottage(c, x, footing(x, rng.uniform(24, 36)), room * rng.uniform(50, 72))
+        else:
+            _sunflowers(c, x, room)
+    return _developed(c, light, classes, (width, round(width * HEIGHT / WIDTH)))
+
+
+def _balloons(c: Canvas, x: float, room: float) -> None:
+    for _ in range(c.rng.integers(3)):
+        far = (x + c.rng.uniform(80, 240)) % WIDTH
+        subjects.balloon(c, far, c.rng.uniform(25, 70), c.rng.uniform(8, 20))
+    radius = room * c.rng.uniform(38, 56)
+    subjects.balloon(c, x, radius + c.rng.uniform(6, 26), radius)
+
+
+def _sunflowers(c: Canvas, x: float, room: float) -> None:
+    count = c.rng.integers(3, 6) if room == 1 else 3
+    across = c.rng.permutation(np.linspace(-1, 1, count)) * count * 15 * room
+    for offset, y in zip(across, np.linspace(118, 192, count), strict=True):
+        radius = room * c.rng.uniform(27, 38)
+        subjects.sunflower(c, x + offset, y + c.rng.normal(0, 7), radius)
+
+
+def _developed(
+    c: Canvas, light: landscape.Light, classes: Collection[str], size: tuple[int, int]
+) -> Scene:
+    """Tint, darken the corners, and reduce to the final size, which smooths every edge."""
+    vignette = 1.03 - 0.09 * ((2 * c.x / WIDTH - 1) ** 2 + (2 * c.y / HEIGHT - 1) ** 2)
+    pixels = lit(c.pixels * rgb(light.tint), vignette).clip(0, 1)
+    picture = Image.fromarray(np.rint(pixels * 255).astype(np.uint8))
+    owner = np.asarray(
+        Image.fromarray(c.owner.astype(np.int32)).resize(size, Image.Resampling.NEAREST)
+    )
+    masks = {name: owner == k for k, name in enumerate(CLASSES) if name in classes}
+    return Scene(picture.resize(size, Image.Resampling.LANCZOS), masks)
