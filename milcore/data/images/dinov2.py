@@ -18,7 +18,7 @@ HOW_TO_INSTALL = (
 
 _PATCH = 14  # pixels along the side of one token
 _TOKENS = 20  # tokens along the picture's longer side
-_MEAN, _STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's
+_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
 
 
 def available() -> bool:

@@ -26,7 +26,7 @@ def pine(c: Canvas, x: float, y: float, height: float) -> None:
     c.stroke([(x, y), (x, y - 0.3 * height)], 0.05 * height, rgb("#54392a"))
     for tier in np.linspace(0, 1, 8):
         top, spread = y - height * (0.36 + 0.64 * tier), height * (0.36 - 0.22 * tier)
-        for angle in (-0.85, 0.85, -0.55, 0.55, -0.2, 0.2) + c.rng.normal(0, 0.06, 6):
+        for angle in c.rng.normal((-0.85, 0.85, -0.55, 0.55, -0.2, 0.2), 0.06):
             light = 0.85 + 0.3 * angle + 0.25 * tier
             c.fill(leaf(x, top, spread, 0.24 * spread, np.pi / 2 + angle), green * light)
 

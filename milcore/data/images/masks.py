@@ -1,0 +1,78 @@
+"""Masks as ground truth: find them, pair them with images, and mark the regions that they cover."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from milcore.data.dataset import Dataset
+from milcore.data.images.cutting import regions_on
+from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode_mask
+from milcore.data.images.region_pictures import RegionPictures
+from milcore.data.sources import Entry
+from milcore.data.wording import counted, listed
+from milcore.progress import Progress
+
+_ENDING = re.compile(r"[_\-. ](mask|gt|seg|segmentation)$", re.IGNORECASE)
+_SHAPE_TOLERANCE = 0.03
+
+
+def split_masks(files: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Images and masks. A mask is named after an image, and is in `masks/` or ends in `_mask`."""
+    inside = {e.path for e in files if {"mask", "masks"} & {p.lower() for p in e.path.parts[:-1]}}
+    outside = [e.path for e in files if e.path not in inside]
+    stems = {path.stem for path in outside}
+    # Beside "no mask", a folder named "mask" is a class, even if both number their files alike.
+    tops = {part.lower() for path in outside for part in path.parts[:-1]}
+    if any("mask" in top for top in tops) or not any(_stem(path) in stems for path in inside):
+        inside = set()
+    inside |= {path for path in outside if _stem(path) != path.stem and _stem(path) in stems}
+    return [e for e in files if e.path not in inside], [e for e in files if e.path in inside]
+
+
+def truth_from_masks(
+    data: Dataset, pictures: RegionPictures, masks: Sequence[Entry], progress: Progress
+) -> tuple[list[np.ndarray] | None, list[str]]:
+    """`instance_truth` and notes. A mask shows the class of its folder, or else its image's."""
+    paths = [PurePosixPath(bag) for bag in data.bag_ids]
+    repeats = Counter(path.stem for path in paths)
+    by_stem = defaultdict(list)
+    for mask in (mask for mask in masks if mask.suffix in SUFFIXES):
+        by_stem[mask.path.stem if mask.path.stem in repeats else _stem(mask.path)].append(mask)
+    truth = [np.full((len(bag), len(data.class_names)), np.nan) for bag in data.bags]
+    unused = {m.path: "match no image" for group in by_stem.values() for m in group}
+    for i, (path, member) in enumerate(zip(paths, data.membership, strict=True)):
+        progress(i / len(paths), f"Reading masks: {i:,} of {len(paths):,}")
+        for mask in by_stem[path.stem]:
+            folders = mask.path.parts[:-1]
+            if repeats[path.stem] > 1 and not set(path.parts[:-1]) <= set(folders):
+                continue
+            named = [data.class_names.index(f) for f in folders if f in data.class_names]
+            columns = named[-1:] or np.flatnonzero(member).tolist()
+            if len(columns) != 1:
+                unused[mask.path] = "do not say which class they show; use masks/<class>/<image>"
+                continue
+            try:
+                levels = decode_mask(mask.read(), str(mask.path), pictures.images[i])
+            except UnreadableImage:
+                unused[mask.path] = "cannot be read"
+                continue
+            stretch = np.divide(levels.size, pictures.full_size(i))
+            if abs(stretch[0] / stretch[1] - 1) > _SHAPE_TOLERANCE:
+                unused[mask.path] = "have another shape than their image"
+                continue
+            column = truth[i][:, columns[0]]
+            column[:] = np.fmax(column, regions_on(levels, pictures.maps[i]))
+            unused.pop(mask.path, None)
+    marked = sum(not np.isnan(rows).all() for rows in truth)
+    notes = [f"Masks give the true regions of {counted(marked, 'image')} out of {len(paths):,}."]
+    for reason in dict.fromkeys(unused.values()):
+        files = [path for path, why in unused.items() if why == reason]
+        notes.append(f"Ignored masks that {reason}: {listed(files)}.")
+    return (truth if marked else None), notes
+
+
+def _stem(path: PurePosixPath) -> str:
+    return _ENDING.sub("", path.stem)
