@@ -16,8 +16,9 @@ def find_start(rows: list[list[str]]) -> int:
     usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[::-1], default=(0,))[0]
     wide = [i for i, count in enumerate(filled) if count > usual / 2]
     data = next((i for i in wide if _numbers(rows[i]) >= filled[i] / 3), len(rows))
-    leading = [i for i in wide if i <= data] or [0]
-    return max(leading, key=lambda i: (_known_names(rows[i:]), -i)) if rows else 0
+    known = {i: _known_names(rows[i:]) for i in wide}
+    candidates = [i for i in wide if i <= data or known[i] > 1]
+    return max(candidates, key=lambda i: (known[i], -i), default=0)
 
 
 def has_header(rows: list[list[str]]) -> bool:

@@ -6,32 +6,39 @@ from collections.abc import Iterable
 ROLES = (
     "feature", "bag", "label", "group", "fold", "instance", "instance label", "x", "y", "ignore"
 )  # fmt: skip
+_ID_ENDINGS = ("", "id", "ids", "name", "no", "number", "index", "idx")
 
 
-def _ids(nouns: str) -> list[str]:
-    """Each noun with the endings that people give to a column of ids."""
-    endings = ("", "id", "ids", "name", "no", "number", "index", "idx")
-    return [noun + ending for noun in nouns.split() for ending in endings]
+def _words(text: str, endings: Iterable[str] = ("",)) -> list[str]:
+    return [word + ending for word in text.split() for ending in endings]
 
 
 # Names are compared as `key` spells them. Within a role, earlier names win.
 NAMES = {
-    "bag": _ids("bag bags slide wsi image img file photo molecule document doc video recording")
-    + "path filepath imagepath".split(),
-    "label": "label labels baglabel baglabels class classes bagclass classlabel classname "
-    "labelname target targets diagnosis category outcome tags labelid classid".split(),
-    "group": _ids("group groups patient case subject participant donor"),
-    "fold": "fold folds foldid cvfold kfold split".split(),
-    "instance": _ids("instance inst patch tile region segment conformation conformer"),
-    "instance label": "instancelabel instancelabels instlabel instanceclass patchlabel tilelabel "
-    "regionlabel witness iswitness".split(),
-    "x": "x coordx xcoord coordsx posx xpos tilex patchx".split(),
-    "y": "y coordy ycoord coordsy posy ypos tiley patchy".split(),
+    "bag": _words(
+        "bag bags slide wsi image img file photo molecule document video recording", _ID_ENDINGS
+    )
+    + _words("path filepath imagepath"),
+    "label": _words(
+        "label labels baglabel baglabels class classes bagclass classlabel classname labelname "
+        "target targets diagnosis category outcome tags labelid classid"
+    ),
+    "group": _words("group groups patient case subject participant donor", _ID_ENDINGS),
+    "fold": _words("fold folds foldid cvfold kfold split"),
+    "instance": _words("instance inst patch tile region segment conformation", _ID_ENDINGS),
+    "instance label": _words(
+        "instancelabel instancelabels instlabel instanceclass patchlabel tilelabel regionlabel "
+        "witness iswitness"
+    ),
+    "x": _words("x coordx xcoord coordsx posx xpos tilex patchx"),
+    "y": _words("y coordy ycoord coordsy posy ypos tiley patchy"),
 }
-WEAK_BAG_NAMES = ["id", *_ids("sample"), "name"]
+WEAK_BAG_NAMES = ["id", *_words("sample", _ID_ENDINGS), "name"]
 
 _KNOWN = {name for names in (*NAMES.values(), WEAK_BAG_NAMES) for name in names}
-_INDEX = re.compile(r"(unnamed|level|indexlevel)\d*|index|idx|row(id|no|number|index|names?)?|uu?id")
+_INDEX = re.compile(
+    r"(unnamed|level|indexlevel)\d*|index|idx|row(id|no|number|index|names?)?|uu?id"
+)
 _ID_ENDING = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
 _LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from milcore.data.instance_labels import FLAGS
+
 MISSING_MARKS = ("", "?", "-", ".", "na", "n/a", "nan", "null", "none", "<na>")
-_FLAGS = {"1": 1, "1.0": 1, "+1": 1, "true": 1, "yes": 1}
-_FLAGS |= {"0": 0, "0.0": 0, "-1": 0, "-1.0": 0, "false": 0, "no": 0}
 # Wider than what is accepted as a number, so that "1,234.5" is refused instead of ignored.
 NUMBER_LIKE = r"^([-−+($€£]*[.,]?\d[\d.,' \x{a0}\x{202f}]*(e[-+]?\d+)?[-)%€]?|true|false|-?inf)$"
 
@@ -48,8 +48,8 @@ class Column:
 
     @cached_property
     def empty(self) -> bool:
-        if self.typed:
-            return self.cells.null_count == len(self.cells)
+        if self.floats is not None:
+            return bool(np.isnan(self.floats).all())
         return not pc.any(pc.not_equal(self.text, "")).as_py()
 
     @cached_property
@@ -64,10 +64,18 @@ class Column:
         share = pc.mean(pc.match_substring_regex(self._sample, pattern)).as_py()
         return 1.0 if share is None else share
 
+    @cached_property
+    def floats(self) -> np.ndarray | None:
+        """The cells as numbers, if every one is written as a plain number."""
+        try:
+            return self.cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            return None
+
     @property
     def numeric(self) -> bool:
         """Whether the column is meant to hold numbers, even if some cells are faulty."""
-        return self.typed or self.share(NUMBER_LIKE) >= 0.5
+        return self.floats is not None or self.share(NUMBER_LIKE) >= 0.5
 
     @property
     def discrete(self) -> bool:
@@ -76,7 +84,7 @@ class Column:
 
     def flags(self) -> np.ndarray:
         """For each row 1 or 0 if the text means yes or no, and otherwise NaN."""
-        return np.array([_FLAGS.get(text.lower(), np.nan) for text in self.values])[self.codes]
+        return np.array([FLAGS.get(text.lower(), np.nan) for text in self.values])[self.codes]
 
     @property
     def binary(self) -> bool:

@@ -1,0 +1,89 @@
+"""From the arrays that a format holds to a `Dataset`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from milcore.data.bagging import first_met, split_by
+from milcore.data.dataset import Dataset
+from milcore.data.instance_labels import are_flags, labels_from_instances, truth_of
+from milcore.data.labels import encode_labels
+from milcore.data.tables.names import numbered_features
+from milcore.data.wording import listed
+from milcore.errors import DataError
+
+
+def as_texts(values: np.ndarray) -> np.ndarray:
+    """Ids or labels as text. Whole numbers lose the decimal point that their storage adds."""
+    if values.dtype.kind == "b" or (values.dtype.kind == "f" and is_whole(values)):
+        values = values.astype(np.int64)
+    return np.strings.strip(values.astype(str))
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return bool(((np.abs(values) < 2**53) & (values == np.round(values))).all())
+
+
+def from_bags(
+    name: str,
+    bags: list[np.ndarray],
+    labels: np.ndarray | None,
+    ids: Sequence[str] | None = None,
+    classes: Sequence[str] | None = None,
+) -> Dataset:
+    """`labels` has a value per bag, or a row in which a positive value marks each class.
+
+    `classes` names the columns of such rows, or the values of labels that count from 0 or 1.
+    """
+    y, class_names, notes = None, [], []
+    if labels is not None and labels.ndim == 2:
+        y = (labels > 0).astype(int)
+        named = classes is not None and len(set(classes)) == len(classes) == y.shape[1]
+        class_names = list(classes or ()) if named else [str(k + 1) for k in range(y.shape[1])]
+    elif labels is not None:
+        y, class_names = encode_labels(as_texts(labels))
+        if classes is not None and y.ndim == 1 and y.dtype.kind == "i":
+            base = int(y.max() == len(classes))
+            if y.min() >= base and y.max() <= len(classes):
+                y, class_names = encode_labels(np.array(classes)[y - base])
+                notes.append(f"Label numbers became class names, with {base} as {classes[0]}.")
+    return Dataset(
+        bags=[bag if bag.dtype == np.float32 else bag.astype(float, copy=False) for bag in bags],
+        y=y,
+        bag_ids=[str(i + 1) for i in range(len(bags))] if ids is None else list(map(str, ids)),
+        class_names=class_names,
+        feature_names=numbered_features(bags[0].shape[1]),
+        name=name,
+        notes=notes,
+    )
+
+
+def from_instances(
+    name: str,
+    values: np.ndarray,
+    ids: np.ndarray,
+    labels: np.ndarray | None,
+    classes: Sequence[str] | None = None,
+) -> Dataset:
+    """`ids` and `labels` have one entry for each row of `values`."""
+    distinct, codes = first_met(as_texts(ids))
+    bags, bag_ids = split_by(codes, values), distinct.tolist()
+    if labels is None:
+        return from_bags(name, bags, None, bag_ids)
+    if labels.ndim == 2:
+        rows = np.array([bag.max(axis=0) for bag in split_by(codes, labels)])
+        return from_bags(name, bags, rows, bag_ids, classes)
+    texts = as_texts(labels)
+    marks = split_by(codes, texts)
+    mixed = next((i for i, bag in enumerate(marks) if (bag != bag[0]).any()), None)
+    if mixed is None:
+        return from_bags(name, bags, np.array([bag[0] for bag in marks]), bag_ids, classes)
+    if not are_flags(np.unique(texts)):
+        raise DataError(
+            f"{name}: bag {bag_ids[mixed]} has the labels {listed(np.unique(marks[mixed]))}. "
+            "Give its instances one label, or label instances with 1 for positive and 0 or -1."
+        )
+    data = from_bags(name, bags, labels_from_instances(marks), bag_ids)
+    data.instance_truth = truth_of(marks, data)
+    data.notes.append("Instances have labels of their own; a bag is positive if any of them is.")
+    return data

@@ -1,0 +1,95 @@
+"""The flat layout: one matrix of instances, a bag id for each, and labels per bag or instance."""
+
+import re
+
+import numpy as np
+
+from milcore.data import limits
+from milcore.data.bagging import first_met
+from milcore.data.dataset import Dataset
+from milcore.data.formats.assemble import from_instances
+from milcore.data.formats.variables import (
+    LABEL_NAME,
+    Variables,
+    check_unlabelled,
+    find_classes,
+    find_labels,
+    find_named,
+    is_matrix,
+    vector,
+)
+from milcore.data.wording import listed
+from milcore.errors import DataError
+
+_MATRIX_NAME = re.compile(r"(^|\.)(x|data|features?|feats?|instances?)$", re.IGNORECASE)
+_NOT_BAG_NAME = re.compile(r"fold|split|patient|classes", re.IGNORECASE)
+
+
+def read_flat(variables: Variables, file: str) -> Dataset | None:
+    """The data set, or None if the variables are not in this layout."""
+    if not (found := _matrix_and_ids(variables, file)):
+        return None
+    matrix, bag = found
+    ids = variables[bag].ravel()
+    values = variables[matrix] if len(variables[matrix]) == len(ids) else variables[matrix].T
+    limits.check_cells(len(values), values.shape[1], file)
+    distinct, codes = first_met(ids)
+    rest = {name: array for name, array in variables.items() if name not in found}
+    notes: list[str] = []
+    position = _positions(distinct)
+    labels = None
+    if per_bag := find_labels(rest, len(distinct), file):
+        source, labels = per_bag[0], per_bag[1][position][codes]
+        if (distinct != np.sort(distinct)).any():
+            order = "by bag number" if (np.diff(position) < 0).any() else "as the bags first appear"
+            notes.append(f"The bag ids are not sorted. Took {source} to be ordered {order}.")
+    elif per_instance := find_labels(rest, len(ids), file):
+        source, labels = per_instance
+    elif "bag" not in bag.lower():
+        return None
+    else:
+        check_unlabelled(rest, len(distinct), file)
+        source = "none"
+    data = from_instances(file, values, ids, labels, find_classes(rest))
+    if (groups := find_named(rest, "group|patient", len(distinct))) is not None:
+        data.groups = groups[position]
+    if (names := find_named(rest, "feat.*names?$", values.shape[1])) is not None:
+        data.feature_names = names.tolist()
+    note = f"Variables of {file}: features = {matrix}; bag = {bag}; label = {source}."
+    data.notes = [note, *notes, *data.notes]
+    return data
+
+
+def _matrix_and_ids(variables: Variables, file: str) -> tuple[str, str] | None:
+    """The matrix with a row or column per instance, and the vector that sorts those into bags."""
+    matrices = [
+        name
+        for name, array in variables.items()
+        if is_matrix(array) and (min(array.shape) > 1 or _MATRIX_NAME.search(name))
+    ]
+    matrices.sort(key=lambda name: (not _MATRIX_NAME.search(name), -variables[name].size))
+    for matrix in matrices:
+        counts = {
+            name: len(np.unique(values))
+            for name, array in variables.items()
+            if name != matrix and not LABEL_NAME.search(name) and not _NOT_BAG_NAME.search(name)
+            if (values := vector(array)) is not None and len(values) in variables[matrix].shape
+            if "bag" in name.lower() or len(np.unique(values)) < len(values)
+        }
+        if not counts:
+            continue
+        bag = max(counts, key=lambda n: ("bag" in n.lower(), variables[n].size, counts[n]))
+        twins = [name for name in matrices if variables[name].shape == variables[matrix].shape]
+        if len(twins) > 1 and not _MATRIX_NAME.search(matrix):
+            raise DataError(f"In {file}, any of {listed(twins)} could be the features. Keep one.")
+        return matrix, bag
+    return None
+
+
+def _positions(distinct: np.ndarray) -> np.ndarray:
+    """Where each bag is in a per-bag vector: at its number if ids count from 0 or 1."""
+    if distinct.dtype.kind in "fiu":
+        numbers = distinct.astype(np.int64)
+        if numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1:
+            return numbers - numbers.min()
+    return np.arange(len(distinct))

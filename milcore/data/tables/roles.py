@@ -1,0 +1,153 @@
+"""Decide what each column of a table is for."""
+
+from collections.abc import Mapping, Sequence
+
+from milcore.data.tables.headerless import guess_layout
+from milcore.data.tables.names import (
+    NAMES,
+    ROLES,
+    WEAK_BAG_NAMES,
+    has_label_prefix,
+    is_id,
+    is_known,
+    key,
+    matching,
+)
+from milcore.data.tables.table import Table
+from milcore.data.wording import listed
+from milcore.errors import DataError
+
+_OTHER_IDS = [name for role, names in NAMES.items() if role not in ("x", "y") for name in names]
+
+
+def assign_roles(
+    table: Table,
+    columns: Mapping[str, str] | None = None,
+    feature_names: Sequence[str] | None = None,
+) -> dict[str, str]:
+    """A role for every column, in the file's order. Guesses are added to the table's notes.
+
+    `columns` overrides the guesses. `feature_names`, from a recipe, settles which columns are
+    features, and excuses the absence of columns that `columns` names.
+    """
+    roles = _chosen(table, dict(columns or {}), feature_names)
+    settled = feature_names is not None and list(roles.values()).count("feature") > 0
+    if table.header:
+        _by_name(table, roles)
+        if not settled:
+            _labels_by_values(table, roles)
+    else:
+        roles |= guess_layout(table, roles)
+    reasons: dict[str, list[str]] = {}
+    for name in _free(table, roles):
+        reason = "not among the features asked for" if settled else _unfit(table, name)
+        roles[name] = "ignore" if reason else "feature"
+        if reason:
+            reasons.setdefault(reason, []).append(name)
+    table.notes += [f"Ignored as {reason}: {listed(names)}." for reason, names in reasons.items()]
+    return {name: roles[name] for name in table.columns}
+
+
+def _chosen(
+    table: Table, columns: dict[str, str], features: Sequence[str] | None
+) -> dict[str, str]:
+    for name, role in columns.items():
+        if role not in ROLES:
+            raise DataError(f"{role!r} is not a role for {name}. Choose from {', '.join(ROLES)}.")
+        if name not in table.columns and features is None:
+            raise DataError(
+                f"{table.name} has no column named {name}. Its columns are "
+                f"{listed(table.columns, 10)}."
+            )
+    if features is not None and not table.header:
+        return _by_position(table, columns, len(features))
+    spelled = {name.casefold(): name for name in table.columns} | {n: n for n in table.columns}
+    return {
+        found: role
+        for name, role in (dict.fromkeys(features or (), "feature") | columns).items()
+        if (found := spelled.get(name) or spelled.get(name.casefold()))
+    }
+
+
+def _by_position(table: Table, columns: dict[str, str], n_features: int) -> dict[str, str]:
+    """A recipe's roles on a file without a header, which may lack the label columns."""
+    others = {name: role for name, role in columns.items() if role != "feature"}
+    names = [f"column {j}" for j in range(1, len(others) + n_features + 1)]
+    order = [others.get(name, "feature") for name in names]
+    if len(order) != len(table.columns):
+        order = [role for role in order if role not in ("label", "instance label")]
+    if "bag" in order and len(order) == len(table.columns):
+        return dict(zip(table.columns, order, strict=True))
+    return {}
+
+
+def _free(table: Table, roles: dict[str, str]) -> list[str]:
+    return [name for name in table.columns if name not in roles]
+
+
+def _by_name(table: Table, roles: dict[str, str]) -> None:
+    def claim(role: str, candidates: list[str]) -> None:
+        if role not in roles.values():
+            roles.update({name: role for name in candidates[:1] if name not in roles})
+
+    def named(wanted: list[str]) -> list[str]:
+        return [name for name in matching(_free(table, roles), wanted) if not table[name].empty]
+
+    claim("bag", matching(_free(table, roles), NAMES["bag"]))
+    for name in named(WEAK_BAG_NAMES + NAMES["group"]):
+        if len(table[name].values) < len(table.rows):
+            claim("bag", [name])
+    for role in ("label", "group", "fold", "instance", "instance label"):
+        claim(
+            role, [name for name in named(NAMES[role]) if table[name].discrete or role == "label"]
+        )
+    if not any(map(is_known, roles)) and all(name.isdecimal() for name in table.columns):
+        roles |= guess_layout(table, roles)  # pandas' default header: 0, 1, 2, ...
+    claim("instance", [name for name in named(WEAK_BAG_NAMES) if table[name].discrete])
+    x, y = named(NAMES["x"])[:1], named(NAMES["y"])[:1]
+    rest = [name for name in _free(table, roles) if name not in x + y and not _unfit(table, name)]
+    has_features = rest or "feature" in roles.values()
+    if x and y and has_features and not named(["z"]) and not _could_label(table, roles, y[0]):
+        claim("x", x)
+        claim("y", y)
+
+
+def _labels_by_values(table: Table, roles: dict[str, str]) -> None:
+    """Without a column named like a label, take those that behave like one."""
+    free = [name for name in _free(table, roles) if not is_id(name)]
+    fit = [name for name in free if _could_label(table, roles, name)]
+    labels = [name for name in fit if has_label_prefix(name) or key(name) == "y"]
+    bag = _bag(roles)
+    if not labels and bag and len(table[bag].values) < len(table.rows):
+        flags = [name for name in fit if table[name].binary and len(table[name].values) > 1]
+        texts = [name for name in fit if not table[name].numeric]
+        texts = [name for name in texts if 1 < len(table[name].values) < len(table[bag].values)]
+        labels = flags or (texts if len(texts) == 1 else [])
+        if labels:
+            table.notes.append(
+                f"Took {listed(labels)} for the label, as no column is named label and the "
+                "values are the same within each bag."
+            )
+    roles.update(dict.fromkeys(labels, "label"))
+
+
+def _could_label(table: Table, roles: dict[str, str], name: str) -> bool:
+    bag, column = _bag(roles), table[name]
+    if bag is None or "label" in roles.values() or column.empty or not column.discrete:
+        return False
+    return column.constant_in(table[bag])
+
+
+def _bag(roles: dict[str, str]) -> str | None:
+    return next((name for name, role in roles.items() if role == "bag"), None)
+
+
+def _unfit(table: Table, name: str) -> str | None:
+    """Why a column is no feature, if it is not."""
+    column = table[name]
+    if column.empty:
+        return "empty"
+    if not column.numeric:
+        return "text"
+    named_so = is_id(name) or key(name) in _OTHER_IDS or has_label_prefix(name)
+    return "an index, id or label" if table.header and named_so and column.discrete else None
