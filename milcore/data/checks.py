@@ -157,7 +157,15 @@ def _class_notes(data: Dataset) -> list[str]:
             f"Only one bag has the class {listed(compress(names, counts == 1))}, "
             "which is too few to both learn and test a class."
         )
-    spellings = Counter(name.casefold() for name in names)
-    if alike := [name for name in names if spellings[name.casefold()] > 1]:
-        notes.append(f"The classes {listed(alike)} differ only in capitals, and are kept apart.")
+    spellings = Counter(map(_loosely, names))
+    if alike := [name for name in names if spellings[_loosely(name)] > 1]:
+        notes.append(f"{listed(alike)} may be one class spelled in several ways, but stay apart.")
+    if marks := [name for name in names if name.lower() in ("na", "n/a", "#n/a", "nan", "?")]:
+        notes.append(
+            f"The class {listed(marks)} looks like a missing label. If so, remove its bags."
+        )
     return notes
+
+
+def _loosely(name: str) -> str:
+    return name.casefold().removeprefix("+").removesuffix(".0")

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from milcore.data.checks import MissingValues, finish
+from milcore.data.dataset import Dataset
+from milcore.data.labels import encode_labels
+from milcore.data.tiles import TilePictures
+from milcore.errors import DataError
+
+LABELS = np.array(list("abbabaab"))
+
+
+def dataset(extra=None, labels=LABELS):
+    values = np.random.default_rng(0).normal(size=(24, 2))
+    if extra is not None:
+        values[:, 1] = extra
+    y, names = encode_labels(labels)
+    return Dataset(np.split(values, 8), y, list("stuvwxyz"), names, ["noise", "extra"])
+
+
+@pytest.mark.parametrize(
+    ("extra", "note"),
+    [
+        (np.repeat(LABELS == "a", 3), "extra equals the bag label"),
+        (np.kron(LABELS == "b", [0, 1, 0]), "extra equals the bag label"),
+        (np.arange(24), "extra looks like a row index"),
+        (np.tile([1, 2, 3], 8), "extra looks like a row index"),
+        (np.repeat(np.arange(8), 3), "extra looks like a row index"),
+    ],
+)
+def test_a_feature_that_leaks_is_named(extra, note):
+    assert note in " ".join(finish(dataset(extra)).notes)
+
+
+@pytest.mark.parametrize("extra", [None, 0, np.arange(24) % 2])
+def test_ordinary_features_get_no_note(extra):
+    assert finish(dataset(extra)).notes == []
+
+
+@pytest.mark.parametrize(
+    ("labels", "note"),
+    [
+        ("a a a a a a a a", "only one class"),
+        ("a a a a b b b c", "Only one bag has the class c"),
+        ("a a A A b b b b", "A, a may be one class"),
+        ("1 1 1.0 1.0 0 0 0 0", "1, 1.0 may be one class"),
+        ("a a NA NA b b b b", "NA looks like a missing label"),
+    ],
+)
+def test_doubtful_classes_are_named(labels, note):
+    assert note in " ".join(finish(dataset(labels=labels.split())).notes)
+
+
+def test_dropping_keeps_everything_about_an_instance_aligned():
+    data = dataset()
+    data.bags[0][:] = np.nan
+    data.bags[1][1, 0] = np.inf
+    data.coords = [np.array([[0.0, 0], [10, 0], [20, 0]])] * 8
+    data.pictures = whole = TilePictures.from_coords(data.coords)
+    with pytest.raises(MissingValues, match="row 1 of bag s, column noise"):
+        finish(data)
+    kept = finish(data, "drop")
+    assert (kept.bag_ids[0], kept.y.tolist()) == ("t", LABELS[1:].tolist())
+    assert (kept.instance_names[0], kept.coords[0][:, 0].tolist()) == (["0", "2"], [0, 20])
+    np.testing.assert_array_equal(kept.region_map(0) == 1, whole.region_map(1) == 2)
+    np.testing.assert_array_equal(kept.pictures.boxes(0), whole.boxes(1)[[0, 2]])
+    np.testing.assert_array_equal(
+        kept.pictures.paint(0, np.array([5, 7])), whole.paint(1, np.array([5, np.nan, 7]))
+    )
+
+
+def test_dropping_everything_is_refused():
+    with pytest.raises(DataError, match="leaves nothing"):
+        finish(dataset(np.nan), "drop")
+
+
+def test_a_subset_keeps_its_order_and_all_class_names():
+    part = dataset().subset([3, 0])
+    assert (part.bag_ids, part.class_names) == (["v", "s"], ["a", "b"])
+    assert part.membership.tolist() == [[True, False], [True, False]]

@@ -1,0 +1,64 @@
+import pytest
+
+from milcore.data.labels import encode_labels, read_label_table
+from milcore.data.sources import Upload, entries_of
+from milcore.errors import DataError
+
+
+def table(text):
+    return read_label_table(entries_of(Upload("labels.csv", text.encode()))[0])
+
+
+@pytest.mark.parametrize(
+    ("texts", "y", "names"),
+    [
+        (["10", "-1", "2"], [10, -1, 2], ["-1", "2", "10"]),
+        (["01", "1"], ["01", "1"], ["01", "1"]),
+        (["b; a", "", "b"], [[1, 1], [0, 0], [0, 1]], ["a", "b"]),
+    ],
+)
+def test_labels_stay_as_written(texts, y, names):
+    encoded, class_names = encode_labels(texts)
+    assert (encoded.tolist(), class_names) == (y, names)
+
+
+def test_a_pathology_table_gives_labels_groups_and_folds():
+    labels = table("case_id,slide_id,label,fold\np1,s.1.svs,a,0\np1,s.2.svs,b,0\np2,s3,c,1\n")
+    found = labels.lookup(["features/s.2.h5", "s.1"])
+    assert (found.y.tolist(), found.class_names) == (["b", "a"], ["a", "b"])
+    assert (found.groups.tolist(), found.folds.tolist()) == (["p1", "p1"], [0, 0])
+    assert "s3" in found.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a.jpg,cat\nb.jpg,dog\nc.jpg,cat\n", "picture,animal\na,cat\nb,dog\n", "id,y\na,cat\nb,dog\n"],
+)
+def test_two_columns_are_id_and_label_whatever_their_names(text):
+    assert table(text).lookup(["b.jpg", "a.jpg"]).y.tolist() == ["dog", "cat"]
+
+
+def test_columns_of_flags_are_classes():
+    found = table("image,sea,age,sand\na,1,31,0\nb,1,45,1\n").lookup(["a", "b"])
+    assert (found.class_names, found.y.tolist()) == (["sea", "sand"], [[1, 0], [1, 1]])
+
+
+def test_folders_tell_equal_file_names_apart():
+    labels = table("image,label\ncat\\1.jpg,cat\ndog\\1.jpg,dog\n")
+    assert labels.lookup(["all/dog/1.jpg", "cat/1.jpg"]).y.tolist() == ["dog", "cat"]
+
+
+@pytest.mark.parametrize(
+    ("text", "bags", "message"),
+    [
+        ("bag,label\na,1\n", ["a", "b"], "no row for 1 bag: b"),
+        ("bag,label\na,1\nb,\n", ["a", "b"], "no label for bag b"),
+        ("bag,label\na,1\na,0\n", ["a"], "has the label '0' here and '1'"),
+        ("image,label\n1.jpg,a\n", ["x/1.jpg", "y/1.jpg"], "could mean x/1.jpg or y/1.jpg"),
+        ("image,label\nx/1.jpg,a\ny/1.jpg,b\n", ["1.jpg"], "several rows that could mean"),
+        ("bag,age,weight\na,31,70\n", ["a"], "A label table needs"),
+    ],
+)
+def test_doubt_is_refused(text, bags, message):
+    with pytest.raises(DataError, match=message):
+        table(text).lookup(bags)
