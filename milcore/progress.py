@@ -16,3 +16,8 @@ def silent(fraction: float, message: str) -> None:
 def portion(progress: Progress, index: int, count: int, message: str | None = None) -> Progress:
     """A callback for part `index` of `count` equal parts, optionally under its own message."""
     return lambda fraction, inner: progress((index + fraction) / count, message or inner)
+
+
+def span(progress: Progress, start: float, end: float) -> Progress:
+    """A callback for the part of the work that runs from fraction `start` to fraction `end`."""
+    return lambda fraction, message: progress(start + fraction * (end - start), message)

@@ -1,0 +1,91 @@
+"""Bags of any size, checked once and stacked into one array."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from milcore.errors import DataError
+
+BagsLike = Iterable[ArrayLike]
+
+
+def check_bags(bags: BagsLike, n_features: int | None = None) -> list[np.ndarray]:
+    """The bags as finite 2-D float arrays of one width. Arrays that qualify are not copied."""
+    checked = []
+    for i, given in enumerate(bags):
+        try:
+            bag = np.asarray(given)
+            bag = bag if bag.dtype in (np.float32, np.float64) else bag.astype(float)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"Bag {i} is not an array of numbers: {error}") from error
+        if bag.ndim != 2 or not bag.size:
+            raise DataError(
+                f"Bag {i} has the shape {bag.shape}. Pass a list with one (instances, features) "
+                "array per bag, each with at least one instance."
+            )
+        n_features = n_features or bag.shape[1]
+        if bag.shape[1] != n_features:
+            raise DataError(f"Bag {i} has {bag.shape[1]} features, but {n_features} are expected.")
+        if not np.isfinite(bag).all():
+            raise DataError(f"Bag {i} has a missing or infinite value. Drop or fill it.")
+        checked.append(bag)
+    if not checked:
+        raise DataError("There are no bags. Pass at least one.")
+    return checked
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """N bags with n instances in all: `instances` is (n, p), bag after bag, and `sizes` is (N,)."""
+
+    instances: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def stack(cls, bags: Sequence[np.ndarray]) -> "Bags":
+        return cls(np.concatenate(bags), np.array([len(bag) for bag in bags]))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, i: int) -> np.ndarray:
+        return self.instances[self.starts[i] : self.starts[i] + self.sizes[i]]
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """(N,) row of each bag's first instance."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """(n,) bag of each instance."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """Values given per instance, as one array per bag."""
+        return np.split(values, self.starts[1:])
+
+    def select(self, rows: np.ndarray) -> "Bags":
+        """The instances at the ascending `rows`, in their bags. Bags left empty are dropped."""
+        sizes = np.bincount(self.owner[rows])
+        return Bags(self.instances[rows], sizes[sizes > 0])
+
+    def mapped(self, matrix: np.ndarray) -> "Bags":
+        """The same bags with every instance multiplied by `matrix`."""
+        return Bags(self.instances @ matrix.astype(self.instances.dtype), self.sizes)
+
+    def blocks(self, max_rows: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Groups of equally large bags, which NumPy can treat as one 3-D array.
+
+        Yields the (b,) bags of a group and the (b, size) rows of their instances. A group has at
+        most `max_rows` instances, unless one bag alone is larger.
+        """
+        for size in np.unique(self.sizes):
+            alike = np.flatnonzero(self.sizes == size)
+            step = max(1, max_rows // size)
+            for first in range(0, len(alike), step):
+                group = alike[first : first + step]
+                yield group, self.starts[group, None] + np.arange(size)

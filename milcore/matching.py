@@ -1,0 +1,77 @@
+"""The nearest-neighbour kernel that both methods share."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from milcore.bags import Bags
+from milcore.progress import Progress, silent
+
+_BLOCK_ROWS, _BLOCK_QUERIES = 1024, 2048  # a block of products that stays in the cache
+_SMALL_BAG = 128  # up to this size a bag's positions fit a byte, and whole rows compare fastest
+_THREADED_INSTANCES = 15_000
+
+
+class Neighbours(NamedTuple):
+    """For N bags and q queries: (N, q) position in the bag, and (N, q) squared distance."""
+
+    position: np.ndarray
+    distance: np.ndarray
+
+
+def nearest(queries: np.ndarray, bags: Bags, progress: Progress = silent) -> Neighbours:
+    """Each query's Euclidean nearest instance in each bag; the first of equally near ones.
+
+    For a Mahalanobis distance, map both sides by a square root of the metric. Distances come
+    from |q|^2 - 2 q.x + |x|^2 in the precision of the input, so centre the data first.
+    """
+    dtype = bags.instances.dtype
+    position = np.empty((len(bags), len(queries)), np.min_scalar_type(bags.sizes.max() - 1))
+    distance = np.empty(position.shape, dtype)
+    # One more column on each side lets a single product give |x|^2 - 2 q.x.
+    right = np.hstack([-2 * queries, np.ones((len(queries), 1))], dtype=dtype)
+    lengths = np.einsum("ij,ij->i", queries, queries)
+    done = 0
+    for group, rows in bags.blocks(_BLOCK_ROWS):
+        progress(done / len(bags.instances), "Matching instances")
+        done += rows.size
+        instances = bags.instances[rows.T.ravel() if rows.shape[1] <= _SMALL_BAG else rows.ravel()]
+        left = np.hstack([instances, np.einsum("ij,ij->i", instances, instances)[:, None]])
+        least_of = _least_in_small if rows.shape[1] <= _SMALL_BAG else _least_in_large
+        for first in range(0, len(queries), _BLOCK_QUERIES):
+            part = slice(first, first + _BLOCK_QUERIES)
+            position[group, part], least = least_of(left, right[part], len(group))
+            least += lengths[part]
+            distance[group, part] = np.maximum(least, 0, out=least)
+    return Neighbours(position, distance)
+
+
+def _least_in_small(left: np.ndarray, right: np.ndarray, n_bags: int) -> tuple[np.ndarray, ...]:
+    """`left` holds every bag's first instance, then every bag's second, and so on."""
+    products = (left @ right.T).reshape(-1, n_bags, len(right))
+    least = products.min(axis=0)
+    # argmin is slow along a short or an outer axis. Marking each hit with a countdown is not.
+    hits = (products == least).view(np.uint8)
+    hits *= np.arange(len(products), 0, -1, dtype=np.uint8)[:, None, None]
+    return len(products) - hits.max(axis=0), least
+
+
+def _least_in_large(left: np.ndarray, right: np.ndarray, n_bags: int) -> tuple[np.ndarray, ...]:
+    """`left` holds one bag after another."""
+    products = (right @ left.T).reshape(len(right), n_bags, -1)
+    position = products.argmin(axis=2)
+    return position.T, np.take_along_axis(products, position[..., None], 2)[..., 0].T
+
+
+def threads_for(n_instances: int) -> AbstractContextManager[object]:
+    """Hold BLAS to one thread for small work, which more threads only slow down."""
+    limit = 1 if n_instances < _THREADED_INSTANCES else None
+    return _thread_pools().limit(limits=limit, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

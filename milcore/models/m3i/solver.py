@@ -1,0 +1,125 @@
+"""The one convex problem that both training steps are, solved through its dual.
+
+With matches fixed, the distances are linear in the metrics and linear in the weights. Writing
+x_k for class k's unknowns and A_k for the matrix that gives its column of distances, a step is
+
+    min  sum_k stiffness_k / 2 |x_k - centre_k|^2  +  <pull, D>  +  sum_t cost_t hinge(slack_t)
+
+over x_k in a cone. For multipliers in [0, cost], the best x is a projection onto that cone, so
+the dual is smooth, has one variable per constraint and only box bounds: L-BFGS-B's home ground.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from milcore.models.m3i.margins import Margins
+from milcore.progress import Progress
+
+
+class Solution(NamedTuple):
+    unknowns: list[np.ndarray]
+    objective: float
+    multipliers: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One instance of the problem above. `rounding` is the width of the hinge's smoothed corner."""
+
+    designs: Sequence[np.ndarray]
+    factors: np.ndarray  # (N, K): column k of the distances is factors[:, k] * (A_k @ x_k)
+    centres: Sequence[np.ndarray]
+    stiffness: np.ndarray
+    project: Callable[[np.ndarray], np.ndarray]
+    pull: np.ndarray
+    margins: Margins
+    margin: float
+    cost: np.ndarray
+    rounding: float
+
+    def distances(self, unknowns: Sequence[np.ndarray]) -> np.ndarray:
+        pairs = zip(self.designs, unknowns, strict=True)
+        return self.factors * np.column_stack([a @ x.astype(a.dtype) for a, x in pairs])
+
+    def objective(self, unknowns: Sequence[np.ndarray]) -> float:
+        distances = self.distances(unknowns)
+        return self._regular(unknowns, distances) + self._hinge(distances)
+
+    def dual(self, multipliers: np.ndarray) -> tuple[float, np.ndarray, Solution]:
+        """The dual's value and gradient, and the primal point that the multipliers stand for."""
+        push = (self.margins.spread(multipliers) - self.pull) * self.factors / self.stiffness
+        unknowns = [
+            self.project(centre + push[:, k].astype(design.dtype) @ design)
+            for k, (design, centre) in enumerate(zip(self.designs, self.centres, strict=True))
+        ]
+        distances = self.distances(unknowns)
+        regular = self._regular(unknowns, distances)
+        softening = self.rounding * multipliers / self.cost
+        shortfall = self.margin - self.margins.gaps(distances)
+        primal = Solution(unknowns, regular + self._hinge(distances), multipliers)
+        return regular + multipliers @ (shortfall - softening / 2), shortfall - softening, primal
+
+    def solve(
+        self,
+        start: np.ndarray | None,
+        tolerance: float,
+        max_iterations: int,
+        progress: Progress,
+    ) -> Solution:
+        """Iterate from the multipliers `start` until the relative duality gap is in tolerance."""
+        unit = self._multiplier_unit()
+        multipliers = np.zeros(len(self.margins)) if start is None else start
+        lower, _, best = self.dual(multipliers)
+        evaluations = 0
+
+        def negated(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal best, lower, evaluations, multipliers
+            evaluations += 1
+            progress(min(evaluations / max_iterations, 1), "Optimising")
+            value, gradient, primal = self.dual(scaled * unit)
+            if primal.objective < best.objective:
+                best = primal
+            if value > lower:
+                lower, multipliers = value, primal.multipliers
+            return -value / norm, gradient * (-unit / norm)
+
+        def stop_when_close(_: np.ndarray) -> None:
+            if best.objective - lower <= tolerance * best.objective:
+                raise StopIteration
+
+        if best.objective - lower > tolerance * best.objective:
+            norm = unit * max(self.margin, np.abs(self.distances(best.unknowns)).mean())
+            minimize(
+                negated,
+                multipliers / unit,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=Bounds(0, self.cost / unit),
+                callback=stop_when_close,
+                options={"maxiter": max_iterations, "ftol": 0, "gtol": 0, "maxcor": 20},
+            )
+        return Solution(best.unknowns, best.objective, multipliers)
+
+    def _multiplier_unit(self) -> float:
+        """A multiplier that moves its own gap by about the margin, so that steps start near 1."""
+        rows = slice(None, None, max(1, len(self.factors) // 16))
+        reach = sum(
+            np.mean(np.square(design[rows]).sum(axis=1) * self.factors[rows, k] ** 2) / stiffness
+            for k, (design, stiffness) in enumerate(zip(self.designs, self.stiffness, strict=True))
+        )
+        return float(min(self.cost.mean(), max(self.margin, 1e-9) / max(reach, 1e-300)))
+
+    def _regular(self, unknowns: Sequence[np.ndarray], distances: np.ndarray) -> float:
+        moved = [np.square(x - c).sum() for x, c in zip(unknowns, self.centres, strict=True)]
+        return float(self.stiffness @ moved / 2 + np.vdot(self.pull, distances))
+
+    def _hinge(self, distances: np.ndarray) -> float:
+        slacks = self.margins.slacks(distances, self.margin)
+        if self.rounding:
+            corner = np.minimum(slacks, self.rounding)
+            slacks = slacks - corner + corner**2 / (2 * self.rounding)
+        return float(self.cost @ slacks)

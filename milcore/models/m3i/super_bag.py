@@ -1,0 +1,71 @@
+"""What a trained M3I keeps of one class, and how it measures a bag against it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from milcore.bags import Bags
+from milcore.matching import Neighbours, nearest
+from milcore.models.m3i.symmetric import root
+
+
+class Matches(NamedTuple):
+    """One bag against the m instances s_j of a super-bag; every member is (m,)."""
+
+    position: np.ndarray  # the instance of the bag that s_j is matched to
+    distance: np.ndarray  # d_k(s_j, X)
+    evidence: np.ndarray  # w_j (ref_j - d_k(s_j, X)), scaled as D_k is
+
+
+@dataclass(frozen=True, eq=False)
+class SuperBag:
+    """The m training instances of one class (eq. 1), with what was learned about them.
+
+    Attributes:
+        points: (m, r) the instances, in working coordinates.
+        bag: (m,) the training bag of each.
+        instance: (m,) its position in that bag.
+        weights: (m,) significance coefficients.
+        reference: (m,) mean distance from each to the training bags outside the class.
+        metric: (r, r) M_k, in working coordinates.
+        scale: What the weighted sum is multiplied by; 1 in the paper formulation.
+    """
+
+    points: np.ndarray
+    bag: np.ndarray
+    instance: np.ndarray
+    weights: np.ndarray
+    reference: np.ndarray
+    metric: np.ndarray
+    scale: float
+
+    @property
+    def baseline(self) -> float:
+        """The distance of a bag without evidence: a bag's evidence sums to this minus D_k."""
+        return float(self.scale * self.weights @ self.reference)
+
+    def distances(self, bags: Bags) -> np.ndarray:
+        """(N,) D_k of each bag (eq. 5); infinite if the class had no training bags."""
+        if not len(self.points):
+            return np.full(len(bags), np.inf)
+        return self.scale * np.array([row @ self.weights for row in self._nearest(bags).distance])
+
+    def matches(self, bags: Bags) -> list[Matches]:
+        return [
+            Matches(position, distance, self.scale * self.weights * (self.reference - distance))
+            for position, distance in zip(*self._nearest(bags), strict=True)
+        ]
+
+    def evidence(self, bags: Bags) -> np.ndarray:
+        """(n,) for each instance, the evidence of the matches that it received."""
+        found = zip(self.matches(bags), bags.sizes, strict=True)
+        return np.concatenate([np.bincount(m.position, m.evidence, size) for m, size in found])
+
+    @cached_property
+    def _root(self) -> np.ndarray:
+        return root(self.metric).astype(self.points.dtype)
+
+    def _nearest(self, bags: Bags) -> Neighbours:
+        return nearest(self.points @ self._root, bags.mapped(self._root))

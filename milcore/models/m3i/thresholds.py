@@ -1,0 +1,27 @@
+"""Multi-label prediction: a bag has each class whose distance is below that class's threshold."""
+
+import numpy as np
+
+
+def relative(distances: np.ndarray) -> np.ndarray:
+    """D_k(X) / mean_l D_l(X), which discounts a bag that is far from every class."""
+    mean = np.mean(distances, axis=1, keepdims=True, where=np.isfinite(distances))
+    return distances / np.where(mean > 0, mean, 1)
+
+
+def mean_thresholds(distances: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """The paper's b_k: the mean distance of the class's own training bags."""
+    return np.sum(distances, axis=0, where=membership) / membership.sum(axis=0).clip(1)
+
+
+def f1_thresholds(values: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """Per class, the cut between two training bags' values that gives the best F1."""
+    thresholds = np.zeros(values.shape[1])
+    for k, (column, has) in enumerate(zip(values.T, membership.T, strict=True)):
+        order = np.argsort(column)[: np.isfinite(column).sum()]
+        if has[order].any():
+            f1 = np.cumsum(has[order]) / (np.arange(1, len(order) + 1) + has[order].sum())
+            ranked = np.append(column[order], 2 * column[order[-1]] + 1)
+            best = np.argmax(f1 * (np.diff(ranked) > 0))
+            thresholds[k] = (ranked[best] + ranked[best + 1]) / 2
+    return thresholds

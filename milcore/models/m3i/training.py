@@ -1,0 +1,78 @@
+"""The alternation of metric and weight steps, and its record."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from milcore.models.m3i.problem import State
+from milcore.models.m3i.steps import Steps
+from milcore.progress import Progress, portion
+
+STOP_REASONS = {
+    "converged": "Another round would change almost nothing.",
+    "max_rounds": "The limit on rounds was reached.",
+    "nothing_to_learn": "There was nothing to learn.",
+}
+_SETTLED = 0.01  # change in a round's distances, relative to their size, that counts as none
+
+
+class Snapshot(NamedTuple):
+    """The model after one step: per class a metric and weights, and the training bags' state."""
+
+    metrics: list[np.ndarray]
+    weights: list[np.ndarray]
+    distances: np.ndarray  # (N, K), as training sees them
+    violators: np.ndarray  # the bags that miss the margin
+
+
+@dataclass(eq=False)
+class Training:
+    """Runs the named steps in turn. `history` and `snapshots` gain one entry per step."""
+
+    steps: Steps
+    history: list[dict[str, Any]] = field(default_factory=list)
+    snapshots: list[Snapshot] = field(default_factory=list)
+
+    def run(self, names: tuple[str, ...], max_rounds: int, progress: Progress) -> tuple[State, str]:
+        """The final state and the reason for stopping."""
+        problem = self.steps.problem
+        state = problem.start
+        self._record(0, "start", state, None)
+        if not names or not len(problem.margins):
+            return state, "nothing_to_learn"
+        rounds = max_rounds if "metric" in names else 1  # matches move only with the metric
+        for done in range(rounds):
+            before = self.snapshots[-1].distances
+            for index, name in enumerate(names):
+                message = f"Round {done + 1}: {name} step"
+                report = portion(progress, done * len(names) + index, rounds * len(names), message)
+                report(0, message)
+                take = self.steps.metrics if name == "metric" else self.steps.weights
+                state, objective = take(state, report)
+                self._record(done + 1, name, state, objective)
+            change = np.linalg.norm(self.snapshots[-1].distances - before)
+            if "metric" not in names or change <= _SETTLED * np.linalg.norm(before):
+                return state, "converged"
+        return state, "max_rounds"
+
+    def _record(self, number: int, name: str, state: State, objective: float | None) -> None:
+        """The start has no objective of its own, and is given the cost of its slacks."""
+        problem, margin = self.steps.problem, self.steps.margin
+        margins, distances = problem.margins, problem.distances(state)
+        slacks = margins.slacks(distances, margin)
+        violated = slacks > 0.01 * margin  # a constraint that is just met lies either side of 0
+        loss = float(margins.share @ slacks)
+        self.history.append(
+            {
+                "round": number,
+                "step": name,
+                "objective": self.steps.C * loss if objective is None else objective,
+                "slack": loss,
+                "violated": int(violated.sum()),
+                "misordered": int((margins.gaps(distances) <= 0).sum()),
+                "constraints": len(margins),
+            }
+        )
+        violators = margins.bags_of(violated)
+        self.snapshots.append(Snapshot(state.metrics, state.weights, distances, violators))

@@ -1,0 +1,169 @@
+"""The MILMPC estimator."""
+
+from typing import Any
+
+import numpy as np
+
+from milcore.bags import Bags, BagsLike
+from milcore.errors import DataError
+from milcore.matching import nearest, threads_for
+from milcore.models.base import BagClassifier, TrainingSet
+from milcore.models.milmpc.candidates import Candidates
+from milcore.models.milmpc.detector import Detector
+from milcore.models.milmpc.selection import ConceptSet, Selection
+from milcore.progress import Progress, portion, span
+
+
+class MILMPC(BagClassifier):
+    """Select multiple-point concepts, embed each bag by its nearness to them, and train an SVM.
+
+    A candidate concept is an instance of a positive bag together with its nearest neighbour in
+    every other positive bag. Candidates are added by relevance times novelty. With more than two
+    classes, or several labels per bag, each class has its own concepts and SVM, against the rest.
+
+    Args:
+        nc: The most concepts to select per class.
+        C: The SVM's penalty on margin errors.
+        min_novelty: A candidate qualifies if at least this share of its members is new. With 0,
+            one new member is enough, and a large `nc` selects every positive instance.
+        positive_class: With two classes, the one whose bags supply the concepts; by default the
+            later one in `classes_`.
+        standardize: Scale each feature to mean 0 and variance 1 on the training bags, and clip
+            it at 3.
+        n_components: Reduce to this many principal components. "auto" reduces standardised data
+            of more than 256 features to 48, and None never reduces.
+        max_instances: Let at most this many well-spread instances per bag form concepts.
+
+    Attributes:
+        classes_: The sorted labels, or the column numbers of a label matrix.
+        concept_sets_: A `ConceptSet` for each class; for two classes, only the positive one.
+        detectors_: For the same keys, the concept members and the SVM over them.
+
+    Example:
+        >>> bags = [[[0, 0], [5, 5]], [[5, 4], [1, 0]], [[0, 1]], [[1, 1], [0, 0]]]
+        >>> model = MILMPC(nc=2).fit(bags, ["yes", "yes", "no", "no"])
+        >>> model.predict([[[4, 5], [0, 1]]]).tolist()
+        ['yes']
+    """
+
+    _sweepable = ("nc", "C", "min_novelty", "positive_class")
+    concept_sets_: dict[Any, ConceptSet]
+    detectors_: dict[Any, Detector]
+
+    def __init__(
+        self,
+        nc: int = 100,
+        C: float = 10.0,
+        min_novelty: float = 0.1,
+        positive_class: Any = None,
+        standardize: bool = True,
+        n_components: int | str | None = "auto",
+        max_instances: int | None = None,
+    ) -> None:
+        self.nc = nc
+        self.C = C
+        self.min_novelty = min_novelty
+        self.positive_class = positive_class
+        self.standardize = standardize
+        self.n_components = n_components
+        self.max_instances = max_instances
+
+    @property
+    def history_(self) -> list[dict[str, Any]]:
+        """The histories of all concept sets, each row with its `class`."""
+        sets = self.concept_sets_.items()
+        return [{"class": label, **row} for label, found in sets for row in found.history]
+
+    @property
+    def stop_reason_(self) -> str:
+        """ "nc" if the limit cut any class's selection short, else why the first one ended."""
+        reasons = [found.stop_reason for found in self.concept_sets_.values()]
+        return "nc" if "nc" in reasons else reasons[0]
+
+    def transform(self, bags: BagsLike) -> np.ndarray:
+        """(N, c) embedding that the SVMs see: each concept set's `members`, set after set."""
+        scaled = self._scaled(bags)
+        return np.hstack([detector.embed(scaled) for detector in self.detectors_.values()])
+
+    def explain(self, bags: BagsLike) -> list[np.ndarray]:
+        """Per bag, (n_i, K) evidence: the fall in each class's score without that instance."""
+        scaled = self._scaled(bags)
+        with threads_for(len(scaled.instances)):
+            falls = [np.concatenate(found.evidence(scaled)) for found in self.detectors_.values()]
+        return scaled.split(self._per_class(falls))
+
+    def _class_scores(self, bags: Bags) -> np.ndarray:
+        return self._per_class([detector.decision(bags) for detector in self.detectors_.values()])
+
+    def _per_class(self, columns: list[np.ndarray]) -> np.ndarray:
+        """What speaks for the positive one of two classes speaks against the other."""
+        if len(columns) == len(self.classes_):
+            return np.column_stack(columns)
+        signs = [1 if label in self.detectors_ else -1 for label in self.classes_.tolist()]
+        return np.outer(columns[0], signs)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._require_number("nc", 1, whole=True)
+        self._require_number("C", 1e-12)
+        self._require_number("min_novelty", 0, 1)
+
+    def _targets(self) -> list[int]:
+        """The classes that get a concept set."""
+        labels = self.classes_.tolist()
+        given = self.positive_class
+        named = [k for k, label in enumerate(labels) if label == given or str(label) == str(given)]
+        if given is not None and not named:
+            known = ", ".join(map(str, labels))
+            raise DataError(f"The positive class {given} is not one of the classes: {known}.")
+        if len(labels) > 2 or self.multilabel_:
+            return list(range(len(labels)))
+        return [1] if given is None else named
+
+    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
+        self.concept_sets_, self.detectors_ = {}, {}
+        bags, targets = training.bags, self._targets()
+        for done, k in enumerate(targets):
+            report = portion(progress, done, len(targets))
+            rows = np.flatnonzero(training.membership[bags.owner, k])
+            found = self._select(training, k, rows, shared, span(report, 0, 0.7))
+            points = bags.instances[rows[found.members]]
+            # A smaller nc selects a prefix of a larger one's members, so a sweep only adds columns.
+            key = ("distances", k, self.min_novelty)
+            known = shared.get(key, np.empty((len(bags), 0), points.dtype))
+            if len(points) > known.shape[1]:
+                more = nearest(points[known.shape[1] :], bags, span(report, 0.7, 1)).distance
+                known = shared[key] = np.hstack([known, more])
+            label = self.classes_.tolist()[k]
+            self.concept_sets_[label] = found
+            self.detectors_[label] = Detector.fit(
+                points, known[:, : len(points)], training.membership[:, k], self.C
+            )
+        progress(1, "Done")
+
+    def _select(
+        self,
+        training: TrainingSet,
+        k: int,
+        rows: np.ndarray,
+        shared: dict[Any, Any],
+        progress: Progress,
+    ) -> ConceptSet:
+        """`rows` are all instances of class k's bags; candidates come from the eligible ones."""
+        bag = training.bags.owner[rows]
+        instance = rows - training.bags.starts[bag]
+        relevance = np.full(len(rows), np.nan)
+        if not len(rows):
+            return ConceptSet(relevance, [], [], "empty", bag, instance)
+        pool = np.flatnonzero(training.eligible[rows])
+        if k not in shared:
+            shared[k] = Candidates.of(training.bags.select(rows[pool]), span(progress, 0, 0.9))
+        candidates = shared[k]
+        selection = shared.setdefault(
+            ("order", k, self.min_novelty), Selection(candidates, self.min_novelty)
+        )
+        steps, stop_reason = selection.first(self.nc, span(progress, 0.9, 1))
+        relevance[pool] = candidates.relevance
+        concepts = [pool[candidates.members(step["seed"])] for step in steps]
+        history = [step | {"seed": int(pool[step["seed"]])} for step in steps]
+        return ConceptSet(relevance, concepts, history, stop_reason, bag, instance)
