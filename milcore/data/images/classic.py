@@ -3,12 +3,16 @@
 import numpy as np
 from PIL import Image
 from scipy import ndimage
-from skimage.color import rgb2lab
 
+from milcore.data.images.colour import to_lab
 from milcore.data.images.regions import region_means
 
 # Where each hue peaks, in degrees of the CIELAB hue angle.
 _HUES = {"red": 30, "orange": 65, "yellow": 97, "green": 130, "cyan": 205, "blue": 275, "pink": 335}
+_WHEEL = np.array(
+    [np.interp(range(360), list(_HUES.values()), own, period=360) for own in np.eye(len(_HUES))],
+    dtype=np.float32,
+)
 _DIRECTIONS = ("vertical", "rising", "horizontal", "falling")
 
 FEATURE_NAMES = [
@@ -26,7 +30,7 @@ def describe(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
     """(n, p) features of each region, in the order of `FEATURE_NAMES`."""
     height, width = region_map.shape
     small = picture.resize((width, height), Image.Resampling.BOX)
-    lab = np.moveaxis(rgb2lab(np.asarray(small, dtype=np.float32) / 255), 2, 0).copy()
+    lab = to_lab(small)
     grey = picture.convert("L").resize((2 * width, 2 * height), Image.Resampling.BILINEAR)
     fine = np.asarray(grey, dtype=np.float32) / 2.55
     return np.hstack([_colour(lab, region_map), _texture(lab, fine, region_map)])
@@ -36,14 +40,13 @@ def _colour(lab: np.ndarray, region_map: np.ndarray) -> np.ndarray:
     lightness, a, b = lab
     chroma = np.sqrt(a * a + b * b)
     means = region_means(region_map, np.array([*lab, chroma]))
-    spread = np.sqrt((region_means(region_map, lab * lab) - means[:, :3] ** 2).clip(0))
+    offsets = lab - means[:, :3].T.astype(np.float32).take(region_map, axis=1)
+    spread = np.sqrt(region_means(region_map, offsets * offsets))
 
     # Each pixel is shared out between its two nearest hues and, the paler it is, the greys.
     vivid = ((chroma - 5) / 12).clip(0, 1)
     degree = np.degrees(np.arctan2(b, a)).astype(np.intp) % 360
-    peaks = list(_HUES.values())
-    wheel = [np.interp(np.arange(360), peaks, own, period=360) for own in np.eye(len(peaks))]
-    hues = np.array(wheel, dtype=np.float32)[:, degree] * vivid
+    hues = _WHEEL.take(degree, axis=1) * vivid
     black, white = ((35 - lightness) / 20).clip(0, 1), ((lightness - 65) / 20).clip(0, 1)
     greys = np.array([black, 1 - black - white, white]) * (1 - vivid)
     shares = region_means(region_map, np.concatenate([hues, greys]))
@@ -58,7 +61,7 @@ def _texture(lab: np.ndarray, fine: np.ndarray, region_map: np.ndarray) -> np.nd
     fine_edges = _halved(np.abs(fine_slope))
     specks = lightness - blurred
     layers = [
-        _halved(np.abs(ndimage.laplace(fine))),
+        _halved(np.abs(_laplacian(fine))),
         fine_edges,
         np.abs(slope),
         np.abs(coarse_slope),
@@ -74,18 +77,22 @@ def _texture(lab: np.ndarray, fine: np.ndarray, region_map: np.ndarray) -> np.nd
     fine_axis, axis = _halved(fine_slope * fine_slope), slope * slope
     straight = [_coherence(fine_axis, 3), _coherence(axis, 7)]
     unit = fine_axis / (np.abs(fine_axis) + 1)
-    directions = np.array([unit.real, unit.imag, -unit.real, -unit.imag]).clip(0) ** 4
+    directions = (np.array([unit.real, unit.imag, -unit.real, -unit.imag]).clip(0) ** 2) ** 2
     shape = region_means(region_map, np.array([*straight, *directions]))
     return np.column_stack([np.log1p(energy), smooth, unevenness, shape])
 
 
 def _slope(layer: np.ndarray) -> np.ndarray:
     """The gradient at each pixel, as the complex number dx + i dy."""
-    padded = np.pad(layer, 1, mode="edge")
-    slope = np.empty(layer.shape, dtype=np.complex64)
-    slope.real = (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2
-    slope.imag = (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
+    slope = np.zeros(layer.shape, dtype=np.complex64)
+    slope.real[:, 1:-1] = (layer[:, 2:] - layer[:, :-2]) / 2
+    slope.imag[1:-1] = (layer[2:] - layer[:-2]) / 2
     return slope
+
+
+def _laplacian(layer: np.ndarray) -> np.ndarray:
+    padded = np.pad(layer, 1, mode="edge")
+    return padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:] - 4 * layer
 
 
 def _coherence(axis: np.ndarray, window: int) -> np.ndarray:

@@ -65,10 +65,12 @@ def cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
     picture, size = decode_with_size(data, name, max(PREVIEW_SIDE, 2 * side))
     small = picture.copy()
     small.thumbnail((side, side), Image.Resampling.BOX)
-    region_map = CUTTERS[recipe.regions](small, recipe.n_regions)
-    if recipe.drop_blank:
-        region_map = without_blank(small, region_map)
+    whole = CUTTERS[recipe.regions](small, recipe.n_regions)
+    region_map = without_blank(small, whole) if recipe.drop_blank else whole
     bag = recipe.describer.describe(picture, region_map) if region_map.max() >= 0 else np.empty(0)
+    if recipe.regions == "grid":  # with one entry per cell, borders are exact at any size
+        region_map = region_map.flat[np.unique(whole, return_index=True)[1]]
+        region_map = region_map.reshape(-1, whole[0, -1] + 1)
     preview = encode(picture) if max(size) > 2 * PREVIEW_SIDE else None
     return CutImage(bag, compact(region_map), size, preview)
 

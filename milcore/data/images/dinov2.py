@@ -1,6 +1,7 @@
 """Features of each region from DINOv2 (Oquab and others, 2023), an optional extra."""
 
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -33,8 +34,11 @@ def network() -> Any:
         raise DataError(HOW_TO_INSTALL)
     from transformers import Dinov2Model
 
+    load = partial(Dinov2Model.from_pretrained, MODEL, use_safetensors=True)
+    with suppress(Exception):  # once it is on disk, no request leaves the machine
+        return load(local_files_only=True).eval()
     try:
-        return Dinov2Model.from_pretrained(MODEL, use_safetensors=True).eval()
+        return load().eval()
     except Exception as error:  # the hub's client raises its HTTP library's own kinds
         raise DataError(
             f"The model {MODEL} could not be downloaded from huggingface.co. Check the "

@@ -18,6 +18,7 @@ class RegionPictures(Pictures):
     Args:
         images: The bytes of one image file per bag.
         maps: One 2-D integer array per bag, of any size: the instance at each pixel, or -1.
+            A grid has one entry per cell, and keeps its corners; other borders are smoothed.
         sizes: The full width and height of each upright picture. Read from `images` if omitted.
         previews: Per bag, None or a copy of `PREVIEW_SIDE` pixels that is quicker to decode.
     """
@@ -45,7 +46,9 @@ class RegionPictures(Pictures):
     def region_map(self, i: int, max_side: int | None = None) -> np.ndarray:
         width, height = self.size(i, max_side)
         region_map = self.maps[i]
-        while 1.5 * max(region_map.shape) <= min(max(width, height), _SMOOTHED_SIDE):
+        is_grid = np.count_nonzero(region_map >= 0) == region_map.max() + 1
+        smoothed_side = 0 if is_grid else min(max(width, height), _SMOOTHED_SIDE)
+        while 1.5 * max(region_map.shape) <= smoothed_side:
             region_map = _doubled(region_map)
         stretched = Image.fromarray(region_map.astype(np.int32))
         return np.array(stretched.resize((width, height), Image.Resampling.NEAREST))

@@ -3,12 +3,15 @@
 import math
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
+
+from milcore.data.images.colour import to_lab
 
 DEFAULT_REGIONS = 20
 MAX_REGIONS = 1024
 
 _BLANK_SHARE = 0.9
+_COMPACTNESS = 22  # the difference in CIELAB that weighs as much as one region's width
 
 
 def working_side(n_regions: int) -> int:
@@ -20,17 +23,16 @@ def slic_regions(picture: Image.Image, n_regions: int) -> np.ndarray:
     """About `n_regions` connected patches of similar colour (Achanta and others, 2012)."""
     from skimage.segmentation import slic
 
-    pixels = np.asarray(picture, dtype=np.float32) / 255
-    # SLIC merges stray fragments into their neighbours, so it needs a few more seeds than asked.
-    seeds = round(n_regions * 1.2)
+    lab = to_lab(picture.filter(ImageFilter.SMOOTH))
     return slic(
-        pixels,
-        seeds,
-        compactness=16,
-        max_num_iter=6,
-        sigma=0.8,
+        lab,
+        n_regions,
+        compactness=_COMPACTNESS / max(float(np.ptp(lab)), 1),  # slic rescales values to [0, 1]
+        max_num_iter=5,
+        convert2lab=False,
         min_size_factor=0.25,
         start_label=0,
+        channel_axis=0,
     )
 
 
@@ -65,5 +67,7 @@ def without_blank(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
 def region_means(region_map: np.ndarray, layers: np.ndarray) -> np.ndarray:
     """(n, c) mean over each region of (c, H, W) layers."""
     bins = region_map.ravel().astype(np.intp) + 1
-    sums = np.stack([np.bincount(bins, layer.ravel())[1:] for layer in layers], axis=1)
+    runs = np.flatnonzero(np.diff(bins, prepend=-1))  # summing runs of pixels first is far quicker
+    run_sums = np.add.reduceat(layers.reshape(len(layers), -1), runs, axis=1, dtype=np.float32)
+    sums = np.stack([np.bincount(bins[runs], layer)[1:] for layer in run_sums], axis=1)
     return sums / np.bincount(bins)[1:, None]

@@ -52,5 +52,4 @@ def _collage(bag: np.ndarray) -> tuple[bytes, np.ndarray]:
     ink = cells.reshape(_ROWS, _COLUMNS, _CELL, _CELL).swapaxes(1, 2).reshape(_ROWS * _CELL, -1)
     picture = ImageOps.colorize(Image.fromarray(ink.astype(np.uint8)), "#fbf8f1", "#1c2340")
     grid = np.arange(_ROWS * _COLUMNS).reshape(_ROWS, _COLUMNS)
-    region_map = np.where(grid < len(bag), grid, -1).repeat(_CELL, 0).repeat(_CELL, 1)
-    return encode(picture, "PNG"), region_map
+    return encode(picture, "PNG"), np.where(grid < len(bag), grid, -1)

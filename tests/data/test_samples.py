@@ -1,0 +1,122 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from milcore import DataError, load_dataset, load_sample
+from milcore.data.samples import SAMPLES, benchmarks, build, draw_scene, example_files, scenes
+from milcore.data.sources import Upload
+from milcore.paths import APP_ROOT
+
+
+def sample(name):
+    if not SAMPLES[name].available:
+        pytest.skip("the samples extra is not installed")
+    return load_sample(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "counts", "features"),
+    [
+        ("scenes", [30] * 4, 32),
+        ("scenes-multilabel", [60] * 4, 32),
+        ("digits", [60, 60], 64),
+        ("musk1", [47, 45], 166),
+        ("musk2", [39, 63], 166),
+        ("elephant", [100, 100], 230),
+        ("corel", [100] * 20, 9),
+    ],
+)
+def test_samples_have_their_stated_size(name, counts, features):
+    data = sample(name)
+    assert data.membership.sum(axis=0).tolist() == counts
+    assert {bag.shape[1] for bag in data.bags} == {len(data.feature_names)} == {features}
+    assert len(set(data.bag_ids)) == len(data)
+    assert SAMPLES[name].positive_class in (data.class_names if len(counts) == 2 else [None])
+
+
+def test_corel_categories_agree_with_corel_1000(public_data):
+    data, public = sample("corel"), np.load(public_data / "benchmarks/corel1000.npz")
+    ours = {tuple(bag[0].round(3)): label for bag, label in zip(data.bags, data.y, strict=True)}
+    firsts = public["X"][np.sort(np.unique(public["bag"], return_index=True)[1])].astype(float)
+    pairs = [(k, ours.get(tuple(x.round(3)))) for x, k in zip(firsts, public["y"], strict=True)]
+    matched = [pair for pair in pairs if pair[1]]
+    assert len(matched) > 900
+    assert len(set(matched)) == len({label for _, label in matched}) == 10
+
+
+def test_a_missing_extra_or_name_is_explained(monkeypatch):
+    monkeypatch.setattr(benchmarks, "mil_folder", lambda: None)
+    assert [name for name in SAMPLES if not SAMPLES[name].available] == ["elephant", "corel"]
+    with pytest.raises(DataError, match=r"\[samples\]"):
+        load_sample("elephant")
+    with pytest.raises(DataError, match="musk1, musk2"):
+        load_sample("musk")
+
+
+def test_digit_labels_follow_the_witnesses_and_no_digit_is_used_twice():
+    data = load_sample("digits")
+    assert [truth[:, 1].any() for truth in data.instance_truth] == data.membership[:, 1].tolist()
+    assert len(np.unique(np.concatenate(data.bags), axis=0)) == data.sizes.sum()
+    darkness = 255 - data.pictures.image(0).mean(axis=2)
+    drawn = [darkness[data.region_map(0) == j].mean() for j in range(data.sizes[0])]
+    assert np.corrcoef(drawn, data.bags[0].sum(axis=1))[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("name", build.PLANS)
+def test_stored_scenes_agree_with_an_upload_of_their_pictures(name):
+    data = load_sample(name).subset(range(0, 120, 15))
+    uploads = [Upload(f"{i}.jpg", file) for i, file in enumerate(data.pictures.images)]
+    fresh = load_dataset(uploads, **data.recipe)
+    assert fresh.feature_names == data.feature_names
+    # Rounding on another processor may move a border in the odd picture.
+    pairs = zip(fresh.bags, data.bags, strict=True)
+    assert sum(a.shape == b.shape and np.allclose(a, b, 0.01, 0.02) for a, b in pairs) >= 6
+
+
+@pytest.mark.parametrize("name", build.PLANS)
+def test_true_regions_belong_to_the_labels(name):
+    data = load_sample(name)
+    shown = np.array([truth.any(axis=0) for truth in data.instance_truth])
+    assert not (shown & ~data.membership).any()
+    assert shown[data.membership].mean() > 0.9
+
+
+def test_the_build_draws_the_stored_scenes(tmp_path):
+    seed, labels = build.PLANS["scenes"]
+    build.store(tmp_path / "two.npz", seed, labels[:2], n_jobs=1)
+    built, stored = scenes.load("two", tmp_path), load_sample("scenes")
+    assert built.y.tolist() == stored.y[:2].tolist()
+    assert np.abs(built.pictures.image(1) - stored.pictures.image(1).astype(float)).mean() < 1
+
+
+def test_a_mask_marks_what_its_class_adds_to_a_scene():
+    empty, _ = draw_scene(3, [], width=128)
+    picture, masks = draw_scene(3, ["balloon"], width=128)
+    changed = np.abs(np.asarray(picture, dtype=float) - np.asarray(empty)).max(axis=2) > 20
+    assert (changed & masks["balloon"]).sum() > 0.8 * (changed | masks["balloon"]).sum()
+
+
+@pytest.mark.parametrize(
+    ("file", "bags", "classes"),
+    [
+        ("bags.csv", 32, 4),
+        ("class-folders.zip", 32, 4),
+        ("multi-label.zip", 32, 4),
+        ("slide-embeddings.zip", 24, 2),
+        ("new-scenes.zip", 8, 0),
+    ],
+)
+def test_example_files_load_without_options(file, bags, classes):
+    data = load_dataset(Upload(file, example_files()[file][1]))
+    assert (len(data), len(data.class_names)) == (bags, classes)
+    assert data.multilabel == (file == "multi-label.zip")
+
+
+def test_the_opening_sample_loads_without_heavy_libraries():
+    code = (
+        "import sys; from milcore.data.samples import load_sample; load_sample('scenes');"
+        "print(*{'sklearn', 'skimage', 'pandas', 'torch'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", code], cwd=APP_ROOT).strip()
