@@ -6,6 +6,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
+from milcore.data.formats import matlab
 from milcore.data.load import kind_of, load_dataset
 from milcore.data.sources import Upload
 from milcore.errors import DataError
@@ -30,6 +31,11 @@ RELATIONAL = """% a comment
 'a, b',"1.5,round\\n2,flat",1,0
 c,'3,flat',1,1
 """
+
+
+@pytest.fixture(autouse=True)
+def loadmat_in_this_process(monkeypatch):
+    monkeypatch.setattr(matlab, "_loadmat", lambda raw: scipy.io.loadmat(io.BytesIO(raw)))
 
 
 def test_public_files_give_their_expected_answers(public_data):
@@ -165,6 +171,15 @@ def test_a_recipe_keeps_the_width_of_sparse_data():
     recipe = load_dataset(LAYOUTS["andrews text"]).recipe
     new = load_dataset(Upload("new.svm", b"1:1:0 2:0.5\n"), **recipe)
     assert new.bags[0].tolist() == [[0, 0.5, 0, 0, 0]]
+
+
+def test_a_damaged_matlab_file_does_not_end_the_process(monkeypatch):
+    monkeypatch.undo()
+    assert load_dataset(LAYOUTS["prtools"]).y.tolist() == Y.tolist()
+    content = bytearray(mat(X=X).content)
+    content[176] = 200  # the type code of the values, which SciPy uses as an index unchecked
+    with pytest.raises(DataError, match="cannot be read as MATLAB"):
+        load_dataset(Upload("set.mat", bytes(content)))
 
 
 def test_a_label_table_labels_any_format():

@@ -47,6 +47,7 @@ SAVED = {
     "byte order mark": PLAIN.encode("utf-8-sig"),
     "utf-16 with tabs": PLAIN.replace(",", "\t").encode("utf-16"),
     "decomposed accents": PLAIN.replace("é", "e\u0301", 1),
+    "windows encoding": PLAIN.encode("cp1252"),
     "windows lines": PLAIN.replace("\n", "\r\n"),
     "mac lines": PLAIN.replace("\n", "\r"),
     "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
@@ -65,6 +66,11 @@ SAVED = {
 @pytest.mark.parametrize("how", SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(how):
     assert_plain(load(SAVED[how]))
+
+
+@pytest.mark.parametrize("label", ["Lië Dögü", "良性", "ok ✅"])
+def test_utf8_is_never_taken_for_another_encoding(label):
+    assert load(PLAIN.replace("bénin", label)).y[0] == label
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "csv", "tsv"])
@@ -114,6 +120,7 @@ def test_parquet_lists_hold_labels_and_vectors(tmp_path):
         ("bag,label\na,1\nb,0\n", "no column of numbers"),
         ("bag,label,width\n", "no rows"),
         ("", "empty"),
+        ("bag;label;f;n\na;1;0,5;7\nb;0;1,5;1.200\n", "row 3, column n: '1.200'"),
         ("bag,label,group,f\na,1,p,1\na,1,q,2\n", "belongs to one group"),
     ],
 )

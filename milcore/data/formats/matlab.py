@@ -1,11 +1,13 @@
 """MATLAB files: unpack the variables into plain arrays, and find the layout that they are in."""
 
 import io
+import pickle
+import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import scipy.io
 import scipy.sparse
 from scipy.io.matlab import MatlabOpaque, matfile_version
 
@@ -18,15 +20,20 @@ from milcore.data.formats.variables import shapes
 from milcore.data.sources import Entry
 from milcore.errors import DataError
 
+_LOADMAT = """
+import io, pickle, sys, scipy.io
+pickle.dump(scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read())), sys.stdout.buffer)
+"""
+
 
 def read_matlab(entry: Entry) -> Dataset:
-    name, file = str(entry.path), io.BytesIO(entry.read())
-    if matfile_version(file)[0] == 2:
+    name, raw = str(entry.path), entry.read()
+    if matfile_version(io.BytesIO(raw))[0] == 2:
         raise DataError(
             f"{name} is a MATLAB v7.3 file, which is HDF5 and is not read here. In MATLAB, load "
             "it and run save('data.mat', '-v7')."
         )
-    content = {key: value for key, value in scipy.io.loadmat(file).items() if key[:2] != "__"}
+    content = {key: value for key, value in _loadmat(raw).items() if key[:2] != "__"}
     variables = dict(pair for key, value in content.items() for pair in _unpack(key, value, name))
     for reader in (read_prtools, read_cells, read_flat):
         if (data := reader(variables, name)) is not None:
@@ -42,6 +49,19 @@ def read_matlab(entry: Entry) -> Dataset:
         "instances with a vector of bag ids and one of labels; a cell array with a matrix per "
         "bag, with labels in a second column or another variable; and a PRTools MIL data set."
     )
+
+
+def _loadmat(raw: bytes) -> dict[str, Any]:
+    """`scipy.io.loadmat` in a process of its own, because a damaged file can crash it outright.
+
+    What is unpickled is that process's result, not the file.
+    """
+    child = subprocess.run([sys.executable, "-P", "-c", _LOADMAT], input=raw, capture_output=True)
+    if child.returncode:
+        raise OSError(
+            child.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "damaged"
+        )
+    return pickle.loads(child.stdout)
 
 
 def _unpack(name: str, value: Any, file: str) -> Iterator[tuple[str, np.ndarray]]:

@@ -45,6 +45,8 @@ def _numbers(cells: list[str]) -> int:
 def _known_names(rows: list[list[str]]) -> int:
     """How many cells of the first row are usual column names, and not values seen below."""
     return sum(
-        is_known(cell) and not any(row[j : j + 1] == [cell] and row != rows[0] for row in rows[1:])
+        cell[:1].isalpha()
+        and is_known(cell)
+        and not any(row[j : j + 1] == [cell] and row != rows[0] for row in rows[1:])
         for j, cell in enumerate(rows[0])
     )

@@ -27,6 +27,7 @@ def numbers_of(table: Table, names: list[str]) -> np.ndarray:
             values[:, j] = floats
     comma = bool(untidy) and _has_decimal_commas(table, names)
     if comma:
+        untidy = [j for j, name in enumerate(names) if not table[name].typed]
         table.notes.append(f"Read the commas in the numbers of {table.name} as decimal marks.")
     for j in untidy:
         values[:, j] = _parse(table, names[j], comma)
@@ -34,12 +35,12 @@ def numbers_of(table: Table, names: list[str]) -> np.ndarray:
 
 
 def _has_decimal_commas(table: Table, names: list[str]) -> bool:
-    """Commas are decimal marks if no number has a point, unless all could mark thousands."""
+    """Commas are decimal marks if they outnumber points, unless all could mark thousands."""
     texts = pa.chunked_array(
         [table[name].cells for name in names if not table[name].typed], pa.large_string()
     )
     with_comma = texts.filter(pc.match_substring(texts, ","))
-    if not len(with_comma) or pc.any(pc.match_substring_regex(texts, r"\.\d")).as_py():
+    if len(with_comma) <= pc.sum(pc.match_substring(texts, ".")).as_py():
         return False
     thousands = pc.all(pc.match_substring_regex(with_comma, _THOUSANDS)).as_py()
     return table.separator == ";" or not thousands
@@ -51,6 +52,8 @@ def _parse(table: Table, name: str, comma: bool) -> np.ndarray:
         texts = [_ascii_digits(text) for text in cells.to_pylist()]
         cells = pa.array(texts, pa.large_string())
     if comma:
+        # A point beside decimal commas may mark thousands, so it must not parse.
+        cells = pc.replace_substring_regex(cells, r"\.(\d)", r"'\1")
         cells = pc.replace_substring(cells, ",", ".")
     for word, digit in (("true", "1"), ("false", "0")):
         cells = pc.if_else(pc.equal(cells, word), digit, cells)
