@@ -120,6 +120,7 @@ def test_parquet_lists_hold_labels_and_vectors(tmp_path):
         ("bag,label\na,1\nb,0\n", "no column of numbers"),
         ("bag,label,width\n", "no rows"),
         ("", "empty"),
+        (b"PK\x03\x04\x14\x00\x00\x00", "not a text file"),
         ("bag;label;f;n\na;1;0,5;7\nb;0;1,5;1.200\n", "row 3, column n: '1.200'"),
         ("bag,label,group,f\na,1,p,1\na,1,q,2\n", "belongs to one group"),
     ],
@@ -215,6 +216,7 @@ def headerless(layout):
         "{bag},c{i},{features},{label}.",
         "c{i},{bag},{label},{features}",
         "{i},{bag},{label},{features}",
+        "{i},{label},{bag},{features}",
     ],
 )
 def test_layouts_without_a_header(layout):

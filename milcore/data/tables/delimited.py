@@ -23,6 +23,8 @@ _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since a comma can also be a 
 def read_delimited(entry: Entry) -> Grid:
     """Every cell as text, from the header or first row of data onwards."""
     text, notes = text_of(entry)
+    if "\0\0" in text[:200]:
+        raise DataError(f"{entry.path} is not a text file. Check that its extension is right.")
     limits.check_instances(max(text.count("\n"), text.count("\r")) - 1, str(entry.path))
     lines = list(islice(io.StringIO(text[: 2**23], newline=None), HEAD_ROWS))
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate))

@@ -9,6 +9,7 @@ _LAYOUTS = (
     {0: "label", 1: "bag"},  # the CSV files of the `mil` package
     {0: "bag", 1: "label"},
     {0: "instance", 1: "bag", 2: "label"},  # MILL
+    {0: "instance", 1: "label", 2: "bag"},  # the first layout behind a row index
     {0: "bag", 1: "instance", -1: "label"},  # UCI
     {0: "bag", 1: "instance", 2: "label"},
     {0: "bag", -1: "label"},

@@ -9,7 +9,6 @@ from milcore.data.tables.names import (
     WEAK_BAG_NAMES,
     has_label_prefix,
     is_id,
-    is_known,
     key,
     matching,
 )
@@ -101,7 +100,7 @@ def _by_name(table: Table, roles: dict[str, str]) -> None:
         claim(
             role, [name for name in named(NAMES[role]) if table[name].discrete or role == "label"]
         )
-    if not any(map(is_known, roles)) and all(name.isdecimal() for name in table.columns):
+    if all(name.isdecimal() or name == "unnamed 1" for name in table.columns):
         roles |= guess_layout(table, roles)  # pandas' default header: 0, 1, 2, ...
     claim("instance", [name for name in named(WEAK_BAG_NAMES) if table[name].discrete])
     x, y = named(NAMES["x"])[:1], named(NAMES["y"])[:1]
@@ -120,6 +119,9 @@ def _labels_by_values(table: Table, roles: dict[str, str]) -> None:
     bag = _bag(roles)
     if not labels and bag and len(table[bag].values) < len(table.rows):
         flags = [name for name in fit if table[name].binary and len(table[name].values) > 1]
+        if flags:  # a class that no bag has is constant, and known only by its place
+            span = fit[fit.index(flags[0]) : fit.index(flags[-1]) + 1]
+            flags = [name for name in span if table[name].binary]
         texts = [name for name in fit if not table[name].numeric]
         texts = [name for name in texts if 1 < len(table[name].values) < len(table[bag].values)]
         labels = flags or (texts if len(texts) == 1 else [])
@@ -135,7 +137,7 @@ def _could_label(table: Table, roles: dict[str, str], name: str) -> bool:
     bag, column = _bag(roles), table[name]
     if bag is None or "label" in roles.values() or column.empty or not column.discrete:
         return False
-    return column.constant_in(table[bag])
+    return len(column.values) < max(3, len(table[bag].values)) and column.constant_in(table[bag])
 
 
 def _bag(roles: dict[str, str]) -> str | None:
