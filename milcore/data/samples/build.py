@@ -15,7 +15,7 @@ from milcore.data.samples.examples import zipped
 from milcore.data.samples.scenes import NEW_SCENES, RECIPE
 from milcore.paths import SAMPLE_DATA
 
-_QUALITY = 85
+_QUALITY = 80
 _ONES, _TWOS, _THREES = (list(combinations(CLASSES, count)) for count in (1, 2, 3))
 
 # Each sample's first seed, and the classes of its pictures in order.

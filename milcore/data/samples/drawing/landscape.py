@@ -17,6 +17,7 @@ class Light(NamedTuple):
     tint: str
 
 
+_SANDS = ("#efc282", "#f0cf98", "#f4deb0", "#e9b474")
 LIGHTS = (
     Light("#2468c8", "#6db3ee", "#dff0fa", "#ffffff", "#ffffff"),
     Light("#3a86d4", "#93cdf0", "#fdf3dc", "#ffffff", "#fffdf6"),
@@ -75,9 +76,17 @@ def lake(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     return edge
 
 
+def coast(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+    """The sea and surf of a beach, below a grassy headland."""
+    edge = _sea(c, light, horizon)
+    _surf(c, edge - 7, horizon)
+    _grass(c, edge, c.colour("#6fae3c", "#86b53a", "#a2b447"), 0.4)
+    return edge
+
+
 def desert(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     mountains(c, light, horizon, rock="#96584e")
-    colour = c.colour("#efc282", "#f0cf98", "#e9b474")
+    colour = c.colour(*_SANDS)
     for depth in (0, 0.17, 0.42):
         edge = horizon + (HEIGHT - horizon) * depth - 3 + (5 + 16 * depth) * c.skyline(230, 2)
         below = c.y - edge
@@ -91,6 +100,16 @@ def desert(c: Canvas, light: Light, horizon: float) -> np.ndarray:
 
 def beach(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     """Sea, surf and sand: the only ground that has both sand and water."""
+    edge = _sea(c, light, horizon)
+    ashore = c.y - edge
+    sand = lit(c.colour(*_SANDS), _ripples(c, 0.35))
+    c.wash(step(ashore, -7, 2), lit(sand, 0.78 + 0.22 * step(ashore, 4, 13)))
+    _surf(c, edge, horizon)
+    return edge + 10
+
+
+def _sea(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+    """Water that turns turquoise towards the shoreline, which is returned."""
     subject, c.subject = c.subject, -1
     if c.rng.random() < 0.6:
         mountains(c, light, horizon)
@@ -98,15 +117,16 @@ def beach(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     _water(c, horizon, c.colour("#1668a8", "#1b7f98", "#2a5f98"), mirror=0.22)
     slant = c.rng.uniform(-0.14, 0.14) * (c.x - WIDTH / 2)
     edge = horizon + (HEIGHT - horizon) * c.rng.uniform(0.45, 0.6) + slant + 6 * c.skyline(190, 3)
-    ashore, sea = c.y - edge, c.y > horizon
-    c.wash(0.8 * step(ashore, -42, 0) * sea, c.colour("#52d2c8", "#62c6cc", "#58b4bc"))
-    sand = lit(c.colour("#f0cf98", "#f4deb0", "#efc282"), _ripples(c, 0.25))
-    c.wash(step(ashore, -7, 2), lit(sand, 0.78 + 0.22 * step(ashore, 4, 13)))
+    shallows = c.rng.uniform(0.3, 0.85) * step(c.y - edge, -42, 0) * (c.y > horizon)
+    c.wash(shallows, c.colour("#52d2c8", "#62c6cc", "#58b4bc"))
+    return edge
+
+
+def _surf(c: Canvas, edge: np.ndarray, horizon: float) -> None:
     froth = c.noise(7, 1.8, 2)
-    for offset, width in ((0, 2.2), (-10, 1.5), (-21, 0.9)):
-        wave = np.abs(ashore - offset + 2.5 * c.skyline(70, 2)) / width
-        c.wash(0.92 * step(wave + 0.55 * froth, 1.3, 0.3) * sea, rgb("#ffffff"))
-    return edge + 10
+    for offset, width in ((0, 2.2), (-10, 1.5), (-21, 0.9))[: c.rng.integers(1, 4)]:
+        wave = np.abs(c.y - edge - offset + 2.5 * c.skyline(70, 2)) / width
+        c.wash(0.92 * step(wave + 0.55 * froth, 1.3, 0.3) * (c.y > horizon), rgb("#ffffff"))
 
 
 def _grass(c: Canvas, edge: np.ndarray, green: np.ndarray, depth: float) -> None:

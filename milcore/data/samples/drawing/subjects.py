@@ -4,19 +4,29 @@ import numpy as np
 
 from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix, rgb, step
 
+WALLS = ("#fbf1dc", "#f6e0b0", "#f3ece6", "#eccdb4", "#d9a184", "#cfdde6")
+TILES = ("#c4502e", "#b23c30", "#cc6a3a", "#8c4a3c", "#56657e", "#b8934e")
+TRIMS = ("#2c6a8e", "#2f6e52", "#6b4226", "#a83a34")
 _FABRICS = (
     ("#e5303a", "#fff3dc"),
     ("#e5303a", "#ff9420", "#ffd426", "#2fae6a", "#2678d8", "#8a45c0"),
     ("#d92f7e", "#ffb02e"),
     ("#7a3cc0", "#f0559c", "#fff3dc"),
     ("#e8452c", "#1d3f94"),
+    ("#ffc81e", "#f07818"),
+    ("#159fa8", "#fff3dc"),
     ("#d3233f", "#ffd426", "#d3233f", "#15999f"),
 )
 
 
+def fabric(c: Canvas) -> np.ndarray:
+    """(n, 3) colours that go together."""
+    return np.array([c.colour(code) for code in _FABRICS[c.rng.integers(len(_FABRICS))]])
+
+
 def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
     """A hot-air balloon, centred on the widest part of its envelope."""
-    fabric = np.array([c.colour(code) for code in _FABRICS[c.rng.integers(len(_FABRICS))]])
+    cloth = fabric(c)
     gores, pattern = c.rng.integers(8, 13), c.rng.integers(3)
     levels = np.concatenate([-np.cos(np.linspace(0, np.pi / 2, 24)), np.linspace(0.04, 1.35, 24)])
     taper = 0.18 + 0.82 * np.cos(levels.clip(0) / 1.35 * np.pi / 2 * 0.92) ** 1.25
@@ -31,7 +41,7 @@ def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
         panel = (gore, zigzag, np.floor(gore) + np.floor(2.6 * (down - 0.12 * bulge)))[pattern]
         light = 0.6 + 0.34 * bulge - 0.16 * across - 0.1 * down
         seams = 0.86 + 0.16 * np.abs(np.sin(np.pi * gore)) ** 0.5
-        colour = lit(fabric[np.floor(panel).astype(int) % len(fabric)], light * seams * 1.08)
+        colour = lit(cloth[np.floor(panel).astype(int) % len(cloth)], light * seams * 1.08)
         gleam = np.exp(-(((px - x) / radius + 0.4) ** 2 + (down + 0.45) ** 2) * 7)
         return mix(colour, rgb("#ffffff"), 0.35 * gleam)
 
@@ -51,9 +61,10 @@ def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
 def cottage(c: Canvas, x: float, y: float, size: float) -> None:
     """A house with its gable to one side, standing on y. It is about twice `size` wide."""
     turn = c.rng.choice([-1, 1])
-    wall = c.colour("#fbf1dc", "#f6e0b0", "#f3ece6", "#eccdb4")
-    tiles = c.colour("#c4502e", "#b23c30", "#cc6a3a", "#8c4a3c")
-    trim = c.colour("#2c6a8e", "#2f6e52", "#6b4226")
+    wall = c.colour(*WALLS)
+    tiles = c.colour(*TILES)
+    trim = c.colour(*TRIMS)
+    mortar, rows = c.rng.choice([0.02, 0.07, 0.14]), c.rng.uniform(5, 12)
 
     def placed(*points: tuple[float, float]) -> np.ndarray:
         return np.array(points) * (turn * size, -size) + (x, y)
@@ -65,12 +76,12 @@ def cottage(c: Canvas, x: float, y: float, size: float) -> None:
     def masonry(px: np.ndarray, py: np.ndarray) -> np.ndarray:
         course = (y - py) / size * 13
         joints = (course % 1 < 0.18) | (((px - x) / size * 6 + np.floor(course) / 2) % 1 < 0.08)
-        return lit(wall, 1 - 0.11 * joints)
+        return lit(wall, 1 - mortar * joints)
 
     def roof(px: np.ndarray, py: np.ndarray) -> np.ndarray:
         up = (y - py) / size
-        along = (turn * (px - x) / size - 0.45 * up) * 10 + np.floor(up * 11) / 2
-        scallop = (up * 11 + 0.25 * np.abs(np.sin(np.pi * along))) % 1
+        along = (turn * (px - x) / size - 0.45 * up) * 10 + np.floor(up * rows) / 2
+        scallop = (up * rows + 0.25 * np.abs(np.sin(np.pi * along))) % 1
         return lit(tiles, 1.02 - 0.42 * scallop**2 + 0.15 * up - 0.12 * (along % 1 < 0.15))
 
     c.shadow(x + 0.2 * size, y, 1.3 * size, 0.14 * size)
@@ -90,12 +101,19 @@ def cottage(c: Canvas, x: float, y: float, size: float) -> None:
     c.stroke(placed((0.33, 0.65), (0.67, 1.35), (1.06, 0.67)), 0.05 * size, tiles * 0.55)
     c.fill(box(-0.45, 0, 0.25, 0.5), trim * 0.6)
     c.fill(box(-0.43, 0, 0.21, 0.48), trim)
-    glass = c.colour("#35506e", "#ffd070")
-    for left, low in ((-0.85, 0.25), (-0.02, 0.25), (0.57, 0.27), (0.57, 0.7)):
-        c.fill(box(left - 0.06, low, 0.32, 0.25), trim)
-        c.fill(box(left, low, 0.2, 0.25), rgb("#ffffff"))
-        for across, up in np.ndindex(2, 2):
-            c.fill(box(left + 0.02 + 0.09 * across, low + 0.02 + 0.115 * up, 0.06, 0.085), glass)
+    windows = [(0.67, 0.4), (-0.75, 0.38), (0.08, 0.38), (0.67, 0.82)][: c.rng.integers(2, 5)]
+    for left, top in placed(*windows):
+        window(c, left, top, size, trim)
+
+
+def window(c: Canvas, x: float, y: float, size: float, trim: np.ndarray) -> None:
+    """Four panes between shutters, centred on x, y, for a building of this `size`."""
+    square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * size
+    c.fill(square * (0.16, 0.125) + (x, y), trim)
+    c.fill(square * (0.1, 0.125) + (x, y), rgb("#ffffff"))
+    glass = c.colour("#35506e", "#35506e", "#ffd070")
+    for centre in square * (0.045, 0.057) + (x, y):
+        c.fill(square * (0.03, 0.042) + centre, glass)
 
 
 def sunflower(c: Canvas, x: float, y: float, radius: float) -> None:
@@ -108,7 +126,10 @@ def sunflower(c: Canvas, x: float, y: float, radius: float) -> None:
         (left, top), angle = stem[joint], angle + c.rng.normal(0, 0.25)
         c.fill(leaf(left, top, radius * 1.1, radius * 0.62, angle), green * c.rng.uniform(0.7, 1.1))
         c.fill(leaf(left, top, radius, radius * 0.04, angle), green * 1.4)
-    petal, squash = c.colour("#ffc81e", "#ffb514", "#ffd83a"), c.rng.uniform(0.82, 1)
+    petal, squash = (
+        c.colour("#ffc81e", "#ffb514", "#ffd83a", "#f88c1c", "#ffe878"),
+        c.rng.uniform(0.82, 1),
+    )
 
     def reach(px: np.ndarray, py: np.ndarray) -> np.ndarray:
         return np.hypot((px - x) / squash, py - y) / radius
