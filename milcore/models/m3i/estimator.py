@@ -72,10 +72,10 @@ class M3I(BagClassifier):
     def __init__(
         self,
         C: float = 1000.0,
-        margin: float = 0.1,
+        margin: float = 0.15,
         variant: str = "m3i",
         formulation: str = "balanced",
-        max_rounds: int = 2,
+        max_rounds: int = 1,
         shrinkage: float | None = None,
         standardize: bool = True,
         n_components: int | str | None = "auto",

@@ -114,7 +114,4 @@ class Steps:
 
 def default_shrinkage(n_features: int, n_bags: int) -> float:
     """A metric with more entries, or fewer bags to constrain them, is held closer to I."""
-    return SH * n_features**1.5 / n_bags
-
-
-SH = 0.33
+    return 0.2 * n_features**1.7 / n_bags

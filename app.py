@@ -1,0 +1,5 @@
+"""MIL Explorer. Start it with `milcore` or `streamlit run app.py`."""
+
+from milcore.ui.shell import main
+
+main()

@@ -1,0 +1,5 @@
+"""`python -m milcore` is the `milcore` command."""
+
+from milcore.cli import main
+
+raise SystemExit(main())

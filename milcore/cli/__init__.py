@@ -1,0 +1,42 @@
+"""The `milcore` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+
+from milcore.cli import info, serve
+from milcore.errors import DataError
+
+# Each module has `add_arguments(parser)` and `run(arguments)`; its docstring is its help. They
+# import the engine inside `run`, so that `--help` and the app start at once.
+COMMANDS = {"info": info}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="milcore", description="Without a command, opens MIL Explorer in the browser."
+    )
+    serve.add_arguments(parser)
+    parser.set_defaults(run=serve.run)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        arguments.run(arguments)
+    except BrokenPipeError:  # as after `| head`
+        sys.stdout = None
+    except (DataError, OSError) as error:
+        print(f"milcore: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("milcore: out of memory. Use fewer instances or features.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

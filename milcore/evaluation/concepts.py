@@ -1,0 +1,44 @@
+"""What MILMPC's concepts are worth, which their relevance alone does not say."""
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from milcore.evaluation.run import Mark, Run
+from milcore.models.milmpc import MILMPC
+
+BACKGROUND_BELOW = 0.65  # a concept that separates the classes less than this is called background
+
+
+def members(run: Run, k: int, number: int) -> list[Mark]:
+    """The instances of class k's concept `number`, counted from 1; its seed comes first."""
+    found = run.concept_sets[k]
+    seed = found.history[number - 1]["seed"]
+    indices = sorted(found.concepts[number - 1], key=lambda x: x != seed)
+    return [Mark(int(run.train[found.bag[x]]), int(found.instance[x]), number) for x in indices]
+
+
+def embedding(run: Run, k: int) -> np.ndarray:
+    """(N, c) h(B, x) of every bag, for the members of class k's concept set in the order added."""
+    model = run.model
+    assert isinstance(model, MILMPC)
+    detector = model.detectors_[model.classes_.tolist()[k]]
+    return detector.embed(model.space_.transform(run.data.bags))
+
+
+def separation(run: Run, k: int, h: np.ndarray) -> np.ndarray:
+    """Per concept, the AUC with which nearness to it tells training bags of class k from the rest.
+
+    Relevance never looks at negative bags, so background that all bags share can rank first. Such
+    a concept scores about 0.5 here. A bag's own member of a concept does not count for that bag.
+    """
+    found, has = run.concept_sets[k], run.truth[run.train, k]
+    if has.all() or has.sum() < 2:
+        return np.full(len(found.concepts), np.nan)
+    column = np.empty(len(found.bag), dtype=int)
+    column[found.members] = np.arange(h.shape[1])
+    scores = []
+    for concept in found.concepts:
+        others = found.bag[concept] != np.arange(len(has))[:, None]
+        nearness = h[np.ix_(run.train, column[concept])].mean(axis=1, where=others)
+        scores.append(roc_auc_score(has, nearness))
+    return np.array(scores)

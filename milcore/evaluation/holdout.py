@@ -1,0 +1,25 @@
+"""The one split into training and held-out bags behind the app's pages."""
+
+import numpy as np
+
+from milcore.data.dataset import Dataset
+
+
+def holdout(data: Dataset, share: float = 0.25, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Indices of the training bags and of about `share` of each class's bags, held out.
+
+    A group stays on one side. Every class keeps two training bags if it has them, so very small
+    data may have nothing held out.
+    """
+    member = data.membership.astype(int)
+    unit = np.arange(len(data)) if data.groups is None else np.unique_inverse(data.groups)[1]
+    counts = np.zeros((unit.max() + 1, member.shape[1]), dtype=int)
+    np.add.at(counts, unit, member)
+    total = counts.sum(axis=0)
+    held, taken = np.zeros(len(counts), dtype=bool), np.zeros_like(total)
+    for u in np.random.default_rng(seed).permutation(len(counts)):
+        after = taken + counts[u]
+        closer = np.square(after - share * total).sum() < np.square(taken - share * total).sum()
+        if closer and (total - after >= np.minimum(total, 2)).all():
+            held[u], taken = True, after
+    return np.flatnonzero(~held[unit]), np.flatnonzero(held[unit])

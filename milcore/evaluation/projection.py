@@ -1,0 +1,75 @@
+"""Two-dimensional maps of instances and of bags."""
+
+import warnings
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.neighbors import NearestNeighbors
+
+from milcore.evaluation.run import Run
+from milcore.progress import Progress, silent
+
+MOST_POINTS = 4000
+FEWEST_FOR_UMAP = 10  # distinct points
+_NEIGHBOURS, _MOST_FEATURES = 15, 50
+
+
+def sample_instances(run: Run, keep: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 2) bag and position of up to `MOST_POINTS` training instances, and their coordinates.
+
+    The (bag, position) rows of `keep` are taken first, up to half of the points.
+    """
+    sizes = run.data.sizes[run.train]
+    bag = np.repeat(run.train, sizes)
+    position = np.arange(len(bag)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    priority = np.random.default_rng(0).random(len(bag))
+    if keep is not None:
+        wanted = keep[: MOST_POINTS // 2] @ [sizes.max(), 1]
+        priority[np.isin(bag * sizes.max() + position, wanted)] = -1
+    ids = np.column_stack([bag, position])[np.sort(np.argsort(priority)[:MOST_POINTS])]
+    rows = np.array([run.data.bags[i][j] for i, j in ids])
+    return ids, run.model.space_.transform([rows]).instances
+
+
+def pca_map(points: np.ndarray) -> np.ndarray:
+    """(n, 2) the first two principal components."""
+    reduced = _reduced(points, 2) if np.ptp(points, axis=0).any() else points[:, :0]
+    return np.pad(reduced, [(0, 0), (0, 2 - reduced.shape[1])])
+
+
+def umap_map(points: np.ndarray, progress: Progress = silent) -> np.ndarray:
+    """(n, 2) UMAP. Equal rows get one place, since UMAP would scatter them like a structure.
+
+    The first call in a process compiles UMAP, which can take a minute. Do not call it from two
+    threads at once: numba's default threading layer aborts the process.
+    """
+    distinct, inverse = np.unique(points, axis=0, return_inverse=True)
+    if len(distinct) < FEWEST_FOR_UMAP:
+        raise ValueError(f"UMAP needs at least {FEWEST_FOR_UMAP} distinct points.")
+    progress(0, "Preparing UMAP")
+    from umap import UMAP
+
+    if distinct.shape[1] > _MOST_FEATURES:
+        distinct = _reduced(distinct, _MOST_FEATURES)
+    count = min(_NEIGHBOURS, len(distinct) - 1)
+    distances, neighbours = NearestNeighbors(n_neighbors=count).fit(distinct).kneighbors(distinct)
+    progress(0.3, "Laying out the points")
+    with warnings.catch_warnings(action="ignore"):  # of transform, which we never call
+        layout = UMAP(
+            n_neighbors=count,
+            precomputed_knn=(neighbours, distances.astype(np.float32)),
+            n_epochs=200,
+            min_dist=0.3,
+            init=pca_map(distinct),
+            random_state=0,
+        ).fit_transform(distinct)
+    return layout[inverse]
+
+
+def warm_up(progress: Progress = silent) -> None:
+    """Compile UMAP ahead of its first real use."""
+    umap_map(np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32), progress)
+
+
+def _reduced(points: np.ndarray, count: int) -> np.ndarray:
+    return PCA(min(count, *points.shape), random_state=0).fit_transform(points)

@@ -1,0 +1,147 @@
+"""The controls that stand beside every page. The workspace holds their values."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from milcore.data.samples import SAMPLES
+from milcore.ui.settings import CHOICES, METHOD_NAMES
+from milcore.ui.workspace import OWN, Workspace
+
+VARIANT_NAMES = {
+    "m3i": "M3I: metric and significance",
+    "c2b-m": "C2B-M: metric only",
+    "c2b-sc": "C2B-SC: significance only",
+    "c2b": "C2B: nothing learned",
+}
+_HELP = {
+    (
+        "m3i",
+        "C",
+    ): "The price of missing the margin. A larger C fits the training bags more closely.",
+    (
+        "milmpc",
+        "C",
+    ): "The SVM's price for an error. A larger C fits the training bags more closely.",
+    ("m3i", "margin"): "M3I: how much nearer a bag should be to its own class than to another, as "
+    "a fraction of a typical distance. A large margin makes significance find the objects; a "
+    "small one often classifies better.",
+    ("milmpc", "nc"): "MILMPC: the most concepts to select for a class.",
+    ("m3i", "variant"): "What is learned: the four variants of the paper's ablation.",
+    ("m3i", "formulation"): "Paper sums distances, as printed, which favours the smaller class "
+    "and lets the metric collapse. Balanced averages them and holds the metric near Euclidean.",
+    ("m3i", "max_rounds"): "How often the metric step and the weight step may alternate.",
+    ("milmpc", "min_novelty"): "Selection ends when no candidate has this share of new members.",
+    ("both", "n_components"): "Reduce the features by PCA, fitted on the training bags. Automatic "
+    "takes 48 components when there are more than 256 features.",
+    ("both", "max_instances"): "How many well-spread instances of each training bag may stand for "
+    "its class. Bags are still searched whole. A cap saves time and memory.",
+    ("split", "share"): "The share of bags kept out of training, to test on. Groups stay together.",
+    ("split", "seed"): "Another number holds out other bags.",
+}
+
+
+def sidebar(ws: Workspace, fixed_method: str | None) -> None:
+    """`fixed_method` is given by a page that is about one method only."""
+    method = fixed_method or ws.method
+    sources = {name: sample.title for name, sample in SAMPLES.items() if sample.available}
+    if ws.own_data is not None:
+        sources = {OWN: f"Yours: {ws.own_data.name}"} | sources
+    choose = partial(setattr, ws)
+    _bound(st.selectbox, "Data set", sources, ws.source, partial(choose, "source"), sources.get)
+    _bound(
+        partial(st.segmented_control, required=True, width="stretch"),
+        "Method",
+        METHOD_NAMES,
+        method,
+        partial(choose, "method"),
+        METHOD_NAMES.get,
+        disabled=bool(fixed_method),
+        help=f"This page is about {METHOD_NAMES[method]}." if fixed_method else None,
+    )
+    _setting(ws, method, "C", "C")
+    _setting(ws, "m3i", "margin", "Margin", disabled=method != "m3i")
+    _setting(ws, "milmpc", "nc", "Concept limit nc", disabled=method != "milmpc")
+    if ws.settings.positive is not None:
+        names = ws.data.class_names
+        _bound(
+            st.selectbox,
+            "Positive class",
+            names,
+            names[ws.settings.positive],
+            lambda name: setattr(ws.settings, "positive", names.index(name)),
+            str,
+            help="The class that maps open on, and whose bags give MILMPC its concepts.",
+        )
+    with st.expander("Advanced"):
+        _advanced(ws, method)
+
+
+def _advanced(ws: Workspace, method: str) -> None:
+    if method == "m3i":
+        _setting(ws, "m3i", "variant", "Variant", st.selectbox, VARIANT_NAMES.get)
+        _setting(ws, "m3i", "formulation", "Formulation", st.selectbox, str.capitalize)
+        _setting(ws, "m3i", "max_rounds", "Rounds")
+    else:
+        _setting(ws, "milmpc", "min_novelty", "Least novelty")
+    words = {"auto": "Automatic", None: "All"}
+    for name, label in (("n_components", "Components"), ("max_instances", "Instances per bag")):
+        _setting(ws, "both", name, label, st.selectbox, lambda v: words.get(v, str(v)))
+    _setting(ws, "split", "share", "Held out", shown="{:.0%}".format)
+    _setting(ws, "split", "seed", "Split")
+    st.button("Reset settings", on_click=ws.reset_settings, width="stretch")
+
+
+def _setting(
+    ws: Workspace,
+    section: str,
+    name: str,
+    label: str,
+    widget: Callable[..., Any] = st.select_slider,
+    shown: Callable[[Any], Any] = "{:g}".format,
+    disabled: bool = False,
+) -> None:
+    values, choices = ws.settings.values[section], list(CHOICES[section][name])
+    if values[name] not in choices:  # from a link or a saved model
+        choices.append(values[name])
+        if widget is st.select_slider:
+            choices.sort()
+    # Widgets take None for "nothing chosen", so they are given the choices' labels.
+    by_label = {shown(choice): choice for choice in choices}
+    _bound(
+        widget,
+        label,
+        by_label,
+        shown(values[name]),
+        lambda chosen: values.update({name: by_label[chosen]}),
+        str,
+        key=f"{section} {name}",
+        help=_HELP[section, name],
+        disabled=disabled,
+    )
+
+
+def _bound(
+    widget: Callable[..., Any],
+    label: str,
+    options: Sequence[str] | dict[str, Any],
+    value: str,
+    store: Callable[[str], None],
+    shown: Callable[[str], Any],
+    key: str = "",
+    **extras: Any,
+) -> None:
+    """A widget that shows `value`, whatever changed it, and passes the user's choice to `store`."""
+    key = key or label
+    if st.session_state.get(key) != value:
+        st.session_state[key] = value
+    widget(
+        label,
+        list(options),
+        format_func=shown,
+        key=key,
+        on_change=lambda: store(st.session_state[key]),
+        **extras,
+    )

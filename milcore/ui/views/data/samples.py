@@ -1,0 +1,32 @@
+"""The catalogue of samples."""
+
+import streamlit as st
+
+from milcore.data.samples import SAMPLES
+from milcore.ui.text import md
+from milcore.ui.workspace import Workspace
+
+
+def catalogue(ws: Workspace) -> None:
+    names = list(SAMPLES)
+    for first in range(0, len(names), 3):
+        for name, column in zip(names[first:], st.columns(3), strict=False):
+            sample = SAMPLES[name]
+            with column.container(border=True, height="stretch"):
+                badge = " :orange-badge[synthetic]" if sample.synthetic else ""
+                st.markdown(f"**{md(sample.title)}**{badge}  \n{md(sample.description)}")
+                st.caption(md(sample.credit))
+                if not sample.available:
+                    st.caption('To add it, run `pip install ".[samples]"` in the project folder.')
+                st.button(
+                    "In use" if name == ws.source else "Use",
+                    key=f"use {name}",
+                    disabled=name == ws.source or not sample.available,
+                    on_click=_use,
+                    args=(ws, name),
+                )
+
+
+def _use(ws: Workspace, name: str) -> None:
+    ws.source = name
+    st.session_state["data tab"] = "Current data"

@@ -1,0 +1,79 @@
+"""What the current data set holds."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from milcore.data.dataset import Dataset
+from milcore.ui.charts import chart
+from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.links import open_instance
+from milcore.ui.text import md
+from milcore.ui.views.reading import about_data
+from milcore.ui.widgets import one_page
+from milcore.ui.workspace import Workspace
+from milcore.viz.dataset import bag_sizes, class_balance
+from milcore.viz.overlay import outlined
+from milcore.viz.style import class_colour
+
+_ROWS, _COLUMNS = 200, 40
+
+
+def show(ws: Workspace) -> None:
+    data = ws.data
+    st.markdown(about_data(ws))
+    counts = {
+        "Bags": len(data),
+        "Instances": data.sizes.sum(),
+        "Features": len(data.feature_names),
+        "Labels" if data.multilabel else "Classes": len(data.class_names),
+    } | ({} if data.groups is None else {"Groups": len(np.unique(data.groups))})
+    with st.container(horizontal=True, gap="large"):
+        for label, count in counts.items():
+            st.metric(label, f"{count:,}", width="content")
+    if data.notes:
+        st.warning("**Check these before training**\n\n" + _bullets(data.notes))
+    left, right = st.columns(2)
+    with left:
+        chart(class_balance(data), "class-balance")
+    with right:
+        chart(bag_sizes(data), "bag-sizes")
+    if data.pictures is not None:
+        _previews(data)
+    with st.expander("The first instances, as they were read", expanded=data.pictures is None):
+        st.dataframe(_first_rows(data), hide_index=True)
+
+
+def _bullets(notes: list[str]) -> str:
+    return "\n".join(f"- {md(note)}" for note in notes)
+
+
+def _previews(data: Dataset) -> None:
+    """Each class's first bag, then each one's second, and so on."""
+    assert data.pictures is not None
+    member = data.membership
+    first_class = member.argmax(axis=1)
+    turn = member.cumsum(axis=0)[np.arange(len(data)), first_class]
+    place = st.container()
+    bags = one_page(np.argsort(turn, kind="stable").tolist(), 12, "previews")
+    cards = []
+    for i in bags:
+        label = ", ".join(np.array(data.class_names)[member[i]])
+        panel = Panel(outlined(data.pictures, i, PICTURE_SIDE), label, class_colour(first_class[i]))
+        cards.append(Card([panel], data.bag_ids[i], f"{len(data.bags[i])} instances"))
+    with place:
+        if click := gallery(cards, "previews"):
+            open_instance(bags[click.card])
+
+
+def _first_rows(data: Dataset) -> pd.DataFrame:
+    pairs = [(i, j) for i in range(min(len(data), _ROWS)) for j in range(len(data.bags[i]))][:_ROWS]
+    member, names = data.membership, np.array(data.class_names)
+    about = {
+        "Bag": [data.bag_ids[i] for i, _ in pairs],
+        "Label": ["; ".join(names[member[i]]) for i, _ in pairs],
+        "Instance": [data.instance_name(i, j) for i, j in pairs],
+    }
+    values = [data.bags[i][j, :_COLUMNS] for i, j in pairs]
+    features = pd.DataFrame(values, columns=data.feature_names[:_COLUMNS])
+    return pd.DataFrame(about).join(features, rsuffix=" (feature)")

@@ -1,0 +1,50 @@
+"""The Overview page's scores and its choice of example bags."""
+
+from itertools import zip_longest
+
+import streamlit as st
+
+from milcore.evaluation.run import Quantity, Run
+from milcore.ui.settings import METHOD_NAMES
+from milcore.ui.workspace import Workspace
+
+_EXAMPLES = 12
+
+
+def scores(ws: Workspace, run: Run) -> None:
+    data = run.data
+    with st.container(horizontal=True, gap="large"):
+        if len(run.test):
+            accuracy, majority = run.accuracy()
+            rule = " A bag counts only if all of its labels are right." if data.multilabel else ""
+            st.metric(
+                "Held-out accuracy",
+                f"{accuracy:.0%}",
+                help=f"On {len(run.test)} bags that were kept out of training.{rule} One split is "
+                "a rough guide: the Compare page cross-validates.",
+                width="content",
+            )
+            st.metric(
+                "Majority-class rate",
+                f"{majority:.0%}",
+                help="What always giving the commonest training label scores on the same bags.",
+                width="content",
+            )
+        st.metric("Bags: trained, held out", f"{len(run.train)}, {len(run.test)}", width="content")
+        st.metric("Instances", f"{data.sizes.sum():,}", width="content")
+        st.metric(f"{METHOD_NAMES[run.method]} trained in", f"{run.seconds:.2f} s", width="content")
+    if not len(run.test):
+        st.info("No bag is held out, so there is no accuracy to show.")
+    elif (run.predicted[run.test] == run.predicted[run.test[0]]).all() and len(run.test) > 1:
+        st.warning(
+            "Every held-out bag gets the same prediction. Try a larger C, or another method."
+        )
+
+
+def examples(ws: Workspace, run: Run, quantity: Quantity) -> list[int]:
+    """The first bags of each class in turn, whatever their maps look like."""
+    bags, positive = run.bags_with(quantity), ws.settings.positive
+    classes = range(run.truth.shape[1]) if positive is None else [positive]
+    turns = zip_longest(*(bags[run.truth[bags, k]][:_EXAMPLES].tolist() for k in classes))
+    chosen = list(dict.fromkeys(i for turn in turns for i in turn if i is not None))
+    return (chosen or bags.tolist())[:_EXAMPLES]

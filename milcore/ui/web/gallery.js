@@ -1,0 +1,54 @@
+// A grid of cards, each with one or more pictures that are buttons. Text is only ever set as text.
+function element(tag, className, text) {
+  const node = document.createElement(tag);
+  node.className = className;
+  if (text) node.textContent = node.title = text;
+  return node;
+}
+
+// Where on the picture a click fell, from 0 to 1; null for the keyboard and for the margins.
+function spot(event, image) {
+  if (!event.detail) return null;
+  const box = image.getBoundingClientRect();
+  const zoom = Math.min(box.width / image.naturalWidth, box.height / image.naturalHeight);
+  const x = 0.5 + (event.clientX - box.left - box.width / 2) / (zoom * image.naturalWidth);
+  const y = 0.5 + (event.clientY - box.top - box.height / 2) / (zoom * image.naturalHeight);
+  return x >= 0 && x < 1 && y >= 0 && y < 1 ? [x, y] : null;
+}
+
+function panelOf(panel, description, onClick) {
+  const frame = element(onClick ? "button" : "div", "panel");
+  const image = element("img", "");
+  image.src = panel.src;
+  image.alt = [description, panel.label].filter(Boolean).join(", ");
+  frame.append(image);
+  if (panel.label) {
+    const label = element("span", "label", panel.label);
+    if (panel.colour) label.style.borderLeft = `5px solid ${panel.colour}`;
+    frame.append(label);
+  }
+  if (onClick) frame.onclick = (event) => onClick(spot(event, image));
+  return frame;
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const grid = element("div", `grid ${data.size}`);
+  grid.style.setProperty("--aspect", data.aspect);
+  data.cards.forEach((card, index) => {
+    const figure = element("figure", "card");
+    figure.style.gridColumn = `span ${Math.min(card.panels.length, 4)}`;
+    card.panels.forEach((panel, place) => {
+      const click = (at) => setTriggerValue("clicked", { card: index, panel: place, at });
+      figure.append(panelOf(panel, card.title, data.clickable && click));
+    });
+    const caption = element("figcaption", "");
+    caption.append(element("span", "title", card.title));
+    if (card.note) caption.append(element("span", `note ${card.tone}`, card.note));
+    figure.append(caption);
+    grid.append(figure);
+  });
+  const root = element("div", "gallery");
+  root.append(grid);
+  parentElement.querySelector(".gallery")?.remove();
+  parentElement.append(root);
+}

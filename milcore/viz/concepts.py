@@ -1,0 +1,123 @@
+"""How MILMPC's concept selection converges, and where its concepts lie."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from milcore.evaluation.concepts import BACKGROUND_BELOW
+from milcore.evaluation.run import Run
+from milcore.models.milmpc import ConceptSet
+from milcore.viz.style import ACCENT, NEUTRAL, SECOND, class_colour, figure, plain
+
+_STOPS = {"nc": "stopped by nc", "converged": "converged", "exhausted": "all selected"}
+_DOTTED = {"color": NEUTRAL, "dash": "dot", "width": 1.2}
+
+
+def growth(found: ConceptSet, nc: int, step: int) -> go.Figure:
+    """The size of the concept set after each iteration, against the positive instances."""
+    sizes, total = [0, *(row["size"] for row in found.history)], len(found.relevance)
+    fig = figure("Size of the concept set", 270, yaxis_title="Instances", showlegend=False)
+    fig.add_scatter(y=sizes, mode="lines+markers", line_color=ACCENT, marker_size=5, name="size")
+    label = f"all {total:,} positive instances"
+    fig.add_hline(total, line=_DOTTED, annotation_text=label, annotation_position="top left")
+    last = len(found.history)
+    stop = f"{_STOPS[found.stop_reason]} at {last} (nc = {nc})"
+    fig.add_annotation(x=last, y=0, text=stop, xanchor="right", yanchor="bottom", showarrow=False)
+    fig.add_vline(last, line=_DOTTED)
+    return _replayed(fig.update_yaxes(range=[0, 1.14 * total]), last, step)
+
+
+def merits(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
+    """Relevance and novelty of the concept chosen in each iteration. Both are at most m."""
+    m, numbers = len(found.concepts[0]), [row["iteration"] for row in found.history]
+    fig = figure("Relevance and novelty", 270, yaxis_title=f"Out of {m} bags")
+    for key, colour in (("relevance", ACCENT), ("novelty", SECOND)):
+        values = [row[key] for row in found.history]
+        fig.add_scatter(x=numbers, y=values, name=key, mode="lines+markers", line_color=colour)
+    if min_novelty:
+        floor = {"annotation_text": "least novelty", "annotation_position": "top left"}
+        fig.add_hline(min_novelty * m, line=_DOTTED, **floor)
+    fig.update_traces(marker_size=5).update_yaxes(range=[0, 1.08 * m])
+    return _replayed(fig, len(numbers), step)
+
+
+def separations(auc: np.ndarray, step: int) -> go.Figure:
+    """How well each concept alone tells the class from the rest."""
+    fig = figure("Does it mark the class?", 270, yaxis_title="AUC on training bags")
+    numbers, weak = np.arange(1, len(auc) + 1), auc < BACKGROUND_BELOW
+    for name, chosen, colour in (("marks it", ~weak, ACCENT), ("background", weak, NEUTRAL)):
+        fig.add_bar(x=numbers[chosen], y=auc[chosen], width=0.8, name=name, marker_color=colour)
+    fig.add_hline(0.5, line=_DOTTED)
+    fig.update_layout(barmode="overlay", showlegend=True).update_yaxes(range=[0, 1.05])
+    return _replayed(fig, len(auc), step)
+
+
+def instance_map(
+    run: Run, k: int, ids: np.ndarray, xy: np.ndarray, step: int, projection: str
+) -> tuple[go.Figure, list[np.ndarray]]:
+    """Training instances with class k's first `step` concepts, and each trace's rows of `ids`."""
+    found, name = run.concept_sets[k], plain(run.data.class_names[k], 20)
+    index = {
+        pair: x for x, pair in enumerate(zip(run.train[found.bag], found.instance, strict=True))
+    }
+    place = np.array([index.get((i, j), -1) for i, j in ids])
+    positive, first = place >= 0, found.first_concept[place]
+    current = np.isin(place, found.concepts[step - 1])
+    earlier = positive & (first >= 0) & (first < step) & ~current
+    colour = class_colour(k)
+    layers = [
+        ("other bags", ~positive, {"color": NEUTRAL, "size": 4, "opacity": 0.35}),
+        (f"{name} bags", positive & ~earlier & ~current, {"color": colour, "size": 4}),
+        ("earlier concepts", earlier, {"color": colour, "size": 8, "symbol": "circle-open"}),
+        (f"concept {step}", current, {"color": "#F03E3E", "size": 10, "symbol": "diamond"}),
+    ]
+    hovers = np.array(
+        [
+            f"Bag {plain(run.data.bag_ids[i])}, instance {plain(run.data.instance_name(i, j))}"
+            + (f"<br>first in concept {number + 1}" if inside and number >= 0 else "")
+            for (i, j), inside, number in zip(ids, positive, first, strict=True)
+        ]
+    )
+    return _map(f"{projection} of training instances", xy, hovers, layers)
+
+
+def bag_map(
+    run: Run, xy: np.ndarray, k: int, projection: str
+) -> tuple[go.Figure, list[np.ndarray]]:
+    """All bags by their embedding under class k's concepts, and each trace's bags."""
+    data, has = run.data, run.truth[:, k]
+    name = plain(data.class_names[k], 20)
+    layers = [
+        (f"{label}, {side}", chosen & on_side, {"color": colour, "size": 9, "symbol": symbol})
+        for label, chosen, colour in ((name, has, class_colour(k)), ("other", ~has, NEUTRAL))
+        for side, on_side, symbol in (
+            ("training", run.trained_on, "circle"),
+            ("held out", ~run.trained_on, "diamond-open"),
+        )
+    ]
+    hovers = np.array(
+        [
+            f"Bag {plain(bag)}<br>true: {plain(run.names(true))}"
+            f"<br>predicted: {plain(run.names(predicted))}"
+            for bag, true, predicted in zip(data.bag_ids, run.truth, run.predicted, strict=True)
+        ]
+    )
+    return _map(f"{projection} of bags in concept space", xy, hovers, layers)
+
+
+def _map(
+    title: str, xy: np.ndarray, hovers: np.ndarray, layers: list[tuple[str, np.ndarray, dict]]
+) -> tuple[go.Figure, list[np.ndarray]]:
+    fig = figure(title, 440, hovermode="closest", showlegend=True)
+    for name, chosen, marker in layers:
+        x, y = xy[chosen].T
+        fig.add_scatter(x=x, y=y, name=name, marker=marker, hovertext=hovers[chosen])
+    fig.update_traces(mode="markers", hoverinfo="text")
+    bare = {"showticklabels": False, "showgrid": False}
+    fig.update_xaxes(**bare).update_yaxes(**bare)
+    return fig, [np.flatnonzero(chosen) for _, chosen, _ in layers]
+
+
+def _replayed(fig: go.Figure, last: int, step: int) -> go.Figure:
+    """Shade the iteration that the replay has reached."""
+    fig.add_vrect(step - 0.5, step + 0.5, fillcolor=NEUTRAL, opacity=0.2, line_width=0)
+    return fig.update_xaxes(title="Iteration", range=[0, last + 0.6], dtick=max(1, last // 5))

@@ -1,0 +1,29 @@
+"""What a data set looks like before any training."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from milcore.data.dataset import Dataset
+from milcore.viz.style import ACCENT, class_colour, figure, named_ticks, plain
+
+
+def class_balance(data: Dataset) -> go.Figure:
+    counts = data.membership.sum(axis=0)
+    fig = figure("Bags per class", height=240, yaxis_title="Bags")
+    fig.add_bar(
+        y=counts,
+        text=counts,
+        marker_color=[class_colour(k) for k in range(len(counts))],
+        hovertext=[plain(name) for name in data.class_names],
+        hoverinfo="text+y",
+    )
+    return fig.update_xaxes(**named_ticks(data.class_names, 16))
+
+
+def bag_sizes(data: Dataset) -> go.Figure:
+    sizes = data.sizes
+    fig = figure("Bag sizes", height=240, xaxis_title="Instances in a bag", yaxis_title="Bags")
+    width = int(np.ptp(sizes)) // 40 + 1
+    bins = {"start": sizes.min() - 0.5, "size": width}
+    fig.add_histogram(x=sizes, xbins=bins, marker_color=ACCENT)
+    return fig.update_layout(bargap=0.08).update_xaxes(dtick=1 if np.ptp(sizes) < 8 else None)

@@ -1,0 +1,127 @@
+"""M3I's learned metrics and its training curves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from milcore.models.m3i import M3I
+from milcore.viz.style import (
+    ACCENT,
+    DIVERGING,
+    NEUTRAL,
+    SECOND,
+    class_colour,
+    figure,
+    named_ticks,
+    plain,
+)
+
+MOST_NAMED = 40  # a heatmap with more rows than this names them on hover only
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """(K, r, r) metrics over the axes that the model works in, with names for both."""
+
+    matrices: np.ndarray
+    axes: list[str]
+    classes: list[str]
+
+    @classmethod
+    def of(cls, model: M3I, feature_names: list[str], class_names: list[str]) -> "Metrics":
+        matrices = np.array([pooled.metric for pooled in model.super_bags_])
+        return cls(matrices, model.space_.axis_names(feature_names), class_names)
+
+    def change(self, k: int) -> np.ndarray:
+        """M_k minus the identity."""
+        return self.matrices[k] - np.eye(len(self.axes))
+
+
+def heatmap(matrix: np.ndarray, axes: list[str], title: str, limit: int | None = None) -> go.Figure:
+    """A symmetric matrix, whole or only the `limit` rows and columns of the greatest norm."""
+    kept = np.sort(np.argsort(-np.linalg.norm(matrix, axis=1), kind="stable")[:limit])
+    shown, names = matrix[np.ix_(kept, kept)], [axes[j] for j in kept]
+    reach = float(np.quantile(np.abs(shown), 0.999)) or 1.0
+    labels = [plain(name) for name in names]
+    fig = figure(title, height=540)
+    fig.add_heatmap(
+        z=shown.astype(np.float32),
+        x=labels,
+        y=labels,
+        zmin=-reach,
+        zmax=reach,
+        colorscale=DIVERGING,
+        colorbar={"thickness": 12, "outlinewidth": 0, "len": 0.8},
+        texttemplate="%{z:.2f}" if len(names) <= 12 else None,
+        hovertemplate="%{y}<br>%{x}<br>%{z:.3g}<extra></extra>",
+    )
+    axis: dict[str, Any] = {"type": "category", "showgrid": False, "tickfont": {"size": 11}}
+    axis |= {"dtick": 1} if len(names) <= MOST_NAMED else {"nticks": 24}
+    fig.update_xaxes(**axis, tickangle=-60)
+    return fig.update_yaxes(**axis, autorange="reversed")
+
+
+def spectrum(metrics: Metrics, k: int) -> go.Figure:
+    """Every class's eigenvalues, with class k in front."""
+    fig = figure("Eigenvalues of M", xaxis_title="Direction, from the most stretched")
+    fig.add_hline(y=1, line={"color": NEUTRAL, "dash": "dot", "width": 1})
+    for c, matrix in enumerate(metrics.matrices):
+        fig.add_scatter(
+            x=np.arange(1, len(matrix) + 1),
+            y=np.linalg.eigvalsh(matrix)[::-1].clip(0),
+            name=plain(metrics.classes[c], 24),
+            mode="lines+markers" if len(matrix) <= 12 else "lines",
+            line={"color": class_colour(c), "width": 3 if c == k else 1.2},
+            showlegend=c == k or len(metrics.classes) <= 6,
+        )
+    return fig.update_yaxes(title="Eigenvalue (1 is Euclidean)", rangemode="tozero")
+
+
+def leading_features(metrics: Metrics, k: int, count: int = 20) -> go.Figure:
+    """The largest entries on the diagonal of M_k: what a step in that feature alone costs."""
+    weights = np.diag(metrics.matrices[k])
+    order = np.argsort(-weights, kind="stable")[:count]
+    title = f"Features that count most for {plain(metrics.classes[k], 20)}"
+    fig = figure(title, height=540, xaxis_title="Diagonal of M (1 is Euclidean)")
+    fig.add_bar(
+        x=weights[order],
+        orientation="h",
+        marker_color=class_colour(k),
+        hovertext=[plain(metrics.axes[j]) for j in order],
+        hovertemplate="%{hovertext}: %{x:.3g}<extra></extra>",
+    )
+    if weights.max() > 0.2:  # the paper's metrics have a scale of their own
+        fig.add_vline(x=1, line={"color": NEUTRAL, "dash": "dot", "width": 1})
+    return fig.update_yaxes(**named_ticks([metrics.axes[j] for j in order]), autorange="reversed")
+
+
+def objective_curve(history: list[dict[str, Any]]) -> go.Figure:
+    """The two steps minimise different objectives, so each has its own line."""
+    fig = figure("Objective of each step", yaxis_title="Objective")
+    for step, colour in (("metric", ACCENT), ("weight", SECOND)):
+        taken = [n for n, row in enumerate(history) if row["step"] == step]
+        objectives = [history[n]["objective"] for n in taken]
+        fig.add_scatter(x=taken, y=objectives, name=f"{step} step", line_color=colour)
+    fig.update_traces(mode="lines+markers", marker_size=8, showlegend=True)
+    return _along_steps(fig, history)
+
+
+def violation_curve(history: list[dict[str, Any]]) -> go.Figure:
+    title = f"Constraints not met, of {history[0]['constraints']:,}"
+    fig = figure(title, yaxis_title="Constraints")
+    for key, name, colour in (
+        ("violated", "miss the margin", ACCENT),
+        ("misordered", "wrong class nearer", SECOND),
+    ):
+        counts = [row[key] for row in history]
+        fig.add_scatter(y=counts, name=name, mode="lines+markers", line_color=colour)
+    return _along_steps(fig, history)
+
+
+def _along_steps(fig: go.Figure, history: list[dict[str, Any]]) -> go.Figure:
+    symbols = {"start": "start", "metric": "M{}", "weight": "w{}"}
+    names = [symbols[row["step"]].format(row["round"]) for row in history]
+    fig.update_xaxes(**named_ticks(names), range=[-0.3, len(names) - 0.7], title="Step and round")
+    return fig.update_yaxes(rangemode="tozero")

@@ -1,0 +1,3 @@
+from milcore.ui.shell import enter
+
+ws = enter()

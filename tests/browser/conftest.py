@@ -1,0 +1,53 @@
+import pytest
+
+from tests import driving
+
+
+@pytest.fixture(scope="session")
+def browser():
+    pytest.importorskip("playwright", reason="browser tests need Playwright")
+    if not driving.chromium_path():
+        pytest.skip("browser tests need Chromium, on PATH or named by MILCORE_CHROMIUM")
+    with driving.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def server(browser):
+    with driving.serve() as server:
+        yield server
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page in a browser of its own. No page may fail, or ask another host for anything."""
+    contexts, faults = [], []
+
+    def note_outside(request):
+        if not request.url.startswith(("http://127.0.0.1:", "data:", "blob:", "file:")):
+            faults.append(f"request to {request.url}")
+
+    def open_page(url):
+        contexts.append(browser.new_context(viewport={"width": 1280, "height": 720}))
+        contexts[-1].set_default_timeout(90_000)
+        page = contexts[-1].new_page()
+        page.on("request", note_outside)
+        page.goto(url)
+        driving.settle(page)
+        return page
+
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)
+    yield open_page
+    for context in contexts:
+        for page in context.pages:
+            if page.get_by_text("This page could not be drawn").count():
+                faults.append(f"{page.url} failed")
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(new_page, server):
+    return new_page(server.url)
