@@ -92,10 +92,11 @@ def test_the_build_draws_the_stored_scenes(tmp_path):
 
 
 def test_a_mask_marks_what_its_class_adds_to_a_scene():
-    empty, _ = draw_scene(3, [], width=128)
-    picture, masks = draw_scene(3, ["balloon"], width=128)
-    changed = np.abs(np.asarray(picture, dtype=float) - np.asarray(empty)).max(axis=2) > 20
-    assert (changed & masks["balloon"]).sum() > 0.8 * (changed | masks["balloon"]).sum()
+    first, second = (draw_scene(3, [name], width=128) for name in ("balloon", "sunflowers"))
+    difference = np.asarray(first.picture, dtype=float) - np.asarray(second.picture)
+    changed = np.abs(difference).max(axis=2) > 30
+    marked = first.masks["balloon"] | second.masks["sunflowers"]
+    assert (changed & marked).sum() > 0.7 * (changed | marked).sum()
 
 
 @pytest.mark.parametrize(

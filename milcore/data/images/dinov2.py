@@ -19,6 +19,7 @@ HOW_TO_INSTALL = (
 
 _PATCH = 14  # pixels along the side of one token
 _TOKENS = 20  # tokens along the picture's longer side
+_CONTEXT = 0.5  # the share of a picture's mean that is taken out of each of its regions
 _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
 
 
@@ -47,7 +48,11 @@ def network() -> Any:
 
 
 def describe(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
-    """(n, 384) mean of the patch tokens under each region, weighted by the area that they share."""
+    """(n, 384) mean of the patch tokens under each region, weighted by the area that they share.
+
+    Attention spreads the whole picture into every token, so that the grass beside a cow also
+    says "cow". Taking out part of the picture's mean leaves more of what is in the region itself.
+    """
     import torch
 
     columns, rows = (max(1, round(_TOKENS * side / max(picture.size))) for side in picture.size)
@@ -62,4 +67,5 @@ def describe(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
     shared = np.zeros((region_map.max() + 1, rows, columns), dtype=np.float32)
     np.add.at(shared, (region_map[y, x], y * rows // height, x * columns // width), 1)
     weights = shared.reshape(len(shared), -1)
-    return weights @ tokens / weights.sum(axis=1, keepdims=True)
+    pooled = weights @ tokens / weights.sum(axis=1, keepdims=True)
+    return pooled - _CONTEXT * pooled.mean(axis=0)

@@ -45,10 +45,11 @@ _MUSK = (
 SAMPLES = {
     "scenes": Sample(
         "Scenes",
-        "120 drawn landscapes, each labelled balloon, beach, cottage or sunflowers. Skies, trees "
-        "and ground are shared between the classes, and only a beach has both sand and water.",
+        "120 drawn landscapes, each labelled balloon, beach, cottage or sunflowers. Skies, ground "
+        "and decoys such as tents and windmills are shared between the classes, and only a beach "
+        "has both sand and water.",
         _DRAWN,
-        {"m3i": {"C": 100.0, "margin": 0.3}, "milmpc": {"nc": 10, "C": 10.0}},
+        {"m3i": {"C": 100.0, "margin": 0.3}, "milmpc": {"nc": 10, "C": 100.0}},
         partial(scenes.load, "scenes"),
         synthetic=True,
     ),
@@ -57,7 +58,7 @@ SAMPLES = {
         "120 drawn landscapes, each with one to three of the labels balloon, beach, cottage and "
         "sunflowers. The labels do not say which region shows which.",
         _DRAWN,
-        {"m3i": {"C": 100.0, "margin": 0.3}, "milmpc": {"nc": 10, "C": 10.0}},
+        {"m3i": {"C": 100.0, "margin": 0.3}, "milmpc": {"nc": 30, "C": 100.0}},
         partial(scenes.load, "scenes-multilabel"),
         synthetic=True,
     ),
@@ -66,7 +67,7 @@ SAMPLES = {
         "120 collages of 8 to 12 real handwritten digits. Half of them hold one to three sevens, "
         "and the label says only whether there is one. No digit is used twice.",
         "Alpaydin and Kaynak, UCI Machine Learning Repository, as shipped with scikit-learn.",
-        {"m3i": {"C": 100.0, "margin": 0.3}, "milmpc": {"nc": 10, "C": 10.0}},
+        {"m3i": {"C": 30.0, "margin": 0.3}, "milmpc": {"nc": 30, "C": 10.0}},
         digits.load,
         positive_class=digits.POSITIVE,
     ),
@@ -75,7 +76,7 @@ SAMPLES = {
         "92 molecules, each a bag of the shapes that it can take, 476 in all. A molecule smells "
         "of musk if at least one of its shapes does.",
         _MUSK,
-        {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 10, "C": 10.0}},
+        {"m3i": {"C": 1000.0, "margin": 0.3}, "milmpc": {"nc": 10, "C": 100.0}},
         partial(benchmarks.load_musk, "musk1"),
         positive_class="musk",
     ),
@@ -83,7 +84,7 @@ SAMPLES = {
         "MUSK2",
         "102 molecules with 6,598 shapes: the task of MUSK1, with bags of 1 to 1,044 instances.",
         _MUSK,
-        {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 10, "C": 10.0}},
+        {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 30, "C": 1000.0}},
         partial(benchmarks.load_musk, "musk2"),
         positive_class="musk",
     ),
@@ -92,7 +93,7 @@ SAMPLES = {
         "200 photographs as bags of segments with 230 features; half show an elephant. The "
         "photographs themselves are not included.",
         "Andrews, Tsochantaridis and Hofmann (2002). Read from the mil package.",
-        {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 10, "C": 10.0}},
+        {"m3i": {"C": 1000.0, "margin": 0.3}, "milmpc": {"nc": 30, "C": 10.0}},
         benchmarks.load_elephant,
         positive_class="elephant",
         needs_extra=True,
@@ -102,7 +103,7 @@ SAMPLES = {
         "2,000 photographs in 20 categories, as bags of segments with 9 features of colour, "
         "texture and shape. The photographs themselves are not included.",
         "Chen and Wang (2004); Chen, Bi and Wang (2006). Read from the mil package.",
-        {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 10, "C": 10.0}},
+        {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 30, "C": 10.0}},
         benchmarks.load_corel,
         needs_extra=True,
     ),
