@@ -1,0 +1,1 @@
+"""Results as files: CSV tables, PNG overlays and the HTML report."""
