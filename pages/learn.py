@@ -1,3 +1,25 @@
-from milcore.ui.shell import enter
+"""Five lessons on multi-instance learning, each one screen."""
 
-ws = enter()
+import streamlit as st
+
+from milcore.ui.shell import enter
+from milcore.ui.views.learn import controls
+from milcore.ui.views.learn.place import current_place
+from milcore.ui.views.learn.player import player
+from milcore.ui.web import FOLDER
+
+enter()
+st.html(FOLDER / "learn.css")
+place = current_place()
+lesson = place.lesson
+
+controls.navigation(place)
+words, figure = st.columns([27, 73], gap="medium")
+with words.container(key="lesson_text"):
+    controls.cases(place)
+    st.header(lesson.title, anchor=False)
+    st.markdown(lesson.text)
+    st.container(key="try_this").markdown(f"**Try this.** {lesson.try_this}")
+with figure.container(gap="xsmall"):
+    controls.settings(place)
+    player(place)

@@ -28,6 +28,7 @@ class Page(NamedTuple):
     title: str
     method: str | None = None
     shows_run: bool = True
+    has_sidebar: bool = True
 
 
 PAGES = {
@@ -39,7 +40,7 @@ PAGES = {
     "inspect": Page("Inspect"),
     "compare": Page("Compare", shows_run=False),
     "model": Page("Model"),
-    "learn": Page("Learn", shows_run=False),
+    "learn": Page("Learn", shows_run=False, has_sidebar=False),
 }
 
 
@@ -56,13 +57,14 @@ def main() -> None:
     name = st.session_state.page = chosen.url_path or "overview"
     page, ws = PAGES[name], workspace()
     ws.collect_upload()
-    with st.sidebar:
-        remember(name)
-        sidebar(ws, page.method)
-        if name != "data":
-            job_status("load", "Loading your data")
-        if not page.shows_run:
-            current_run(ws, ws.method, wait=False)
+    if page.has_sidebar:
+        with st.sidebar:
+            remember(name)
+            sidebar(ws, page.method)
+            if name != "data":
+                job_status("load", "Loading your data")
+            if not page.shows_run:
+                current_run(ws, ws.method, wait=False)
     _warm_umap_soon()
     st.session_state.inside_shell = True
     try:

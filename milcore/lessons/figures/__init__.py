@@ -1,0 +1,1 @@
+"""The lessons' figures, as lists of SVG marks on a canvas of one size."""

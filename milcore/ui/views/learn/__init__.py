@@ -1,0 +1,1 @@
+"""The Learn page: where the class stands, the controls, and the figure's player."""

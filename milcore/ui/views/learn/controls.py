@@ -1,0 +1,74 @@
+"""The way from lesson to lesson, and each lesson's own controls."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from milcore.lessons import CHAPTERS, LESSONS
+from milcore.ui.views.learn.place import Place
+
+_choice = partial(st.segmented_control, required=True)
+
+
+def navigation(place: Place) -> None:
+    """The chapters, then Reset, Previous and Next."""
+    labels = {
+        group[0].name: f"**{n}** {title}" for n, (title, group) in enumerate(CHAPTERS.items(), 1)
+    }
+    names = list(LESSONS)
+    at = names.index(place.lesson.name)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _tabs("Lesson", labels, _chapter(place)[0], place)
+        st.space("stretch")
+        st.button("Reset", icon=":material/restart_alt:", type="tertiary", on_click=place.reset)
+        st.button("Previous", disabled=at == 0, on_click=place.open, args=(names[at - 1],))
+        after = names[(at + 1) % len(names)]
+        last = at == len(names) - 1
+        st.button("Next", type="primary", disabled=last, on_click=place.open, args=(after,))
+
+
+def cases(place: Place) -> None:
+    """The screens of a chapter that has several."""
+    if len(names := _chapter(place)) > 1:
+        _tabs("Case", {name: name.capitalize() for name in names}, place.lesson.name, place)
+
+
+def settings(place: Place) -> None:
+    row = st.container(
+        horizontal=True, vertical_alignment="center", gap="medium", key="lesson_controls"
+    )
+    for control in place.lesson.controls:
+        if not control.needs.items() <= place.settings.items():
+            continue
+        widget: Callable[..., Any] = row.toggle
+        if control.kind != "switch":
+            chooser: Any = _choice if control.kind == "choice" else st.select_slider
+            widget = partial(
+                chooser, options=list(control.options), format_func=control.options.get
+            )
+        key = f"learn {place.lesson.name} {control.name}"
+        with row:
+            store = partial(place.change, control.name)
+            _bound(widget, control.label, key, place.settings[control.name], store)
+
+
+def _chapter(place: Place) -> list[str]:
+    names = ([lesson.name for lesson in group] for group in CHAPTERS.values())
+    return next(group for group in names if place.lesson.name in group)
+
+
+def _tabs(label: str, names: dict[str, str], value: str, place: Place) -> None:
+    widget = partial(_choice, options=list(names), format_func=names.__getitem__)
+    _bound(
+        partial(widget, label_visibility="collapsed"), label, f"learn {label}", value, place.open
+    )
+
+
+def _bound(
+    widget: Callable[..., Any], label: str, key: str, value: Any, store: Callable[[Any], None]
+) -> None:
+    if st.session_state.get(key) != value:
+        st.session_state[key] = value
+    widget(label, key=key, on_change=lambda: store(st.session_state[key]))

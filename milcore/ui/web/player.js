@@ -1,0 +1,186 @@
+// Shows frames of SVG marks that Python computed, and glides from one to the next.
+// Playing never asks the server for anything. Text is only ever set as text.
+const SVG = "http://www.w3.org/2000/svg";
+const NUMBER = /-?\d+\.?\d*/g;
+const GLIDE_MS = 550;
+const FRAME_MS = 1500;
+const ICONS = {
+  Play: "M8 5v14l11-7z",
+  Pause: "M6 5h4v14H6zm8 0h4v14h-4z",
+  "Step back": "M6 6h2v12H6zm12 0v12l-9-6z",
+  "Step forward": "M16 6h2v12h-2zM6 6l9 6-9 6z",
+};
+const TEMPLATE = `
+  <svg class="canvas" role="group"></svg>
+  <div class="bar">
+    <div class="transport">
+      <button class="back"></button><button class="play"></button><button class="forward"></button>
+      <input type="range" min="0" aria-label="Step"><span class="name"></span>
+    </div>
+    <p class="caption" aria-live="polite"></p>
+  </div>`;
+
+function label(button, name) {
+  if (button.title === name) return;
+  button.title = button.ariaLabel = name;
+  button.innerHTML = `<svg viewBox="0 0 24 24" aria-hidden="true"><path d="${ICONS[name]}"/></svg>`;
+}
+
+// Sets the attribute to a blend of its present numbers and those of `end`.
+function glide(node, name, end) {
+  const from = node.getAttribute(name).match(NUMBER).map(Number);
+  return (t) => {
+    let i = 0;
+    const blend = (to) => (from[i++] ?? to) * (1 - t) + to * t;
+    node.setAttribute(name, t === 1 ? end : end.replace(NUMBER, (to) => blend(to).toFixed(2)));
+  };
+}
+
+class Canvas {
+  nodes = new Map();
+
+  constructor(svg) {
+    this.svg = svg;
+  }
+
+  draw(marks) {
+    const wanted = new Map(marks.map((mark) => [`${mark.tag} ${mark.key}`, mark]));
+    for (const [id, node] of this.nodes) {
+      if (!wanted.has(id) && this.nodes.delete(id)) node.remove();
+    }
+    const moves = [];
+    let next = this.svg.firstChild;
+    for (const [id, mark] of wanted) {
+      if (!this.nodes.has(id)) this.nodes.set(id, document.createElementNS(SVG, mark.tag));
+      const node = this.nodes.get(id);
+      if (node === next) next = node.nextSibling;
+      else this.svg.insertBefore(node, next);
+      this.dress(node, mark);
+      for (const [name, value] of Object.entries(mark.shape)) {
+        if (!node.hasAttribute(name)) node.setAttribute(name, value);
+        else if (node.getAttribute(name) !== value) moves.push(glide(node, name, value));
+      }
+    }
+    this.animate(moves);
+  }
+
+  dress(node, mark) {
+    node.dataset.key = mark.key;
+    node.setAttribute("class", mark.look);
+    node.style.cssText = mark.style;
+    node.textContent = mark.text ?? "";
+    if (mark.title) node.appendChild(document.createElementNS(SVG, "title")).append(mark.title);
+    const button = { "data-pick": mark.pick, role: "button", tabindex: 0 };
+    for (const [name, value] of Object.entries(button)) {
+      if (mark.pick) node.setAttribute(name, value);
+      else node.removeAttribute(name);
+    }
+  }
+
+  animate(moves) {
+    cancelAnimationFrame(this.request);
+    const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const began = performance.now();
+    const tick = () => {
+      const t = still ? 1 : Math.min(1, (performance.now() - began) / GLIDE_MS);
+      moves.forEach((move) => move(1 - (1 - t) ** 3));
+      if (t < 1) this.request = requestAnimationFrame(tick);
+    };
+    tick();
+  }
+}
+
+class Player {
+  constructor(parent) {
+    this.root = parent.appendChild(document.createElement("div"));
+    this.root.className = "player";
+    this.root.innerHTML = TEMPLATE;
+    this.part = (selector) => this.root.querySelector(selector);
+    this.canvas = new Canvas(this.part(".canvas"));
+    label(this.part(".back"), "Step back");
+    label(this.part(".forward"), "Step forward");
+    this.part(".back").onclick = () => this.seek(this.at - 1);
+    this.part(".forward").onclick = () => this.seek(this.at + 1);
+    this.part(".play").onclick = () => (this.timer ? this.pause() : this.play());
+    this.part("input").oninput = (event) => this.seek(event.target.valueAsNumber);
+    this.root.onclick = (event) => this.choose(event);
+    this.root.onkeydown = (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      if (step && event.target.tagName !== "INPUT") this.seek(this.at + step);
+      if (event.key === "Enter" || event.key === " ") this.choose(event);
+    };
+  }
+
+  get last() {
+    return this.data.frames.length - 1;
+  }
+
+  choose(event) {
+    if (!event.target.dataset.pick) return;
+    event.preventDefault();
+    this.onPick(Number(event.target.dataset.pick));
+  }
+
+  // A new `turn` is a new figure. Any other run of the script leaves the playhead alone.
+  load(data) {
+    const fresh = data.turn !== this.data?.turn;
+    this.data = data;
+    this.part(".canvas").setAttribute("viewBox", `0 0 ${data.size.join(" ")}`);
+    this.part(".canvas").ariaLabel = data.title;
+    this.part(".transport").hidden = !this.last;
+    this.part("input").max = this.last;
+    if (fresh) this.seek(data.start);
+    else this.writeAddress();
+  }
+
+  show(index) {
+    this.at = Math.max(0, Math.min(index, this.last));
+    const { name, caption, marks } = this.data.frames[this.at];
+    this.canvas.draw([...this.data.backdrop, ...marks]);
+    this.part(".caption").textContent = caption;
+    this.part(".name").textContent = this.part("input").ariaValueText = name;
+    this.part("input").value = this.at;
+    this.part(".back").ariaDisabled = this.at === 0;
+    this.part(".forward").ariaDisabled = this.at === this.last;
+    this.writeAddress();
+  }
+
+  seek(index) {
+    this.pause();
+    this.show(index);
+  }
+
+  play() {
+    const advance = () => {
+      if (!this.root.isConnected) return this.pause();
+      this.show(this.at === this.last ? 0 : this.at + 1);
+      if (this.at === this.last) this.pause();
+    };
+    this.timer = setInterval(advance, FRAME_MS);
+    label(this.part(".play"), "Pause");
+    advance();
+  }
+
+  pause() {
+    this.timer = clearInterval(this.timer);
+    label(this.part(".play"), "Play");
+  }
+
+  // Replacing the history entry leaves Back to mean "last page".
+  writeAddress() {
+    const url = new URL(window.location.href);
+    if (!url.pathname.endsWith("/learn")) return;
+    const query = { ...this.data.query, step: this.at === this.data.usual ? null : this.at };
+    for (const name of Object.keys(query)) url.searchParams.delete(name);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== null) url.searchParams.set(name, value);
+    }
+    if (url.href !== window.location.href) history.replaceState(history.state, "", url);
+  }
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const player = (parentElement.player ??= new Player(parentElement));
+  player.onPick = (value) => setTriggerValue("picked", value);
+  player.load(data);
+}

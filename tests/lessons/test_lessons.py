@@ -1,0 +1,75 @@
+"""What holds for every lesson."""
+
+import json
+import re
+from urllib.parse import parse_qsl
+
+import pytest
+
+from milcore.lessons import LESSONS
+from milcore.paths import APP_ROOT
+from milcore.ui.settings import Settings
+
+every_lesson = pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
+
+
+def changes(lesson):
+    """Both ends of each slider, and every option of the other controls."""
+    for control in lesson.controls:
+        values = list(control.options)
+        for value in (values[0], values[-1]) if control.kind == "slider" else values:
+            yield control.needs | {control.name: value}
+
+
+def sent(screen):
+    return json.dumps([screen.backdrop, *map(vars, screen.frames)])
+
+
+@every_lesson
+def test_every_control_changes_the_figure_and_draws_it_soundly(lesson):
+    for change in changes(lesson):
+        screen = lesson.screen(**change)
+        assert not re.search(r"\b(nan|inf)\b", sent(screen))
+        assert (sent(screen) == sent(lesson.screen())) == (change.items() <= lesson.preset.items())
+        for frame in screen.frames:
+            keys = [mark["key"] for mark in screen.backdrop + frame.marks]
+            assert len(set(keys)) == len(keys)
+
+
+@every_lesson
+def test_a_link_gives_back_the_settings(lesson):
+    assert all(control.default in control.options for control in lesson.controls)
+    assert lesson.as_query(lesson.preset) == {"lesson": lesson.name}
+    for change in changes(lesson):
+        settings = lesson.preset | change
+        assert lesson.read_query(lesson.as_query(settings)) == settings
+
+
+@every_lesson
+@pytest.mark.parametrize("bad", ["", "nan", "-1", "1e9", "<b>", "0.123"])
+def test_bad_values_in_a_link_are_ignored(lesson, bad):
+    assert lesson.read_query(dict.fromkeys(lesson.preset, bad)) == lesson.preset
+
+
+@every_lesson
+def test_names_in_a_link_differ_from_the_sidebars(lesson):
+    taken = {"lesson", "step", "data", "method", *Settings.suggested().as_query()}
+    assert not taken & lesson.preset.keys()
+
+
+def test_significance_and_evidence_keep_to_their_own_lessons():
+    def naming(word):
+        shown = {n: (x.text + x.try_this + sent(x.screen())).lower() for n, x in LESSONS.items()}
+        return [name for name, words in shown.items() if word in words]
+
+    assert (naming("significance"), naming("evidence")) == (["m3i"], ["shortcut"])
+
+
+def test_the_lesson_plan_links_to_every_lesson_with_valid_settings():
+    plan = (APP_ROOT / "docs" / "lesson-plan.md").read_text(encoding="utf-8")
+    links = [dict(parse_qsl(query)) for query in re.findall(r"/learn\?([^)\s`]+)", plan)]
+    assert {link["lesson"] for link in links} == LESSONS.keys()
+    for link in links:
+        lesson = LESSONS[link["lesson"]]
+        link.pop("step", None)
+        assert lesson.as_query(lesson.read_query(link)) == link
