@@ -1,0 +1,104 @@
+"""Cross-validate methods and baselines on identical folds."""
+
+import argparse
+import json
+import sys
+from ast import literal_eval
+from contextlib import suppress
+from math import isnan
+from typing import TYPE_CHECKING, Any
+
+from milcore.cli import reading
+from milcore.errors import DataError
+
+if TYPE_CHECKING:
+    from milcore.evaluation.comparison import Comparison
+
+_METHODS = (
+    "m3i, c2b-sc, c2b-m, c2b, milmpc, m3i-tuned, milmpc-tuned, miles, mi-svm, minmax-svm, "
+    "mean-svm, bag-size or majority, perhaps with settings as in m3i:C=100,margin=0.3. "
+    "Repeat it to compare. Default: m3i, milmpc and the last four"
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--method", action="append", metavar="NAME", help=_METHODS)
+    add("--folds", type=int, metavar="K", help="default: the data's fold column, else up to 10")
+    add("--repeats", type=int, default=3, metavar="R", help="default: 3")
+    add("--seed", type=int, default=0, help="settles the folds; default: 0")
+    add("--shuffle-labels", action="store_true", help="a control, which should score at chance")
+    add("--jobs", type=int, metavar="N", help="folds to run at once; -1 uses every core")
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("--json", action="store_true", help="print each method's scores as JSON")
+    form("--csv", action="store_true", help="print the table as CSV")
+    form("--latex", action="store_true", help="print the table as LaTeX")
+    reading.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from milcore.evaluation.comparison import compare
+    from milcore.evaluation.folds import Procedure
+    from milcore.evaluation.methods import USUAL, make_method
+    from milcore.export.comparison import to_latex, to_text
+    from milcore.export.spreadsheet import to_csv
+
+    if arguments.jobs == 0:
+        raise DataError("--jobs must not be 0. Give a number of processes, or -1 for every core.")
+    methods = {
+        text: make_method(text.partition(":")[0].lower(), **_settings(text))
+        for text in arguments.method or USUAL
+    }
+    own_folds = arguments.folds is None
+    procedure = Procedure(
+        arguments.folds, arguments.repeats, arguments.seed, own_folds, arguments.shuffle_labels
+    )
+    data = reading.read(arguments)
+    for note in data.notes:
+        print(f"Note: {note}", file=sys.stderr)
+    try:
+        comparison = compare(data, methods, procedure, arguments.jobs, _show_progress)
+    finally:
+        _on_terminal("")
+    if arguments.json:
+        scores = {name: _scores(comparison, name) for name in methods}
+        print(json.dumps(scores, indent=2, allow_nan=False))
+    elif arguments.csv or arguments.latex:
+        text = to_csv(comparison.table()) if arguments.csv else to_latex(comparison)
+        print(text.replace("\r\n", "\n"), end="")
+    else:
+        print(to_text(comparison))
+
+
+def _settings(text: str) -> dict[str, Any]:
+    settings = {}
+    for pair in filter(None, text.partition(":")[2].split(",")):
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise DataError(f"In --method {text}, {pair} is not of the form NAME=VALUE.")
+        settings[name] = value
+        with suppress(ValueError, SyntaxError):
+            settings[name] = literal_eval(value)
+    return settings
+
+
+def _scores(comparison: "Comparison", name: str) -> dict[str, Any]:
+    """A score that no fold defines is null."""
+    found = {
+        measure: [None if isnan(v) else v for v in comparison.interval(name, measure)[:3]]
+        for measure in comparison.measures
+    }
+    return {measure: mean for measure, (mean, *_) in found.items()} | {
+        "fit_seconds": comparison.fit_seconds(name),
+        "folds": len(comparison.splits),
+        "intervals": {measure: ends for measure, (_, *ends) in found.items()},
+    }
+
+
+def _show_progress(fraction: float, message: str) -> None:
+    _on_terminal(f"{fraction:4.0%} {message}")
+
+
+def _on_terminal(line: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r{line:<40}\r", end="", file=sys.stderr, flush=True)

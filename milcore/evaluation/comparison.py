@@ -1,0 +1,160 @@
+"""Several methods on identical folds: scores, intervals, paired differences and mistakes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_curve
+
+from milcore.data.dataset import Dataset
+from milcore.evaluation.folds import Procedure, Split
+from milcore.evaluation.intervals import Interval, corrected_interval
+from milcore.evaluation.measures import MEASURES, measures_for
+from milcore.evaluation.methods import USUAL, make_method
+from milcore.evaluation.trials import Sweep, Trial, run_trials
+from milcore.models.base import BagClassifier
+from milcore.progress import Progress, silent
+
+OUTCOMES = ("found", "missed", "false alarm", "rightly absent")  # of one label, if multi-label
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The trials so far of `models`. `data` has the labels that were learned, even if shuffled."""
+
+    data: Dataset
+    procedure: Procedure
+    splits: list[Split]
+    models: Mapping[str, BagClassifier]
+    trials: Sequence[Trial]
+    _intervals: dict[tuple[str, str], Interval] = field(default_factory=dict, init=False)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return measures_for(self.data.multilabel)
+
+    @property
+    def description(self) -> str:
+        return self.procedure.describe(self.data, self.splits)
+
+    @cached_property
+    def by_method(self) -> dict[str, list[Trial]]:
+        """Each method's trials, in the order of the splits."""
+        ordered = sorted(self.trials, key=lambda trial: trial.split)
+        return {name: [trial for trial in ordered if trial.name == name] for name in self.models}
+
+    @property
+    def finished(self) -> list[str]:
+        """The methods that have been through every fold. Only these are ranked or exported."""
+        return [name for name, own in self.by_method.items() if len(own) == len(self.splits)]
+
+    def values(self, name: str, measure: str) -> np.ndarray:
+        """One per finished fold."""
+        return np.array([trial.measures[measure] for trial in self.by_method[name]])
+
+    def interval(self, name: str, measure: str) -> Interval:
+        """The mean over folds, with an interval that is held within the measure's range."""
+        if (name, measure) not in self._intervals:
+            found = corrected_interval(self.values(name, measure), self._test_to_train)
+            low, high = np.clip([found.low, found.high], 0, MEASURES[measure].most).tolist()
+            self._intervals[name, measure] = found._replace(low=low, high=high)
+        return self._intervals[name, measure]
+
+    def difference(self, name: str, other: str, measure: str) -> Interval:
+        """`name` minus `other`, paired fold by fold."""
+        paired = self.values(name, measure) - self.values(other, measure)
+        return corrected_interval(paired, self._test_to_train)
+
+    def best(self, measure: str) -> str | None:
+        """The finished method with the best mean, or None if none has one."""
+        means = {name: self.interval(name, measure).mean for name in self.finished}
+        known = [name for name, mean in means.items() if not np.isnan(mean)]
+        return max(known, key=lambda name: MEASURES[measure].sign * means[name], default=None)
+
+    def fit_seconds(self, name: str) -> float:
+        return float(np.mean([trial.seconds for trial in self.by_method[name]]))
+
+    def table(self, measure: str | None = None) -> pd.DataFrame:
+        """One row per method: means with intervals, and the gap to the best in `measure`."""
+        measure = measure or self.measures[0]
+        best, rows = self.best(measure), []
+        for name in self.finished:
+            row: dict[str, object] = {"method": name}
+            for each in self.measures:
+                row |= _columns(each, self.interval(name, each))
+            row["fit_seconds"] = self.fit_seconds(name)
+            gap = self.difference(name, best or name, measure)
+            rows.append(row | _columns(f"{measure}_minus_best", gap) | {"p": gap.p})
+        return pd.DataFrame(rows)
+
+    def fold_scores(self) -> pd.DataFrame:
+        """One row per method and fold, with the settings that a tuned method chose there."""
+        rows = []
+        for name in self.finished:
+            for split, trial in zip(self.splits, self.by_method[name], strict=True):
+                place = {"method": name, "repeat": split.repeat + 1, "fold": split.fold + 1}
+                sizes = {"train_bags": len(split.train), "test_bags": len(split.test)}
+                tuned = {f"tuned_{parameter}": v for parameter, v in trial.tuned.items()}
+                rows.append(place | sizes | trial.measures | {"fit_seconds": trial.seconds} | tuned)
+        return pd.DataFrame(rows)
+
+    def predicted(self, name: str, repeat: int = 0) -> np.ndarray:
+        """(N, K) booleans: each bag's labels from the fold that tested it in one repeat."""
+        chosen = np.zeros((len(self.data), len(self.data.class_names)), dtype=bool)
+        for split, trial in zip(self.splits, self.by_method[name], strict=True):
+            if split.repeat == repeat:
+                chosen[split.test] = trial.chosen
+        return chosen
+
+    def confusion(self, name: str, repeat: int = 0) -> list[list[np.ndarray]]:
+        """The bags in each cell. Rows are true classes; columns predicted ones, or `OUTCOMES`."""
+        truth, chosen = self.data.membership.T, self.predicted(name, repeat).T
+        if not self.data.multilabel:
+            return [[np.flatnonzero(has & given) for given in chosen] for has in truth]
+        return [
+            [np.flatnonzero(cell) for cell in (has & got, has & ~got, ~has & got, ~has & ~got)]
+            for has, got in zip(truth, chosen, strict=True)
+        ]
+
+    def roc(self, name: str, k: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """False and true positive rates for class k against the rest, averaged over the folds.
+
+        Scores of different folds' models are never pooled. None if no fold has both kinds of bag.
+        """
+        rates, curves, truth = np.linspace(0, 1, 201), [], self.data.membership[:, k]
+        for trial in self.by_method[name]:
+            has = truth[self.splits[trial.split].test]
+            if has.any() and not has.all():
+                curves.append(np.interp(rates, *roc_curve(has, trial.scores[:, k])[:2]))
+        return (np.append(0, rates), np.append(0, np.mean(curves, axis=0))) if curves else None
+
+    @cached_property
+    def _test_to_train(self) -> float:
+        return sum(len(s.test) for s in self.splits) / sum(len(s.train) for s in self.splits)
+
+
+def compare(
+    data: Dataset,
+    methods: Iterable[str] | Mapping[str, BagClassifier] = USUAL,
+    procedure: Procedure | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Cross-validate methods, given by name or as estimators under names of your own.
+
+    Folds run through joblib, so `n_jobs` and `joblib.parallel_config` apply.
+    """
+    if not isinstance(methods, Mapping):
+        names = [methods] if isinstance(methods, str) else methods
+        methods = {name: make_method(name) for name in names}
+    procedure = procedure or Procedure()
+    data, splits = procedure.prepare(data)
+    sweeps = [Sweep(model, {name: {}}) for name, model in methods.items()]
+    trials = list(run_trials(data, splits, sweeps, (), n_jobs, progress))
+    return Comparison(data, procedure, splits, methods, trials)
+
+
+def _columns(name: str, found: Interval) -> dict[str, float]:
+    return {name: found.mean, f"{name}_low": found.low, f"{name}_high": found.high}

@@ -1,0 +1,153 @@
+"""The one evaluation procedure: which bags each fold tests on."""
+
+import warnings
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
+from milcore.data.dataset import Dataset
+from milcore.data.wording import counted, listed
+from milcore.errors import DataError
+
+USUAL_FOLDS = 10
+
+
+class Split(NamedTuple):
+    """Indices of one fold's training and test bags. `repeat` and `fold` count from 0."""
+
+    repeat: int
+    fold: int
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """Repeated stratified k-fold, by group if the data has groups, or the data's own folds.
+
+    Attributes:
+        folds: None means 10, or as many as the smallest class has bags or groups, if fewer.
+        repeats: How often the bags are dealt into folds afresh.
+        seed: Settles the dealing, and the shuffle.
+        own_folds: Use the data's fold column if it has one, in place of `folds` and `repeats`.
+        shuffled: The control: deal the labels out at random first, so that nothing can be learned.
+    """
+
+    folds: int | None = None
+    repeats: int = 3
+    seed: int = 0
+    own_folds: bool = True
+    shuffled: bool = False
+
+    def uses_own_folds(self, data: Dataset) -> bool:
+        return self.own_folds and data.folds is not None
+
+    def prepare(self, data: Dataset) -> tuple[Dataset, list[Split]]:
+        """The data with the labels to learn and without its pictures, and its splits."""
+        self._check(data)
+        data = replace(data, pictures=None)
+        own = np.unique_inverse(np.asarray(data.folds))[1] if self.uses_own_folds(data) else None
+        if self.shuffled:
+            data = _shuffled(data, own, self.seed)
+        dealings = self._dealt(data) if own is None else [own]
+        if dealings[0].max() == 0:
+            raise DataError("The fold column has only one value, which leaves nothing to train on.")
+        splits = [
+            Split(repeat, fold, np.flatnonzero(of != fold), np.flatnonzero(of == fold))
+            for repeat, of in enumerate(dealings)
+            for fold in range(of.max() + 1)
+        ]
+        membership = data.membership
+        for split in splits:
+            if (membership[split.train] == membership[split.train[0]]).all():
+                raise DataError(
+                    f"Without fold {split.fold + 1}, all bags have the same label, so nothing can "
+                    "be learned from them. Spread each class over several folds."
+                )
+        return data, splits
+
+    def describe(self, data: Dataset, splits: list[Split]) -> str:
+        """The procedure as a phrase for a caption."""
+        last = splits[-1]
+        if self.uses_own_folds(data):
+            text = f"cross-validation on the data's own {last.fold + 1} folds"
+            unit = units(data)
+            if any(np.isin(unit[split.test], unit[split.train]).any() for split in splits):
+                text += ", which put bags of one group on both sides"
+        else:
+            text = f"stratified {last.fold + 1}-fold cross-validation"
+            text += "" if data.groups is None else " by group"
+            text += f", {counted(last.repeat + 1, 'repeat')}, seed {self.seed}"
+        return text + (", with shuffled labels" if self.shuffled else "")
+
+    def _check(self, data: Dataset) -> None:
+        numbers = ("folds", 2 if self.folds is None else self.folds, 2)
+        for name, value, least in (numbers, ("repeats", self.repeats, 1), ("seed", self.seed, 0)):
+            if not isinstance(value, Integral) or not least <= value < 2**32:
+                raise DataError(f"{name} must be a whole number of at least {least}, not {value}.")
+        if data.y is None:
+            raise DataError(f"{data.name} has no labels, and evaluation needs them.")
+        counts = _unit_counts(data)
+        if (data.membership == data.membership[0]).all():
+            same = "the same labels" if data.multilabel else "one class"
+            raise DataError(f"All bags have {same}. Evaluation needs at least two classes.")
+        lone = np.array(data.class_names)[(counts > 0).sum(axis=0) == 1]
+        if len(lone) and not data.multilabel and not self.uses_own_folds(data):
+            noun = "bag" if data.groups is None else "group"
+            raise DataError(
+                f"The class {listed(lone)} has only one {noun}, which cannot be both trained on "
+                f"and tested. Add another {noun}, or leave the class out."
+            )
+
+    def _dealt(self, data: Dataset) -> np.ndarray:
+        """(repeats, N) fold of each bag. A bag or group is stratified by its rarest label."""
+        counts = _unit_counts(data)
+        folds = self.folds or default_folds(data)
+        if folds > len(counts):
+            there = counted(len(counts), "bag" if data.groups is None else "group")
+            raise DataError(f"{folds} folds cannot be made from {there}. Ask for fewer folds.")
+        rarity = np.where(counts > 0, (counts > 0).sum(axis=0), np.inf)
+        strata = np.where(counts.any(axis=1), rarity.argmin(axis=1), counts.shape[1])
+        kind = RepeatedStratifiedKFold if np.bincount(strata).max() >= folds else RepeatedKFold
+        repeats = 1 if folds == len(counts) else self.repeats  # leave-one-out has one dealing
+        splitter = kind(n_splits=folds, n_repeats=repeats, random_state=self.seed)
+        dealt = np.empty((repeats, len(counts)), dtype=int)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class|The number of unique")
+            for number, (_, test) in enumerate(splitter.split(strata, strata)):
+                dealt[number // folds, test] = number % folds
+        return dealt[:, units(data)]
+
+
+def units(data: Dataset) -> np.ndarray:
+    """(N,) numbers, equal for bags that must stay together."""
+    return np.arange(len(data)) if data.groups is None else np.unique_inverse(data.groups)[1]
+
+
+def default_folds(data: Dataset, most: int = USUAL_FOLDS) -> int:
+    """Up to `most`, and so few that every fold can test every class."""
+    counts = _unit_counts(data)
+    per_class = (counts > 0).sum(axis=0)
+    room = len(counts) // 2 if data.multilabel else per_class[per_class > 0].min(initial=most)
+    return int(max(2, min(most, room)))
+
+
+def _unit_counts(data: Dataset) -> np.ndarray:
+    """(units, K) bags of each class."""
+    unit = units(data)
+    counts = np.zeros((unit.max() + 1, len(data.class_names)), dtype=int)
+    np.add.at(counts, unit, data.membership)
+    return counts
+
+
+def _shuffled(data: Dataset, folds: np.ndarray | None, seed: int) -> Dataset:
+    """Labels move between bags; within each fold if folds are given, which keeps their balance."""
+    assert data.y is not None
+    order, rng = np.arange(len(data)), np.random.default_rng(seed)
+    blocks = np.zeros(len(data)) if folds is None else folds
+    for block in np.unique(blocks):
+        order[blocks == block] = rng.permutation(order[blocks == block])
+    return replace(data, y=data.y[order], instance_truth=None)

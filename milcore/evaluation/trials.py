@@ -1,0 +1,139 @@
+"""Fits and tests models fold by fold, here or on whatever joblib is configured to use."""
+
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from milcore.data.dataset import Dataset
+from milcore.evaluation.folds import Split
+from milcore.evaluation.measures import auc, score
+from milcore.models.base import BagClassifier
+from milcore.models.m3i import M3I, VARIANTS
+from milcore.progress import Progress, portion, silent
+
+_NEVER = -1e6  # the score of a class that a fold's training bags lack
+
+
+class Sweep(NamedTuple):
+    """A model and, by name, the settings of it that can share work within a fold."""
+
+    model: Any
+    settings: Mapping[Any, Mapping[str, Any]]
+    localise: bool = False
+
+
+class Trial(NamedTuple):
+    """What one model did on one fold.
+
+    Attributes:
+        split: The fold's position among all splits.
+        scores: (n_test, K) class scores, in the order of the data's `class_names`.
+        chosen: (n_test, K) booleans: the predicted labels.
+        seconds: How long the fit took.
+        tuned: The settings that a tuned model chose within this fold.
+    """
+
+    name: Any
+    split: int
+    scores: np.ndarray
+    chosen: np.ndarray
+    measures: dict[str, float]
+    seconds: float
+    tuned: dict[str, Any]
+
+
+def run_trials(
+    data: Dataset,
+    splits: Sequence[Split],
+    sweeps: Sequence[Sweep],
+    done: Container[tuple[Hashable, int]] = (),
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> Iterator[Trial]:
+    """Yield each trial as it finishes, except those whose (name, split) is in `done`."""
+    tasks = []
+    for sweep in sweeps:
+        for number, split in enumerate(splits):
+            if left := {n: s for n, s in sweep.settings.items() if (n, number) not in done}:
+                tasks.append((data, sweep._replace(settings=left), number, split))
+    if effective_n_jobs(n_jobs) == 1:  # in this process, a fit can report and be cancelled midway
+        for count, task in enumerate(tasks):
+            message = f"fold {task[2] + 1} of {len(splits)}"
+            yield from _trials(*task, portion(progress, count, len(tasks), message))
+        return
+    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    for count, trials in enumerate(parallel(delayed(_all_trials)(*task) for task in tasks), 1):
+        yield from trials
+        progress(count / len(tasks), f"{count} of {len(tasks)} folds")
+
+
+def _all_trials(data: Dataset, sweep: Sweep, number: int, split: Split) -> list[Trial]:
+    return list(_trials(data, sweep, number, split, silent))
+
+
+def _trials(
+    data: Dataset, sweep: Sweep, number: int, split: Split, progress: Progress
+) -> Iterator[Trial]:
+    train, test = data.subset(split.train), data.subset(split.test)
+    report = progress
+    fits = _fits(sweep, train, lambda fraction, message: report(fraction, message))
+    for count, name in enumerate(sweep.settings):
+        report = portion(progress, count, len(sweep.settings))
+        report(0, "Training")
+        started = perf_counter()
+        model = next(fits)
+        seconds = perf_counter() - started
+        columns = _columns(model, data)
+        scores = np.full(test.membership.shape, _NEVER)
+        chosen = np.zeros(scores.shape, dtype=bool)
+        scores[:, columns] = model.class_scores(test.bags)
+        chosen[:, columns] = model.choose(scores[:, columns])
+        measures = score(test.membership, scores, chosen, data.multilabel)
+        if sweep.localise:
+            measures["localisation"] = _localisation(model, train, test, columns)
+        tuned = getattr(model, "best_params_", {})
+        yield Trial(name, number, scores, chosen, measures, seconds, tuned)
+
+
+def _fits(sweep: Sweep, train: Dataset, progress: Progress) -> Iterator[BagClassifier]:
+    if not has_fit_parameter(sweep.model, "groups"):
+        yield from sweep.model.sweep(train.bags, train.y, sweep.settings.values(), progress)
+        return
+    for setting in sweep.settings.values():
+        model = clone(sweep.model).set_params(**setting)
+        yield model.fit(train.bags, train.y, progress, groups=train.groups)
+
+
+def _columns(model: BagClassifier, data: Dataset) -> list[int]:
+    """Where the model's classes stand among the data's."""
+    if data.multilabel:
+        return model.classes_.tolist()
+    return [data.class_names.index(label) for label in model.classes_.astype(str)]
+
+
+def localised_by(model: object) -> str:
+    """The quantity whose map a model's localisation is about."""
+    weighs = isinstance(model, M3I) and "weight" in VARIANTS[model.variant]
+    return "significance" if weighs else "evidence"
+
+
+def _localisation(model: Any, train: Dataset, test: Dataset, columns: list[int]) -> float:
+    """The AUC with which a map tells true witnesses from the other instances of a class's bags.
+
+    Significance exists for training bags only. Evidence is taken on the test bags.
+    """
+    significance = localised_by(model) == "significance"
+    data = train if significance else test
+    if data.instance_truth is None:
+        return np.nan
+    values = np.concatenate(model.significance_ if significance else model.explain(data.bags))
+    truth = np.concatenate(data.instance_truth)[:, columns]
+    has = np.repeat(data.membership[:, columns], data.sizes, axis=0)
+    known = has & ~np.isnan(values + truth)
+    aucs = [auc(truth[rows, k, None] == 1, values[rows, k, None]) for k, rows in enumerate(known.T)]
+    return np.nan if np.isnan(aucs).all() else float(np.nanmean(aucs))

@@ -1,0 +1,88 @@
+"""An estimator that tunes itself, so that cross-validating it is nested cross-validation."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from milcore.bags import BagsLike, check_bags
+from milcore.data.dataset import Dataset
+from milcore.errors import DataError
+from milcore.evaluation.tuning import Grid, search, tuning_procedure
+from milcore.models.base import BagClassifier
+from milcore.models.registry import Model
+from milcore.progress import Progress, silent, span
+
+
+class Tuned(BagClassifier):
+    """Search a grid on folds of the training bags alone, then fit the recommended cell to them all.
+
+    Args:
+        estimator: An `M3I` or a `MILMPC`.
+        grid: Values in order for each parameter; by default the method's in `GRIDS`.
+        seed: Settles the inner folds.
+
+    Attributes:
+        best_params_: The chosen settings. Empty if the training bags were too few to be split,
+            in which case the estimator keeps its own.
+        best_estimator_: The fitted model.
+    """
+
+    def __init__(self, estimator: Model, grid: Grid | None = None, seed: int = 0) -> None:
+        self.estimator = estimator
+        self.grid = grid
+        self.seed = seed
+
+    def fit(
+        self,
+        bags: BagsLike,
+        y: ArrayLike,
+        progress: Progress | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """The inner folds keep each of `groups` together."""
+        progress, checked = progress or silent, check_bags(bags)
+        # An ordinary fit checks the labels and parameters, and is the answer if no search can be.
+        model = clone(self.estimator).fit(checked, y, span(progress, 0, 0.02))
+        labels = np.asarray(y) if model.multilabel_ else np.ravel(y)
+        together = None if groups is None else np.asarray(groups)
+        names = model.classes_.astype(str).tolist()
+        data = Dataset(checked, labels, [""] * len(checked), names, [], together)
+        procedure, best = tuning_procedure(data, self.seed), {}
+        try:
+            procedure.prepare(data)
+        except DataError:
+            pass
+        else:
+            found = search(
+                data, self.estimator, self.grid, procedure, 1, span(progress, 0.02, 0.98)
+            )
+            best = found.recommended()
+            model.set_params(**best).fit(checked, y, span(progress, 0.98, 1))
+        self.best_params_, self.best_estimator_ = best, model
+        self.classes_, self.multilabel_ = model.classes_, model.multilabel_
+        return self
+
+    def sweep(
+        self,
+        bags: BagsLike,
+        y: ArrayLike,
+        settings: Iterable[Mapping[str, Any]],
+        progress: Progress | None = None,
+    ) -> Iterator[Self]:
+        checked = check_bags(bags)
+        return (clone(self).set_params(**one).fit(checked, y, progress) for one in settings)
+
+    def class_scores(self, bags: BagsLike) -> np.ndarray:
+        check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_.class_scores(bags)
+
+    def choose(self, scores: np.ndarray) -> np.ndarray:
+        return self.best_estimator_.choose(scores)
+
+    def explain(self, bags: BagsLike) -> list[np.ndarray]:
+        check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_.explain(bags)

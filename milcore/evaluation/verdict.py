@@ -1,0 +1,65 @@
+"""What a comparison shows, in words."""
+
+from typing import NamedTuple
+
+from milcore.evaluation.comparison import Comparison
+from milcore.evaluation.measures import MEASURES
+from milcore.evaluation.methods import is_baseline, title_of
+
+
+class Verdict(NamedTuple):
+    """`caution` is set when the result speaks against the methods, or against the evaluation."""
+
+    text: str
+    caution: bool = False
+
+
+def verdict(comparison: Comparison, measure: str | None = None) -> Verdict:
+    """Which finished method leads, and whether the folds can tell it from a baseline."""
+    measure = measure or comparison.measures[0]
+    title = MEASURES[measure].title
+    title = title if title.isupper() else title[0].lower() + title[1:]
+    best = comparison.best(measure)
+    if best is None:
+        return Verdict(f"No method has a value for {title} on these folds.")
+    if comparison.procedure.shuffled:
+        return _control(comparison)
+    value = f"{comparison.interval(best, measure).mean:.3f}"
+    others = [name for name in comparison.finished if name != best]
+    if not others:
+        return Verdict(f"{title_of(best)} scores {value} in {title}.")
+    level = [name for name in others if not comparison.difference(name, best, measure).p < 0.05]
+    baselines = [name for name in others if is_baseline(comparison.models[name])]
+    lead = f"has the best {title}, {value}."
+    if is_baseline(comparison.models[best]) and len(baselines) < len(others):
+        close = [name for name in level if name not in baselines]
+        rest = f"{_joined(close, 'is', 'are')} within the interval of it." if close else ""
+        rest = rest or "The other methods are behind it by more than the interval."
+        return Verdict(f"A baseline, {title_of(best)}, {lead} {rest}", True)
+    lead = f"{title_of(best)} {lead}"
+    if matching := [name for name in level if name in baselines]:
+        kind = "the baseline" if len(matching) == 1 else "the baselines"
+        text = f"{lead} But {kind} {_joined(matching, 'matches', 'match')} it within the interval"
+        return Verdict(f"{text}, so these folds do not show that it is better.", True)
+    if baselines:
+        lead += " It is ahead of every baseline here by more than the interval."
+    if level:
+        return Verdict(f"{lead} {_joined(level, 'is', 'are')} within the interval of it.")
+    return Verdict(lead if baselines else f"{lead} Its lead is larger than the interval.")
+
+
+def _control(comparison: Comparison) -> Verdict:
+    """Chance is known only for AUC. Multi-label scores are read against the majority class."""
+    start = "Control: the labels were shuffled, so no method should do better than chance."
+    if comparison.data.multilabel or comparison.best("auc") is None:
+        return Verdict(f"{start} Scores well above the majority class's would point to a leak.")
+    above = [name for name in comparison.finished if comparison.interval(name, "auc").low > 0.5]
+    if not above:
+        return Verdict(f"{start} None does: no AUC is above 0.5 by more than its interval.")
+    text = f"{start} Yet {_joined(above, 'has', 'have')} an AUC above 0.5."
+    return Verdict(f"{text} One shuffle can be lucky, so try other seeds.", True)
+
+
+def _joined(names: list[str], singular: str, plural: str) -> str:
+    *first, last = map(title_of, names)
+    return f"{', '.join(first)} and {last} {plural}" if first else f"{last} {singular}"

@@ -1,0 +1,8 @@
+"""Simple and classic classifiers of bags, for M3I and MILMPC to be measured against."""
+
+from milcore.models.baselines.blind import BagSize, Majority
+from milcore.models.baselines.mi_svm import MiSVM
+from milcore.models.baselines.miles import MILES
+from milcore.models.baselines.summary import SummarySVM
+
+__all__ = ["MILES", "BagSize", "Majority", "MiSVM", "SummarySVM"]

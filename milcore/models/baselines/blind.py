@@ -1,0 +1,58 @@
+"""Baselines that never see a feature."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.linear_model import LogisticRegression
+
+from milcore.bags import Bags, BagsLike, check_bags
+from milcore.models.base import BagClassifier, TrainingSet
+from milcore.models.baselines.base import OneAgainstRest
+from milcore.progress import Progress
+
+
+class _Blind(BagClassifier):
+    """Replaces each bag by one instance with one feature: the logarithm of the bag's size."""
+
+    standardize, n_components, max_instances = True, None, None
+
+    def sweep(
+        self,
+        bags: BagsLike,
+        y: ArrayLike,
+        settings: Iterable[Mapping[str, Any]],
+        progress: Progress | None = None,
+    ) -> Iterator[Self]:
+        return super().sweep(_log_sizes(bags), y, settings, progress)
+
+    def _scaled(self, bags: BagsLike) -> Bags:
+        return super()._scaled(_log_sizes(bags))
+
+
+class Majority(_Blind):
+    """Always the commonest class; if multi-label, also every label that most bags have."""
+
+    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
+        self.shares_ = training.membership.mean(axis=0)
+
+    def _class_scores(self, bags: Bags) -> np.ndarray:
+        return np.tile(self.shares_ - 0.5, (len(bags), 1))
+
+
+class BagSize(_Blind, OneAgainstRest):
+    """Logistic regression on log size and its square. A good score means that size leaks labels."""
+
+    def __init__(self, C: float = 10.0) -> None:
+        self.C = C
+
+    def _describe(self, bags: Bags) -> np.ndarray:
+        return bags.instances.astype(float) ** [1, 2]
+
+    def _fit_class(self, prepared: np.ndarray, has: np.ndarray, progress: Progress) -> Any:
+        return LogisticRegression(C=self.C).fit(prepared, has)
+
+
+def _log_sizes(bags: BagsLike) -> np.ndarray:
+    return np.log([len(bag) for bag in check_bags(bags)]).reshape(-1, 1, 1)

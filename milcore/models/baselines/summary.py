@@ -1,0 +1,44 @@
+"""An ordinary SVM on a summary of each bag."""
+
+import numpy as np
+from sklearn.svm import SVC
+
+from milcore.bags import Bags
+from milcore.models.baselines.base import OneAgainstRest
+from milcore.progress import Progress
+
+
+class SummarySVM(OneAgainstRest):
+    """An RBF SVM on each feature's "mean" in a bag, or on its least and greatest value, "minmax".
+
+    Classes weigh the same in all, and gamma is scikit-learn's "scale". `standardize` and
+    `n_components` are as for `M3I`.
+    """
+
+    max_instances = None
+
+    def __init__(
+        self,
+        statistic: str = "minmax",
+        C: float = 10.0,
+        standardize: bool = True,
+        n_components: int | str | None = "auto",
+    ) -> None:
+        self.statistic = statistic
+        self.C = C
+        self.standardize = standardize
+        self.n_components = n_components
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._require_choice("statistic", ("mean", "minmax"))
+
+    def _describe(self, bags: Bags) -> np.ndarray:
+        if self.statistic == "mean":
+            return np.add.reduceat(bags.instances, bags.starts) / bags.sizes[:, None]
+        return np.hstack(
+            [f.reduceat(bags.instances, bags.starts) for f in (np.minimum, np.maximum)]
+        )
+
+    def _fit_class(self, prepared: np.ndarray, has: np.ndarray, progress: Progress) -> SVC:
+        return SVC(C=self.C, class_weight="balanced").fit(prepared, has)

@@ -1,0 +1,29 @@
+"""Widgets whose value lives in the workspace, where a link, a button or a click may change it."""
+
+from collections.abc import Callable
+from inspect import signature
+from typing import Any
+
+import streamlit as st
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    store: Callable[[Any], object],
+    key: str,
+    **extras: Any,
+) -> None:
+    """Show `value`, whatever changed it, and pass the user's choice to `store`.
+
+    Session state reaches the browser with one run only. A widget that is first drawn by a later
+    run takes its default and reports that as the user's choice, so `value` is the default too.
+    """
+    if st.session_state.get(key, value) != value:
+        st.session_state[key] = value
+    elif "index" in (parameters := signature(widget).parameters):
+        extras["index"] = list(extras["options"]).index(value)
+    else:
+        extras["default" if "default" in parameters else "value"] = value
+    widget(label, key=key, on_change=lambda: store(st.session_state[key]), **extras)

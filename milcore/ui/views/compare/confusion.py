@@ -1,0 +1,51 @@
+"""One method's confusion matrix, whose cells open their bags in Inspect."""
+
+import numpy as np
+import streamlit as st
+
+from milcore.data.wording import counted
+from milcore.evaluation.comparison import Comparison
+from milcore.evaluation.methods import family_of, title_of
+from milcore.ui.charts import selectable_chart
+from milcore.ui.links import open_instance
+from milcore.ui.text import md
+from milcore.ui.workspace import Workspace
+from milcore.viz.cells import confusion_columns, confusion_figure
+
+_MOST_BESIDE = 10  # a matrix with more columns takes the page's whole width
+
+
+def confusion(ws: Workspace, comparison: Comparison) -> None:
+    st.subheader("Which bags go wrong", anchor=False)
+    data, columns = comparison.data, confusion_columns(comparison)
+    wide = len(columns) > _MOST_BESIDE
+    side, main = (st.container(), st.container()) if wide else st.columns([3, 2])[::-1]
+    with side, st.container(horizontal=wide, vertical_alignment="bottom" if wide else "top"):
+        name = st.selectbox("Mistakes of", comparison.finished, format_func=title_of)
+        cells = comparison.confusion(name)
+        filled = [(i, j) for i, row in enumerate(cells) for j, bags in enumerate(row) if len(bags)]
+
+        def order(cell: tuple[int, int]) -> tuple[bool, int]:
+            right = cell[1] in (0, 3) if data.multilabel else cell[0] == cell[1]
+            return right, -len(cells[cell[0]][cell[1]])
+
+        def described(cell: tuple[int, int]) -> str:
+            (i, j), joint = cell, ": " if data.multilabel else ", predicted as "
+            return f"{data.class_names[i]}{joint}{columns[j]} ({counted(len(cells[i][j]), 'bag')})"
+
+        listed = st.selectbox("Cell", sorted(filled, key=order), format_func=described)
+        opened = [listed] if st.button("Open in Inspect") else []
+    with side:
+        st.caption(
+            "Click a cell to step through its bags. Each bag counts once, as predicted by the fold "
+            "that held it out in the first repeat. Inspect shows the sidebar's model, which may "
+            "have trained on that bag."
+        )
+        never = np.array(data.class_names)[~comparison.predicted(name).any(axis=0)]
+        if len(never) and name != "majority":
+            st.warning(md(f"{title_of(name)} never predicts {', '.join(never)}."))
+    with main:
+        clicked = selectable_chart(confusion_figure(comparison, name), "confusion").points
+    for i, j in opened or [divmod(point, len(columns)) for _, point in clicked]:
+        if bags := tuple(cells[i][j].tolist()):
+            open_instance(bags[0], k=i, method=family_of(name), among=bags)

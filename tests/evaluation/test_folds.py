@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from milcore import DataError
+from milcore.evaluation.folds import Procedure
+from tests.evaluation.bags import dataset
+from tests.planted import planted, planted_labels
+
+
+def test_each_repeat_tests_every_bag_once_with_classes_in_proportion():
+    bags, _ = planted(n_bags=50)
+    data, splits = Procedure(5, repeats=2).prepare(dataset(bags, np.arange(50) < 10))
+    for repeat in (splits[:5], splits[5:]):
+        assert sorted(np.concatenate([split.test for split in repeat])) == list(range(50))
+    for split in splits:
+        assert sorted([*split.train, *split.test]) == list(range(50))
+        assert data.membership[split.test].sum(axis=0).tolist() == [8, 2]
+    assert {tuple(s.test) for s in splits[:5]} != {tuple(s.test) for s in splits[5:]}
+
+
+@pytest.mark.parametrize("make", [planted, planted_labels])
+def test_a_group_stays_on_one_side(make):
+    groups = np.random.default_rng(0).integers(12, size=40).astype(str)
+    _, splits = Procedure(4).prepare(dataset(*make(n_bags=40), groups=groups))
+    assert len(splits) == 12
+    assert all(len(s.test) and not set(groups[s.train]) & set(groups[s.test]) for s in splits)
+
+
+def test_the_fold_column_is_used_as_given_and_a_split_group_is_reported():
+    folds = np.repeat(["b", "a", "c"], 8)
+    data = dataset(*planted(), folds=folds, groups=np.arange(24) // 6)
+    data, splits = Procedure().prepare(data)
+    assert [set(folds[split.test]) for split in splits] == [{"a"}, {"b"}, {"c"}]
+    assert "one group on both sides" in Procedure().describe(data, splits)
+    assert len(Procedure(2, 1, own_folds=False).prepare(data)[1]) == 2
+
+
+def test_small_data_gets_as_many_folds_as_its_smallest_class_has_bags():
+    assert len(Procedure(repeats=1).prepare(dataset(*planted(n_bags=7)))[1]) == 3
+    assert len(Procedure(repeats=1).prepare(dataset(*planted(n_bags=60)))[1]) == 10
+
+
+def test_shuffling_moves_labels_but_keeps_their_counts():
+    data = dataset(*planted())
+    shuffled, _ = Procedure(shuffled=True).prepare(data)
+    assert sorted(shuffled.y) == sorted(data.y)
+    assert (shuffled.y != data.y).any()
+    assert data.y.tolist() == [0, 1] * 12
+
+
+@pytest.mark.parametrize(
+    ("y", "members", "procedure", "message"),
+    [
+        ([1] * 6, {}, Procedure(), "one class"),
+        ([0, 0, 0, 1, 1, 2], {}, Procedure(), "class 2 has only one bag"),
+        ([0, 0, 0, 0, 1, 1], {"groups": np.arange(6) // 2}, Procedure(), "only one group"),
+        ([0, 1] * 3, {}, Procedure(7), "7 folds cannot be made from 6 bags"),
+        ([0, 1] * 3, {"groups": np.arange(6) // 2}, Procedure(4), "from 3 groups"),
+        ([0, 1] * 3, {}, Procedure(1), "folds must be"),
+        ([0, 1] * 3, {}, Procedure(seed=-1), "seed must be"),
+        ([0, 1] * 3, {"folds": np.zeros(6)}, Procedure(), "only one value"),
+        ([0, 1] * 3, {"folds": np.arange(6) % 2}, Procedure(), "Without fold 1"),
+    ],
+)
+def test_impossible_folds_get_a_plain_message(y, members, procedure, message):
+    with pytest.raises(DataError, match=message):
+        procedure.prepare(dataset(planted(n_bags=6)[0], y, **members))
+
+
+def test_unlabelled_bags_get_a_plain_message():
+    with pytest.raises(DataError, match="no labels"):
+        Procedure().prepare(replace(dataset(*planted()), y=None, class_names=[]))

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_score
+
+from milcore import M3I, MILMPC
+from milcore.evaluation.comparison import compare
+from milcore.evaluation.folds import Procedure
+from milcore.evaluation.trials import Trial
+from milcore.evaluation.tuned import Tuned
+from milcore.evaluation.tuning import GRIDS, Search, cells, search
+from milcore.models.milmpc.candidates import Candidates
+from milcore.ui.settings import CHOICES
+from tests.evaluation.bags import dataset
+from tests.planted import planted, planted_labels
+
+SMALL = {"C": (1.0, 100.0), "nc": (1, 3, 10)}
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"), [(M3I(), {"C": (3.0, 300.0), "margin": (0.05, 0.5)}), (MILMPC(), SMALL)]
+)
+def test_a_cell_scores_as_a_model_fitted_by_itself(model, grid):
+    data = dataset(*planted(n_bags=30, strength=2))
+    found = search(data, model, grid, Procedure(3, 1))
+    folds = [(split.train, split.test) for split in found.splits]
+    for cell, mean in zip(cells(grid), found.means("auc").ravel(), strict=True):
+        alone = type(model)(**dict(zip(grid, cell, strict=True)))
+        expected = cross_val_score(alone, data.bags, data.y, cv=folds, scoring="roc_auc")
+        assert mean == pytest.approx(expected.mean())
+
+
+def test_a_sweep_over_nc_finds_its_candidates_once_per_fold(monkeypatch):
+    calls, of = [], Candidates.of
+    monkeypatch.setattr(Candidates, "of", lambda *given: calls.append(1) or of(*given))
+    search(dataset(*planted()), MILMPC(), {"nc": range(1, 11)}, Procedure(3, 1))
+    assert len(calls) == 3
+
+
+def test_a_lone_peak_loses_to_a_good_neighbourhood():
+    data, splits = Procedure(2, 1).prepare(dataset(*planted()))
+    grid = {"C": range(5), "nc": range(5)}
+    height = np.full((5, 5), 0.6)
+    height[1, 1], height[3:, 3:] = 0.9, 0.8
+    trials = [
+        Trial(
+            cell,
+            split,
+            None,
+            None,
+            dict.fromkeys(["auc", "balanced_accuracy"], height[cell]),
+            0,
+            {},
+        )
+        for cell in cells(grid)
+        for split in range(2)
+    ]
+    assert Search(data, splits, grid, trials).recommended() == {"C": 4, "nc": 4}
+
+
+def test_tuning_on_shuffled_labels_reports_chance():
+    data = dataset(*planted(n_bags=60))
+    shuffles = [Procedure(3, 1, seed, shuffled=True) for seed in range(4)]
+    nested = [compare(data, {"t": Tuned(MILMPC(), SMALL)}, p).table().accuracy[0] for p in shuffles]
+    best_cell = [search(data, MILMPC(), SMALL, p).means("accuracy").max() for p in shuffles]
+    assert np.mean(nested) == pytest.approx(0.5, abs=0.08)
+    assert np.mean(best_cell) > np.mean(nested)
+
+
+def test_inner_folds_keep_groups_together_and_never_see_the_test_bags(monkeypatch):
+    groups = np.arange(36) // 3
+    data, fits, sweep = dataset(*planted(n_bags=36), groups=groups), [], MILMPC.sweep
+    number = {id(bag): i for i, bag in enumerate(data.bags)}
+
+    def watched(model, bags, *rest):
+        fits.append({number[id(bag)] for bag in bags})
+        return sweep(model, bags, *rest)
+
+    monkeypatch.setattr(MILMPC, "sweep", watched)
+    found = compare(data, {"tuned": Tuned(MILMPC(), SMALL)}, Procedure(2, 1))
+    half = len(fits) // 2
+    for split, own in zip(found.splits, (fits[:half], fits[half:]), strict=True):
+        assert any(bags < set(split.train) for bags in own)
+        for bags in own:
+            assert bags <= set(split.train)
+            assert len(bags) == 3 * len(set(groups[list(bags)]))
+    assert set(found.fold_scores().tuned_nc) <= set(SMALL["nc"])
+
+
+def test_a_tuned_model_is_its_estimator_with_the_chosen_settings():
+    bags, y = planted_labels(n_bags=20)
+    tuned = Tuned(MILMPC(), SMALL).fit(bags, y)
+    alone = MILMPC(**tuned.best_params_).fit(bags, y)
+    assert tuned.best_params_.keys() == SMALL.keys()
+    assert tuned.decision_function(bags) == pytest.approx(alone.decision_function(bags))
+    assert Tuned(MILMPC()).fit(bags[:3], [0, 0, 1]).best_params_ == {}
+
+
+@pytest.mark.parametrize("model", [M3I(variant="c2b-sc", margin=0.5), MILMPC()])
+def test_localisation_is_the_auc_of_the_map_within_positive_bags(model):
+    bags, y = planted(n_bags=40, strength=8, sizes=(5, 8))
+    truth = [np.outer(np.arange(len(bag)) == 0, [0, k]) for bag, k in zip(bags, y, strict=True)]
+    found = search(dataset(bags, y, instance_truth=truth), model, {"C": (model.C,)})
+    split = found.splits[0]
+    model.fit([bags[i] for i in split.train], y[split.train])
+    if isinstance(model, M3I):
+        maps = dict(zip(split.train, model.significance_, strict=True))
+    else:
+        maps = {i: model.explain([bags[i]])[0] for i in split.test}
+    pairs = np.vstack([np.column_stack([truth[i][:, 1], maps[i][:, 1]]) for i in maps if y[i]])
+    assert found.trials[0].measures["localisation"] == pytest.approx(roc_auc_score(*pairs.T))
+
+
+def test_every_cell_is_a_setting_that_the_sidebar_offers():
+    for method, grid in GRIDS.items():
+        assert all(set(values) <= set(CHOICES[method][name]) for name, values in grid.items())
