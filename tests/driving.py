@@ -83,7 +83,7 @@ def select(page, label, option):
 
 def nudge(page, label, steps=1):
     """Move a slider by whole steps, with the keyboard."""
-    slider = page.get_by_role("slider", name=label, exact=True)
+    slider = page.get_by_role("group", name=label, exact=True).get_by_role("slider")
     for _ in range(abs(steps)):
         slider.press("ArrowRight" if steps > 0 else "ArrowLeft")
     page.wait_for_timeout(250)

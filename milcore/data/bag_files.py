@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from milcore.data.labels import BagLabels, Labelling, encode_labels, read_label_table
+from milcore.data.labels import BagLabels, Labelling, encode_labels
 from milcore.data.sources import TABLE_SUFFIXES, Entry
+from milcore.data.tables.per_bag import read_label_table
 from milcore.data.wording import listed
 from milcore.errors import DataError
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.sources import Entry
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 
@@ -142,13 +141,6 @@ class BagLabels:
             if blank:
                 notes.append(f"Bag {blank} has an empty label, taken as none of the classes.")
         return Labelling(y, names, groups, None if folds is None else _fold_ids(folds), notes)
-
-
-def read_label_table(entry: Entry) -> BagLabels:
-    """A table with one row per bag: its id, its labels, and optionally its group and fold."""
-    from milcore.data.tables.per_bag import read_per_bag
-
-    return read_per_bag(entry)
 
 
 def _fold_ids(folds: np.ndarray) -> np.ndarray:

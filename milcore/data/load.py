@@ -11,9 +11,9 @@ from milcore.data.checks import MISSING_CHOICES, finish
 from milcore.data.choosing import DATA_SUFFIXES, Files, choose_files
 from milcore.data.dataset import Dataset
 from milcore.data.formats import format_of, read_format
-from milcore.data.labels import read_label_table
 from milcore.data.matching_features import with_features
 from milcore.data.sources import Entry, Source, entries_of, name_of
+from milcore.data.tables.per_bag import read_label_table
 from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.progress import Progress, silent

@@ -55,7 +55,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         that fails or is cancelled leaves the estimator as it was.
         """
         (fitted,) = self.sweep(bags, y, [{}], progress)
-        self.__dict__ = vars(fitted)
+        vars(self).update(vars(fitted))
         return self
 
     def sweep(

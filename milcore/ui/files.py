@@ -30,6 +30,8 @@ def choose_files(key: str, label: str) -> Chosen | None:
     files = st.file_uploader(label, accept_multiple_files=many, key=f"{key} {way}")
     if not files:
         return None
+    if len(files) > 1:
+        st.caption(f"{len(files):,} files have arrived.")
     uploads = [Upload(file.name, file.getvalue()) for file in files]
     return Chosen(uploads, tuple(file.file_id for file in files), sum(file.size for file in files))
 

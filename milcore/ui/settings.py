@@ -3,10 +3,14 @@
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from math import isfinite
 from typing import Any
 
+from milcore.evaluation.holdout import holdout
+from milcore.evaluation.run import Run
 from milcore.models.m3i import FORMULATIONS, VARIANTS
+from milcore.models.positive import default_positive
 from milcore.models.registry import METHODS, Model
 
 METHOD_NAMES = {"m3i": "M3I", "milmpc": "MILMPC"}
@@ -20,6 +24,7 @@ CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
         "variant": tuple(VARIANTS),
         "formulation": FORMULATIONS,
         "max_rounds": (1, 2, 3, 5, 10),
+        "shrinkage": (None, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
     },
     "milmpc": {
         "C": _C[:9],
@@ -34,7 +39,7 @@ CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
 }
 # Names in the URL, where they differ from the parameter's.
 _URL_NAMES = {("milmpc", "C"): "svm_C", ("split", "seed"): "split", ("split", "share"): "held_out"}
-_NEGATIVE_WORDS = ("no", "non", "not", "neg", "normal", "benign", "healthy", "control", "other")
+
 
 
 def _defaults() -> dict[str, dict[str, Any]]:
@@ -67,7 +72,7 @@ class Settings:
             chosen = {name: defaults[name] for name in CHOICES[method]}
             settings.values[method] = chosen | dict((own or {}).get(method, {}))
         if class_names:
-            settings.positive = class_names.index(positive) if positive else _positive(class_names)
+            settings.positive = class_names.index(positive) if positive else default_positive(class_names)
         return settings
 
     def model(self, method: str, class_names: list[str]) -> Model:
@@ -76,6 +81,24 @@ class Settings:
         if method == "milmpc" and self.positive is not None:
             parameters["positive_class"] = class_names[self.positive]
         return METHODS[method](**parameters)
+
+    def describe(self, run: Run) -> None:
+        """Take the values that a loaded run was made with."""
+        parameters, usual = run.model.get_params(), type(run.model)().get_params()
+        parameters.pop("positive_class", None)
+        for name, value in parameters.items():
+            section = self.values["both" if name in CHOICES["both"] else run.method]
+            if name in section or value != usual[name]:
+                section[name] = value
+        if len(run.concept_sets) == 1:
+            (self.positive,) = run.concept_sets
+        share = len(run.test) / len(run.data)
+        near = sorted(CHOICES["split"]["share"], key=lambda choice: abs(choice - share))[:3]
+        for split in product(near, CHOICES["split"]["seed"]):
+            if holdout(run.data, *split)[1].tolist() == run.test.tolist():
+                self.values["split"] = dict(zip(("share", "seed"), split, strict=True))
+                return
+        self.values["split"]["share"] = round(share, 2)
 
     def key(self, method: str) -> Hashable:
         """Equal for settings that give the same run of `method`."""
@@ -109,12 +132,3 @@ class Settings:
 
 def _spelled(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _positive(class_names: list[str]) -> int:
-    """The later class, unless its name says that it is the ordinary case."""
-    first, second = (
-        name.lower().replace("-", " ").replace("_", " ").partition(" ")[0] for name in class_names
-    )
-    negative = (*_NEGATIVE_WORDS, "negative")
-    return 0 if second in negative and first not in negative else 1

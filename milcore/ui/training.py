@@ -16,7 +16,7 @@ from milcore.ui.workspace import KeptRun, Workspace
 AUTOMATIC_SECONDS = 5.0  # a longer fit waits for the Train button
 _QUICK_SECONDS = 1.5  # a shorter fit runs in the server's own process
 _PATIENCE = 1.5  # seconds that a page waits for a fit, before it shows progress instead
-_REDUCED_COMPONENTS = 48
+_REDUCED_COMPONENTS, _REDUCED_SECONDS = 48, 180  # what the offer of a smaller fit aims at
 
 
 def current_run(ws: Workspace, method: str, wait: bool = True) -> Run | None:
@@ -35,7 +35,7 @@ def current_run(ws: Workspace, method: str, wait: bool = True) -> Run | None:
         asked = True
     if asked and wait:
         ws.jobs[method].ended.wait(_PATIENCE)
-        _collect(ws, method)
+    _collect(ws, method)
     if not ws.is_current(method):
         _explain(ws, method, cost, asked)
     return ws.run(method)
@@ -75,8 +75,10 @@ def _explain(ws: Workspace, method: str, cost: Cost, asked: bool) -> None:
     """Say why no run matches the controls, and offer the way to one."""
     name, job = METHOD_NAMES[method], ws.jobs.get(method)
     stale = " The result shown is from earlier settings." if ws.run(method) else ""
-    if job and job.active:
-        job_status(method, f"Training {name}" + ("" if asked else " with earlier settings"))
+    if job and (job.active or job.result):  # it may have ended since we last looked
+        job_status(
+            method, f"Training {name}" + ("" if asked else " with earlier settings"), always=True
+        )
         if asked:
             st.caption(f"It should take about {duration(cost.seconds)}.{stale}")
             return
@@ -103,9 +105,11 @@ def _offer_reduction(ws: Workspace, method: str, cost: Cost, stale: str) -> None
     changes = {}
     if len(ws.data.feature_names) > _REDUCED_COMPONENTS:
         changes["n_components"] = _REDUCED_COMPONENTS
-    for cap in reversed(CHOICES["both"]["max_instances"][1:]):
+    smallest, *larger = CHOICES["both"]["max_instances"][1:]
+    for cap in [*reversed(larger), smallest]:
         reduced = _cost(ws, method, **changes, max_instances=cap)
-        if reduced.memory <= MEMORY_BUDGET * 0.75:
+        quick = reduced.seconds <= _REDUCED_SECONDS or cap == smallest
+        if reduced.memory <= MEMORY_BUDGET and quick:
             components = f" and use {_REDUCED_COMPONENTS} components" if changes else ""
             st.button(
                 f"Cap at {cap} instances per bag{components} (about {duration(reduced.seconds)})",

@@ -36,7 +36,7 @@ def bag_rows(
                 f"<br>{scale.title} for {plain(data.class_names[k])}: {value}"
             )
         wrong = "" if run.right[i] or run.trained_on[i] else " ✗"
-        size = f" ({len(values)})" if skipped else ""
+        size = f" ({len(values)} instances)" if skipped else ""
         labels.append(f"{data.bag_ids[i][-22:]}{size} · {run.names(run.truth[i])[:20]}{wrong}")
     fig = figure(height=70 + 22 * len(rows), showlegend=False, dragmode=False)
     shown = np.array([mark.value for mark in marks])
@@ -50,6 +50,7 @@ def bag_rows(
         marker=marker | scale.marker() | {"color": np.nan_to_num(shown, nan=scale.low)},
         marker_symbol=np.where(np.isnan(shown), "x-thin", "square"),
     )
+    fig.update_traces(marker_colorbar={"lenmode": "pixels", "len": 160, "y": 1, "yanchor": "top"})
     fig.update_xaxes(title="Instances, from the leading one down", side="top", showgrid=False)
     fig.update_xaxes(range=[0.3, max([*xs, 12]) + 0.7], showticklabels=False)
     fig.update_yaxes(**named_ticks(labels, 56), range=[len(rows) - 0.4, -0.6], showgrid=False)

@@ -18,7 +18,7 @@ from milcore.viz.style import (
     plain,
 )
 
-MOST_NAMED = 40  # a heatmap with more rows than this names them on hover only
+MOST_NAMED = 32  # a heatmap with more rows than this names most of them on hover only
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def heatmap(matrix: np.ndarray, axes: list[str], title: str, limit: int | None =
     shown, names = matrix[np.ix_(kept, kept)], [axes[j] for j in kept]
     reach = float(np.quantile(np.abs(shown), 0.999)) or 1.0
     labels = [plain(name) for name in names]
-    fig = figure(title, height=540)
+    fig = figure(title, height=560)
     fig.add_heatmap(
         z=shown.astype(np.float32),
         x=labels,
@@ -66,7 +66,6 @@ def heatmap(matrix: np.ndarray, axes: list[str], title: str, limit: int | None =
 def spectrum(metrics: Metrics, k: int) -> go.Figure:
     """Every class's eigenvalues, with class k in front."""
     fig = figure("Eigenvalues of M", xaxis_title="Direction, from the most stretched")
-    fig.add_hline(y=1, line={"color": NEUTRAL, "dash": "dot", "width": 1})
     for c, matrix in enumerate(metrics.matrices):
         fig.add_scatter(
             x=np.arange(1, len(matrix) + 1),
@@ -76,24 +75,25 @@ def spectrum(metrics: Metrics, k: int) -> go.Figure:
             line={"color": class_colour(c), "width": 3 if c == k else 1.2},
             showlegend=c == k or len(metrics.classes) <= 6,
         )
-    return fig.update_yaxes(title="Eigenvalue (1 is Euclidean)", rangemode="tozero")
+    return fig.update_yaxes(title="Eigenvalue (1 is Euclidean)")
 
 
-def leading_features(metrics: Metrics, k: int, count: int = 20) -> go.Figure:
-    """The largest entries on the diagonal of M_k: what a step in that feature alone costs."""
+def leading_features(metrics: Metrics, k: int, most: int = 14, least: int = 6) -> go.Figure:
+    """The ends of the diagonal of M_k, which is what a step in one feature alone costs."""
     weights = np.diag(metrics.matrices[k])
-    order = np.argsort(-weights, kind="stable")[:count]
-    title = f"Features that count most for {plain(metrics.classes[k], 20)}"
-    fig = figure(title, height=540, xaxis_title="Diagonal of M (1 is Euclidean)")
+    order = np.argsort(-weights, kind="stable")
+    order = np.delete(order, np.s_[most : max(most, len(order) - least)])
+    title = f"Features that count most and least: {plain(metrics.classes[k], 14)}"
+    fig = figure(title, height=560, xaxis_title="Diagonal of M, from its mean")
+    above = weights[order] - weights.mean()
     fig.add_bar(
-        x=weights[order],
+        x=above,
+        base=weights.mean(),
         orientation="h",
-        marker_color=class_colour(k),
-        hovertext=[plain(metrics.axes[j]) for j in order],
-        hovertemplate="%{hovertext}: %{x:.3g}<extra></extra>",
+        marker_color=np.where(above >= 0, class_colour(k), NEUTRAL),
+        hovertext=[f"{plain(metrics.axes[j])}: {weights[j]:.3g}" for j in order],
+        hoverinfo="text",
     )
-    if weights.max() > 0.2:  # the paper's metrics have a scale of their own
-        fig.add_vline(x=1, line={"color": NEUTRAL, "dash": "dot", "width": 1})
     return fig.update_yaxes(**named_ticks([metrics.axes[j] for j in order]), autorange="reversed")
 
 

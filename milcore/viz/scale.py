@@ -48,7 +48,9 @@ class Scale:
     def colours(self) -> list[str]:
         if self.quantity == "evidence":
             return DIVERGING
-        return sequential.Plasma[:0:-1] if self.quantity == "concept" else sequential.Inferno
+        if self.quantity == "concept":
+            return sequential.Plasma[:0:-1]
+        return ["#0B0724", *sequential.Inferno[1:]]  # Streamlit reserves Inferno's own #000004
 
     @property
     def ends(self) -> tuple[str, str]:

@@ -1,7 +1,8 @@
 import pytest
 
-from milcore.data.labels import encode_labels, read_label_table
+from milcore.data.labels import encode_labels
 from milcore.data.sources import Upload, entries_of
+from milcore.data.tables.per_bag import read_label_table
 from milcore.errors import DataError
 
 

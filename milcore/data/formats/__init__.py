@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from milcore.data.dataset import Dataset
-from milcore.data.labels import read_label_table
 from milcore.data.sources import Entry, parsing
+from milcore.data.tables.per_bag import read_label_table
 
 _BY_SUFFIX = {".mat": "MATLAB", ".npz": "NPZ", ".arff": "ARFF"}
 _NOT_TEXT = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq")

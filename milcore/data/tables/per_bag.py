@@ -19,7 +19,7 @@ _ADVICE = {
 }
 
 
-def read_per_bag(entry: Entry) -> BagLabels:
+def read_label_table(entry: Entry) -> BagLabels:
     """A label file: an id, then a label or 0/1 columns, and optionally a group and a fold."""
     table = open_table(entry)
     free = [name for name in table.columns if not table[name].empty]

@@ -11,6 +11,7 @@ from milcore.models.base import BagClassifier, TrainingSet
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.detector import Detector
 from milcore.models.milmpc.selection import ConceptSet, Selection
+from milcore.models.positive import default_positive
 from milcore.progress import Progress, portion, span
 
 
@@ -27,7 +28,7 @@ class MILMPC(BagClassifier):
         min_novelty: A candidate qualifies if at least this share of its members is new. With 0,
             one new member is enough, and a large `nc` selects every positive instance.
         positive_class: With two classes, the one whose bags supply the concepts; by default the
-            later one in `classes_`.
+            later one in `classes_`, unless its name is like "normal" or "non-musk".
         standardize: Scale each feature to mean 0 and variance 1 on the training bags, and clip
             it at 3.
         n_components: Reduce to this many principal components. "auto" reduces standardised data
@@ -118,7 +119,7 @@ class MILMPC(BagClassifier):
             raise DataError(f"The positive class {given} is not one of the classes: {known}.")
         if len(labels) > 2 or self.multilabel_:
             return list(range(len(labels)))
-        return [1] if given is None else named
+        return [default_positive(labels)] if given is None else named
 
     def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
         self.concept_sets_, self.detectors_ = {}, {}

@@ -29,11 +29,10 @@ def controls(ws: Workspace, run: Run) -> tuple[int, int]:
                 persist_state="session",
                 width=280,
             )
-        st.markdown(
-            f"{counted(count, 'concept')} with {found.history[-1]['size']:,} of the "
-            f"{len(found.relevance):,} positive instances. {STOP_REASONS[found.stop_reason]}",
-            width="stretch",
-        )
+    st.markdown(
+        f"{counted(count, 'concept')} with {found.history[-1]['size']:,} of the "
+        f"{len(found.relevance):,} positive instances. {STOP_REASONS[found.stop_reason]}",
+    )
     return k, step
 
 

@@ -77,6 +77,4 @@ def _progress(ws: Workspace, slot: str, drawn: str) -> None:
         st.caption(f"UMAP failed, so this is PCA. {md(job.error)}")
         st.button("Try UMAP again", key=f"retry {slot}", on_click=ws.jobs.pop, args=(slot, None))
     elif drawn == "PCA":
-        job_status(slot, "This is PCA until UMAP is ready", cancellable=False)
-        if job.result is not None:  # it ended while PCA was being drawn
-            st.rerun()
+        job_status(slot, "This is PCA until UMAP is ready", cancellable=False, always=True)

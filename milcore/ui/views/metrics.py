@@ -42,7 +42,7 @@ def controls(ws: Workspace, metrics: Metrics) -> tuple[int, go.Figure, str]:
             matrix, title = metrics.matrices[k], f"M of {name}"
             reading = f"The diagonal is each feature's weight in the distance. {_OFF_DIAGONAL}"
         limit = None
-        if (count := len(metrics.axes)) > MOST_NAMED - 15:
+        if (count := len(metrics.axes)) > MOST_NAMED:
             sizes = {_STRONGEST: f"Strongest {_STRONGEST}", 0: f"All {count}"}
             limit = choose("Features", sizes, "metric size") or None
     return k, heatmap(matrix, metrics.axes, title, limit), reading

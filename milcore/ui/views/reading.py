@@ -18,14 +18,14 @@ def how_to_read(run: Run, quantity: Quantity) -> str:
     mark = noun(run)
     side = "held-out" if len(run.test) else "training"
     sentence = {
-        "significance": f"Only whole bags were labelled. The **brighter** a {mark}, the more M3I "
-        "learned to rely on it for that class. These are training bags.",
+        "significance": f"Only whole bags were labelled, yet M3I learned which {mark}s to rely on: "
+        "the **brighter**, the more. These are training bags.",
         "evidence": f"**Red** {mark}s speak for the class and **blue** ones against it. "
         f"These are {side} bags.",
-        "concept": f"Coloured {mark}s belong to a concept of the class: the **brighter**, the "
-        "earlier it was selected. These are training bags.",
+        "concept": f"Coloured {mark}s belong to a concept: the **brighter**, the earlier it was "
+        "selected. These are training bags.",
     }[quantity]
-    return f"{sentence} Click any {mark} to see why."
+    return f"{sentence} Click one to see why."
 
 
 def flat_warning(scale: Scale) -> None:

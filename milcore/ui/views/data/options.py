@@ -42,7 +42,7 @@ def for_table(chosen: Chosen) -> Options:
         column_config={"Role": st.column_config.SelectboxColumn(options=ROLES, required=True)},
         disabled=["Column", "First values"],
         hide_index=True,
-        height=min(248, 38 + 35 * len(table)),
+        height=min(213, 38 + 35 * len(table)),
         key=f"roles {key} {header}",
     )
     changed = edited[edited["Role"] != table["Role"]]

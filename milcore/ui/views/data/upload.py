@@ -9,7 +9,7 @@ import streamlit as st
 from milcore.data.dataset import Dataset
 from milcore.data.load import kind_of, load_dataset
 from milcore.data.samples import example_files
-from milcore.data.sources import Source
+from milcore.data.sources import Source, Upload, name_of
 from milcore.errors import DataError
 from milcore.progress import Progress
 from milcore.ui.files import Chosen, choose_files, optional_file
@@ -28,7 +28,8 @@ def collect(ws: Workspace) -> None:
     """Show the data set that has just been loaded."""
     if ws.kept.pop("just loaded", False):
         st.session_state["data tab"] = "Current data"
-    job_status(SLOT, "Loading")
+    with st.container():  # holds its place, so that the tabs below are not remounted
+        job_status(SLOT, "Loading")
 
 
 def form(ws: Workspace) -> None:
@@ -42,7 +43,9 @@ def form(ws: Workspace) -> None:
     if chosen is None:
         _help()
         return
-    with st.expander("Separate labels" + (" and masks" if kind == "images" else "")):
+    message, actions = st.container(), st.container(horizontal=True)
+    buttons = actions.container(horizontal=True, width="content")
+    with actions.expander("Separate labels" + (" and masks" if kind == "images" else "")):
         chosen_options["labels"] = optional_file(
             "A label table", "labels", "One row per bag: its name, its labels, perhaps its group."
         )
@@ -54,8 +57,8 @@ def form(ws: Workspace) -> None:
     job = ws.jobs.get(SLOT)
     failure = job.error if job and job.key[1] == chosen.identity else ""
     if failure:
-        st.error(md(failure))
-    with st.container(horizontal=True):
+        message.error(md(failure))
+    with buttons:
         st.button("Load", type="primary", on_click=start, disabled=bool(job and job.active))
         if 'missing="fill"' in failure:
             st.button("Drop those instances and load", on_click=start, args=("drop",))
@@ -77,6 +80,12 @@ def _start(
 ) -> None:
     task = partial(load_for_training, chosen.source, **choices, missing=missing)
     quick = kind != "images" and chosen.size < _QUICK_BYTES
+    files = {name: file.name for name, file in choices.items() if isinstance(file, Upload)}
+    given = {name: value for name, value in choices.items() if value is not None}
+    ws.kept["loading"] = {
+        "load source": name_of(chosen.source),
+        "load options": given | files | {"missing": missing},
+    }
     key = (SLOT, chosen.identity, secrets.token_hex())
     ws.start(SLOT, key, task, "quick" if quick else "long").ended.wait(1 if quick else 0)
 

@@ -1,0 +1,28 @@
+# `make run` opens the app and `make test` runs the tests. Each first installs what it needs.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: run test lint benchmark
+
+run: $(VENV)/.samples
+	$(BIN)/milcore $(ARGS)
+
+test: $(VENV)/.samples $(VENV)/.test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.lint $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# One marker file per installed extra.
+$(VENV)/.%: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[$*]"
+	touch $@

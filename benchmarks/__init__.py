@@ -1,0 +1,1 @@
+"""Measures MIL Explorer beside its peers. Run `python -m benchmarks` in a checkout."""

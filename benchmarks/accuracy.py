@@ -1,0 +1,59 @@
+"""Cross-validated accuracy with default settings, on the same folds for every method."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import f1_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+from benchmarks.common import CLASSIC, SEEDS, has_public_data, header, public, row, verdict
+from benchmarks.peers import Abmil, Miles
+from milcore import M3I, MILMPC, Dataset
+from milcore.models.m3i import VARIANTS
+
+
+def accuracy(model: Any, data: Dataset, folds: int) -> float:
+    """In per cent, over three repeats."""
+    splits = (StratifiedKFold(folds, shuffle=True, random_state=seed) for seed in SEEDS)
+    predictions = [cross_val_predict(model, data.bags, data.y, cv=cv, n_jobs=-1) for cv in splits]
+    return float(100 * np.mean(np.array(predictions) == data.y))
+
+
+def classic_table(models: dict[str, tuple[Any, float | None]]) -> None:
+    """Each model comes with the mean that it should reach, or None."""
+    sets = [public(name) for name in CLASSIC]
+    header("10-fold accuracy, %", *CLASSIC, "Mean", "Target")
+    for name, (model, target) in models.items():
+        scores = [accuracy(model, data, 10) for data in sets]
+        mean = np.mean(scores)
+        outcome = verdict(f"{target:g}", mean >= target) if target else ""
+        row(name, *(f"{score:.1f}" for score in [*scores, mean]), outcome)
+
+
+def micro_f1(model: Any, data: Dataset, seed: int) -> float:
+    order = np.random.default_rng(seed).permutation(len(data))
+    train, test = data.subset(order[:800]), data.subset(order[800:1300])
+    predicted = clone(model).fit(train.bags, train.y).predict(test.bags)
+    return f1_score(test.y, predicted, average="micro")
+
+
+def run() -> None:
+    if not has_public_data():
+        return
+    ours = {variant: M3I(variant=variant) for variant in VARIANTS} | {"milmpc": MILMPC()}
+    header("Data", *ours, "Target for m3i")
+    corel, scene = public("corel1000"), public("scene_miml")
+    scores = [accuracy(model, corel, 2) for model in ours.values()]
+    ahead = verdict("80, and ahead of its variants", scores[0] >= max(80, *scores[1:4]))
+    row("corel1000, 2-fold accuracy, %", *(f"{score:.1f}" for score in scores), ahead)
+    f1 = [np.mean([micro_f1(model, scene, seed) for seed in SEEDS]) for model in ours.values()]
+    row("scene_miml, micro-F1", *(f"{score:.3f}" for score in f1), verdict("0.58", f1[0] >= 0.58))
+    classic_table(
+        {
+            "M3I": (M3I(), 82),
+            "MILMPC": (MILMPC(), 78.5),
+            "MILES (`mil`)": (Miles(), None),
+            "ABMIL (torchmil)": (Abmil(), None),
+        }
+    )

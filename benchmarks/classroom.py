@@ -1,0 +1,111 @@
+"""Twenty browsers on one server, and its memory over 200 runs."""
+
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.common import header, row
+from benchmarks.scale import slides
+from milcore.ui.settings import CHOICES
+from tests.driving import chromium, go, serve, settle, upload
+
+STUDENTS = 20
+_WAIT = 600_000  # milliseconds
+
+
+def memory(server: psutil.Process) -> float:
+    """Resident GB of the server and its workers."""
+    return sum(p.memory_info().rss for p in [server, *server.children(recursive=True)]) / 1024**3
+
+
+def own_file(folder: str, student: int) -> Path:
+    """Large enough that training waits for the Train button."""
+    data, path = slides(500, 100, 32), Path(folder, f"student-{student:02}.npz")
+    instances = np.vstack(data.bags) + student
+    np.savez(path, X=instances, bag=np.repeat(np.arange(len(data)), data.sizes), y=np.array(data.y))
+    return path
+
+
+def lesson(browser: Any, server: Any, folder: str) -> None:
+    pages = [browser.new_context().new_page() for _ in range(STUDENTS)]
+    started = perf_counter()
+
+    def done(step: str, outcome: str = "") -> None:
+        nonlocal started
+        row(step, f"{perf_counter() - started:.0f}", f"{memory(server):.2f}", outcome)
+        started = perf_counter()
+
+    header(f"{STUDENTS} browsers", "For all, s", "Server, GB", "Outcome")
+    for page in pages:
+        page.set_default_timeout(_WAIT)
+        page.goto(server.url, wait_until="commit")
+    for page in pages:
+        page.locator(".panel img").first.wait_for()
+    fits = {page.get_by_test_id("stMetricValue").last.inner_text() for page in pages}
+    done("Open the app", f"distinct fit times shown: {len(fits)}")
+
+    for page in pages:
+        page.get_by_test_id("stTopNavLink").filter(has_text="Concepts", visible=True).first.click()
+    for page in pages:
+        page.get_by_text("UMAP of bags").wait_for()
+    done("Train MILMPC and draw UMAP")
+
+    for student, page in enumerate(pages):
+        upload(page, own_file(folder, student))
+        go(page, "Overview")
+    done("Upload a file each")
+
+    for page in pages:
+        page.get_by_role("button", name="Train").dispatch_event("click")
+    pages[-1].get_by_text("in the queue").wait_for()
+    queued = sum(page.get_by_text("in the queue").count() for page in pages)
+    for page in pages[STUDENTS // 2 :][::-1]:
+        page.get_by_role("button", name="Cancel").dispatch_event("click")
+    for page in pages[STUDENTS // 2 :]:
+        page.get_by_text("Training was cancelled").wait_for()
+    for page in pages[: STUDENTS // 2]:
+        page.get_by_text("Held-out accuracy").wait_for()
+    done("All train, half cancel", f"{queued} were shown their place in the queue")
+
+    seen = 0
+    for student, page in enumerate(pages):
+        page.get_by_role("combobox", name="Data set").click()
+        names = page.get_by_role("option").filter(has_text="student-")
+        names.first.wait_for()
+        seen += sum(f"student-{student:02}" not in name for name in names.all_inner_texts())
+        page.context.close()
+    done("Look for others' uploads", f"{seen} seen")
+
+
+def many_runs(browser: Any, server: Any) -> None:
+    """Each run has new settings and a new session, as when links are opened."""
+    m3i, page = CHOICES["m3i"], browser.new_page()
+    settings = list(product(range(10), m3i["C"][2:7], m3i["margin"][3:7]))
+    readings = {}
+    for count, (seed, C, margin) in enumerate(settings, start=1):
+        page.goto(f"{server.url}/?split={seed}&C={C:g}&margin={margin:g}")
+        page.locator(".panel img").first.wait_for(timeout=_WAIT)
+        if count % 25 == 0:
+            settle(page)
+            readings[count] = f"{memory(server):.2f}"
+    header("After this many runs", *map(str, readings))
+    row("Server, GB", *readings.values())
+
+
+def run() -> None:
+    with (
+        TemporaryDirectory() as folder,
+        TemporaryFile("w+") as log,
+        chromium() as browser,
+    ):
+        with serve(log=log) as server:
+            lesson(browser, server, folder)
+        with serve(log=log, env={"MILCORE_WARM_UP": "0"}) as server:
+            many_runs(browser, server)
+        log.seek(0)
+        print(f"\nTracebacks in the server's log: {log.read().count('Traceback')}")

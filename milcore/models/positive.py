@@ -1,0 +1,20 @@
+"""Which of two classes is the positive one, when nobody has said."""
+
+import re
+from collections.abc import Sequence
+
+_ORDINARY = re.compile(
+    r"(no|not|neg|negative|normal|benign|healthy|control|other|rest|without|inactive)"
+    r"(?![a-z])|non",
+    re.IGNORECASE,
+)
+
+
+def default_positive(labels: Sequence[object]) -> int:
+    """The later of two sorted labels, unless only its name marks it as the ordinary case.
+
+    >>> default_positive([0, 1]), default_positive(["cancer", "normal"])
+    (1, 0)
+    """
+    first, second = (bool(_ORDINARY.match(str(label))) for label in labels)
+    return 0 if second and not first else 1

@@ -1,0 +1,113 @@
+"""Upload, train and look, in Chromium."""
+
+import zipfile
+
+import numpy as np
+import pytest
+
+from milcore.data.samples import example_files
+from tests import driving
+from tests.driving import go, nudge, select, settle, upload
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+@pytest.fixture
+def example(tmp_path):
+    def write(name):
+        (tmp_path / name).write_bytes(example_files()[name][1])
+        return tmp_path / name
+
+    return write
+
+
+def overlay(page):
+    return page.locator(".panel img").nth(1)
+
+
+def test_upload_train_look_and_reload(page, example, new_page, server):
+    upload(page, example("class-folders.zip"))
+    go(page, "Overview")
+    expect(page.get_by_text("Held-out accuracy")).to_be_visible()
+    before = overlay(page).get_attribute("src")
+    nudge(page, "C", -1)
+    expect(overlay(page)).not_to_have_attribute("src", before)
+    after = overlay(page).get_attribute("src")
+
+    go(page, "Regions")
+    expect(page.locator(".scale")).to_contain_text("Significance")
+    page.get_by_role("radio", name="Evidence").click()
+    expect(page.locator(".scale")).to_contain_text("Evidence")
+    expect(page.locator(".note").first).to_contain_text("predicted")
+    go(page, "Metrics")
+    expect(page.locator(".heatmaplayer image")).to_have_count(1)
+    go(page, "Concepts")
+    expect(page.get_by_text("Size of the concept set")).to_be_visible()
+    expect(page.get_by_text("UMAP of training instances")).to_be_visible(timeout=400_000)
+    expect(page.get_by_text("UMAP of bags in concept space")).to_be_visible()
+
+    go(page, "Overview")
+    page.reload()
+    expect(overlay(page)).to_have_attribute("src", after)
+    stranger = new_page(page.url)
+    expect(stranger.get_by_text("Synthetic pictures")).to_be_visible()
+    assert "class-folders" not in stranger.content()
+
+
+def test_a_bad_file_is_explained_and_loses_nothing(page, tmp_path):
+    select(page, "Data set", "MUSK1")
+    rows = [
+        f"b{i // 2},{'ab'[i // 2 % 2]},{'' if i == 4 else np.sin(i)},{np.cos(i)}" for i in range(24)
+    ]
+    (tmp_path / "gaps.csv").write_text("\n".join(["bag,label,width,height", *rows]))
+    go(page, "Data")
+    page.get_by_role("tab", name="Upload your own").click()
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "gaps.csv")
+    expect(page.get_by_text("label is label")).to_be_visible()
+    page.get_by_role("button", name="Load", exact=True).click()
+    expect(page.get_by_test_id("stAlertContentError")).to_contain_text("width")
+    assert "data=musk1" in page.url
+    page.get_by_role("button", name="Fill with medians").click()
+    expect(page.get_by_text("Filled 1 missing")).to_be_visible()
+
+
+def test_a_folder_can_be_uploaded(page, example, tmp_path):
+    zipfile.ZipFile(example("class-folders.zip")).extractall(tmp_path / "photos")
+    go(page, "Data")
+    page.get_by_role("tab", name="Upload your own").click()
+    expect(page.get_by_role("radio", name="The server")).to_have_count(0)
+    page.get_by_role("radio", name="A folder").click()
+    page.locator("input[webkitdirectory]").set_input_files(tmp_path / "photos")
+    count = len(list((tmp_path / "photos").rglob("*.jpg")))
+    expect(page.get_by_text(f"{count} files")).to_be_visible()
+    page.get_by_role("button", name="Load", exact=True).click()
+    expect(page.get_by_text("Your own data.")).to_be_visible()
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text(str(count))
+
+
+def test_a_cold_deep_link_the_data_folder_and_a_long_job(new_page, tmp_path):
+    rng = np.random.default_rng(0)
+    bag = np.repeat(np.arange(1000), 120)
+    np.savez(
+        tmp_path / "large.npz", X=rng.normal(size=(len(bag), 8)), bag=bag, y=np.arange(1000) % 2
+    )
+    with driving.serve("--data-dir", str(tmp_path), env={"MILCORE_WARM_UP": "0"}) as server:
+        page = new_page(server.url + "/data")
+        page.get_by_role("tab", name="Upload your own").click()
+        page.get_by_role("radio", name="The server").click()
+        box = page.get_by_role("combobox", name="A file or folder")
+        box.fill("../")
+        box.press("Enter")
+        expect(page.get_by_text("outside the data folder")).to_be_visible()
+        box.fill("large.npz")
+        box.press("Enter")
+        page.get_by_role("button", name="Load", exact=True).click()
+        expect(page.get_by_text("Your own data.")).to_be_visible()
+
+        go(page, "Overview")
+        page.get_by_role("button", name="Train").click()
+        go(page, "Regions")
+        page.reload()
+        settle(page)
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_text("Training was cancelled")).to_be_visible()

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from sklearn.manifold import trustworthiness
+
+from milcore import M3I, MILMPC, Dataset, load_sample
+from milcore.evaluation import concepts, projection
+from milcore.evaluation.holdout import holdout
+from milcore.evaluation.run import train_run
+from tests.planted import planted
+
+
+def dataset(bags, y, **extras):
+    names = [str(k) for k in np.unique(y)]
+    features = [f"f{j}" for j in range(bags[0].shape[1])]
+    return Dataset(bags, y, [str(i) for i in range(len(y))], names, features, **extras)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_holdout_keeps_groups_whole_and_classes_in_training(seed):
+    rng = np.random.default_rng(seed)
+    y = np.append(rng.integers(3, size=59), 3)
+    data = dataset(planted(seed, 60)[0], y, groups=rng.integers(25, size=60).astype(str))
+    train, test = holdout(data, 0.25, seed)
+    assert sorted([*train, *test]) == list(range(60))
+    assert not set(data.groups[train]) & set(data.groups[test])
+    assert set(y[train]) == set(y)
+    assert 9 <= len(test) <= 21
+
+
+def test_holdout_is_stratified():
+    data = dataset(planted(0, 100)[0], (np.arange(100) < 20).astype(int))
+    assert np.bincount(data.y[holdout(data, 0.25)[1]]).tolist() == [20, 5]
+    assert not len(holdout(data, 0)[1])
+
+
+def test_a_run_reports_in_the_indices_of_its_data():
+    data = dataset(*planted(0, 60, strength=7))
+    train, test = holdout(data)
+    run = train_run(data, M3I(C=100, margin=0.4), train, test)
+    unseen = data.subset(test)
+    assert run.accuracy() == (run.model.score(unseen.bags, unseen.y), 0.5)
+    assert np.isnan(np.vstack(run.values("significance", test))).all()
+    for quantity, side in (("significance", train), ("evidence", test)):
+        marks = run.top(quantity, 1, 5)
+        assert [mark.instance for mark in marks] == [0] * 5
+        assert {mark.bag for mark in marks} <= set(side)
+
+
+def test_shared_background_is_told_from_a_true_concept():
+    bags, y = planted(0, 60, strength=8)
+    rng = np.random.default_rng(0)
+    data = dataset([np.vstack([bag, rng.normal(-9, 0.01, 4)]) for bag in bags], y)
+    run = train_run(data, MILMPC(nc=2), *holdout(data))
+    auc = concepts.separation(run, 1, concepts.embedding(run, 1))
+    for number, score in enumerate(auc, start=1):
+        members = concepts.members(run, 1, number)
+        witnesses = all(mark.instance == 0 for mark in members)
+        assert (score > concepts.BACKGROUND_BELOW) == witnesses
+        assert all(run.values("concept", [i])[0][j, 1] == number for i, j, _ in members)
+    assert auc.min() < concepts.BACKGROUND_BELOW < auc.max()
+
+
+def test_a_large_map_is_a_sample_that_keeps_the_concepts(monkeypatch):
+    monkeypatch.setattr(projection, "MOST_POINTS", 40)
+    run = train_run(dataset(*planted(0, 60)), MILMPC(nc=1))
+    keep = np.array([[59, 1], [3, 0]])
+    ids, points = projection.sample_instances(run, keep)
+    assert len(ids) == len(points) == 40
+    assert {(59, 1), (3, 0)} <= set(map(tuple, ids.tolist()))
+
+
+def test_umap_keeps_neighbours_and_gives_equal_rows_one_place():
+    points = np.vstack(load_sample("digits").bags)[:300]
+    layout = projection.umap_map(np.vstack([points, points[:50]]))
+    np.testing.assert_array_equal(layout[300:], layout[:50])
+    by_pca = trustworthiness(points, projection.pca_map(points))
+    assert trustworthiness(points, layout[:300]) > max(0.9, by_pca)
