@@ -144,10 +144,21 @@ def train_run(
     started = perf_counter()
     labels = None if data.y is None else data.y[train]
     fitted = clone(model).fit([data.bags[i] for i in train], labels, span(progress, 0, 0.8))
-    seconds = perf_counter() - started
-    progress(0.8, "Scoring the bags")
-    run = Run(data, fitted, train, test, fitted.class_scores(data.bags), seconds)
+    return score_run(data, fitted, train, test, perf_counter() - started, span(progress, 0.8, 1))
+
+
+def score_run(
+    data: Dataset,
+    model: Model,
+    train: np.ndarray,
+    test: np.ndarray,
+    seconds: float = 0.0,
+    progress: Progress = silent,
+) -> Run:
+    """The run of a model that is already fitted."""
+    progress(0, "Scoring the bags")
+    run = Run(data, model, train, test, model.class_scores(data.bags), seconds)
     for first in range(0, len(test), 64):
-        progress(0.9 + 0.1 * first / len(test), "Explaining the held-out bags")
+        progress(0.5 + 0.5 * first / len(test), "Explaining the held-out bags")
         run.values("evidence", test[first : first + 64])
     return run

@@ -1,0 +1,80 @@
+"""A trained model on new files, and a saved model as a run again."""
+
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from milcore.data.dataset import Dataset
+from milcore.data.load import kind_of, load_dataset
+from milcore.data.matching_features import with_features
+from milcore.data.sources import Source
+from milcore.data.wording import listed
+from milcore.errors import DataError
+from milcore.evaluation.run import Run, score_run
+from milcore.models.registry import Model
+from milcore.models.saving import Saved, save_model
+from milcore.models.saving.file import PathLike
+from milcore.progress import Progress, silent
+
+
+def save_run(run: Run, path: PathLike | BinaryIO, with_bags: bool = True) -> None:
+    save_model(run.model, path, run.data, train=run.train, seconds=run.seconds, with_bags=with_bags)
+
+
+def restore_run(saved: Saved, progress: Progress = silent) -> Run:
+    """The run that was saved, with its scores computed afresh."""
+    if saved.data is None:
+        raise DataError("This model was saved without its bags, so it can only predict.")
+    return score_run(saved.data, saved.model, saved.train, saved.test, saved.seconds, progress)
+
+
+def predictor_of(run: Run) -> Saved:
+    """What `read_new` needs of a run, without its bags."""
+    return Saved(run.model, run.data.class_names, run.data.feature_names, run.data.recipe)
+
+
+def read_new(source: Source, saved: Saved, progress: Progress = silent, **options: Any) -> Dataset:
+    """New files as bags with the model's regions, features and classes.
+
+    `options` of `load_dataset` take precedence over the recipe.
+    """
+    recipe = {"feature_names": saved.feature_names} | saved.recipe
+    columns = recipe.get("columns", {}) | options.get("columns", {})
+    choices: dict[str, Any] = recipe | options | {"columns": columns or None}
+    data = load_dataset(source, progress=progress, **choices)
+    try:
+        return conform(data, saved)
+    except DataError as error:
+        if kind_of(source) != "images" or "regions" in saved.recipe:
+            raise
+        raise DataError(
+            f"{data.name} holds images, but the model was not trained on regions cut from image "
+            f"files. Give it bags with its {len(saved.feature_names):,} features: "
+            f"{listed(saved.feature_names)}."
+        ) from error
+
+
+def conform(data: Dataset, saved: Saved) -> Dataset:
+    """`data` with the model's features and classes. Labels stay if the model knows them all."""
+    data = with_features(data, saved.feature_names)
+    names, y, notes = saved.class_names, None, data.notes
+    if data.y is not None:
+        own = data.membership
+        used = [name for name, has in zip(data.class_names, own.T, strict=True) if has.any()]
+        if unknown := [name for name in used if name not in names]:
+            notes = [*notes, f"The labels are ignored: the model has no class {listed(unknown)}."]
+        else:
+            member = own @ (np.array(data.class_names)[:, None] == np.array(names))
+            if saved.model.multilabel_:
+                y = member.astype(int)
+            elif (member.sum(axis=1) == 1).all():
+                y = np.array(names)[member.argmax(axis=1)]
+            else:
+                notes = [*notes, "The labels are ignored: the model gives each bag exactly one."]
+    return replace(data, y=y, class_names=names, notes=notes, instance_truth=None)
+
+
+def predict_run(model: Model, data: Dataset) -> Run:
+    """A run in which every bag is new. `data` is from `read_new` or `conform`."""
+    return Run(data, model, np.empty(0, int), np.arange(len(data)), model.class_scores(data.bags))

@@ -1,0 +1,201 @@
+"""Whether a run's maps deserve belief: three checks, each beside what chance would give."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata, sem, t
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+
+from milcore.data.wording import listed
+from milcore.evaluation.holdout import holdout
+from milcore.evaluation.run import Quantity, Run
+from milcore.models.m3i import M3I
+from milcore.progress import Progress, portion, silent, span
+
+SHARES = (0.1, 0.2, 0.3, 0.5)  # of a bag's instances, removed
+HEADLINE_SHARE = 0.2
+REFITS, LEFT_OUT = 4, 0.25
+MOST_BAGS = 100
+_DRAWS = 5
+
+
+class Check(NamedTuple):
+    """A mean over some `bags`, the mean by chance, and the 95% margin of their difference."""
+
+    value: float
+    chance: float
+    margin: float
+    bags: int
+
+    @classmethod
+    def of(cls, values: np.ndarray, chance: np.ndarray | float) -> "Check | None":
+        if not (n := len(values)):
+            return None
+        margin = t.ppf(0.975, n - 1) * sem(values - chance) if n > 1 else np.inf
+        return cls(float(np.mean(values)), float(np.mean(chance)), float(margin), n)
+
+    @property
+    def verdict(self) -> str:
+        if abs(self.value - self.chance) <= self.margin:
+            return "not clear of chance"
+        return "above chance" if self.value > self.chance else "below chance"
+
+
+@dataclass(frozen=True, eq=False)
+class Trust:
+    """A check that cannot be made is None, or is missing from its dict.
+
+    Attributes:
+        falls: (2, len(SHARES)) mean fall in score without the top instances, and random ones.
+        removal: The fall at `HEADLINE_SHARE`.
+        pointing: How often the instance with the most evidence truly shows the class.
+        agreement: The AUC of a quantity against the true instances, within a bag.
+        stability: The rank correlation of a quantity between refits, within a bag.
+    """
+
+    falls: np.ndarray | None
+    removal: Check | None
+    pointing: Check | None
+    agreement: dict[Quantity, Check]
+    stability: dict[Quantity, Check]
+
+
+def check_trust(run: Run, progress: Progress = silent) -> Trust:
+    """Evidence is checked on held-out bags, and significance on the training bags that have it."""
+    falls = removal_falls(run, span(progress, 0, 0.3))
+    top, random = falls[:, :, SHARES.index(HEADLINE_SHARE)].T
+    pointing, agreement = _agreement(run)
+    return Trust(
+        falls.mean(axis=0) if len(falls) else None,
+        Check.of(top, random),
+        pointing,
+        agreement,
+        _stability(run, span(progress, 0.3, 1)),
+    )
+
+
+def removal_falls(run: Run, progress: Progress = silent) -> np.ndarray:
+    """(bags, 2, len(SHARES)) fall in the leading class's score: top removed, then random."""
+    rng = np.random.default_rng(0)
+    bags = _sample(run.test[run.data.sizes[run.test] > 1])
+    falls = np.empty((len(bags), 2, len(SHARES)))
+    for row, i in enumerate(bags):
+        progress(row / len(bags), "Removing instances")
+        bag, k = run.data.bags[i], run.scores[i].argmax()
+        top = np.argsort(-run.values("evidence", [i])[0][:, k], kind="stable")
+        orders = [top, *(rng.permutation(len(bag)) for _ in range(_DRAWS))]
+        counts = [max(1, round(share * len(bag))) for share in SHARES]
+        left = [bag[order[count:]] for order in orders for count in counts]
+        fall = run.scores[i, k] - run.model.class_scores(left)[:, k].reshape(len(orders), -1)
+        falls[row] = fall[0], fall[1:].mean(axis=0)
+    return falls
+
+
+def warnings_of(run: Run) -> list[str]:
+    """Signs that the maps say little, in sentences of plain text."""
+    found = []
+    if isinstance(run.model, M3I):
+        weights = np.concatenate([pooled.weights for pooled in run.model.super_bags_])
+        if np.isclose(weights.min(), weights.max(), rtol=1e-3):
+            found.append(
+                "The weights are flat: every training instance has the same significance. Raise C "
+                "or the margin, and choose a variant that learns significance."
+            )
+        pairs = zip(run.data.class_names, run.model.super_bags_, strict=True)
+        if names := [name for name, own in pairs if len(own.points) and collapsed(own.metric)]:
+            found.append(
+                f"The metric of {listed(names)} has collapsed: it ignores nearly every direction, "
+                "so unlike instances can match. Use the balanced formulation."
+            )
+    predicted = run.predicted[run.bags_with("evidence")]
+    if len(predicted) > 1 and (predicted == predicted[0]).all():
+        found.append(
+            f"Only {run.names(predicted[0])} is ever predicted for the "
+            f"{'held-out' if len(run.test) else 'training'} bags. Try a larger C."
+        )
+    return found
+
+
+def collapsed(metric: np.ndarray) -> bool:
+    """Whether M is zero, or a quarter of its directions hold 99% of its trace."""
+    spectrum = np.linalg.eigvalsh(metric)[::-1].clip(0)
+    return bool(
+        spectrum[0] < 1e-12 or spectrum[: len(spectrum) // 4].sum() >= 0.99 * spectrum.sum()
+    )
+
+
+def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
+    """Spearman's, over the places where both are known. NaN if either is constant there."""
+    known = np.isfinite(a) & np.isfinite(b)
+    if not known.any() or not (np.ptp(a[known]) and np.ptp(b[known])):
+        return np.nan
+    return float(np.corrcoef(rankdata(a[known]), rankdata(b[known]))[0, 1])
+
+
+def _sample(bags: np.ndarray) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(bags)[:MOST_BAGS])
+
+
+def _subjects(run: Run) -> dict[Quantity, np.ndarray]:
+    """The bags on which each quantity is checked."""
+    subjects: dict[Quantity, np.ndarray] = {"evidence": _sample(run.test)}
+    if isinstance(run.model, M3I):
+        subjects["significance"] = _sample(run.train)
+    return subjects
+
+
+def _agreement(run: Run) -> tuple[Check | None, dict[Quantity, Check]]:
+    """Over the bags that have both true and other instances for a class of theirs."""
+    pointing, agreement = None, {}
+    if (truths := run.data.instance_truth) is None:
+        return None, {}
+    for quantity, bags in _subjects(run).items():
+        per_bag = []
+        for i, table in zip(bags, run.values(quantity, bags), strict=True):
+            rows = []
+            for k in np.flatnonzero(run.truth[i]):
+                known = np.isfinite(truths[i][:, k]) & np.isfinite(table[:, k])
+                true, values = truths[i][known, k] > 0.5, table[known, k]
+                if true.any() and not true.all():
+                    hit = true[values == values.max()].mean()
+                    rows.append((hit, true.mean(), roc_auc_score(true, values)))
+            per_bag += [np.mean(rows, axis=0)] if rows else []
+        hits, shares, aucs = np.reshape(per_bag, (-1, 3)).T
+        if check := Check.of(aucs, 0.5):
+            agreement[quantity] = check
+        if quantity == "evidence":
+            pointing = Check.of(hits, shares)
+    return pointing, agreement
+
+
+def _stability(run: Run, progress: Progress) -> dict[Quantity, Check]:
+    """Each refit leaves out other bags. Drawing with replacement would let a bag match its copy."""
+    data, subjects = run.data, _subjects(run)
+    assert data.y is not None
+    maps: dict[tuple[Quantity, int], list[np.ndarray]] = {}
+    for seed in range(REFITS):
+        train = run.train[holdout(data.subset(run.train), LEFT_OUT, seed)[0]]
+        if len(train) == len(run.train):  # too few bags to leave any out
+            return {}
+        report = portion(progress, seed, REFITS, f"Refit {seed + 1} of {REFITS}")
+        model = clone(run.model).fit([data.bags[i] for i in train], data.y[train], report)
+        refit = Run(data, model, train, run.test, run.scores)  # only its maps are read
+        for quantity, bags in subjects.items():
+            for i, table in zip(bags, refit.values(quantity, bags), strict=True):
+                maps.setdefault((quantity, i), []).append(table)
+    checks = {}
+    for quantity, bags in subjects.items():
+        means = []
+        for i in bags:
+            correlations = [
+                rank_correlation(a[:, k], b[:, k])
+                for a, b in combinations(maps[quantity, i], 2)
+                for k in np.flatnonzero(run.truth[i])
+            ]
+            means += [np.nanmean(correlations)] if np.isfinite(correlations).any() else []
+        if check := Check.of(np.array(means), 0.0):
+            checks[quantity] = check
+    return checks

@@ -1,0 +1,119 @@
+"""One HTML file with a run's settings, scores and figures. It asks no server for anything."""
+
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from milcore.evaluation import concepts
+from milcore.evaluation.browsing import ordered
+from milcore.evaluation.run import Quantity, Run
+from milcore.evaluation.trust import Trust, warnings_of
+from milcore.evaluation.trust_wording import findings
+from milcore.export import tables
+from milcore.models.m3i import M3I
+from milcore.viz import concepts as concept_figures
+from milcore.viz import metrics as metric_figures
+from milcore.viz.instances import bag_rows
+from milcore.viz.overlay import data_uri, overlay
+from milcore.viz.scale import scale_of
+from milcore.viz.style import plain
+from milcore.viz.trust import removal_curve
+
+_TEMPLATE = Path(__file__).with_name("report.html")
+_MOST_BAGS, _MOST_CLASSES, _MOST_ROWS, _PICTURE_SIDE = 12, 8, 500, 400
+_READINGS = {
+    "significance": "Training bags. The brighter an instance, the more the model relies on it.",
+    "concept": "Training bags. Coloured instances belong to a concept of the class.",
+    "evidence": "Red instances speak for the class, and blue ones against it.",
+}
+
+
+def html_report(run: Run, trust: Trust | None = None) -> str:
+    """The report as text, to be written as UTF-8. `trust` is from `check_trust(run)`."""
+    held_out = ordered(run, run.test, "mistakes")
+    predictions = tables.predictions(run).iloc[held_out[:_MOST_ROWS]]
+    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(
+        _TEMPLATE.read_text(encoding="utf-8")
+    )
+    return template.render(
+        run=run,
+        data=run.data,
+        method=type(run.model).__name__,
+        recipe={name: v for name, v in run.data.recipe.items() if name != "feature_names" and v},
+        accuracy=run.accuracy() if held_out else None,
+        classes=_table(tables.class_results(run)) if held_out else None,
+        predictions=_table(predictions.drop(columns="set")),
+        warnings=warnings_of(run),
+        findings=findings(run, trust) if trust else [],
+        removal=_chart(removal_curve(trust.falls)) if trust and trust.falls is not None else "",
+        maps=[_maps(run, quantity) for quantity in (run.learned, "evidence")],
+        figures=[_chart(figure) for figure in _learned(run)],
+        most_classes=_MOST_CLASSES,
+        plotly=Markup(get_plotlyjs()),
+    )
+
+
+def _maps(run: Run, quantity: Quantity) -> dict[str, object]:
+    """The classes take turns, each with its first bags, whatever their maps look like."""
+    pool, scale = run.bags_with(quantity), scale_of(run, quantity)
+    classes = run.concept_sets or range(run.truth.shape[1])
+    turns = zip_longest(*([(int(i), k) for i in pool[run.truth[pool, k]]] for k in classes))
+    rows = [row for turn in turns for row in turn if row][:_MOST_BAGS]
+    cards, chart = [], Markup()
+    if (pictures := run.data.pictures) is None:
+        chart = _chart(bag_rows(run, quantity, rows)[0])
+    else:
+        for i, k in rows:
+            values = run.values(quantity, [i])[0][:, k]
+            cards.append(
+                (i, k, data_uri(overlay(pictures, i, values, scale, max_side=_PICTURE_SIDE)))
+            )
+    return {"scale": scale, "reading": _READINGS[quantity], "cards": cards, "chart": chart}
+
+
+def _learned(run: Run) -> list[go.Figure]:
+    model, names, figures = run.model, run.data.class_names, []
+    if isinstance(model, M3I):
+        metrics = metric_figures.Metrics.of(model, run.data.feature_names, names)
+        for k, name in enumerate(names[:_MOST_CLASSES]):
+            title = f"M of {plain(name, 30)} minus the identity"
+            figures.append(metric_figures.heatmap(metrics.change(k), metrics.axes, title, 20))
+            figures.append(metric_figures.leading_features(metrics, k))
+        curves = (metric_figures.objective_curve, metric_figures.violation_curve)
+        return figures + [curve(model.history_) for curve in curves]
+    for k, found in list(run.concept_sets.items())[:_MOST_CLASSES]:
+        if last := len(found.concepts):
+            auc = concepts.separation(run, k, concepts.embedding(run, k))
+            pair = (
+                concept_figures.growth(found, model.nc, last),
+                concept_figures.separations(auc, last),
+            )
+            for figure in pair:
+                figure.layout.title.text = f"{plain(names[k], 30)}: {figure.layout.title.text}"
+            figures += pair
+    return figures
+
+
+def _chart(figure: go.Figure) -> Markup:
+    """Plotly escapes the figure's text for use inside a script element."""
+    config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}, "responsive": True}
+    figure.update_layout(font_family="system-ui, sans-serif")
+    return Markup(figure.to_html(config, full_html=False, include_plotlyjs=False))
+
+
+def _table(frame: pd.DataFrame) -> dict[str, object]:
+    def cell(value: object) -> str:
+        if isinstance(value, bool):
+            return "✓" if value else "✗"
+        if isinstance(value, float):
+            return "–" if np.isnan(value) else f"{value:.3g}"
+        return str(value)
+
+    rows = [list(map(cell, row)) for row in frame.itertuples(index=False)]
+    return {"columns": list(frame.columns), "rows": rows}

@@ -1,0 +1,204 @@
+"""Writing a model's file in one step, and reading it without trusting it."""
+
+import io
+import json
+import os
+import secrets
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from pydantic import ValidationError
+from sklearn.utils.validation import check_is_fitted
+
+from milcore.data import limits
+from milcore.data.dataset import Dataset, Indices
+from milcore.data.sources import Upload, name_of
+from milcore.data.tables.names import numbered_features
+from milcore.errors import DataError
+from milcore.models.registry import Model
+from milcore.models.saving import header
+from milcore.models.saving.archive import Archive, Members, require, write_members
+from milcore.models.saving.bags import read_bags, was_trained_on, write_bags
+from milcore.models.saving.estimators import read_estimator, write_estimator
+
+SUFFIX = ".milcore"
+_HEADER, _MOST_HEADER_BYTES = "model.json", 256 * 1024**2
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(eq=False)
+class Saved:
+    """All that a file holds. A bare estimator's classes are its labels and its features numbered.
+
+    Attributes:
+        recipe: The `load_dataset` options that the training data was read with.
+        data: The data set, if it was saved. `train` and `test` index its bags.
+        seconds: How long the fit took.
+    """
+
+    model: Model
+    class_names: list[str]
+    feature_names: list[str]
+    recipe: dict[str, Any] = field(default_factory=dict)
+    data: Dataset | None = None
+    train: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    test: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    seconds: float = 0.0
+
+
+def save_model(
+    model: Model,
+    path: PathLike | BinaryIO,
+    data: Dataset | None = None,
+    *,
+    train: Indices | None = None,
+    seconds: float = 0.0,
+    with_bags: bool = True,
+) -> None:
+    """Write a fitted estimator. A file already at `path` is replaced whole, or not at all.
+
+    Args:
+        data: The data set that it was fitted on. Its names and recipe let the file predict on raw
+            files. Its bags and reduced pictures let the app open the file on every page.
+        train: The bags of `data` that it was fitted on, in that order; by default all.
+        seconds: How long the fit took.
+        with_bags: False keeps only the names and the recipe of `data`.
+    """
+    check_is_fitted(model, "space_")
+    members: Members = {}
+    fields = header.Header(estimator=write_estimator(model, members))
+    if data is not None:
+        chosen = np.arange(len(data)) if train is None else np.asarray(train, dtype=int)
+        recipe = header.Recipe(**data.recipe)
+        fields.names = header.Names(
+            classes=data.class_names, features=data.feature_names, recipe=recipe
+        )
+        if not (_fits(fields.names, model) and was_trained_on(model, data, chosen)):
+            raise DataError(
+                f"The model was not fitted on these bags of {data.name}. Pass the data set that "
+                "it was fitted on, and as train= the bags that were used."
+            )
+        if with_bags:
+            fields.data, members["data/train"] = write_bags(data, seconds, members), chosen
+    members = {_HEADER: json.dumps(fields.model_dump(), indent=1).encode(), **members}
+    size = sum(len(m) if isinstance(m, bytes) else m.nbytes + 128 for m in members.values())
+    if size > limits.MAX_UNPACKED_BYTES:
+        raise DataError(
+            f"The file would hold {size / 1024**3:.1f} GB, which is more than can be loaded. Save "
+            "it with with_bags=False (--without-bags), or cap the instances per bag."
+        )
+    if isinstance(path, str | os.PathLike):
+        _replace(Path(path).expanduser(), members)
+    else:
+        _write(path, members)
+
+
+def load_model(path: PathLike | Upload) -> Model:
+    """The estimator in a file of `save_model`. Raises `DataError` if the file cannot be used."""
+    return read_saved(path, with_bags=False).model
+
+
+def read_saved(source: PathLike | Upload, with_bags: bool = True) -> Saved:
+    """As `load_model`, with all that was saved beside the estimator."""
+    name = name_of(source)
+    if not isinstance(source, Upload) and not Path(source).expanduser().is_file():
+        raise DataError(f"There is no file at {source}. Check the path.")
+    with (
+        io.BytesIO(source.content)
+        if isinstance(source, Upload)
+        else Path(source).expanduser().open("rb")
+    ) as file:
+        try:
+            return _read(file, with_bags)
+        except _Refused as refusal:
+            raise DataError(f"{name} {refusal}") from None
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile, zlib, json, NumPy and Pillow each have their own
+            raise DataError(
+                f"{name} is damaged: {_reason(error)}. Copy it again, or save the model again."
+            ) from error
+
+
+class _Refused(Exception):
+    """A file that may well be intact, but is not for us. The message follows its name."""
+
+
+def _read(file: BinaryIO, with_bags: bool) -> Saved:
+    foreign = _Refused(
+        "is not a model saved by MIL Explorer. Choose a file from the Model page, from "
+        "milcore train or from save_model. Pickles are never opened."
+    )
+    if not zipfile.is_zipfile(file):
+        file.seek(0)
+        require(_HEADER.encode() not in file.read(64), "its end is missing")
+        raise foreign
+    zipped = zipfile.ZipFile(file)
+    archive = Archive(zipped)
+    if _HEADER not in archive:
+        raise foreign
+    unpacked = sum(member.file_size for member in zipped.infolist())
+    if (
+        unpacked > limits.MAX_UNPACKED_BYTES
+        or zipped.getinfo(_HEADER).file_size > _MOST_HEADER_BYTES
+    ):
+        raise _Refused("is larger, once unpacked, than a saved model can be. Save it again.")
+    written = json.loads(archive.read(_HEADER))
+    if not isinstance(written, dict) or written.get("format") != header.FORMAT:
+        raise foreign
+    if isinstance(version := written.get("version"), int) and version > header.VERSION:
+        raise _Refused(
+            f"was saved in format {version} by a newer MIL Explorer, and this one reads up to "
+            f"format {header.VERSION}. Upgrade MIL Explorer to open it."
+        )
+    require(version == header.VERSION, "its version is unknown")
+    return _assemble(header.Header.model_validate(written), archive, with_bags)
+
+
+def _assemble(fields: header.Header, archive: Archive, with_bags: bool) -> Saved:
+    model, names = read_estimator(fields.estimator, archive), fields.names
+    if names is None:
+        classes = model.classes_.astype(str).tolist()
+        return Saved(model, classes, numbered_features(model.n_features_in_))
+    require(_fits(names, model), "its names do not fit its model")
+    saved = Saved(model, names.classes, names.features, names.recipe.model_dump(exclude_none=True))
+    if with_bags and fields.data:
+        data = saved.data = read_bags(fields.data, names, model, archive)
+        saved.train = archive.integers("data/train", range(len(data)), None)
+        saved.test, saved.seconds = np.setdiff1d(range(len(data)), saved.train), fields.data.seconds
+        require(was_trained_on(model, data, saved.train), "its bags are not its model's")
+    return saved
+
+
+def _fits(names: header.Names, model: Model) -> bool:
+    return (len(names.classes), len(names.features)) == (len(model.classes_), model.n_features_in_)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"in {_HEADER}, {'.'.join(map(str, first['loc']))[:100]}: {first['msg'][:100]}"
+    return " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+
+
+def _write(file: BinaryIO, members: Members) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        write_members(archive, members)
+
+
+def _replace(path: Path, members: Members) -> None:
+    if not path.parent.is_dir() or path.is_dir():
+        raise DataError(f"A model cannot be saved as {path}. Name a file in a folder that exists.")
+    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            _write(file, members)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

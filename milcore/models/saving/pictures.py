@@ -1,0 +1,58 @@
+"""The training bags' pictures, reduced. Positions stay in the pixels of the originals."""
+
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from milcore.data.images.decoding import decode, encode
+from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures, compact
+from milcore.data.limits import MAX_PIXELS
+from milcore.data.pictures import Pictures
+from milcore.data.thinned import ThinnedPictures
+from milcore.data.tiles import TilePictures
+from milcore.models.saving.archive import Archive, Members, require
+
+Kind = Literal["regions", "tiles"]
+
+
+def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
+    """Pictures are encoded afresh, which also leaves their EXIF data behind."""
+    whole, kept = pictures, None
+    if isinstance(pictures, ThinnedPictures):
+        whole, kept = pictures.whole, pictures.kept
+    members["pictures/sizes"] = np.array([pictures.full_size(i) for i in range(count)])
+    for i in range(count):
+        if not isinstance(whole, TilePictures) or whole.thumbnails[i] is not None:
+            members[f"pictures/{i}.jpg"] = encode(Image.fromarray(pictures.image(i, PREVIEW_SIDE)))
+        if isinstance(whole, TilePictures):
+            edges = whole.edges[i].astype(float)
+            members[f"pictures/{i}"] = edges if kept is None else edges[kept[i]]
+        elif isinstance(pictures, RegionPictures):
+            members[f"pictures/{i}"] = pictures.maps[i]
+        else:
+            members[f"pictures/{i}"] = compact(pictures.region_map(i))
+    return "tiles" if isinstance(whole, TilePictures) else "regions"
+
+
+def read_pictures(kind: Kind, bag_sizes: list[int], archive: Archive) -> Pictures:
+    shapes = archive.integers("pictures/sizes", range(1, MAX_PIXELS), len(bag_sizes), 2)
+    require((shapes.prod(axis=1) <= MAX_PIXELS).all(), "a picture is too large")
+    sizes = [(width, height) for width, height in shapes.tolist()]
+    names = [f"pictures/{i}.jpg" for i in range(len(sizes))]
+    if kind == "tiles":
+        edges = [archive.numbers(f"pictures/{i}", n, 4) for i, n in enumerate(bag_sizes)]
+        return TilePictures(
+            edges, sizes, [_jpeg(archive, n) if n in archive else None for n in names]
+        )
+    maps = [
+        compact(archive.integers(f"pictures/{i}", range(-1, n), None, None))
+        for i, n in enumerate(bag_sizes)
+    ]
+    return RegionPictures([_jpeg(archive, name) for name in names], maps, sizes)
+
+
+def _jpeg(archive: Archive, name: str) -> bytes:
+    content = archive.read(name)
+    decode(content, name, max_side=1)  # so that it fails now, and not on some page
+    return content

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from milcore import DataError
+from milcore.evaluation.browsing import ordered, telling_bag
+from milcore.evaluation.explanation import Explanation
+from milcore.evaluation.run import Run
+from milcore.viz.explanation import waterfall
+from tests.runs import KINDS, run_of
+
+
+def working(run, i):
+    return run.model.space_.transform([run.data.bags[i]]).instances.astype(float)
+
+
+@pytest.mark.parametrize("off", [frozenset(), frozenset({0})])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_waterfall_runs_from_the_baseline_to_the_distance(kind, off):
+    run = run_of(kind)
+    for i in (run.test[0], run.train[0]):
+        why = Explanation(run, run, i, off)
+        distance = run.model.c2b_distances([run.data.bags[i][len(off) :]])[0, 1]
+        _, bars, ends = waterfall(why, 1, chosen=1).data
+        tops = np.array(bars.base) + bars.x
+        assert bars.base[0] == ends.x[0] == run.model.super_bags_[1].baseline
+        assert tops[:-1] == pytest.approx(bars.base[1:])
+        assert [tops[-1], ends.x[1]] == pytest.approx([distance] * 2, rel=1e-5)
+
+
+def test_matches_follow_the_definition():
+    run = run_of("three classes")
+    i, k = run.test[np.argmax(run.data.sizes[run.test])], 2
+    why, metric = Explanation(run, run, i, frozenset({1})), run.model.super_bags_[k].metric
+    bag, count, total = working(run, i), 0, 0.0
+    for j in why.on:
+        found = why.matched(j, k)
+        for b, s, w, d in zip(*found[:4], strict=True):
+            gaps = working(run, b)[s] - bag
+            distances = np.einsum("ij,jk,ik->i", gaps, metric, gaps)
+            assert why.on[distances[why.on].argmin()] == j and distances[j] == pytest.approx(d)
+            assert run.truth[b, k] and run.values("significance", [b])[0][s, k] == w
+        assert found.evidence.sum() == pytest.approx(why.evidence[j, k])
+        count, total = count + len(found.bag), total + found.features.sum()
+    assert count == run.data.sizes[run.train] @ run.truth[run.train, k]
+    assert total == pytest.approx(why.distances[k])
+
+
+def test_each_concept_member_is_answered_by_its_nearest_instance():
+    run = run_of("table", "milmpc")
+    i, answered = run.test[0], {}
+    why, bag = Explanation(run, run, i), working(run, i)
+    for j in range(len(bag)):
+        for answer in why.answers(j, 0):  # class 0 is decided by the concepts of class 1
+            answered[answer.number] = answered.get(answer.number, 0) + len(answer.members)
+            for b, s, h in answer.members:
+                squared = np.square(working(run, b)[s] - bag).sum(axis=1)
+                width = run.model.detectors_["class 1"].width
+                assert squared.argmin() == j and h == pytest.approx(np.exp(-squared[j] / width))
+    assert answered == {n: len(c) for n, c in enumerate(run.concept_sets[1].concepts, 1)}
+
+
+@pytest.mark.parametrize("method", ["m3i", "milmpc"])
+def test_switching_the_witness_off_turns_the_prediction(method):
+    run = run_of("table", method)
+    i = telling_bag(run, 1)
+    whole, rest = Explanation(run, run, i), Explanation(run, run, i, frozenset({0}))
+    assert i in run.test and whole.ranked(1)[0] == 0 and rest.ranked(1)[-1] == 0
+    assert whole.predicted.tolist() == [False, True] and rest.predicted.tolist() == [True, False]
+    assert np.array_equal(rest.scores, run.model.class_scores([run.data.bags[i][1:]])[0])
+    with pytest.raises(DataError, match="at least one instance"):
+        Explanation(run, run, i, frozenset(range(run.data.sizes[i])))
+
+
+def test_orders():
+    trained, bags = run_of("table"), np.arange(5)
+    lead = np.array([-3, 0.5, 2, -1, -0.1])  # the labels are 0, 1, 0, 1, 0
+    run = Run(trained.data.subset(bags), trained.model, bags[:0], bags, np.outer(lead, [-1, 1]))
+    assert ordered(run, bags, "mistakes") == [2, 3, 4, 1, 0]
+    assert ordered(run, bags, "uncertain") == [4, 1, 3, 2, 0]
+    assert ordered(run, bags, "file", k=1) == [1, 3]

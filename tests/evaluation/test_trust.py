@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import spearmanr, ttest_rel
+
+from milcore import M3I, Cancelled
+from milcore.evaluation.holdout import holdout
+from milcore.evaluation.run import train_run
+from milcore.evaluation.trust import (
+    Check,
+    check_trust,
+    collapsed,
+    rank_correlation,
+    removal_falls,
+    warnings_of,
+)
+from milcore.evaluation.trust_wording import findings
+from milcore.models.registry import METHODS
+from tests.planted import planted
+from tests.runs import dataset, run_of, table_of
+
+
+def witnessed(method, witness=0):
+    """Bags of five, whose first instance is the witness. The truth names `witness` instead."""
+    data = table_of(*planted(n_bags=120, sizes=(5, 6), strength=5))
+    data.instance_truth = [
+        np.outer(np.arange(5) == witness, [0.0, k]) for k in data.membership[:, 1]
+    ]
+    model = METHODS[method](**({"C": 100, "margin": 0.3} if method == "m3i" else {"nc": 5}))
+    return train_run(data, model, *holdout(data))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_map_that_finds_the_witness_beats_chance(method):
+    trust = check_trust(witnessed(method))
+    assert trust.pointing.value > 0.85 and trust.pointing.chance == pytest.approx(0.2)
+    checks = [trust.removal, trust.pointing, *trust.agreement.values(), *trust.stability.values()]
+    assert {check.verdict for check in checks} == {"above chance"}
+    assert ("significance" in trust.stability) == (method == "m3i")
+    assert all(check.value < 1 for check in trust.stability.values())
+
+
+def test_a_map_that_misses_the_true_instances_does_not():
+    trust = check_trust(witnessed("m3i", witness=3))
+    assert trust.pointing.value < 0.15 and trust.agreement["evidence"].verdict != "above chance"
+
+
+def test_the_fall_is_that_of_scoring_the_bag_without_its_top_instance():
+    run = witnessed("m3i")
+    for i, falls in zip(run.test, removal_falls(run), strict=True):
+        bag, k = run.data.bags[i], run.scores[i].argmax()
+        rest = np.delete(bag, run.model.explain([bag])[0][:, k].argmax(), axis=0)
+        assert falls[0, 1] == pytest.approx(run.scores[i, k] - run.model.class_scores([rest])[0, k])
+
+
+def test_statistics_agree_with_scipy():
+    a, b = np.random.default_rng(0).integers(5, size=(2, 30)).astype(float)
+    check, interval = Check.of(a, b), ttest_rel(a, b).confidence_interval()
+    assert check.value - check.chance + check.margin == pytest.approx(interval.high)
+    assert rank_correlation(np.append(a, np.nan), np.append(b, 1)) == pytest.approx(
+        spearmanr(a, b)[0]
+    )
+    assert np.isnan(rank_correlation(a, 0 * b))
+
+
+def test_checks_that_cannot_be_made_say_why():
+    run = train_run(dataset("table").subset(range(4)), M3I())
+    readings = [found.reading for found in findings(run, check_trust(run)) if not found.figures]
+    assert [text[:17] for text in readings] == [
+        "No bag is held ou",
+        "This data has no ",
+        "There are too few",
+    ]
+
+
+def test_warnings():
+    run = run_of("table")
+    assert warnings_of(run) == []
+    assert "weights are flat" in warnings_of(train_run(run.data, M3I(variant="c2b-m")))[0]
+    assert "Only class 1 is" in warnings_of(replace(run, scores=0 * run.scores + [-1, 1]))[0]
+    crushed = train_run(run.data, run.model)
+    crushed.model.super_bags_[0].metric[:] = np.diag([1, 1e-4, 0, 0])
+    assert "metric of class 0 has collapsed" in warnings_of(crushed)[0]
+    assert collapsed(np.zeros((2, 2))) and not collapsed(np.diag([9.0, 1, 1, 1]))
+
+
+def test_the_checks_can_be_cancelled_during_a_refit():
+    def cancel(fraction, message):
+        if message.startswith("Refit 2"):
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        check_trust(run_of("table"), cancel)

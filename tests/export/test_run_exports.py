@@ -1,0 +1,121 @@
+import csv
+import io
+import json
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from PIL import Image
+
+from milcore.data.images.decoding import encode
+from milcore.data.images.region_pictures import RegionPictures
+from milcore.data.tiles import TilePictures
+from milcore.evaluation.trust import check_trust
+from milcore.export import tables
+from milcore.export.overlays import overlay_png, overlays_zip
+from milcore.export.report import html_report
+from milcore.export.spreadsheet import to_csv
+from milcore.viz.scale import Scale
+from tests.runs import KINDS, ODD_NAMES, dataset, run_of
+
+
+def read_back(frame):
+    return pd.read_csv(io.StringIO(to_csv(frame)))
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers():
+    cells = ["=1+1", "+a", "-a", "@a", "\tx", " =a", "-1", "a\r=b", "a=b", None]
+    text = to_csv(pd.DataFrame({"=h": pd.Categorical(cells), "n": -1.5}))
+    header, *rows = csv.reader(io.StringIO(text, newline=""))
+    assert header == ["'=h", "n"] and {row[1] for row in rows} == {"-1.5"}
+    assert [row[0] for row in rows] == [*(f"'{c}" for c in cells[:6]), "-1", "a\r=b", "a=b", ""]
+
+
+@pytest.mark.parametrize("method", ["m3i", "milmpc"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_tables_and_the_report_hold_the_models_own_scores(kind, method):
+    run = run_of(kind, method)
+    data, model = run.data, run.model
+    bags = read_back(tables.predictions(run))
+    assert bags.filter(like="score: ").to_numpy() == pytest.approx(model.class_scores(data.bags))
+    instances = read_back(tables.instance_scores(run))
+    evidence = np.concatenate(model.explain(data.bags))
+    assert instances.filter(like="evidence: ").to_numpy() == pytest.approx(evidence, abs=1e-5)
+    learned = instances.filter(like=f"{run.learned}: ").notna().any(axis=1)
+    assert set(instances["set"][learned]) == {"training"}
+    page = BeautifulSoup(html_report(run), "html.parser")
+    accuracy = model.score([data.bags[i] for i in run.test], data.y[run.test])
+    assert page.select_one(".numbers b").text == f"{accuracy:.0%}"
+    assert all(tag["src"].startswith("data:") for tag in page.select("[src]"))
+    assert len(page.select(".plotly-graph-div")) >= 2 and not page.select("link, a[href]")
+
+
+def test_top_regions_come_with_their_place_class_and_score():
+    run = run_of("pictures")
+    top = tables.top_instances(run).query("quantity == 'significance' and `class` == 'beach'")
+    k, best = run.data.class_names.index("beach"), top.iloc[0]
+    assert best.score == np.nanmax(np.concatenate(run.model.significance_)[:, k])
+    assert top.score.is_monotonic_decreasing and len(top) == run.truth[run.train, k].sum()
+    y, x = np.nonzero(run.data.region_map(run.data.bag_ids.index(best.bag)) == int(best.instance))
+    box = best[["left", "top", "right", "bottom"]].tolist()
+    assert box == pytest.approx([x.min(), y.min(), x.max() + 1, y.max() + 1], abs=2)
+
+
+def test_tiles_keep_the_coordinates_of_their_file():
+    run = run_of("tiles")
+    assert np.array_equal(tables.instance_scores(run)[["x", "y"]], np.concatenate(run.data.coords))
+
+
+def test_metrics_concepts_and_results_by_class():
+    run = run_of("three classes")
+    matrices = read_back(tables.learned_metrics(run)).iloc[:, 2:].to_numpy().reshape(3, 4, 4)
+    assert matrices == pytest.approx(run.model.metrics_)
+    bags = tables.predictions(run).query("set == 'held out'")
+    recall = bags.groupby("label").correct.mean()
+    assert tables.class_results(run).recall.tolist() == pytest.approx(recall.tolist())
+    run = run_of("table", "milmpc")
+    members = tables.concept_members(run)
+    positive = {run.data.bag_ids[i] for i in run.train if run.truth[i, 1]}
+    assert members.concept.max() == len(run.concept_sets[1].concepts)
+    assert all(set(c.bag) == positive and c.seed.sum() == 1 for _, c in members.groupby("concept"))
+
+
+@pytest.mark.parametrize("layout", ["regions", "tiles"])
+def test_an_overlay_does_not_drift(layout):
+    """The last patch of a 1003 x 617 picture is painted where it lies, to a pixel."""
+    grey = encode(Image.new("RGB", (1003, 617), (128, 128, 128)), "PNG")
+    if layout == "regions":
+        pictures = RegionPictures([grey], [np.arange(35).reshape(5, 7)])
+        box = [1003 * 6 / 7, 617 * 4 / 5, 1003, 617]
+    else:
+        corners = np.argwhere(np.ones((7, 5))) * 3900
+        pictures = TilePictures.from_coords([corners], thumbnails=[grey], scale=32)
+        box = np.array([6, 4, 7, 5]) * 3900 / 32
+    data, scale = replace(dataset("table"), pictures=pictures), Scale("evidence", -1, 1)
+    png = Image.open(io.BytesIO(overlay_png(data, 0, np.eye(35)[-1], scale, 1)))
+    pixels = np.asarray(png, dtype=int)
+    y, x = np.nonzero(pixels[..., 0] - pixels[..., 2] > 50)
+    assert png.size == (1003, 617) and png.text["Title"] == "Evidence for class 1 in bag 0"
+    assert [x.min(), y.min(), x.max() + 1, y.max() + 1] == pytest.approx(box, abs=1)
+
+
+def test_odd_names_stay_literal_and_inside_the_zip():
+    run = run_of("odd names")
+    names = zipfile.ZipFile(io.BytesIO(overlays_zip(run, "evidence"))).namelist()
+    assert len(set(names)) == (run.truth | run.predicted)[run.test].sum()
+    assert all(len(p.parts) == 3 and ".." not in p.parts for p in map(PurePosixPath, names))
+    assert any(name.startswith("evidence/=SUM(A1)/") for name in names)
+    assert "'=SUM(A1)" in set(read_back(tables.predictions(run)).label)
+
+    page = BeautifulSoup(html_report(run, check_trust(run)), "html.parser")
+    assert page.h1.text == f"M3I on {ODD_NAMES[0]}" and not page.select("[onerror]")
+    assert set(ODD_NAMES) <= {cell.text for cell in page.select("td")}
+    assert "Rank correlation of significance" in page.body.text
+    scripts = "".join(script.text for script in page.body.select("script"))
+    titles = [json.loads(text) for text in re.findall(r'"M of [^"]*"', scripts)]
+    assert any(title.startswith("M of &lt;img src=x") for title in titles)
