@@ -44,7 +44,7 @@ class Click(NamedTuple):
 def gallery(
     cards: Sequence[Card],
     key: str,
-    size: Literal["pictures", "thumbnails", "pair"] = "pictures",
+    size: Literal["pictures", "thumbnails", "pair", "single"] = "pictures",
     clickable: bool = True,
 ) -> Click | None:
     """Draw the cards, and return the click that caused this run of the script, if any."""

@@ -8,6 +8,7 @@ import streamlit as st
 from PIL import Image
 
 from milcore.data.dataset import Dataset
+from milcore.data.pictures import Pictures
 from milcore.evaluation.run import Mark, Quantity, Run
 from milcore.ui.charts import selectable_chart
 from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
@@ -55,12 +56,16 @@ def show_bags(
         cards.append(card)
     if click := gallery(cards, key):
         i = bags[click.card]
-        instance = None
-        if click.at:
-            region_map = pictures.region_map(i, 2 * PICTURE_SIDE)
-            row, column = (np.array(click.at[::-1]) * region_map.shape).astype(int)
-            instance = int(region_map[row, column]) if region_map[row, column] >= 0 else None
-        open_instance(i, instance, classes[i][click.panel], run.method)
+        open_instance(i, instance_at(pictures, i, click.at), classes[i][click.panel], run.method)
+
+
+def instance_at(pictures: Pictures, i: int, at: tuple[float, float] | None) -> int | None:
+    """The instance under a click on bag i's picture, if there is one."""
+    if at is None:
+        return None
+    region_map = pictures.region_map(i, 2 * PICTURE_SIDE)
+    row, column = (np.array(at[::-1]) * region_map.shape).astype(int)
+    return int(region_map[row, column]) if region_map[row, column] >= 0 else None
 
 
 def pick_instance(

@@ -1,6 +1,7 @@
 """Per-instance values painted over a bag's picture, and thumbnails of single instances."""
 
 from base64 import b64encode
+from collections.abc import Collection
 from io import BytesIO
 
 import numpy as np
@@ -42,6 +43,15 @@ def outlined(pictures: Pictures, i: int, max_side: int | None = None) -> Image.I
     pixels = pictures.image(i, max_side).copy()
     border = borders(pictures.region_map(i, max_side))
     pixels[border] = 0.25 * pixels[border] + 0.75 * np.array([255, 214, 10])
+    return Image.fromarray(pixels)
+
+
+def without(picture: Image.Image, region_map: np.ndarray, off: Collection[int]) -> Image.Image:
+    """The picture with the instances `off` hatched out."""
+    pixels = np.array(picture)
+    y, x = np.nonzero(np.isin(region_map, list(off)))
+    stripe = (x + y) // max(2, max(picture.size) // 70) % 2
+    pixels[y, x] = 0.15 * pixels[y, x] + (25 + 45 * stripe)[:, None]
     return Image.fromarray(pixels)
 
 

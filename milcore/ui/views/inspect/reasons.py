@@ -1,0 +1,155 @@
+"""Why one instance counts: the training instances that it matches, or the concepts it answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from milcore.data.wording import counted
+from milcore.evaluation.run import Mark
+from milcore.ui.charts import chart
+from milcore.ui.gallery import Card, Panel, gallery
+from milcore.ui.text import md
+from milcore.ui.views.inspect.bag import columns_of
+from milcore.ui.views.inspect.case import Case, mirror
+from milcore.viz import explanation as figures
+from milcore.viz.overlay import thumbnail
+
+_THUMBNAILS, _ROWS, _CONCEPTS = 10, 50, 4
+
+
+def show(case: Case) -> None:
+    _controls(case)
+    if case.instance in case.why.off:
+        st.info(f"This {case.noun} is switched off. Whatever it matched now matches others.")
+    elif not case.run.truth[case.run.train, case.k].any():
+        st.info(f"No training bag has {md(case.class_name)}, so nothing was learned about it.")
+    elif case.run.method == "m3i":
+        _matches(case)
+    else:
+        _concepts(case)
+
+
+def _controls(case: Case) -> None:
+    why, j = case.why, case.instance
+    values = why.evidence[:, case.k]
+    names = {
+        i: f"{case.noun.capitalize()} {case.instance_name(i)} · "
+        + ("switched off" if i in why.off else f"evidence {_signed(values[i])}")
+        for i in why.ranked(case.k).tolist()
+    }
+    last = len(why.on) == 1 and j not in why.off
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        mirror(f"Why this {case.noun}?", names, j, lambda i: case.change(instance=i))
+        st.button(
+            "Switch on" if j in why.off else "Switch off",
+            key="switch",
+            on_click=case.change,
+            kwargs={"off": why.off ^ {j}},
+            disabled=last,
+            help="A bag needs one instance." if last else None,
+        )
+        if why.off - {j}:
+            st.button("All on", on_click=case.change, kwargs={"off": frozenset()})
+
+
+def _opening(case: Case) -> str:
+    """The instance's evidence, and under its own name what was learned about it."""
+    columns, name = columns_of(case), md(case.class_name)
+    evidence = columns.pop("evidence")[case.instance]
+    side = ":red[**for**]" if evidence > 0 else ":blue[**against**]"
+    sentence = f"It speaks {side} {name}, with evidence {_signed(evidence)}."
+    if not evidence:
+        sentence = f"It gives no evidence for or against {name}."
+    for quantity, values in columns.items():
+        if np.isfinite(own := values[case.instance]):
+            sentence += {
+                "significance": f" Its own significance is {own:.3g}.",
+                "concept": f" It is itself a member of concept {own:.0f}.",
+            }[quantity]
+    return sentence
+
+
+def _matches(case: Case) -> None:
+    found, run = case.why.matched(case.instance, case.k), case.run
+    if not len(found.bag):
+        st.markdown(f"{_opening(case)} No training {case.noun} of that class is nearest to it.")
+        return
+    count = counted(len(found.bag), f"training {case.noun}")
+    st.markdown(f"{_opening(case)} It is the best match in this bag for {count}:")
+    marks = [
+        Mark(int(i), int(j), 0) for i, j in zip(found.bag[:_ROWS], found.instance, strict=False)
+    ]
+    facts = {"Significance": found.significance, "Share of evidence": 100 * found.share}
+    pairs = zip(found.significance[:_THUMBNAILS], found.share, strict=False)
+    notes = [f"w {w:.2f} · {share:.0%}".replace("-", "−") for w, share in pairs]
+    _training_instances(case, marks, case.k, notes, facts | {"Distance": found.distance})
+    st.caption(
+        "Significance (w) and share of the evidence. " * (run.data.pictures is not None)
+        + "Features that drive the distance:"
+    )
+    axes = run.model.space_.axis_names(run.data.feature_names)
+    chart(figures.feature_bars(found.features, axes), "features-of-the-distance")
+
+
+def _concepts(case: Case) -> None:
+    answers, k = case.why.answers(case.instance, case.k), case.why.concept_class(case.k)
+    if not answers:
+        st.markdown(f"{_opening(case)} No member of any concept is nearest to it.")
+        return
+    whose = f"{counted(len(answers), 'concept')} of {md(case.run.data.class_names[k])}"
+    st.markdown(f"{_opening(case)} It is the best match in this bag for members of {whose}:")
+    chart(figures.concept_bars(answers[:_CONCEPTS], k), "concepts-answered")
+    by_number = {answer.number: answer for answer in answers}
+    number = st.selectbox(
+        "Members of",
+        list(by_number),
+        format_func="Members of concept {}, by nearness h (1 is identical)".format,
+        key=f"answered {case.identity} {case.instance} {list(by_number)}",
+        label_visibility="collapsed",
+    )
+    marks = by_number[number].members[:_ROWS]
+    notes = [f"h {mark.value:.2f}" for mark in marks[:_THUMBNAILS]]
+    _training_instances(case, marks, k, notes, {"Nearness h": np.array([m.value for m in marks])})
+
+
+def _training_instances(
+    case: Case, marks: Sequence[Mark], k: int, notes: list[str], facts: dict[str, np.ndarray]
+) -> None:
+    """Thumbnails with `notes`, or rows with `facts`. The one picked opens here."""
+    data = case.run.data
+    names = [
+        "this bag" if case.shown is case.run and i == case.bag else data.bag_ids[i]
+        for i, _, _ in marks
+    ]
+    if data.pictures is not None:
+        cards = [
+            Card([Panel(thumbnail(data.pictures, i, j))], name.rpartition("/")[2], note)
+            for (i, j, _), name, note in zip(marks, names, notes, strict=False)
+        ]
+        click = gallery(cards, "training regions", "thumbnails")
+        picked = [click.card] if click else []
+    else:
+        table = {"Bag": names, "Instance": [data.instance_name(i, j) for i, j, _ in marks]}
+        event = st.dataframe(
+            pd.DataFrame(table | {name: values[: len(marks)] for name, values in facts.items()}),
+            key=f"training rows {case.identity} {case.instance} {hash(tuple(marks))}",
+            hide_index=True,
+            height=min(178, 38 + 35 * len(marks)),
+            on_select="rerun",
+            selection_mode="single-row",
+            column_config={name: st.column_config.NumberColumn(format="%.2f") for name in facts}
+            | {"Share of evidence": st.column_config.NumberColumn(format="%.1f%%")},
+        )
+        picked = event["selection"]["rows"]
+    if picked and picked[0] < len(marks) and marks[picked[0]][:2] != _own_place(case):
+        case.jump_to(marks[picked[0]].bag, marks[picked[0]].instance, k)
+
+
+def _own_place(case: Case) -> tuple[int, int] | None:
+    return None if case.focus.new else (case.bag, case.instance)
+
+
+def _signed(value: float) -> str:
+    return f"{value:+.3g}".replace("-", "−") if value else "0"

@@ -1,0 +1,1 @@
+"""The Model page: predictions on new files, saving and loading, and exports."""
