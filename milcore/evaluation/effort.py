@@ -19,7 +19,7 @@ _FURTHER_CELL = {"m3i": 0.6, "milmpc": 0.25}
 def fold_cost(model: BagClassifier, data: Dataset, train: np.ndarray, settings: int = 1) -> Cost:
     """For fitting the bags `train` under so many settings, and testing on the rest."""
     sizes, p, membership = data.sizes[train], len(data.feature_names), data.membership[train]
-    scoring = 0.004 + 0.001 * membership.shape[1]
+    scoring = 0.004 + 0.004 * membership.shape[1]
     if isinstance(model, Tuned):
         count = len(cells(model.grid or GRIDS[method_of(model.estimator)]))
         one = fold_cost(model.estimator, data, train)
@@ -39,10 +39,10 @@ def fold_cost(model: BagClassifier, data: Dataset, train: np.ndarray, settings: 
         seconds += classes * n_bags**2 * (p + 20) * 4e-10
     if isinstance(model, MILES):
         points = min(n, max(model.budget, n_bags))
-        seconds += points * (n * (p + 25) * 3e-11 + classes * n_bags * 6e-7)
+        seconds += points * (n * (p + 25) * 3e-11 + classes * n_bags * 2.5e-7)
         memory += 40 * points * n_bags
     if isinstance(model, MiSVM):
         points = min(n, max(model.budget, n_bags))
-        seconds += points**2 * (2e-8 + classes * 1e-7) + classes * points * n * (p + 200) * 1e-11
+        seconds += points**2 * (2e-8 + classes * 5e-8) + classes * points * n * (p + 200) * 1e-11
         memory += 24 * points**2
     return Cost(seconds + scoring, memory)

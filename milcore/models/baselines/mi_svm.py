@@ -38,7 +38,7 @@ class MiSVM(OneAgainstRest):
         self,
         C: float = 1.0,
         max_rounds: int = 20,
-        budget: int = 3000,
+        budget: int = 8000,
         positive_class: Any = None,
         standardize: bool = True,
         n_components: int | str | None = "auto",

@@ -63,7 +63,7 @@ def follow(ws: Workspace, plan: Plan, label: str, button: str) -> Plan:
     if not cost.seconds:
         ws.cancel(plan.slot)
         ws.jobs.pop(plan.slot, None)
-        ws.kept[f"{plan.slot} plan"] = plan
+        _remember(ws, plan)
         return plan
     asked = job is not None and job.key[2] == plan.key and (active or job.state != "done")
     if not asked and cost.seconds <= AUTOMATIC_SECONDS and cost.memory <= MEMORY_BUDGET:
@@ -107,7 +107,7 @@ def start(ws: Workspace, plan: Plan) -> None:
     lane: Lane = "quick" if cost.seconds <= _QUICK_SECONDS else "long"
     key = (plan.slot, plan.data_key, plan.key, done)
     ws.start(plan.slot, key, task, lane, then=lambda trial: (rows[trial.name], trial))
-    ws.kept[f"{plan.slot} plan"] = plan
+    _remember(ws, plan)
 
 
 def _collect(ws: Workspace, slot: str) -> None:
@@ -130,10 +130,16 @@ def _remaining(ws: Workspace, plan: Plan) -> Cost:
     return Cost(seconds, memory)
 
 
+def _remember(ws: Workspace, plan: Plan) -> None:
+    """Without its data, which must not outlive the next upload."""
+    ws.kept[f"{plan.slot} plan"] = (plan.data_key, plan.procedure, plan.sweeps)
+
+
 def _superseded(ws: Workspace, plan: Plan) -> Plan | None:
     """The plan last run on this data, if it has results for a row whose settings have moved."""
-    earlier = ws.kept.get(f"{plan.slot} plan")
-    if earlier is None or earlier.data_key != plan.data_key:
+    data_key, procedure, sweeps = ws.kept.get(f"{plan.slot} plan", (None, None, None))
+    if data_key != plan.data_key:
         return None
+    earlier = Plan(plan.slot, data_key, procedure, *procedure.prepare(ws.data), sweeps)
     names = {trial.name for trial in trials_of(ws, earlier)} & plan.rows.keys()
     return earlier if any(earlier.rows[name] != plan.rows[name] for name in names) else None
