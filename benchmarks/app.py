@@ -44,7 +44,9 @@ def launch(browser: Any) -> float:
 def slider(page: Any, label: str, key: str) -> float:
     """From a key press on a slider to a changed overlay. No setting is tried twice."""
     before = page.locator(PICTURE).get_attribute("src")
-    press = partial(page.get_by_role("group", name=label, exact=True).get_by_role("slider").press, key)
+    press = partial(
+        page.get_by_role("group", name=label, exact=True).get_by_role("slider").press, key
+    )
     time = timed(
         press, lambda: _until(page, lambda: page.locator(PICTURE).get_attribute("src") != before)
     )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 from PIL import Image
 
@@ -13,6 +12,7 @@ from milcore.evaluation.run import Mark, Quantity, Run
 from milcore.ui.charts import selectable_chart
 from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
 from milcore.ui.links import open_instance
+from milcore.ui.tables import with_features
 from milcore.viz.instances import bag_rows
 from milcore.viz.overlay import OPACITY, overlay, thumbnail
 from milcore.viz.scale import scale_of
@@ -83,15 +83,11 @@ def pick_instance(
         ]
         click = gallery(cards, key, "thumbnails")
         return marks[click.card] if click else None
-    table = pd.DataFrame(
-        [data.bags[i][j, :_FEATURES_SHOWN] for i, j, _ in marks],
-        columns=data.feature_names[:_FEATURES_SHOWN],
-    )
     named = {
         "Bag": [data.bag_ids[mark.bag] for mark in marks],
         "Instance": [data.instance_name(i, j) for i, j, _ in marks],
     } | ({value_name: [mark.value for mark in marks]} if value_name else {})
-    table = pd.DataFrame(named).join(table, rsuffix=" (feature)")
+    table = with_features(named, data, [mark[:2] for mark in marks], _FEATURES_SHOWN)
     event = st.dataframe(
         table,
         key=key,

@@ -55,10 +55,11 @@ class M3I(BagClassifier):
         stop_reason_: "converged", "max_rounds" or "nothing_to_learn".
 
     Example:
-        >>> bags = [[[0, 0], [5, 5]], [[5, 4], [1, 0]], [[0, 1]], [[1, 1], [0, 0]]]
-        >>> model = M3I().fit(bags, ["yes", "yes", "no", "no"])
-        >>> model.predict([[[4, 5], [0, 1]]]).tolist()
-        ['yes']
+        >>> from milcore import load_sample
+        >>> data = load_sample("digits")
+        >>> model = M3I(C=100, margin=0.3).fit(data.bags[:90], data.y[:90])
+        >>> model.score(data.bags[90:], data.y[90:]) > 0.8
+        True
     """
 
     _sweepable = ("C", "margin", "variant", "max_rounds", "shrinkage")

@@ -8,6 +8,7 @@ from milcore.data.dataset import Dataset
 from milcore.ui.charts import chart
 from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
 from milcore.ui.links import open_instance
+from milcore.ui.tables import with_features
 from milcore.ui.text import md
 from milcore.ui.views.reading import about_data
 from milcore.ui.widgets import one_page
@@ -74,6 +75,4 @@ def _first_rows(data: Dataset) -> pd.DataFrame:
         "Label": ["; ".join(names[member[i]]) for i, _ in pairs],
         "Instance": [data.instance_name(i, j) for i, j in pairs],
     }
-    values = [data.bags[i][j, :_COLUMNS] for i, j in pairs]
-    features = pd.DataFrame(values, columns=data.feature_names[:_COLUMNS])
-    return pd.DataFrame(about).join(features, rsuffix=" (feature)")
+    return with_features(about, data, pairs, _COLUMNS)

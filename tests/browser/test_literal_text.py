@@ -1,0 +1,43 @@
+"""Names that hold Markdown, HTML or formulas appear as they were written."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from milcore.ui.shell import PAGES
+from tests.awkward import CLASSES
+from tests.driving import go, upload
+from tests.planted import planted
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+def text_of(page):
+    return page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
+
+
+def test_names_stay_literal_on_every_page(page, tmp_path):
+    bags, y = planted(0, 32, 4)
+    path = tmp_path / "_my_ $file$.csv"
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["bag", "label", "<b>f</b>", "2020-01", "$a$", "%{x}"])
+        for i, (bag, k) in enumerate(zip(bags, y, strict=True)):
+            writer.writerows([f"<u>{i}</u>", CLASSES[k], *np.round(row, 3)] for row in bag)
+    upload(page, path)
+    assert path.name in text_of(page)
+    main = page.get_by_test_id("stMain")
+    for title in [entry.title for entry in PAGES.values() if entry.title != "Learn"]:
+        go(page, title)
+        if title == "Metrics":
+            for name in ("<b>f</b>", "2020-01", "$a$", "%{x}"):
+                expect(main.locator(".ytick").get_by_text(name, exact=True).first).to_be_visible()
+        if title == "Concepts":
+            for name in CLASSES:
+                page.get_by_role("combobox", name="Concepts of").click()
+                page.get_by_role("option", name=name, exact=True).click()
+                expect(main.get_by_text(f"Concept 1 of {name[:3]}")).to_be_visible()
+                assert f"Concept 1 of {name}" in text_of(page)
+        assert not main.locator('u, .katex, a[href="u"], img[src$="i.png"]').count(), title
+        assert "😄" not in text_of(page)

@@ -1,0 +1,55 @@
+"""The manual's examples run, its links lead somewhere, and the docstrings' examples hold."""
+
+import doctest
+import re
+import shlex
+from importlib import import_module
+
+import pytest
+
+from milcore.cli import main
+from milcore.data.samples import example_files
+from tests.driving import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "milcore").rglob("*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
+
+
+def examples(page):
+    """Python blocks, and the `milcore` subcommands of shell blocks."""
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if language == "python":
+            yield code
+        elif language == "sh":
+            yield from (
+                shlex.split(c, comments=True) for c in re.findall(r"(?m)^milcore ([a-z].*)", code)
+            )
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, (_, content) in example_files().items():
+        (tmp_path / name).write_bytes(content)
+    namespace = {}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(compile(example, page.name, "exec"), namespace)
+        else:
+            assert main(example[: example.index(">")] if ">" in example else example) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(import_module(module))
+    assert attempted and not failed
