@@ -10,21 +10,26 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from milcore.data.dataset import Dataset
+from milcore.data.wording import counted
 from milcore.evaluation.folds import Split
 from milcore.evaluation.measures import auc, score
 from milcore.models.base import BagClassifier
 from milcore.models.m3i import M3I, VARIANTS
-from milcore.progress import Progress, portion, silent
+from milcore.progress import Progress, portion, silent, span
 
 _NEVER = -1e6  # the score of a class that a fold's training bags lack
 
 
 class Sweep(NamedTuple):
-    """A model and, by name, the settings of it that can share work within a fold."""
+    """A model and, by name, the settings of it that can share work within a fold.
+
+    `weight` is how much one of its folds counts in the progress reported.
+    """
 
     model: Any
     settings: Mapping[Any, Mapping[str, Any]]
     localise: bool = False
+    weight: float = 1.0
 
 
 class Trial(NamedTuple):
@@ -62,14 +67,19 @@ def run_trials(
             if left := {n: s for n, s in sweep.settings.items() if (n, number) not in done}:
                 tasks.append((data, sweep._replace(settings=left), number, split))
     if effective_n_jobs(n_jobs) == 1:  # in this process, a fit can report and be cancelled midway
+        marks = np.cumsum([0, *(task[1].weight for task in tasks)])
         for count, task in enumerate(tasks):
-            message = f"fold {task[2] + 1} of {len(splits)}"
-            yield from _trials(*task, portion(progress, count, len(tasks), message))
+            part = span(progress, marks[count] / marks[-1], marks[count + 1] / marks[-1])
+            yield from _trials(*task, portion(part, 0, 1, _to_go(len(tasks) - count)))
         return
     parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
     for count, trials in enumerate(parallel(delayed(_all_trials)(*task) for task in tasks), 1):
         yield from trials
-        progress(count / len(tasks), f"{count} of {len(tasks)} folds")
+        progress(count / len(tasks), _to_go(len(tasks) - count))
+
+
+def _to_go(count: int) -> str:
+    return f"{counted(count, 'fold')} to go"
 
 
 def _all_trials(data: Dataset, sweep: Sweep, number: int, split: Split) -> list[Trial]:

@@ -31,6 +31,12 @@ def with_interval(found: Interval, signed: bool = False) -> str:
     return f"{mean} [{low}, {high}]"
 
 
+def two_parts(text: str) -> tuple[str, str]:
+    """The mean and the interval in a cell of `readable`. The second may be empty."""
+    mean, bracket, rest = text.partition("[")
+    return mean.strip(), bracket + rest
+
+
 def p_value(p: float) -> str:
     return "n/a" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
@@ -39,6 +45,7 @@ def readable(comparison: Comparison, measure: str | None = None) -> pd.DataFrame
     """The finished methods' rows as text. Differences from the best method are in `measure`."""
     measure = measure or comparison.measures[0]
     best, rows = comparison.best(measure), []
+    leading = "best" if len(comparison.finished) == len(comparison.models) else "best so far"
     for name in comparison.finished:
         row = {"Method": title_of(name)}
         for each in comparison.measures:
@@ -46,7 +53,7 @@ def readable(comparison: Comparison, measure: str | None = None) -> pd.DataFrame
         row["Fit (s)"] = f"{comparison.fit_seconds(name):.3f}"
         if best and len(comparison.finished) > 1:
             gap = comparison.difference(name, best, measure)
-            row["Difference"] = "best" if name == best else with_interval(gap, signed=True)
+            row["Difference"] = leading if name == best else with_interval(gap, signed=True)
             row["p"] = "" if name == best else p_value(gap.p)
         rows.append(row)
     return pd.DataFrame(rows)
@@ -74,7 +81,7 @@ def to_latex(comparison: Comparison, measure: str | None = None) -> str:
     for name, row in zip(comparison.finished, frame.to_dict("records"), strict=True):
         means, intervals = [_escaped(row.pop("Method"))], [""]
         for column, text in row.items():
-            mean, _, interval = _escaped(text).replace("-", "$-$").partition(" ")
+            mean, interval = (_escaped(part).replace("-", "$-$") for part in two_parts(text))
             bold = leaders.get(str(column)) == name and len(frame) > 1
             means.append(rf"\textbf{{{mean}}}" if bold else mean)
             intervals.append(rf"{{\scriptsize {interval}}}" if interval else "")

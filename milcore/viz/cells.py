@@ -45,6 +45,8 @@ def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
         height=max(340, 150 + 24 * len(rows)),
         margin_t=44,
     )
+    if len(columns) > 6:
+        fig.update_xaxes(tickangle=-45, ticklabeloverflow="allow")
     return fig.update_yaxes(autorange="reversed")
 
 

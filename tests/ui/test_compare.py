@@ -119,6 +119,13 @@ def test_a_confusion_cell_opens_its_bags(open_app):
     assert app.session_state["workspace"].kept["focus"].among == tuple(missed)
 
 
+def test_a_class_that_is_never_predicted_is_named(open_app):
+    bags, _ = planted(n_bags=100, strength=0)
+    app = finish(open_app("compare", dataset(bags, ["rare"] * 10 + ["usual"] * 90)))
+    next(box for box in app.selectbox if box.label == "Mistakes of").set_value("bag-size").run()
+    assert "never predicts rare" in notices(app)
+
+
 def test_a_class_of_one_bag_is_named_literally(open_app):
     bags, y = planted()
     app = open_app("compare", dataset(bags, ["**rare**", *map(str, y[1:])]))

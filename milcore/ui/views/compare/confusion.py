@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from milcore.data.wording import counted
+from milcore.data.wording import counted, listed
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.methods import family_of, title_of
 from milcore.ui.charts import selectable_chart
@@ -33,8 +33,8 @@ def confusion(ws: Workspace, comparison: Comparison) -> None:
             (i, j), joint = cell, ": " if data.multilabel else ", predicted as "
             return f"{data.class_names[i]}{joint}{columns[j]} ({counted(len(cells[i][j]), 'bag')})"
 
-        listed = st.selectbox("Cell", sorted(filled, key=order), format_func=described)
-        opened = [listed] if st.button("Open in Inspect") else []
+        chosen = st.selectbox("Cell", sorted(filled, key=order), format_func=described)
+        opened = [chosen] if st.button("Open in Inspect") else []
     with side:
         st.caption(
             "Click a cell to step through its bags. Each bag counts once, as predicted by the fold "
@@ -43,7 +43,7 @@ def confusion(ws: Workspace, comparison: Comparison) -> None:
         )
         never = np.array(data.class_names)[~comparison.predicted(name).any(axis=0)]
         if len(never) and name != "majority":
-            st.warning(md(f"{title_of(name)} never predicts {', '.join(never)}."))
+            st.warning(md(f"{title_of(name)} never predicts {listed(never)}."))
     with main:
         clicked = selectable_chart(confusion_figure(comparison, name), "confusion").points
     for i, j in opened or [divmod(point, len(columns)) for _, point in clicked]:

@@ -8,7 +8,7 @@ import streamlit as st
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.measures import MEASURES
 from milcore.evaluation.methods import title_of
-from milcore.export.comparison import heading, readable, with_interval
+from milcore.export.comparison import heading, readable, two_parts, with_interval
 
 
 def score_table(comparison: Comparison, measure: str) -> None:
@@ -36,13 +36,13 @@ def score_table(comparison: Comparison, measure: str) -> None:
 
 
 def _cell(text: str, bold: bool) -> str:
-    mean, _, interval = escape(text).replace("-", "−").partition(" ")
+    mean, interval = two_parts(escape(text).replace("-", "−"))
     return f"<td>{f'<b>{mean}</b>' if bold else mean} <small>{interval}</small></td>"
 
 
 def _so_far(comparison: Comparison, name: str, width: int) -> list[str]:
     count = len(comparison.by_method[name])
     means = [comparison.interval(name, each) for each in comparison.measures if count]
-    cells = [_cell(with_interval(mean).partition(" ")[0], False) for mean in means]
+    cells = [_cell(two_parts(with_interval(mean))[0], False) for mean in means]
     folds = f"{count} of {len(comparison.splits)} folds"
     return [*cells, f'<td colspan="{width - len(cells)}"><small>{folds}</small></td>']

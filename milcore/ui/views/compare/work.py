@@ -102,8 +102,9 @@ def start(ws: Workspace, plan: Plan) -> None:
     if running or not cost.seconds or cost.memory > MEMORY_BUDGET:
         return
     done = frozenset((trial.name, trial.split) for trial in trials_of(ws, plan))
+    sweeps = [sweep._replace(weight=_fold_cost(plan, sweep).seconds) for sweep in plan.sweeps]
     # A worker process may not start others, so the folds run one after another.
-    task = partial(run_trials, plan.data, plan.splits, plan.sweeps, done, 1)
+    task = partial(run_trials, plan.data, plan.splits, sweeps, done, 1)
     lane: Lane = "quick" if cost.seconds <= _QUICK_SECONDS else "long"
     key = (plan.slot, plan.data_key, plan.key, done)
     ws.start(plan.slot, key, task, lane, then=lambda trial: (rows[trial.name], trial))
@@ -125,9 +126,13 @@ def _remaining(ws: Workspace, plan: Plan) -> Cost:
     for sweep in plan.sweeps:
         count = len(sweep.settings)
         if left := count * len(plan.splits) - sum(name in sweep.settings for name in done):
-            cost = fold_cost(sweep.model, plan.data, plan.splits[0].train, count)
+            cost = _fold_cost(plan, sweep)
             seconds, memory = seconds + cost.seconds * left / count, max(memory, cost.memory)
     return Cost(seconds, memory)
+
+
+def _fold_cost(plan: Plan, sweep: Sweep) -> Cost:
+    return fold_cost(sweep.model, plan.data, plan.splits[0].train, len(sweep.settings))
 
 
 def _remember(ws: Workspace, plan: Plan) -> None:
