@@ -1,7 +1,7 @@
 """A short course on multi-instance learning. Every number and mark comes from the engine.
 
 >>> lesson = LESSONS["m3i"]
->>> lesson.screen(margin=1.0).frames[0].name
+>>> lesson.screen(gap=1.0).frames[0].name
 'Start'
 """
 

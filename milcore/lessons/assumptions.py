@@ -12,7 +12,7 @@ _RULES = {
     "generalised": "Generalised: a bag is positive if it holds both part A and part B.",
     "hybrid": "Hybrid: a bag is positive if it holds a witness, or both parts.",
 }
-_HIDDEN = "This is all that a learner is given: the points in each bag, and one label per bag."
+_HIDDEN = "This is all that a model is given: the points in each bag, and one label per bag."
 
 
 def draw(assumption: str, reveal: bool, rate: float, noise: float, size: int, seed: int) -> Screen:

@@ -27,7 +27,7 @@ LESSON = Lesson(
     "A sum favours the small class",
     "The paper's distance adds one term for each instance of a super-bag. A class with more "
     "training bags has more terms, so it looks far from everything.\n\n"
-    "Here nothing is learned, and nearly every new bag is given to the small, positive class.",
+    "Here nothing is learned, and the new bags all go to the small, positive class.",
     f"Lower the **negative bags** to {_POSITIVE_BAGS}, to match the positive ones. Or switch to "
     "the **mean**, this app's default. Either repairs it.",
     (

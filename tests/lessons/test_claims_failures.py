@@ -14,7 +14,7 @@ def test_the_summed_distance_grows_with_the_class_and_the_small_class_takes_ever
     few, many = (distance.fit(t, "paper").c2b_distances(new.bags)[:, 0] for t in (even, uneven))
     assert (many > 2 * few).all()
     assert new.membership[:, 1].mean() == 0.5
-    assert SIZES.screen().facts["called"] > 0.95
+    assert SIZES.screen().facts["called"] == 1
 
 
 @pytest.mark.parametrize("repair", [{"negatives": 4}, {"adds": M3I().formulation}])

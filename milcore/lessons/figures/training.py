@@ -8,6 +8,7 @@ from milcore.lessons.figures.plane import COLOURS, Plane, glyph, pooled
 
 _UNIT = 36  # the radius of the Euclidean circle
 _CHART = (690, 246, 308, 240)
+_LEADS = (-0.5, 1.5)  # the range in view; a longer bar runs to the edge
 
 
 def significance(plane: Plane, data: Dataset, weights: list[np.ndarray]) -> list[Mark]:
@@ -47,15 +48,12 @@ def ellipses(metrics: list[np.ndarray], names: list[str]) -> list[Mark]:
     return marks
 
 
-def leads(
-    data: Dataset, lead: np.ndarray, violators: np.ndarray, margin: float, span: np.ndarray
-) -> list[Mark]:
-    """One bar per training bag, against the margin. `span` is the range of all frames' leads."""
+def leads(data: Dataset, lead: np.ndarray, violators: np.ndarray, margin: float) -> list[Mark]:
+    """One bar per training bag, against the margin."""
     left, top, width, height = _CHART
-    low, high = min(span[0], 0), max(span[1], margin)
 
     def level(value: float) -> float:
-        return float(np.interp(value, (low, high), (top + height - 12, top + 12)))
+        return float(np.interp(value, _LEADS, (top + height, top)))
 
     marks = [
         text("leads", (left, top - 16), "Each bag's lead: other D − own D", "bold"),
