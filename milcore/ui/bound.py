@@ -1,7 +1,6 @@
 """Widgets whose value lives in the workspace, where a link, a button or a click may change it."""
 
 from collections.abc import Callable
-from inspect import signature
 from typing import Any
 
 import streamlit as st
@@ -22,8 +21,8 @@ def bound(
     """
     if st.session_state.get(key, value) != value:
         st.session_state[key] = value
-    elif "index" in (parameters := signature(widget).parameters):
+    elif (kind := getattr(widget, "func", widget).__name__) in ("selectbox", "radio"):
         extras["index"] = list(extras["options"]).index(value)
     else:
-        extras["default" if "default" in parameters else "value"] = value
+        extras["default" if kind in ("pills", "segmented_control") else "value"] = value
     widget(label, key=key, on_change=lambda: store(st.session_state[key]), **extras)

@@ -145,6 +145,7 @@ def _superseded(ws: Workspace, plan: Plan) -> Plan | None:
     data_key, procedure, sweeps = ws.kept.get(f"{plan.slot} plan", (None, None, None))
     if data_key != plan.data_key:
         return None
-    earlier = Plan(plan.slot, data_key, procedure, *procedure.prepare(ws.data), sweeps)
+    data, splits = procedure.prepare(ws.data)
+    earlier = Plan(plan.slot, data_key, procedure, data, splits, sweeps)
     names = {trial.name for trial in trials_of(ws, earlier)} & plan.rows.keys()
     return earlier if any(earlier.rows[name] != plan.rows[name] for name in names) else None
