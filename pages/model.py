@@ -16,7 +16,7 @@ with st.container():
 labels = ["Predict", "Save and load", "Export"]
 predicting, files, exporting = st.tabs(labels, key="model tab", on_change="rerun")
 with predicting:  # always drawn, since an uploader forgets its files once it is not
-    predict.show(ws, run)
+    predict.show(ws, run, bool(predicting.open))
 with files:
     left, right = st.columns(2, gap="large")
     with left:

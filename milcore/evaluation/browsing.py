@@ -40,6 +40,12 @@ def telling_bag(run: Run, k: int | None = None) -> int:
     return int(bags[np.lexsort((certainty(run)[bags], run.right[bags], has))[-1]])
 
 
+def telling_class(run: Run, i: int) -> int:
+    """The class with bag i's highest score; among those that are wrong, if any are."""
+    wrong = (run.predicted[i] != run.truth[i]) & (run.data.y is not None)
+    return int(np.lexsort((run.scores[i], wrong))[-1])
+
+
 def standing(run: Run, i: int) -> str:
     """Whether the model has seen bag i."""
     return "training" if run.trained_on[i] else "held out" if len(run.train) else "new"

@@ -76,6 +76,11 @@ class Explanation:
         self.instances = whole[self.on]
 
     @cached_property
+    def whole(self) -> "Explanation":
+        """The same bag with every instance on."""
+        return Explanation(self.run, self.shown, self.bag) if self.off else self
+
+    @cached_property
     def scores(self) -> np.ndarray:
         """(K,) class scores. Those of a whole bag are the run's own."""
         if not self.off:

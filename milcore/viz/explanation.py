@@ -13,11 +13,10 @@ _MOST_STEPS, _MOST_CLASSES = 7, 12
 def class_bars(why: Explanation) -> go.Figure:
     """M3I's distance to each class, or else its score; with a mark where the whole bag stood."""
     names = why.run.data.class_names
-    whole = Explanation(why.run, why.shown, why.bag) if why.off else why
     if why.run.method == "m3i" and not why.run.model.multilabel_:
-        values, before, axis = why.distances, whole.distances, "C2B distance (the least wins)"
+        values, before, axis = why.distances, why.whole.distances, "C2B distance (the least wins)"
     else:
-        values, before = why.scores, whole.scores
+        values, before = why.scores, why.whole.scores
         rule = "above 0 gives the label" if why.run.model.multilabel_ else "the highest wins"
         axis = (
             f"{'Lead over the threshold' if why.run.method == 'm3i' else 'Decision value'} ({rule})"
@@ -31,7 +30,7 @@ def class_bars(why: Explanation) -> go.Figure:
         orientation="h",
         marker={"color": [class_colour(k) for k in order]},
         marker_opacity=np.where(why.predicted[order], 1, 0.55),
-        texttemplate="%{x:.3g}",
+        width=0.6,
         hovertemplate="%{x:.5g}<extra></extra>",
         showlegend=False,
     )
@@ -39,7 +38,9 @@ def class_bars(why: Explanation) -> go.Figure:
         marker = {"symbol": "line-ns", "size": 20, "line": {"width": 2.5, "color": NEUTRAL}}
         fig.add_scatter(x=before[order], y=np.arange(len(order)), mode="markers", marker=marker)
         fig.update_traces(name="the whole bag", selector={"type": "scatter"})
-    return _rows(fig, [names[k] for k in order])
+    _rows(fig, [names[k] for k in order])
+    ticks = [f"{plain(names[k], 18)}  <b>{values[k]:#.3g}</b>" for k in order]
+    return fig.update_yaxes(ticktext=ticks)
 
 
 def waterfall(why: Explanation, k: int, chosen: int | None = None) -> go.Figure:

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from milcore import DataError
-from milcore.evaluation.browsing import ordered, telling_bag
+from milcore.evaluation.browsing import ordered, telling_bag, telling_class
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import Run
 from milcore.viz.explanation import waterfall
@@ -78,3 +80,10 @@ def test_orders():
     assert ordered(run, bags, "mistakes") == [2, 3, 4, 1, 0]
     assert ordered(run, bags, "uncertain") == [4, 1, 3, 2, 0]
     assert ordered(run, bags, "file", k=1) == [1, 3]
+
+
+def test_a_mistake_opens_on_the_label_that_is_wrong():
+    trained = run_of("multi-label table")
+    data = replace(trained.data.subset([0, 1]), y=np.array([[1, 0, 0], [1, 0, 1]]))
+    run = replace(trained, data=data, scores=np.array([[2, -1, -2], [2, -1, -2]]))
+    assert [telling_class(run, i) for i in (0, 1)] == [0, 2]

@@ -13,7 +13,9 @@ from tests.runs import KINDS, ODD_NAMES, dataset
 
 def text_of(app):
     kinds = (app.markdown, app.caption, app.info, app.warning, app.subheader)
-    return " ".join(element.value for kind in kinds for element in kind)
+    return " ".join(element.value for kind in kinds for element in kind) + " ".join(
+        metric.label for metric in app.metric
+    )
 
 
 def box(app, label):
@@ -71,7 +73,10 @@ def test_switching_off_shows_the_score_of_the_smaller_bag(open_app):
     shown = re.search(r"goes from (\S+) to \*\*(\S+)\*\*", text_of(app).replace("−", "-"))
     expected = run.model.decision_function([bag, np.delete(bag, top, axis=0)])
     assert list(map(float, shown.groups())) == pytest.approx(expected, rel=0.01)
+    next(button for button in app.button if button.label.endswith(" too")).click().run()
+    assert "With 2 instances off" in text_of(app)
     press(app, "Switch on")
+    press(app, "All on")
     assert "goes from" not in text_of(app)
     focus_on(app, focus.bag, 0, off=frozenset(range(1, len(bag))))
     assert app.button(key="switch").disabled

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from milcore.evaluation.browsing import telling_bag
+from milcore.evaluation.browsing import telling_bag, telling_class
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import Run
 from milcore.ui.links import Focus
@@ -78,7 +78,7 @@ def current_case(ws: Workspace, run: Run) -> Case:
     if focus is None or focus.data_key != ws.data_key or (focus.new and new is None):
         focus = ws.kept["focus"] = Focus(ws.data_key, telling_bag(run, ws.settings.positive))
     why = explained(run, new if new and focus.new else run, focus.bag, focus.off)
-    choices = (focus.k, ws.settings.positive, why.shown.scores[focus.bag].argmax())
+    choices = (focus.k, ws.settings.positive, telling_class(why.shown, focus.bag))
     k = int(next(k for k in choices if k is not None))
     instance = int(why.ranked(k)[0] if focus.instance is None else focus.instance)
     return Case(ws, focus, why, new, k, instance)

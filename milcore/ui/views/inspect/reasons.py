@@ -22,7 +22,7 @@ _THUMBNAILS, _ROWS, _CONCEPTS = 10, 50, 4
 def show(case: Case) -> None:
     _controls(case)
     if case.instance in case.why.off:
-        st.info(f"This {case.noun} is switched off. Whatever it matched now matches others.")
+        _switched_off(case)
     elif not case.run.truth[case.run.train, case.k].any():
         st.info(f"No training bag has {md(case.class_name)}, so nothing was learned about it.")
     elif case.run.method == "m3i":
@@ -52,6 +52,22 @@ def _controls(case: Case) -> None:
         )
         if why.off - {j}:
             st.button("All on", on_click=case.change, kwargs={"off": frozenset()})
+
+
+def _switched_off(case: Case) -> None:
+    """A like instance often takes over, and the score then barely moves until that is off too."""
+    why = case.why
+    leader = int(why.ranked(case.k)[0])
+    name = f"{case.noun} {md(case.instance_name(leader))}"
+    before, now = (_signed(seen.evidence[leader, case.k]) for seen in (why.whole, why))
+    st.markdown(
+        f"What it matched now matches other {case.noun}s. The most evidence is with {name}: "
+        f"{now}, where it had {before}."
+    )
+    if len(why.on) > 1:
+        further = {"instance": leader, "off": why.off | {leader}}
+        st.button(f"Switch off {name} too", on_click=case.change, kwargs=further)
+    chart(figures.class_bars(why).update_layout(height=260), "class-scores-without")
 
 
 def _opening(case: Case) -> str:

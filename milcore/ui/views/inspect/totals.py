@@ -23,9 +23,12 @@ _SIDE = 480
 
 def show(case: Case) -> None:
     why, k = case.why, case.k
-    left, right = st.columns(2, gap="medium")
-    with left:
-        chart(figures.class_bars(why), "class-scores")
+    if case.instance in why.off:  # the scores then stand beside the picture
+        right = st.container()
+    else:
+        left, right = st.columns(2, gap="medium")
+        with left:
+            chart(figures.class_bars(why), "class-scores")
     with right:
         if case.run.method == "milmpc":
             chart(figures.evidence_bars(why, k, case.instance), "evidence")

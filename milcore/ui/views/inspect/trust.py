@@ -1,9 +1,11 @@
 """The panel that asks whether the maps can be trusted."""
 
+from typing import Literal
+
 import streamlit as st
 
 from milcore.evaluation.run import Run
-from milcore.evaluation.trust import Trust, warnings_of
+from milcore.evaluation.trust import MOST_BAGS, Trust, warnings_of
 from milcore.evaluation.trust_wording import Figure, findings
 from milcore.ui import trust_job
 from milcore.ui.charts import chart
@@ -12,7 +14,11 @@ from milcore.ui.text import duration, md
 from milcore.ui.workspace import Workspace
 from milcore.viz.trust import removal_curve
 
-_COLOURS = {"above chance": "green", "not clear of chance": "orange", "below chance": "red"}
+_COLOURS: dict[str, Literal["green", "orange", "red"]] = {
+    "above chance": "green",
+    "not clear of chance": "orange",
+    "below chance": "red",
+}
 
 
 def show(ws: Workspace, run: Run) -> None:
@@ -33,15 +39,21 @@ def show(ws: Workspace, run: Run) -> None:
     healthy = "The weights vary, no metric has collapsed, and m" if run.method == "m3i" else "M"
     st.caption(
         ("" if warnings else f"{healthy}ore than one answer is predicted. ")
-        + "A figure is above chance if the 95% interval of its lead, over bags, lies above 0."
+        + f"Evidence is checked on {min(len(run.test), MOST_BAGS)} held-out bags"
+        + ", and significance on training bags" * (run.method == "m3i")
+        + ". A figure is above chance if the 95% interval of its lead, over bags, lies above 0."
     )
 
 
 def _figure(figure: Figure) -> None:
-    st.markdown(
-        f"{figure.name}  \n#### {figure.value} :gray[:small[chance {figure.chance}]]\n"
-        f":{_COLOURS[figure.verdict]}-badge[{figure.verdict}] :gray[:small[{figure.basis}]]",
-        anchors=False,
+    st.metric(
+        figure.name,
+        figure.value,
+        figure.verdict,
+        _COLOURS[figure.verdict],
+        delta_arrow="off",
+        delta_description=f"chance is {figure.chance}",
+        help=f"The mean over {figure.basis}.",
     )
 
 

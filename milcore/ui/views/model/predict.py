@@ -27,7 +27,7 @@ from milcore.ui.workspace import Workspace
 _QUICK_BYTES = 2_000_000
 
 
-def show(ws: Workspace, run: Run | None) -> None:
+def show(ws: Workspace, run: Run | None, visible: bool) -> None:
     if bare := ws.kept.get(BARE):
         saved, owner, run = bare.saved, bare.owner, None
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -43,7 +43,7 @@ def show(ws: Workspace, run: Run | None) -> None:
     new = new_run(ws, saved.model, owner)
     with st.expander("New files", expanded=new is None):
         _form(ws, saved, owner)
-    if new:
+    if new and visible:
         results.show(new, run)
 
 

@@ -1,0 +1,140 @@
+"""Own pictures: train, find a mistake, check the map, save, restart, load, predict, report."""
+
+import re
+import zipfile
+
+import pandas as pd
+import pytest
+
+from milcore import load_dataset, load_model
+from milcore.data.samples import example_files
+from tests.driving import go, select, serve, settle, upload
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+def download(page, label, folder):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def give(page, label, path):
+    page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(
+        path
+    )
+
+
+def first_mistake(page):
+    """The verdict on the worst held-out bag, and the reason that is given for it."""
+    go(page, "Inspect")
+    select(page, "Order", "Mistakes first")
+    expect(page.get_by_text(re.compile(r"^1 of \d+$"))).to_be_visible()
+    expect(page.locator(".thumbnails img").first).to_be_visible()
+    return [page.get_by_text(part).inner_text() for part in ("· Predicted", "It speaks")]
+
+
+def do_the_job(new_page, pictures, new_pictures, folder, masks):
+    with serve() as server:
+        page = new_page(server.url)
+        upload(page, pictures)
+        go(page, "Overview")
+        train, accuracy = (
+            page.get_by_role("button", name="Train"),
+            page.get_by_test_id("stMetric").first,
+        )
+        train.or_(accuracy).first.wait_for()
+        if train.count():
+            train.click()
+        percent = accuracy.get_by_test_id("stMetricValue").inner_text()
+        mistake = first_mistake(page)
+        assert ("✗ wrong" in mistake[0]) == (percent != "100%")
+
+        page.get_by_role("radio", name="Can the map be trusted?").click()
+        ask, stable = (
+            page.get_by_role("button", name="Run the checks"),
+            page.get_by_text("Rank correlation of significance"),
+        )
+        ask.or_(stable).first.wait_for()
+        if ask.count():
+            ask.click()
+        stable.wait_for()
+        expect(
+            page.get_by_text("Top region is a true one" if masks else "has no masks")
+        ).to_be_visible()
+
+        go(page, "Model")
+        open_tab(page, "Save and load")
+        model = download(page, "Save the model", folder)
+        page.close()
+
+    with serve() as server:
+        page = new_page(f"{server.url}/model")
+        open_tab(page, "Save and load")
+        give(page, "A saved model", model)
+        expect(page.get_by_role("combobox", name="Data set")).to_have_value(
+            f"Yours: {pictures.name}"
+        )
+        settle(page)
+        assert first_mistake(page) == mistake
+
+        go(page, "Model")
+        give(page, "They need no labels", new_pictures)
+        page.get_by_role("button", name="Predict", exact=True).click()
+        page.locator(".card").first.wait_for()
+        settle(page)
+        table, new = (
+            pd.read_csv(download(page, "New predictions", folder)),
+            load_dataset(new_pictures),
+        )
+        assert table.filter(like="score").to_numpy() == pytest.approx(
+            load_model(model).class_scores(new.bags), abs=1e-6
+        )
+        with zipfile.ZipFile(download(page, "New overlays", folder)) as overlays:
+            assert len(overlays.namelist()) >= len(new)
+        page.locator(".card").nth(1).locator("button").last.click()
+        predicted = table.predicted[1].replace(";", ", ")
+        expect(page.get_by_text(f"Predicted {predicted} · a new bag")).to_be_visible()
+        settle(page)
+        page.reload()
+        page.get_by_role("button", name="Back to Model").click()
+        open_tab(page, "Export")
+        report = download(page, re.compile("Report$"), folder)
+        page.close()
+
+    page = new_page("data:text/html,<div data-testid=stApp data-test-script-state=notRunning>")
+    page.context.set_offline(True)
+    page.goto(report.as_uri())
+    expect(page.locator(".numbers b").first).to_have_text(percent)
+    charts = page.locator(".plotly-graph-div")
+    expect(charts.filter(has=page.locator(".main-svg"))).to_have_count(charts.count())
+    assert charts.count() > 2 and page.locator("figure img").count() > 2
+
+
+@pytest.mark.parametrize("name", ["class-folders.zip", "multi-label.zip"])
+def test_on_the_example_files(new_page, tmp_path, name):
+    for file in (name, "new-scenes.zip"):
+        (tmp_path / file).write_bytes(example_files()[file][1])
+    do_the_job(new_page, tmp_path / name, tmp_path / "new-scenes.zip", tmp_path, masks=False)
+
+
+@pytest.mark.parametrize("labels", ["masks", "multilabel.csv"])
+def test_on_msrc8(new_page, tmp_path, public_data, labels):
+    root = public_data / "msrc8"
+    extras = root.glob("masks/*/*") if labels == "masks" else [root / labels]
+    images = sorted(root.glob("images/*/*"))
+    with zipfile.ZipFile(tmp_path / "msrc8.zip", "w") as archive:
+        for path in [*images, *extras]:
+            archive.write(path, path.relative_to(root))
+    with zipfile.ZipFile(tmp_path / "unlabelled.zip", "w") as archive:
+        for path in images[::40]:
+            archive.write(path, path.name)
+    do_the_job(
+        new_page, tmp_path / "msrc8.zip", tmp_path / "unlabelled.zip", tmp_path, labels == "masks"
+    )
