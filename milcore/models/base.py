@@ -83,7 +83,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
                 if fixed != prepared_for:
                     space = Space.fit(checked, model.standardize, model.n_components)
                     scaled = space.transform(checked)
-                    training = TrainingSet(scaled, membership, _spread(scaled, model.max_instances))
+                    training = TrainingSet(scaled, membership, spread_out(scaled, model.max_instances))
                     shared: dict[Any, Any] = {}
                     prepared_for = fixed
                 model.classes_, model.multilabel_ = classes, multilabel
@@ -177,7 +177,7 @@ def _read_labels(y: ArrayLike | None, n_bags: int) -> tuple[np.ndarray, np.ndarr
     return classes, codes[:, None] == np.arange(len(classes)), False
 
 
-def _spread(bags: Bags, limit: int | None) -> np.ndarray:
+def spread_out(bags: Bags, limit: int | None) -> np.ndarray:
     """Mark up to `limit` instances per bag, each the farthest from those marked before it.
 
     Unlike a random sample, this keeps a rare kind of instance, which a witness often is.

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from milcore.data.samples import SAMPLES
+from milcore.ui.bound import bound
 from milcore.ui.settings import CHOICES, METHOD_NAMES
 from milcore.ui.workspace import OWN, Workspace
 
@@ -33,6 +34,8 @@ _HELP = {
     ("m3i", "formulation"): "Paper sums distances, as printed, which favours the smaller class "
     "and lets the metric collapse. Balanced averages them and holds the metric near Euclidean.",
     ("m3i", "max_rounds"): "How often the metric step and the weight step may alternate.",
+    ("m3i", "shrinkage"): "How firmly the balanced formulation holds each metric near Euclidean. "
+    "A loosely held metric does the work alone and leaves significance flat.",
     ("milmpc", "min_novelty"): "Selection ends when no candidate has this share of new members.",
     ("both", "n_components"): "Reduce the features by PCA, fitted on the training bags. Automatic "
     "takes 48 components when there are more than 256 features.",
@@ -84,6 +87,7 @@ def _advanced(ws: Workspace, method: str) -> None:
         _setting(ws, "m3i", "variant", "Variant", st.selectbox, VARIANT_NAMES.get)
         _setting(ws, "m3i", "formulation", "Formulation", st.selectbox, str.capitalize)
         _setting(ws, "m3i", "max_rounds", "Rounds")
+        _setting(ws, "m3i", "shrinkage", "Hold on the metric", st.selectbox, _or_automatic)
     else:
         _setting(ws, "milmpc", "min_novelty", "Least novelty")
     words = {"auto": "Automatic", None: "All"}
@@ -92,6 +96,10 @@ def _advanced(ws: Workspace, method: str) -> None:
     _setting(ws, "split", "share", "Held out", shown="{:.0%}".format)
     _setting(ws, "split", "seed", "Split")
     st.button("Reset settings", on_click=ws.reset_settings, width="stretch")
+
+
+def _or_automatic(value: float | None) -> str:
+    return "Automatic" if value is None else f"{value:g}"
 
 
 def _setting(
@@ -134,14 +142,5 @@ def _bound(
     **extras: Any,
 ) -> None:
     """A widget that shows `value`, whatever changed it, and passes the user's choice to `store`."""
-    key = key or label
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
-    widget(
-        label,
-        list(options),
-        format_func=shown,
-        key=key,
-        on_change=lambda: store(st.session_state[key]),
-        **extras,
-    )
+    options = list(options)
+    bound(widget, label, value, store, key or label, options=options, format_func=shown, **extras)

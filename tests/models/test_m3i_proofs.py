@@ -7,6 +7,7 @@ from scipy.optimize import approx_fprime
 
 from milcore import M3I
 from milcore.bags import Bags
+from milcore.data.generators import ASSUMPTIONS, generate
 from milcore.matching import nearest
 from milcore.models.m3i.margins import Margins
 from milcore.models.m3i.scatter import scatter_matrices
@@ -205,6 +206,14 @@ def test_metrics_stay_positive_semidefinite_and_weights_non_negative(seed):
     assert np.linalg.eigvalsh(model.metrics_).min() >= -1e-9
     assert np.nanmin(np.concatenate(model.significance_)) >= 0
     assert model.history_[-1]["slack"] < model.history_[0]["slack"]
+
+
+@pytest.mark.parametrize("assumption", ASSUMPTIONS)
+def test_the_balanced_metric_does_not_collapse_in_two_dimensions(assumption):
+    seen, unseen = generate(assumption, seed=1), generate(assumption, seed=2)
+    model = M3I().fit(seen.bags, seen.y)
+    assert np.linalg.eigvalsh(model.metrics_).min() > 0.099
+    assert model.score(unseen.bags, unseen.y) > 0.8
 
 
 def test_each_variant_learns_only_its_own_part():

@@ -5,7 +5,7 @@ x_k for class k's unknowns and A_k for the matrix that gives its column of dista
 
     min  sum_k stiffness_k / 2 |x_k - centre_k|^2  +  <pull, D>  +  sum_t cost_t hinge(slack_t)
 
-over x_k in a cone. For multipliers in [0, cost], the best x is a projection onto that cone, so
+over x_k in a convex set. For multipliers in [0, cost], the best x is a projection onto it, so
 the dual is smooth, has one variable per constraint and only box bounds: L-BFGS-B's home ground.
 """
 

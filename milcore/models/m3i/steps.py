@@ -1,6 +1,7 @@
 """The metric step (eq. 7) and the weight step (eq. 10), in both formulations."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from milcore.models.m3i.symmetric import nearest_psd, pack, unpack
 from milcore.progress import Progress, portion, span
 
 _METRIC_SHARE = 0.1  # of C: the metric has far more freedom than the weights
+_LEAST_EIGENVALUE = 0.1  # a metric blind to some direction would match unlike instances
 _BALANCED_GAP, _PAPER_GAP = 3e-3, 1e-3  # relative duality gaps that end a step
 _PROXIMAL_STEPS = 25
 
@@ -49,14 +51,14 @@ class Steps:
         return State(metrics, state.weights, matches), objective
 
     def _held_metrics(self, state: State, progress: Progress) -> tuple[list[np.ndarray], float]:
-        """Eq. 7 plus shrinkage * sum_k |M_k - I|^2."""
+        """Eq. 7 plus shrinkage * sum_k |M_k - I|^2, with a floor under the eigenvalues."""
         problem = self.problem
         step = self._step(
             self.C * _METRIC_SHARE,
             designs=problem.scatters(state, portion(progress, 0, 2)),
             centres=[pack(metric) for metric in problem.start.metrics],
             stiffness=np.full(len(problem.pools), 2 * self.shrinkage),
-            project=nearest_psd,
+            project=partial(nearest_psd, floor=_LEAST_EIGENVALUE),
             pull=problem.margins.pull,
         )
         start = self._multipliers.get("metrics")

@@ -20,9 +20,10 @@ def unpack(vector: np.ndarray) -> np.ndarray:
     return (vector / weight).take(slots)
 
 
-def nearest_psd(vector: np.ndarray) -> np.ndarray:
-    """The packed positive semidefinite matrix nearest to a packed symmetric one."""
+def nearest_psd(vector: np.ndarray, floor: float = 0.0) -> np.ndarray:
+    """The packed matrix nearest to a packed symmetric one with no eigenvalue below `floor`."""
     matrix = unpack(vector)
+    matrix.flat[:: len(matrix) + 1] -= floor
     if lapack.dpotrf(matrix)[1] == 0:  # a Cholesky factor exists, at a tenth of eigh's cost
         return vector
     values, vectors = np.linalg.eigh(matrix)

@@ -128,19 +128,27 @@ class MILMPC(BagClassifier):
             report = portion(progress, done, len(targets))
             rows = np.flatnonzero(training.membership[bags.owner, k])
             found = self._select(training, k, rows, shared, span(report, 0, 0.7))
-            points = bags.instances[rows[found.members]]
-            # A smaller nc selects a prefix of a larger one's members, so a sweep only adds columns.
-            key = ("distances", k, self.min_novelty)
-            known = shared.get(key, np.empty((len(bags), 0), points.dtype))
-            if len(points) > known.shape[1]:
-                more = nearest(points[known.shape[1] :], bags, span(report, 0.7, 1)).distance
-                known = shared[key] = np.hstack([known, more])
-            label = self.classes_.tolist()[k]
+            label, members = self.classes_.tolist()[k], rows[found.members]
             self.concept_sets_[label] = found
-            self.detectors_[label] = Detector.fit(
-                points, known[:, : len(points)], training.membership[:, k], self.C
-            )
+            # Every nc past convergence selects the same members, and so has the same detector.
+            key = ("detector", k, self.min_novelty, len(members), self.C)
+            if key not in shared:
+                distances = self._distances(bags, k, members, shared, span(report, 0.7, 1))
+                has = training.membership[:, k]
+                shared[key] = Detector.fit(bags.instances[members], distances, has, self.C)
+            self.detectors_[label] = shared[key]
         progress(1, "Done")
+
+    def _distances(
+        self, bags: Bags, k: int, members: np.ndarray, shared: dict[Any, Any], progress: Progress
+    ) -> np.ndarray:
+        """A smaller nc selects a prefix of a larger one's members, so a sweep only adds columns."""
+        key = ("distances", k, self.min_novelty)
+        known = shared.get(key, np.empty((len(bags), 0), bags.instances.dtype))
+        if len(members) > known.shape[1]:
+            more = nearest(bags.instances[members[known.shape[1] :]], bags, progress).distance
+            known = shared[key] = np.hstack([known, more])
+        return known[:, : len(members)]
 
     def _select(
         self,

@@ -61,7 +61,7 @@ class Worker:
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
     if hasattr(os, "nice"):
-        os.nice(10)  # pages come first
+        os.nice(5)  # pages come first
     reported = 0.0
 
     def send(message: Message) -> None:

@@ -1,12 +1,12 @@
 """The way from lesson to lesson, and each lesson's own controls."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from milcore.lessons import CHAPTERS, LESSONS
+from milcore.ui.bound import bound
 from milcore.ui.views.learn.place import Place
 
 _choice = partial(st.segmented_control, required=True)
@@ -42,16 +42,17 @@ def settings(place: Place) -> None:
     for control in place.lesson.controls:
         if not control.needs.items() <= place.settings.items():
             continue
-        widget: Callable[..., Any] = row.toggle
-        if control.kind != "switch":
-            chooser: Any = _choice if control.kind == "choice" else st.select_slider
-            widget = partial(
-                chooser, options=list(control.options), format_func=control.options.get
-            )
-        key = f"learn {place.lesson.name} {control.name}"
+        widget: Any = {"switch": st.toggle, "choice": _choice}.get(control.kind, st.select_slider)
+        choices = {"options": list(control.options), "format_func": control.options.get}
         with row:
-            store = partial(place.change, control.name)
-            _bound(widget, control.label, key, place.settings[control.name], store)
+            bound(
+                widget,
+                control.label,
+                place.settings[control.name],
+                partial(place.change, control.name),
+                f"learn {place.lesson.name} {control.name}",
+                **({} if control.kind == "switch" else choices),
+            )
 
 
 def _chapter(place: Place) -> list[str]:
@@ -60,15 +61,5 @@ def _chapter(place: Place) -> list[str]:
 
 
 def _tabs(label: str, names: dict[str, str], value: str, place: Place) -> None:
-    widget = partial(_choice, options=list(names), format_func=names.__getitem__)
-    _bound(
-        partial(widget, label_visibility="collapsed"), label, f"learn {label}", value, place.open
-    )
-
-
-def _bound(
-    widget: Callable[..., Any], label: str, key: str, value: Any, store: Callable[[Any], None]
-) -> None:
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
-    widget(label, key=key, on_change=lambda: store(st.session_state[key]))
+    choices = {"options": list(names), "format_func": names.get, "label_visibility": "collapsed"}
+    bound(_choice, label, value, place.open, f"learn {label}", **choices)
