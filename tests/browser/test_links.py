@@ -142,7 +142,7 @@ def test_a_concept_member_and_a_map_point(new_page, server):
     point = plot.locator(".scatterlayer .trace").last.locator(".point").first
     point.hover(force=True)
     named = re.search(
-        r"Bag (.+), instance (\d+)", plot.locator(".hovertext .line").first.text_content()
+        r"Bag (.+), instance (\d+)", plot.locator(".hovertext text").first.text_content()
     )
     page.mouse.down()
     page.mouse.up()
@@ -173,7 +173,7 @@ def test_a_square_opens_its_row_and_a_row_can_be_picked(new_page, server):
     page = new_page(f"{server.url}/regions?data=musk1")
     plot = page.locator(".js-plotly-plot").first
     plot.locator(".scatterlayer .point").nth(1).hover(force=True)
-    hover = plot.locator(".hovertext .line").first.text_content()
+    hover = plot.locator(".hovertext text").first.text_content()
     named = re.search(r"Bag (.+), instance (\d+)", hover)
     page.mouse.down()
     page.mouse.up()
