@@ -7,25 +7,25 @@ from sklearn.base import clone
 from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from benchmarks.common import CLASSIC, SEEDS, has_public_data, header, public, row, verdict
+from benchmarks.common import CLASSIC, REPEATS, has_public_data, header, public, row, verdict
 from benchmarks.peers import Abmil, Miles
 from milcore import M3I, MILMPC, Dataset
 from milcore.models.m3i import VARIANTS
 
 
-def accuracy(model: Any, data: Dataset, folds: int) -> float:
-    """In per cent, over three repeats."""
-    splits = (StratifiedKFold(folds, shuffle=True, random_state=seed) for seed in SEEDS)
+def accuracy(model: Any, data: Dataset, folds: int, repeats: int = REPEATS) -> float:
+    """In per cent. The seeds count from 0; the defaults were chosen on seeds from 100."""
+    splits = (StratifiedKFold(folds, shuffle=True, random_state=seed) for seed in range(repeats))
     predictions = [cross_val_predict(model, data.bags, data.y, cv=cv, n_jobs=-1) for cv in splits]
     return float(100 * np.mean(np.array(predictions) == data.y))
 
 
-def classic_table(models: dict[str, tuple[Any, float | None]]) -> None:
+def classic_table(models: dict[str, tuple[Any, float | None]], repeats: int = REPEATS) -> None:
     """Each model comes with the mean that it should reach, or None."""
     sets = [public(name) for name in CLASSIC]
     header("10-fold accuracy, %", *CLASSIC, "Mean", "Target")
     for name, (model, target) in models.items():
-        scores = [accuracy(model, data, 10) for data in sets]
+        scores = [accuracy(model, data, 10, repeats) for data in sets]
         mean = np.mean(scores)
         outcome = verdict(f"{target:g}", mean >= target) if target else ""
         row(name, *(f"{score:.1f}" for score in [*scores, mean]), outcome)
@@ -47,7 +47,10 @@ def run() -> None:
     scores = [accuracy(model, corel, 2) for model in ours.values()]
     ahead = verdict("80, and ahead of its variants", scores[0] >= max(80, *scores[1:4]))
     row("corel1000, 2-fold accuracy, %", *(f"{score:.1f}" for score in scores), ahead)
-    f1 = [np.mean([micro_f1(model, scene, seed) for seed in SEEDS]) for model in ours.values()]
+    f1 = [
+        np.mean([micro_f1(model, scene, seed) for seed in range(REPEATS)])
+        for model in ours.values()
+    ]
     row("scene_miml, micro-F1", *(f"{score:.3f}" for score in f1), verdict("0.58", f1[0] >= 0.58))
     classic_table(
         {

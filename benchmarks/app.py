@@ -17,7 +17,7 @@ _MARKS = {
     "Regions": ".panel img",
     "Metrics": ".heatmaplayer image",
     "Concepts": ".thumbnails img",
-    "Inspect": ".js-plotly-plot image",
+    "Inspect": ".thumbnails img",
     "Overview": ".panel img",
 }
 

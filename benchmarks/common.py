@@ -9,7 +9,7 @@ from time import perf_counter
 from milcore import Dataset, load_dataset
 
 CLASSIC = ("musk1", "musk2", "elephant", "fox", "tiger")
-SEEDS = (0, 1, 2)
+REPEATS = 3
 
 
 def has_public_data() -> bool:

@@ -1,9 +1,11 @@
 """Other libraries' methods, as scikit-learn estimators for two classes."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
@@ -23,14 +25,15 @@ class _Peer(ClassifierMixin, BaseEstimator):
 class Miles(_Peer):
     """The `mil` package's MILESMapping, with sigma^2 = p, and an L1 linear SVM."""
 
-    def fit(self, bags: BagList, y: np.ndarray) -> Self:
+    def fit(self, bags: BagList, y: Any) -> Self:
         from mil.bag_representation.mapping import MILESMapping
 
         scaled = self._prepare(bags, y)
         self.mapping_ = MILESMapping(sigma2=bags[0].shape[1])
         self.mapping_.check_exceptions = lambda bags: None  # it fails on ragged lists in NumPy 2
         embedded = self.mapping_.fit(scaled).transform(scaled)
-        self.svm_ = LinearSVC(penalty="l1", dual=False, random_state=0).fit(embedded, y)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.svm_ = LinearSVC(penalty="l1", dual=False, random_state=0).fit(embedded, y)
         return self
 
     def predict(self, bags: BagList) -> np.ndarray:
@@ -40,7 +43,7 @@ class Miles(_Peer):
 class Abmil(_Peer):
     """torchmil's ABMIL: one 128-unit layer, Adam at 0.001, 20 epochs, batches of 16."""
 
-    def fit(self, bags: BagList, y: np.ndarray) -> Self:
+    def fit(self, bags: BagList, y: Any) -> Self:
         import torch
         from torchmil.models import ABMIL
 

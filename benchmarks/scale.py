@@ -37,8 +37,9 @@ def slides(n_bags: int, size: int, p: int) -> Dataset:
     return Dataset(bags, y, list(map(str, range(n_bags))), ["0", "1"], list(map(str, range(p))))
 
 
-def measure(method: str, n_bags: int, size: int, p: int, settings: dict[str, Any]) -> list[str]:
-    """Train on `n_bags` as the app does, scoring all and explaining a tenth more, held out."""
+def measure(method: str, shape: list[int], settings: dict[str, Any]) -> list[str]:
+    """Train on that many bags as the app does, scoring all and explaining a tenth more, held out."""
+    n_bags, size, p = shape
     data, model = slides(n_bags * 11 // 10, size, p), METHODS[method](**settings)
     train, test = holdout(data, 1 / 11)
     cost = estimate(model, data.sizes[train], p, data.membership[train])
@@ -65,4 +66,4 @@ def run() -> None:
         name = " x ".join(f"{side:,}" for side in shape) + (", reduced" if settings else "")
         for method in METHODS:
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                row(name, method, *fresh.submit(measure, method, *shape, settings).result())
+                row(name, method, *fresh.submit(measure, method, shape, settings).result())

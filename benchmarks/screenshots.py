@@ -10,7 +10,7 @@ SHOTS = {
     "overview": ("/", ".panel img"),
     "inspect": ("/inspect", ".thumbnails img"),
     "concepts": ("/concepts", "text=UMAP of bags"),
-    "learn": ("/learn?lesson=3", "text=Try this"),
+    "learn": ("/learn?lesson=m3i&step=6", "text=Try this"),
 }
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ def run() -> None:
     if has_public_data():
         classic_table(
             {
+                "M3I, defaults": (make_method("m3i"), None),
                 "Min-max SVM": (make_method("minmax-svm"), None),
-                "MILMPC, tuned": (make_method("milmpc-tuned"), None),
                 "M3I, tuned": (make_method("m3i-tuned"), 85),
-            }
+            },
+            repeats=1,  # each outer fold costs 150 fits
         )

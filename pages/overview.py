@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from milcore.evaluation.run import Quantity
 from milcore.ui.gallery import legend
 from milcore.ui.marks import show_bags
 from milcore.ui.shell import enter, require_run
@@ -13,7 +14,7 @@ st.header("Which instances earned the label?", anchor=False)
 run = require_run(ws)
 
 overview.scores(ws, run)
-quantity = "significance" if run.method == "m3i" else "evidence"
+quantity: Quantity = "significance" if run.method == "m3i" else "evidence"
 st.markdown(reading.how_to_read(run, quantity))
 scale = scale_of(run, quantity)
 legend(scale)

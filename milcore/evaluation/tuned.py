@@ -39,7 +39,7 @@ class Tuned(BagClassifier):
     def fit(
         self,
         bags: BagsLike,
-        y: ArrayLike,
+        y: ArrayLike | None,
         progress: Progress | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
@@ -47,7 +47,7 @@ class Tuned(BagClassifier):
         progress, checked = progress or silent, check_bags(bags)
         # An ordinary fit checks the labels and parameters, and is the answer if no search can be.
         model = clone(self.estimator).fit(checked, y, span(progress, 0, 0.02))
-        labels = np.asarray(y) if model.multilabel_ else np.ravel(y)
+        labels = np.asarray(y) if model.multilabel_ else np.asarray(y).ravel()
         together = None if groups is None else np.asarray(groups)
         names = model.classes_.astype(str).tolist()
         data = Dataset(checked, labels, [""] * len(checked), names, [], together)
@@ -69,7 +69,7 @@ class Tuned(BagClassifier):
     def sweep(
         self,
         bags: BagsLike,
-        y: ArrayLike,
+        y: ArrayLike | None,
         settings: Iterable[Mapping[str, Any]],
         progress: Progress | None = None,
     ) -> Iterator[Self]:

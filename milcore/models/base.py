@@ -48,20 +48,20 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     space_: Space
     _sweepable: tuple[str, ...] = ()  # the parameters that `_fit` may vary under one `shared`
 
-    def fit(self, bags: BagsLike, y: ArrayLike, progress: Progress | None = None) -> Self:
+    def fit(self, bags: BagsLike, y: ArrayLike | None, progress: Progress | None = None) -> Self:
         """Learn from a list of (n_i, p) bags and their (N,) labels or (N, K) 0/1 label matrix.
 
         `progress(fraction, message)` is called often, and may raise `milcore.Cancelled`. A fit
         that fails or is cancelled leaves the estimator as it was.
         """
         (fitted,) = self.sweep(bags, y, [{}], progress)
-        vars(self).update(vars(fitted))
+        self.__dict__.update(vars(fitted))
         return self
 
     def sweep(
         self,
         bags: BagsLike,
-        y: ArrayLike,
+        y: ArrayLike | None,
         settings: Iterable[Mapping[str, Any]],
         progress: Progress | None = None,
     ) -> Iterator[Self]:
@@ -83,7 +83,9 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
                 if fixed != prepared_for:
                     space = Space.fit(checked, model.standardize, model.n_components)
                     scaled = space.transform(checked)
-                    training = TrainingSet(scaled, membership, spread_out(scaled, model.max_instances))
+                    training = TrainingSet(
+                        scaled, membership, spread_out(scaled, model.max_instances)
+                    )
                     shared: dict[Any, Any] = {}
                     prepared_for = fixed
                 model.classes_, model.multilabel_ = classes, multilabel
@@ -133,8 +135,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         self, name: str, least: float, most: float = np.inf, whole: bool = False
     ) -> None:
         value: Any = getattr(self, name)
-        number = isinstance(value, Integral if whole else Real) and np.isfinite(value)
-        if not (number and least <= value <= most):
+        number = float(value) if isinstance(value, Integral if whole else Real) else np.nan
+        if not (np.isfinite(number) and least <= number <= most):
             kind = "a whole number" if whole else "a number"
             span = f"of at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
             raise DataError(f"{name} must be {kind} {span}, not {value!r}.")
@@ -185,7 +187,7 @@ def spread_out(bags: Bags, limit: int | None) -> np.ndarray:
     if limit is None:
         return np.ones(len(bags.instances), dtype=bool)
     marked = (bags.sizes <= limit)[bags.owner]
-    for i in np.flatnonzero(bags.sizes > limit):
+    for i in np.flatnonzero(bags.sizes > limit).tolist():
         bag = bags[i]
         lengths = np.einsum("ij,ij->i", bag, bag)
         latest = (lengths - 2 * (bag @ bag.mean(axis=0))).argmin()  # the most central comes first

@@ -74,7 +74,7 @@ class Space:
         """A name for each working coordinate."""
         if self.components is not None:
             return [f"component {i + 1}" for i in range(self.components.shape[1])]
-        return [feature_names[j] for j in np.flatnonzero(self.kept)]
+        return [feature_names[j] for j in np.flatnonzero(self.kept).tolist()]
 
     def lift(self, metric: np.ndarray) -> np.ndarray:
         """An (r, r) metric as (p, p) over the scaled features; the identity on dropped ones."""

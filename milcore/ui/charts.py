@@ -1,16 +1,9 @@
 """Plotly figures on a page."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
-
-
-class Selection(NamedTuple):
-    """(trace, point) pairs. `dragged` tells a lasso or a box from a click."""
-
-    points: list[tuple[int, int]]
-    dragged: bool
 
 
 def chart(figure: go.Figure, key: str) -> None:
@@ -18,14 +11,13 @@ def chart(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=_config(key))
 
 
-def selectable_chart(figure: go.Figure, key: str, lasso: bool = False) -> Selection:
-    """As `chart`, and return the markers or bars that are selected."""
+def selectable_chart(figure: go.Figure, key: str, lasso: bool = False) -> list[tuple[int, int]]:
+    """As `chart`, and return the (trace, point) of each selected marker or bar."""
     modes: Any = ("lasso", "box") if lasso else ("points",)
     event: Any = st.plotly_chart(
         figure, key=key, config=_config(key), on_select="rerun", selection_mode=modes
     )
-    points = [(p["curve_number"], p["point_index"]) for p in event.selection.points]
-    return Selection(points, bool(event.selection.lasso or event.selection.box))
+    return [(p["curve_number"], p["point_index"]) for p in event.selection.points]
 
 
 def _config(name: str) -> dict[str, Any]:

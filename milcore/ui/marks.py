@@ -48,7 +48,6 @@ def show_bags(
         ]
         if original or not panels:
             panels.insert(0, Panel(Image.fromarray(pictures.image(i, PICTURE_SIDE))))
-            classes[i].insert(0, None)
         card = Card(panels, run.data.bag_ids[i], "trained on")
         if not run.trained_on[i]:
             card.note = f"{'✓' if run.right[i] else '✗'} predicted {run.names(run.predicted[i])}"
@@ -56,7 +55,8 @@ def show_bags(
         cards.append(card)
     if click := gallery(cards, key):
         i = bags[click.card]
-        open_instance(i, instance_at(pictures, i, click.at), classes[i][click.panel], run.method)
+        shown = [k, *classes[i]][-len(cards[click.card].panels) :]  # the original has no class
+        open_instance(i, instance_at(pictures, i, click.at), shown[click.panel], run.method)
 
 
 def instance_at(pictures: Pictures, i: int, at: tuple[float, float] | None) -> int | None:
@@ -110,6 +110,6 @@ def show_instances(
 
 def _show_rows(run: Run, quantity: Quantity, rows: list[tuple[int, int]], key: str) -> None:
     figure, marks = bag_rows(run, quantity, rows)
-    for _, point in selectable_chart(figure, key).points:
+    for _, point in selectable_chart(figure, key):
         _, k = rows[figure.data[0].y[point]]
         open_instance(marks[point].bag, marks[point].instance, k, run.method)

@@ -1,4 +1,4 @@
-"""Ties a Streamlit session to its workspace: by a cookie for what is private, by the URL for links."""
+"""Ties a session to its workspace: by a cookie for what is private, by the URL for links."""
 
 import re
 import secrets

@@ -41,7 +41,6 @@ CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
 _URL_NAMES = {("milmpc", "C"): "svm_C", ("split", "seed"): "split", ("split", "share"): "held_out"}
 
 
-
 def _defaults() -> dict[str, dict[str, Any]]:
     return {
         "m3i": {},
@@ -72,7 +71,9 @@ class Settings:
             chosen = {name: defaults[name] for name in CHOICES[method]}
             settings.values[method] = chosen | dict((own or {}).get(method, {}))
         if class_names:
-            settings.positive = class_names.index(positive) if positive else default_positive(class_names)
+            settings.positive = (
+                class_names.index(positive) if positive else default_positive(class_names)
+            )
         return settings
 
     def model(self, method: str, class_names: list[str]) -> Model:

@@ -20,12 +20,11 @@ _REDUCED_COMPONENTS, _REDUCED_SECONDS = 48, 180  # what the offer of a smaller f
 
 
 def current_run(ws: Workspace, method: str, wait: bool = True) -> Run | None:
-    """The method's latest run. If the settings have moved, this refits or offers to, and says so."""
+    """The method's latest run. If the settings have moved, this refits or offers to."""
     if not ws.is_current(method):
         _collect(ws, method)
     if ws.is_current(method):
-        ws.cancel(method)
-        ws.jobs.pop(method, None)
+        ws.forget(method)
         return ws.run(method)
     cost = _cost(ws, method)
     job = ws.jobs.get(method)

@@ -85,6 +85,7 @@ class Workspace:
         """Take up the data set of a "load" job that has finished, on whichever page we are."""
         if (job := self.jobs.get("load")) and job.result is not None:
             self.use_data(self.jobs.pop("load").result)
+            self.kept.update(self.kept.pop("loading", {}))
             self.kept.update({"just loaded": True, "own bytes": job.size})
 
     def run(self, method: str) -> Run | None:
@@ -99,6 +100,16 @@ class Workspace:
 
     def keep_run(self, kept: KeptRun) -> None:
         self.runs[kept.data_key not in SAMPLES, kept.run.method] = kept
+
+    def adopt(self, run: Run, size: int) -> None:
+        """Make a loaded run of `size` bytes the user's own data set, settings and latest run."""
+        self.use_data(run.data)
+        self.method = run.method
+        self.settings.describe(run)
+        self.keep_run(KeptRun(self.own_key, self.settings.key(run.method), run))
+        self.kept["own bytes"] = size
+        for name in ("load source", "load options"):
+            self.kept.pop(name, None)
 
     def start(
         self,
@@ -126,6 +137,11 @@ class Workspace:
             self.jobs[slot] = Job(job.key, None, parts=list(job.parts))
             self.jobs[slot].end("cancelled")
 
+    def forget(self, slot: str) -> None:
+        """Cancel the slot's job, if any, and empty the slot."""
+        if job := self.jobs.pop(slot, None):
+            QUEUE.release(job, self.browser)
+
     def fork(self) -> "Workspace":
         return replace(
             self,
@@ -139,4 +155,6 @@ class Workspace:
     def size(self) -> int:
         """Roughly the bytes that it alone keeps alive."""
         own = sum(bag.nbytes for bag in self.own_data.bags) if self.own_data else 0
-        return max(own, self.kept.get("own bytes", 0)) + sum(j.size for j in self.jobs.values())
+        own = max(own, self.kept.get("own bytes", 0))
+        own += sum(self.kept[name].size for name in ("new bags", "bare model") if name in self.kept)
+        return own + sum(job.size for job in self.jobs.values())

@@ -21,7 +21,7 @@ class _Blind(BagClassifier):
     def sweep(
         self,
         bags: BagsLike,
-        y: ArrayLike,
+        y: ArrayLike | None,
         settings: Iterable[Mapping[str, Any]],
         progress: Progress | None = None,
     ) -> Iterator[Self]:

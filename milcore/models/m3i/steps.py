@@ -74,7 +74,7 @@ class Steps:
         """
         problem, margins = self.problem, self.problem.margins
         _, spread, axes = np.linalg.svd(problem.bags.instances.astype(float), full_matrices=False)
-        rank = max(1, np.count_nonzero(spread > 1e-7 * spread[0]))
+        rank = max(1, int(np.sum(spread > 1e-7 * spread[0])))
         basis = axes[:rank].T / (spread[:rank] if spread[0] else 1)
         n_classes = len(problem.pools)
         step = self._step(

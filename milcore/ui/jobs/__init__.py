@@ -1,4 +1,4 @@
-"""Work that runs outside the page's script, so that it survives widgets, page switches and reload."""
+"""Work outside the page's script, which survives widgets, page switches and reload."""
 
 from milcore.ui.jobs.job import Job, Task
 from milcore.ui.jobs.queue import QUEUE, Lane

@@ -30,8 +30,8 @@ def maps(ws: Workspace, run: Run, k: int, step: int, h: np.ndarray) -> None:
         xy, name = _projected(ws, "instance map", points)
         figure, rows = instance_map(run, k, ids, xy, step, name)
         figure.update_layout(dragmode="lasso" if lasso else "pan")
-        chosen = selectable_chart(figure, f"instances-{name}", lasso).points
-        marks = [Mark(*ids[rows[trace][point]].tolist(), 0) for trace, point in chosen]
+        chosen = selectable_chart(figure, f"instances-{name}", lasso)
+        marks = [Mark(i, j, 0) for i, j in (ids[rows[t][point]].tolist() for t, point in chosen)]
         _progress(ws, "instance map", name)
         if len(ids) < (total := run.data.sizes[run.train].sum()):
             st.caption(f"A sample of {len(ids):,} of {total:,} instances, concept members first.")
@@ -39,7 +39,7 @@ def maps(ws: Workspace, run: Run, k: int, step: int, h: np.ndarray) -> None:
         xy, name = _projected(ws, "bag map", h)
         figure, rows = bag_map(run, xy, k, name)
         figure.update_layout(dragmode="lasso" if lasso else "pan")
-        chosen = selectable_chart(figure, f"bags-{name}", lasso).points
+        chosen = selectable_chart(figure, f"bags-{name}", lasso)
         bags = [int(rows[trace][point]) for trace, point in chosen]
         _progress(ws, "bag map", name)
     if marks and not lasso:
@@ -60,7 +60,7 @@ def maps(ws: Workspace, run: Run, k: int, step: int, h: np.ndarray) -> None:
 
 def _projected(ws: Workspace, slot: str, points: np.ndarray) -> tuple[np.ndarray, str]:
     if len({row.tobytes() for row in points}) < projection.FEWEST_FOR_UMAP:
-        ws.jobs.pop(slot, None)
+        ws.forget(slot)
         return projection.pca_map(points), "PCA"
     key = ("umap", ws.data_key, sha256(np.ascontiguousarray(points).data).digest())
     job = ws.jobs.get(slot)
@@ -75,6 +75,6 @@ def _progress(ws: Workspace, slot: str, drawn: str) -> None:
         st.caption("There are too few distinct points for UMAP, so this is PCA.")
     elif job.state == "failed":
         st.caption(f"UMAP failed, so this is PCA. {md(job.error)}")
-        st.button("Try UMAP again", key=f"retry {slot}", on_click=ws.jobs.pop, args=(slot, None))
+        st.button("Try UMAP again", key=f"retry {slot}", on_click=ws.forget, args=(slot,))
     elif drawn == "PCA":
         job_status(slot, "This is PCA until UMAP is ready", cancellable=False, always=True)

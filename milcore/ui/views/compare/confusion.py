@@ -45,7 +45,7 @@ def confusion(ws: Workspace, comparison: Comparison) -> None:
         if len(never) and name != "majority":
             st.warning(md(f"{title_of(name)} never predicts {listed(never)}."))
     with main:
-        clicked = selectable_chart(confusion_figure(comparison, name), "confusion").points
+        clicked = selectable_chart(confusion_figure(comparison, name), "confusion")
     for i, j in opened or [divmod(point, len(columns)) for _, point in clicked]:
         if bags := tuple(cells[i][j].tolist()):
             open_instance(bags[0], k=i, method=family_of(name), among=bags)

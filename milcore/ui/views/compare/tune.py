@@ -81,7 +81,7 @@ def _grids(ws: Workspace, found: Search, measure: str, quantity: str) -> None:
         figure = tuning_figure(found, shown, title, ws.settings.values[ws.method])
         with column:  # a new key forgets the last click
             key = f"{shown}-{ws.method}-{st.session_state.get('cells chosen', 0)}"
-            for _, point in selectable_chart(figure, key).points:
+            for _, point in selectable_chart(figure, key):
                 _apply(ws, dict(zip(found.grid, cells(found.grid)[point], strict=True)))
                 st.rerun()
 
