@@ -38,7 +38,7 @@ def slides(n_bags: int, size: int, p: int) -> Dataset:
 
 
 def measure(method: str, shape: list[int], settings: dict[str, Any]) -> list[str]:
-    """Train on that many bags as the app does, scoring all and explaining a tenth more, held out."""
+    """Train as the app does, which also scores and explains a tenth more bags, held out."""
     n_bags, size, p = shape
     data, model = slides(n_bags * 11 // 10, size, p), METHODS[method](**settings)
     train, test = holdout(data, 1 / 11)

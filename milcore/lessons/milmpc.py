@@ -90,7 +90,8 @@ def _candidate(train: Dataset, new: Dataset, x: int) -> Screen:
 def _nearness(concept: np.ndarray, train: Dataset, new: Dataset) -> np.ndarray:
     """Per new bag, the mean of h(B, x) over the concept's members."""
     distances = nearest(concept, Bags.stack(train.bags)).distance
-    detector = Detector.fit(concept, distances, train.membership[:, 1], MILMPC().C)
+    home = distances.argmin(axis=0)
+    detector = Detector.fit(concept, home, distances, train.membership[:, 1], MILMPC().C)
     return detector.embed(Bags.stack(new.bags)).mean(axis=1)
 
 

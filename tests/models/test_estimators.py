@@ -41,7 +41,8 @@ def test_a_label_with_no_bags_one_bag_or_all_bags_does_no_harm(method):
 
 @pytest.mark.parametrize("names", [("no", "yes"), (-1, 1), (False, True), (0.5, 2.5), (7, 3)])
 def test_labels_come_back_as_spelled(method, names):
-    bags, y = planted(0, 40, strength=8)
+    bags, y = planted(0, 60, classes=3, strength=8)
+    bags, y = [bags[i] for i in np.flatnonzero(y)], y[y > 0] - 1  # either may be the positive class
     labels = [names[k] for k in y]
     model = method().fit(bags, labels)
     assert model.classes_.tolist() == sorted(names)

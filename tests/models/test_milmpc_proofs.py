@@ -75,7 +75,10 @@ def test_embedding_and_svm_equal_their_definitions():
     squared = np.array([cdist(points, bag, "sqeuclidean").min(axis=1) for bag in bags])
     h = np.exp(-squared / squared.mean())
     np.testing.assert_allclose(model.transform(bags), h, atol=1e-9)
-    reference = SVC(C=5, gamma=0.25 / (h.shape[1] * h.var()), tol=1e-6).fit(h, y)
+    found, seen = model.concept_sets_[1], h.copy()
+    for column, home in enumerate(found.bag[found.members]):
+        seen[home, column] = np.mean([h[i, column] for i in range(1, 30, 2) if i != home])
+    reference = SVC(C=5, gamma=0.25 / (h.shape[1] * seen.var()), tol=1e-6).fit(seen, y)
     np.testing.assert_allclose(
         model.decision_function(bags), reference.decision_function(h), atol=1e-3
     )
@@ -88,6 +91,14 @@ def test_evidence_is_the_fall_in_score_without_the_instance(classes):
     for bag, evidence in zip(new, model.explain(new), strict=True):
         without = model.class_scores([np.delete(bag, j, axis=0) for j in range(len(bag))])
         np.testing.assert_allclose(evidence, model.class_scores([bag]) - without, atol=1e-8)
+
+
+def test_few_bags_of_many_features_are_not_merely_memorised():
+    shape = {"p": 64, "sizes": (40, 41), "strength": 0}
+    (bags, y), (new, truth) = planted(0, 20, **shape), planted(1, 40, **shape)
+    for bag in [*bags[1::2], *new[1::2]]:
+        bag[:4] += 1.2
+    assert MILMPC().fit(bags, y).score(new, truth) > 0.9
 
 
 def test_the_positive_class_can_be_chosen():

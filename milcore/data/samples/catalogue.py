@@ -64,7 +64,7 @@ SAMPLES = {
         "and decoys such as tents and windmills are shared between the classes, and only a beach "
         "has both sand and water.",
         _DRAWN,
-        {"m3i": _LOCALISING, "milmpc": {"nc": 10, "C": 100.0}},
+        {"m3i": _LOCALISING, "milmpc": {"nc": 20, "C": 30.0}},
         partial(scenes.load, "scenes"),
         synthetic=True,
     ),
@@ -73,7 +73,7 @@ SAMPLES = {
         "120 drawn landscapes, each with one to three of the labels balloon, beach, cottage and "
         "sunflowers. The labels do not say which region shows which.",
         _DRAWN,
-        {"m3i": _LOCALISING, "milmpc": {"nc": 30, "C": 100.0}},
+        {"m3i": _LOCALISING, "milmpc": {"nc": 30, "C": 10.0}},
         partial(scenes.load, "scenes-multilabel"),
         synthetic=True,
     ),

@@ -20,11 +20,24 @@ class Detector:
 
     @classmethod
     def fit(
-        cls, points: np.ndarray, distances: np.ndarray, positive: np.ndarray, C: float
+        cls,
+        points: np.ndarray,
+        home: np.ndarray,
+        distances: np.ndarray,
+        positive: np.ndarray,
+        C: float,
     ) -> "Detector":
-        """`distances` is (N, c): from each point to its nearest instance in each training bag."""
+        """`home` is each point's training bag; `distances` is (N, c), from each bag to each point.
+
+        A point is at distance 0 from its home, as it will be from no new bag. With few bags or
+        many features the SVM would learn just that, so there h is the other positive bags' mean.
+        """
         width = float(distances.sum(dtype=float)) / max(distances.size, 1) or 1.0
-        return cls(points, width, RbfSvm.fit(np.exp(distances / -width), positive, C))
+        h = np.exp(distances / -width)
+        if (others := int(positive.sum()) - 1) > 0:
+            own = (home, np.arange(len(points)))
+            h[own] = (h[positive].sum(axis=0) - h[own]) / others
+        return cls(points, width, RbfSvm.fit(h, positive, C))
 
     def embed(self, bags: Bags) -> np.ndarray:
         """(N, c) h(B, x) = exp(-min |b - x|^2 / s)."""

@@ -134,8 +134,10 @@ class MILMPC(BagClassifier):
             key = ("detector", k, self.min_novelty, len(members), self.C)
             if key not in shared:
                 distances = self._distances(bags, k, members, shared, span(report, 0.7, 1))
-                has = training.membership[:, k]
-                shared[key] = Detector.fit(bags.instances[members], distances, has, self.C)
+                points, home = bags.instances[members], bags.owner[members]
+                shared[key] = Detector.fit(
+                    points, home, distances, training.membership[:, k], self.C
+                )
             self.detectors_[label] = shared[key]
         progress(1, "Done")
 
