@@ -1,8 +1,11 @@
 """Open the app."""
 
 import argparse
+import gc
 import os
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 from milcore.errors import DataError
 from milcore.paths import APP_ROOT, DATA_DIR_VARIABLE
@@ -27,6 +30,21 @@ def run(arguments: argparse.Namespace) -> None:
         flags.append(f"--server.port={arguments.port}")
     if arguments.no_browser:
         flags.append("--server.headless=true")
+    gc.disable()  # until `_preload` is done
     from streamlit.web.cli import main
 
+    Thread(target=_preload, daemon=True).start()
     main(["run", str(APP_ROOT / "app.py"), *flags], prog_name="streamlit")
+
+
+def _preload() -> None:
+    """Import the app while the server and the browser start.
+
+    Imports make many objects that live for good. Collecting garbage among them costs a fifth of
+    the start-up, and a pause in every later collection.
+    """
+    try:
+        import_module("milcore.ui.shell")
+        gc.freeze()
+    finally:
+        gc.enable()

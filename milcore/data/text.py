@@ -1,12 +1,12 @@
 """The text of a file."""
 
-from bs4 import UnicodeDammit
-
 from milcore.data.sources import Entry
 
 
 def text_of(entry: Entry) -> tuple[str, list[str]]:
     """The decoded content, and a note if its encoding had to be assumed."""
+    from bs4 import UnicodeDammit  # slow to import, and the first picture does without it
+
     decoded = UnicodeDammit(entry.read(), user_encodings=["utf-8", "windows-1252"])
     encoding = decoded.original_encoding or "utf-8"
     note = (

@@ -8,7 +8,7 @@ import numpy as np
 from milcore.data.pictures import Pictures
 
 
-@dataclass
+@dataclass(eq=False)
 class ThinnedPictures(Pictures):
     """`whole`, showing only the instances where each bag's boolean mask in `kept` is true."""
 

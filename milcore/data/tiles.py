@@ -15,7 +15,7 @@ _PAPER, _TISSUE = (250, 250, 250), (205, 205, 212)
 PerBag = float | Sequence[float | None] | None
 
 
-@dataclass
+@dataclass(eq=False)
 class TilePictures(Pictures):
     """Per bag: (n_i, 4) tile edges in pixels, the picture's size, and an image file or None.
 

@@ -1,7 +1,7 @@
 """What MILMPC's concepts are worth, which their relevance alone does not say."""
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from scipy.stats import rankdata
 
 from milcore.evaluation.run import Mark, Run
 from milcore.models.milmpc import MILMPC
@@ -36,9 +36,11 @@ def separation(run: Run, k: int, h: np.ndarray) -> np.ndarray:
         return np.full(len(found.concepts), np.nan)
     column = np.empty(len(found.bag), dtype=int)
     column[found.members] = np.arange(h.shape[1])
-    scores = []
-    for concept in found.concepts:
-        others = found.bag[concept] != np.arange(len(has))[:, None]
-        nearness = h[np.ix_(run.train, column[concept])].mean(axis=1, where=others)
-        scores.append(roc_auc_score(has, nearness))
-    return np.array(scores)
+    nearness = [
+        h[np.ix_(run.train, column[concept])].mean(
+            axis=1, where=found.bag[concept] != np.arange(len(has))[:, None]
+        )
+        for concept in found.concepts
+    ]
+    mean_rank = rankdata(nearness, axis=1)[:, has].mean(axis=1)
+    return (mean_rank - (has.sum() + 1) / 2) / (~has).sum()  # Mann and Whitney's U, scaled

@@ -1,10 +1,8 @@
-"""Two-dimensional maps of instances and of bags."""
+"""Two-dimensional maps of instances and of bags. The app imports this at launch, so it is light."""
 
 import warnings
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.neighbors import NearestNeighbors
 
 from milcore.evaluation.run import Run
 from milcore.progress import Progress, silent
@@ -47,6 +45,7 @@ def umap_map(points: np.ndarray, progress: Progress = silent) -> np.ndarray:
     if len(distinct) < FEWEST_FOR_UMAP:
         raise ValueError(f"UMAP needs at least {FEWEST_FOR_UMAP} distinct points.")
     progress(0, "Preparing UMAP")
+    from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
 
     if distinct.shape[1] > _MOST_FEATURES:
@@ -72,4 +71,6 @@ def warm_up(progress: Progress = silent) -> None:
 
 
 def _reduced(points: np.ndarray, count: int) -> np.ndarray:
+    from sklearn.decomposition import PCA
+
     return PCA(min(count, *points.shape), random_state=0).fit_transform(points)

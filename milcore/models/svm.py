@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn import config_context
-from sklearn.svm import SVC
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +18,8 @@ class RbfSvm:
     @classmethod
     def fit(cls, points: np.ndarray, positive: np.ndarray, C: float) -> "RbfSvm":
         """Both classes weigh the same in all, and gamma is a quarter of scikit-learn's "scale"."""
+        from sklearn.svm import SVC  # slow to import, and the first picture does without it
+
         if positive.all() or not positive.any():
             return cls(points[:0], np.empty(0), 1.0 if positive.all() else -1.0, 1.0)
         gamma = 0.25 / (points.shape[1] * float(points.var(dtype=float)) or 1.0)

@@ -17,12 +17,11 @@ def growth(found: ConceptSet, nc: int, step: int) -> go.Figure:
     sizes, total = [0, *(row["size"] for row in found.history)], len(found.relevance)
     fig = figure("Size of the concept set", 270, yaxis_title="Instances", showlegend=False)
     fig.add_scatter(y=sizes, mode="lines+markers", line_color=ACCENT, marker_size=5, name="size")
-    label = f"all {total:,} positive instances"
-    fig.add_hline(total, line=_DOTTED, annotation_text=label, annotation_position="top left")
     last = len(found.history)
+    _level(fig, total, f"all {total:,} positive instances")
     stop = f"{_STOPS[found.stop_reason]} at {last} (nc = {nc})"
     fig.add_annotation(x=last, y=0, text=stop, xanchor="right", yanchor="bottom", showarrow=False)
-    fig.add_vline(last, line=_DOTTED)
+    fig.add_shape(type="line", x0=last, x1=last, yref="paper", y0=0, y1=1, line=_DOTTED)
     return _replayed(fig.update_yaxes(range=[0, 1.14 * total]), last, step)
 
 
@@ -34,8 +33,7 @@ def merits(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
         values = [row[key] for row in found.history]
         fig.add_scatter(x=numbers, y=values, name=key, mode="lines+markers", line_color=colour)
     if min_novelty:
-        floor = {"annotation_text": "least novelty", "annotation_position": "top left"}
-        fig.add_hline(min_novelty * m, line=_DOTTED, **floor)
+        _level(fig, min_novelty * m, "least novelty")
     fig.update_traces(marker_size=5).update_yaxes(range=[0, 1.08 * m])
     return _replayed(fig, len(numbers), step)
 
@@ -46,7 +44,7 @@ def separations(auc: np.ndarray, step: int) -> go.Figure:
     numbers, weak = np.arange(1, len(auc) + 1), auc < BACKGROUND_BELOW
     for name, chosen, colour in (("marks it", ~weak, ACCENT), ("background", weak, NEUTRAL)):
         fig.add_bar(x=numbers[chosen], y=auc[chosen], width=0.8, name=name, marker_color=colour)
-    fig.add_hline(0.5, line=_DOTTED)
+    _level(fig, 0.5, "")
     fig.update_layout(barmode="overlay", showlegend=True).update_yaxes(range=[0, 1.05])
     return _replayed(fig, len(auc), step)
 
@@ -117,7 +115,14 @@ def _map(
     return fig, [np.flatnonzero(chosen) for _, chosen, _ in layers]
 
 
+def _level(fig: go.Figure, y: float, label: str) -> None:
+    """A named horizontal line. Plotly's own add_hline takes several times as long."""
+    text = {"text": label, "textposition": "start", "yanchor": "bottom", "xanchor": "left"}
+    fig.add_shape(type="line", xref="paper", x0=0, x1=1, y0=y, y1=y, line=_DOTTED, label=text)
+
+
 def _replayed(fig: go.Figure, last: int, step: int) -> go.Figure:
     """Shade the iteration that the replay has reached."""
-    fig.add_vrect(step - 0.5, step + 0.5, fillcolor=NEUTRAL, opacity=0.2, line_width=0)
+    band = {"yref": "paper", "y0": 0, "y1": 1, "opacity": 0.2, "line": {"width": 0}}
+    fig.add_shape(type="rect", x0=step - 0.5, x1=step + 0.5, fillcolor=NEUTRAL, **band)
     return fig.update_xaxes(title="Iteration", range=[0, last + 0.6], dtick=max(1, last // 5))

@@ -3,8 +3,11 @@
 from base64 import b64encode
 from collections.abc import Collection
 from io import BytesIO
+from threading import Lock
+from weakref import ref
 
 import numpy as np
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from milcore.data.pictures import Pictures
@@ -12,6 +15,7 @@ from milcore.viz.scale import Scale
 
 OPACITY = 0.65
 _LEVELS = 255  # colours in an overlay's palette; one more entry is transparent
+_thumbnails: LRUCache = LRUCache(1000)  # about 50 MB; its keys do not keep a data set alive
 
 
 def overlay(
@@ -55,22 +59,23 @@ def without(picture: Image.Image, region_map: np.ndarray, off: Collection[int]) 
     return Image.fromarray(pixels)
 
 
-def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112) -> Image.Image:
-    """A square around one instance, with its surroundings dimmed."""
-    left, top, right, bottom = pictures.boxes(i)[instance]
-    full = pictures.full_size(i)
+@cached(_thumbnails, key=lambda pictures, *rest: (ref(pictures), *rest), lock=Lock())
+def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> Image.Image:
+    """A square around one instance, with its surroundings dimmed. Copy it before changing it."""
+    boxes, full = pictures.boxes(i), pictures.full_size(i)
+    left, top, right, bottom = boxes[instance]
     extent = min(1.25 * max(right - left, bottom - top, 1), max(full))
     max_side = min(1280, max(side, round(max(full) * side / extent)))
-    pixels = pictures.image(i, max_side).copy()
-    chosen = np.arange(len(pictures.boxes(i))) == instance
-    inside = pictures.paint(i, chosen, max_side) > 0
-    pixels[~inside] = 0.4 * pixels[~inside] + 30
-    zoom = pixels.shape[1] / full[0]
+    picture = Image.fromarray(pictures.image(i, max_side))
+    inside = Image.fromarray(pictures.paint(i, np.arange(len(boxes)) == instance, max_side) > 0)
+    zoom = picture.width / full[0]
     centre = np.array([left + right, top + bottom]) / 2
     room = np.array(full) - extent  # negative where the picture is narrower than the square
     corner = np.where(room < 0, room / 2, np.clip(centre - extent / 2, 0, room.clip(0))) * zoom
     box = (*corner, *(corner + max(1, extent * zoom)))
-    return Image.fromarray(pixels).crop(box).resize((side, side))
+    picture = picture.crop(box)
+    dimmed = picture.point(lambda level: 0.4 * level + 30)
+    return Image.composite(picture, dimmed, inside.crop(box)).resize((side, side))
 
 
 def borders(region_map: np.ndarray) -> np.ndarray:
