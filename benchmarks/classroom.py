@@ -3,7 +3,6 @@
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ def memory(server: psutil.Process) -> float:
 
 def own_file(folder: str, student: int) -> Path:
     """Large enough that training waits for the Train button."""
-    data, path = slides(500, 100, 32), Path(folder, f"student-{student:02}.npz")
+    data, path = slides(400, 100, 32), Path(folder, f"student-{student:02}.npz")
     instances = np.vstack(data.bags) + student
     np.savez(path, X=instances, bag=np.repeat(np.arange(len(data)), data.sizes), y=np.array(data.y))
     return path
@@ -33,14 +32,11 @@ def own_file(folder: str, student: int) -> Path:
 
 def lesson(browser: Any, server: Any, folder: str) -> None:
     pages = [browser.new_context().new_page() for _ in range(STUDENTS)]
-    started = perf_counter()
 
     def done(step: str, outcome: str = "") -> None:
-        nonlocal started
-        row(step, f"{perf_counter() - started:.0f}", f"{memory(server):.2f}", outcome)
-        started = perf_counter()
+        row(step, f"{memory(server):.2f}", outcome)
 
-    header(f"{STUDENTS} browsers", "For all, s", "Server, GB", "Outcome")
+    header(f"{STUDENTS} browsers", "Server, GB", "Outcome")
     for page in pages:
         page.set_default_timeout(_WAIT)
         page.goto(server.url, wait_until="commit")

@@ -9,7 +9,6 @@ from tests.driving import ROOT, chromium, serve, settle
 SHOTS = {
     "overview": ("/", ".panel img"),
     "inspect": ("/inspect", ".thumbnails img"),
-    "concepts": ("/concepts", "text=UMAP of bags"),
     "learn": ("/learn?lesson=m3i&step=6", "text=Try this"),
 }
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.models.m3i import M3I, VARIANTS
+from milcore.models.milmpc.candidates import COMPILED_FROM
 from milcore.models.registry import Model
 from milcore.models.space import AUTO_COMPONENTS, WIDE
 
@@ -43,6 +44,7 @@ def estimate(model: Model, sizes: np.ndarray, n_features: int, membership: np.nd
         members = np.minimum(pools, model.nc * counts)
         seconds += pair * (pools @ pools + 2 * n * members.sum()) + 1e-9 * (pools @ counts**2)
         seconds += (4e-8 + 6e-11 * n_bags) * n_bags * members.sum() + 0.004 * len(pools)
+        seconds += 0.4 * (pools.max() >= COMPILED_FROM)  # starting numba
         memory += 6 * (pools @ counts) + n_bags * (8 * members.sum() + 24 * members.max())
     return Cost(float(seconds), float(memory))
 

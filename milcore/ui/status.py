@@ -22,8 +22,9 @@ def job_status(
     if job is None or not (job.active or always):
         return
     seen, calls = len(job.parts), count()
+    crowded = QUEUE.place(job) > 2  # a class that all poll at once would slow the jobs down
 
-    @st.fragment(run_every=1.0 if live else 0.5)
+    @st.fragment(run_every=2.0 if crowded else 1.0 if live else 0.5)
     def watch() -> None:
         # The first call is part of the page's own run, whose new widget values a rerun would drop.
         if next(calls) and (not job.active or (live and len(job.parts) > seen)):

@@ -8,7 +8,7 @@ from milcore.bags import Bags
 from milcore.matching import nearest
 from milcore.progress import Progress, portion, silent
 
-_COMPILED_FROM = 2500  # instances; below this a matrix product beats starting numba
+COMPILED_FROM = 2500  # instances; below this a matrix product beats starting numba
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Candidates:
         position = nearest(bags.instances, bags, portion(progress, 0, 2)).position
         everyone = np.arange(len(bags.instances))
         position[bags.owner, everyone] = everyone - bags.starts[bags.owner]  # x itself, not a twin
-        count = support_by_product if len(everyone) < _COMPILED_FROM else support_by_loop
+        count = support_by_product if len(everyone) < COMPILED_FROM else support_by_loop
         return cls(bags, position, count(bags, position, portion(progress, 1, 2)))
 
     @property

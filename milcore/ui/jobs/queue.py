@@ -1,13 +1,13 @@
 """The server's queue of jobs, shared by all browsers."""
 
 import logging
-import os
 from collections.abc import Callable, Hashable
 from threading import Condition, Thread
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
+from joblib import cpu_count
 
 from milcore.ui.jobs.job import Job, Task, perform
 from milcore.ui.jobs.worker import Worker
@@ -17,9 +17,10 @@ from milcore.ui.jobs.worker import Worker
 Lane = Literal["quick", "long", "umap"]
 _WIDTHS: dict[Lane, int] = {
     "quick": 1,
-    "long": min(4, max(2, (os.cpu_count() or 2) // 2)),
+    "long": min(4, max(2, cpu_count() // 2)),
     "umap": 1,
 }
+_THREADS = max(1, cpu_count() // _WIDTHS["long"])  # for each worker
 KEPT_BYTES, KEPT_JOBS = 512 * 1024**2, 64
 
 
@@ -84,7 +85,7 @@ class JobQueue:
                 job.state = "running"
             try:
                 if lane != "quick":
-                    worker = worker if worker and worker.alive else Worker()
+                    worker = worker if worker and worker.alive else Worker(_THREADS)
                     worker.run(job)
                 elif job.task:
                     perform(job.task, job.receive, job.unwanted.is_set)

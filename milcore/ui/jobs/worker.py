@@ -22,11 +22,15 @@ STOPPED = (
 class Worker:
     """Only this package's own objects cross the pipe: users' files travel as plain bytes."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int) -> None:
         # Unlike multiprocessing's spawn, loky does not run the app's script again in the child.
         context = get_context("loky")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        # Workers that each took every core would spin against one another, many times slower.
+        env = dict.fromkeys(
+            ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)
+        )
+        self._process = context.Process(target=_serve, args=(theirs,), daemon=True, env=env)
         self._process.start()
         theirs.close()
 
