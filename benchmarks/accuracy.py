@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from benchmarks.common import CLASSIC, REPEATS, has_public_data, header, public, row, verdict
 from benchmarks.peers import Abmil, Miles
 from milcore import M3I, MILMPC, Dataset
+from milcore.evaluation.methods import make_method
 from milcore.models.m3i import VARIANTS
 
 
@@ -52,11 +53,7 @@ def run() -> None:
         for model in ours.values()
     ]
     row("scene_miml, micro-F1", *(f"{score:.3f}" for score in f1), verdict("0.58", f1[0] >= 0.58))
-    classic_table(
-        {
-            "M3I": (M3I(), 82),
-            "MILMPC": (MILMPC(), 78.5),
-            "MILES (`mil`)": (Miles(), None),
-            "ABMIL (torchmil)": (Abmil(), None),
-        }
-    )
+    simple = make_method("minmax-svm")
+    classic_table({"M3I": (M3I(), 82), "MILMPC": (MILMPC(), 78.5), "Min-max SVM": (simple, None)})
+    peers = {"M3I": (M3I(), None), "ABMIL": (Abmil(), None), "MILES": (Miles(), None)}
+    classic_table(dict(peers), repeats=1)  # MILES alone takes minutes for each repeat

@@ -11,7 +11,7 @@ import psutil
 from benchmarks.common import header, row
 from benchmarks.scale import slides
 from milcore.ui.settings import CHOICES
-from tests.driving import chromium, go, serve, settle, upload
+from tests.driving import chromium, go, nudge, serve, upload
 
 STUDENTS = 20
 _WAIT = 600_000  # milliseconds
@@ -79,16 +79,16 @@ def lesson(browser: Any, server: Any, folder: str) -> None:
 
 
 def many_runs(browser: Any, server: Any) -> None:
-    """Each run has new settings and a new session, as when links are opened."""
-    m3i, page = CHOICES["m3i"], browser.new_page()
-    settings = list(product(range(10), m3i["C"][2:7], m3i["margin"][3:7]))
-    readings = {}
-    for count, (seed, C, margin) in enumerate(settings, start=1):
-        page.goto(f"{server.url}/?split={seed}&C={C:g}&margin={margin:g}")
+    """Each run has new settings, and every tenth a new session, as when a link is opened."""
+    page, readings = browser.new_page(), {}
+    margins = CHOICES["m3i"]["margin"]
+    for batch, (seed, C) in enumerate(product(range(10), (30, 100)), start=1):
+        page.goto(f"{server.url}/?split={seed}&C={C}&margin={margins[0]:g}")
         page.locator(".panel img").first.wait_for(timeout=_WAIT)
-        if count % 25 == 0:
-            settle(page)
-            readings[count] = f"{memory(server):.2f}"
+        for _ in range(9):
+            nudge(page, "Margin")
+        if batch % 2 == 0:
+            readings[10 * batch] = f"{memory(server):.2f}"
     header("After this many runs", *map(str, readings))
     row("Server, GB", *readings.values())
 

@@ -13,7 +13,6 @@ from milcore.data.dataset import Dataset
 from milcore.data.formats import format_of, read_format
 from milcore.data.matching_features import with_features
 from milcore.data.sources import Entry, Source, entries_of, name_of
-from milcore.data.tables.per_bag import read_label_table
 from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.progress import Progress, silent
@@ -139,6 +138,7 @@ def _read_file(
         data = read_format(layout, files.data, files.labels, feature_names)
     else:
         from milcore.data.tables.instances import read_table
+        from milcore.data.tables.per_bag import read_label_table
 
         data = read_table(
             files.data,

@@ -6,9 +6,12 @@ import pytest
 from milcore import DataError
 from milcore.evaluation.browsing import ordered, telling_bag, telling_class
 from milcore.evaluation.explanation import Explanation
-from milcore.evaluation.run import Run
+from milcore.evaluation.holdout import holdout
+from milcore.evaluation.run import Run, train_run
+from milcore.models.registry import METHODS
 from milcore.viz.explanation import waterfall
-from tests.runs import KINDS, run_of
+from tests.planted import planted
+from tests.runs import KINDS, run_of, table_of
 
 
 def working(run, i):
@@ -63,7 +66,8 @@ def test_each_concept_member_is_answered_by_its_nearest_instance():
 
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 def test_switching_the_witness_off_turns_the_prediction(method):
-    run = run_of("table", method)
+    data = table_of(*planted(n_bags=80, strength=8))  # no noise comes near a witness
+    run = train_run(data, METHODS[method](), *holdout(data))
     i = telling_bag(run, 1)
     whole, rest = Explanation(run, run, i), Explanation(run, run, i, frozenset({0}))
     assert i in run.test and whole.ranked(1)[0] == 0 and rest.ranked(1)[-1] == 0

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from milcore.data.dataset import Dataset
 from milcore.data.sources import Entry, parsing
-from milcore.data.tables.per_bag import read_label_table
 
 _BY_SUFFIX = {".mat": "MATLAB", ".npz": "NPZ", ".arff": "ARFF"}
 _NOT_TEXT = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
@@ -55,4 +54,6 @@ def read_format(
             data = read_sparse(entry, feature_names)
     if labels is None or label_list:
         return data
+    from milcore.data.tables.per_bag import read_label_table
+
     return read_label_table(labels).lookup(data.bag_ids).onto(replace(data, instance_truth=None))
