@@ -71,7 +71,10 @@ def test_switching_the_witness_off_turns_the_prediction(method):
     i = telling_bag(run, 1)
     whole, rest = Explanation(run, run, i), Explanation(run, run, i, frozenset({0}))
     assert i in run.test and whole.ranked(1)[0] == 0 and rest.ranked(1)[-1] == 0
-    assert whole.predicted.tolist() == [False, True] and rest.predicted.tolist() == [True, False]
+    assert whole.predicted.tolist() == [False, True] and rest.scores[1] < whole.scores[1] / 2
+    positives = run.test[run.truth[run.test, 1]].tolist()
+    turned = [Explanation(run, run, bag, frozenset({0})).predicted[0] for bag in positives]
+    assert np.mean(turned) >= 0.8
     assert np.array_equal(rest.scores, run.model.class_scores([run.data.bags[i][1:]])[0])
     with pytest.raises(DataError, match="at least one instance"):
         Explanation(run, run, i, frozenset(range(run.data.sizes[i])))

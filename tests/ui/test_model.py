@@ -12,7 +12,7 @@ from milcore.ui.links import Focus
 from tests.runs import KINDS, dataset, example, run_of
 from tests.ui.test_inspect import press, run_in, text_of, wait_for_jobs
 
-ROWS = b"bag,feature 0,feature 1,feature 2,feature 3\nill,5,0,0,0\nill,0,1,0,0\nwell,0,0,1,0\n"
+ROWS = b"bag,feature 0,feature 1,feature 2,feature 3\nill,5,0,0,0\nill,0,1,0,0\nwell,-1,0,0,0\n"
 
 
 def finish(app):
