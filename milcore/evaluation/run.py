@@ -1,7 +1,9 @@
 """A trained model together with its data: the one source of every score that is shown."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from time import perf_counter
 from typing import Literal, NamedTuple
 
@@ -94,6 +96,12 @@ class Run:
     def bags_with(self, quantity: Quantity) -> np.ndarray:
         """The bags that a map of this quantity is about; for evidence, the held-out ones if any."""
         return self.test if quantity == "evidence" and len(self.test) else self.train
+
+    def in_turns(self, quantity: Quantity, classes: Iterable[int]) -> list[int]:
+        """Of `bags_with(quantity)`: each class's first, then each one's second, and so on."""
+        bags = self.bags_with(quantity)
+        turns = zip_longest(*(bags[self.truth[bags, k]].tolist() for k in classes))
+        return list(dict.fromkeys(i for turn in turns for i in turn if i is not None))
 
     def values(self, quantity: Quantity, bags: np.ndarray | list[int]) -> list[np.ndarray]:
         """Per bag, (n_i, K) values, NaN where undefined. Concepts are numbered from 1."""

@@ -8,6 +8,7 @@ import streamlit as st
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import Run, train_run
 from milcore.models.cost import MEMORY_BUDGET, Cost, estimate
+from milcore.models.space import AUTO_COMPONENTS
 from milcore.ui.settings import CHOICES, METHOD_NAMES
 from milcore.ui.status import job_status
 from milcore.ui.text import duration, md
@@ -16,7 +17,7 @@ from milcore.ui.workspace import KeptRun, Workspace
 AUTOMATIC_SECONDS = 5.0  # a longer fit waits for the Train button
 _QUICK_SECONDS = 1.5  # a shorter fit runs in the server's own process
 _PATIENCE = 1.5  # seconds that a page waits for a fit, before it shows progress instead
-_REDUCED_COMPONENTS, _REDUCED_SECONDS = 48, 180  # what the offer of a smaller fit aims at
+_REDUCED_SECONDS = 180  # what the offer of a smaller fit aims at
 
 
 def current_run(ws: Workspace, method: str, wait: bool = True) -> Run | None:
@@ -102,14 +103,14 @@ def _offer_reduction(ws: Workspace, method: str, cost: Cost, stale: str) -> None
         f"cap the instances per bag, under Advanced.{stale}"
     )
     changes = {}
-    if len(ws.data.feature_names) > _REDUCED_COMPONENTS:
-        changes["n_components"] = _REDUCED_COMPONENTS
+    if len(ws.data.feature_names) > AUTO_COMPONENTS:
+        changes["n_components"] = AUTO_COMPONENTS
     smallest, *larger = CHOICES["both"]["max_instances"][1:]
     for cap in [*reversed(larger), smallest]:
         reduced = _cost(ws, method, **changes, max_instances=cap)
         quick = reduced.seconds <= _REDUCED_SECONDS or cap == smallest
         if reduced.memory <= MEMORY_BUDGET and quick:
-            components = f" and use {_REDUCED_COMPONENTS} components" if changes else ""
+            components = f" and use {AUTO_COMPONENTS} components" if changes else ""
             st.button(
                 f"Cap at {cap} instances per bag{components} (about {duration(reduced.seconds)})",
                 key=f"reduce {method}",

@@ -1,7 +1,5 @@
 """The Overview page's scores and its choice of example bags."""
 
-from itertools import zip_longest
-
 import streamlit as st
 
 from milcore.evaluation.run import Quantity, Run
@@ -43,8 +41,6 @@ def scores(ws: Workspace, run: Run) -> None:
 
 def examples(ws: Workspace, run: Run, quantity: Quantity) -> list[int]:
     """The first bags of each class in turn, whatever their maps look like."""
-    bags, positive = run.bags_with(quantity), ws.settings.positive
+    positive = ws.settings.positive
     classes = range(run.truth.shape[1]) if positive is None else [positive]
-    turns = zip_longest(*(bags[run.truth[bags, k]][:_EXAMPLES].tolist() for k in classes))
-    chosen = list(dict.fromkeys(i for turn in turns for i in turn if i is not None))
-    return (chosen or bags.tolist())[:_EXAMPLES]
+    return (run.in_turns(quantity, classes) or run.bags_with(quantity).tolist())[:_EXAMPLES]

@@ -1,6 +1,5 @@
 """The Regions page's controls, its order of bags, and each class's leading instances."""
 
-from itertools import zip_longest
 from typing import NamedTuple
 
 import streamlit as st
@@ -63,12 +62,11 @@ def controls(ws: Workspace, run: Run) -> View:
 
 def bags(run: Run, view: View) -> list[int]:
     """For one class, its bags come first. Otherwise the classes take turns."""
+    if view.k is None:
+        return run.in_turns(view.quantity, range(run.truth.shape[1]))
     pool = run.bags_with(view.quantity)
-    if view.k is not None:
-        has = run.truth[pool, view.k]
-        return [*pool[has].tolist(), *(pool[~has].tolist() if view.quantity == "evidence" else [])]
-    turns = zip_longest(*(pool[has].tolist() for has in run.truth[pool].T))
-    return list(dict.fromkeys(i for turn in turns for i in turn if i is not None))
+    has = run.truth[pool, view.k]
+    return [*pool[has].tolist(), *(pool[~has].tolist() if view.quantity == "evidence" else [])]
 
 
 def leaders(run: Run, view: View) -> None:
