@@ -131,10 +131,12 @@ def _drop(data: Dataset) -> Dataset:
     ]
     pictures = data.pictures and ThinnedPictures(data.pictures, kept)
     data = replace(data, instance_names=names, pictures=pictures, notes=data.notes + notes)
+    if data.texts:
+        data.texts = [list(compress(own, mask)) for own, mask in zip(data.texts, kept, strict=True)]
     for member in PER_INSTANCE:
         if arrays := getattr(data, member):
-            texts = member == "instance_labels"
-            thinned = [a[m] for a, m in zip(arrays, kept, strict=True)] if texts else thin(arrays)
+            flat = member in ("instance_labels", "times")
+            thinned = [a[m] for a, m in zip(arrays, kept, strict=True)] if flat else thin(arrays)
             setattr(data, member, thinned)
     return data.subset(np.flatnonzero(alive))
 

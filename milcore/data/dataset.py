@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,24 @@ from milcore.data.labels.classes import Candidate, candidates, encode_labels
 from milcore.data.labels.copies import label_copies
 from milcore.data.marks import Mark, settled
 from milcore.data.pictures import Pictures
+from milcore.data.spill import streamed
 from milcore.data.wording import listed
 from milcore.errors import DataError
 
 # How the notes begin that only hold for one outcome.
 ABOUT_OUTCOME = ("The label is", "Left out of training", "There is only one class", "Only one bag")
+_PICTURE_NOUNS = {"RegionPictures": ("photograph", "region"), "TilePictures": ("slide", "tile")}
 Indices = Sequence[int] | np.ndarray
 
-PER_INSTANCE = ("bags", "instance_truth", "instance_labels", "coords", "left_out")
-PER_BAG = (*PER_INSTANCE, "instance_names", "y", "bag_ids", "groups", "folds")
+PER_INSTANCE = ("bags", "instance_truth", "instance_labels", "coords", "left_out", "times")
+PER_BAG = (*PER_INSTANCE, "instance_names", "texts", "y", "bag_ids", "groups", "folds")
+
+
+class Nouns(NamedTuple):
+    """What to call a bag and an instance. Each takes an s in the plural."""
+
+    bag: str
+    instance: str
 
 
 @dataclass(eq=False, repr=False)
@@ -54,6 +63,10 @@ class Dataset:
             copy of the label.
         left_out_names: One name per such column.
         instance_labels: From a reader, a text per instance. Loading makes it `instance_truth`.
+        texts: One list of n_i texts per bag, in reading order.
+        times: One (n_i,) array of ascending times per bag.
+        metadata: For each other column that describes bags, such as a site or a date, the text
+            of each bag that has one.
     """
 
     bags: list[np.ndarray]
@@ -78,6 +91,9 @@ class Dataset:
     left_out: list[np.ndarray] | None = None
     left_out_names: list[str] = field(default_factory=list)
     instance_labels: list[np.ndarray] | None = None
+    texts: list[list[str]] | None = None
+    times: list[np.ndarray] | None = None
+    metadata: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.bags)
@@ -127,8 +143,40 @@ class Dataset:
 
     @property
     def described(self) -> bool:
-        """Whether the features were computed here from pictures, and so are no user's columns."""
-        return "features" in self.recipe
+        """Whether the features were computed from pictures or text, not read as columns."""
+        return "features" in self.recipe or "text_encoder" in self.recipe
+
+    @property
+    def nouns(self) -> Nouns:
+        """The data's own words for a bag and an instance."""
+        if self.pictures is not None:
+            pictures = getattr(self.pictures, "whole", self.pictures)
+            return Nouns(*_PICTURE_NOUNS.get(type(pictures).__name__, ("folder", "picture")))
+        return Nouns("passage", "sentence") if self.texts else Nouns("bag", "instance")
+
+    def bag_index(self, bag: str | int | np.integer) -> int:
+        """Return the position of a bag that is given by its name or its position."""
+        return _index(bag, self.bag_ids, f"{self.name} has no bag")
+
+    def class_index(self, label: str | int | np.integer) -> int:
+        """Return the position of a class. A number is a position, and "1" is the class named 1."""
+        return _index(label, self.class_names, f"{self.name} has no class")
+
+    def bag_columns(self) -> dict[str, np.ndarray]:
+        """Return the (N,) values of each column that is constant within bags, but for the label.
+
+        Features and left-out columns are floats. The others are text, which is empty for a blank.
+        """
+        columns = {
+            name: np.array([texts.get(bag, "") for bag in self.bag_ids])
+            for name, texts in (self.metadata | self.outcomes).items()
+            if name != self.outcome and self.recipe.get("columns", {}).get(name) != "label"
+        }
+        if self.left_out:
+            columns |= _constant_columns(self.left_out, self.left_out_names)
+        if not self.described:
+            columns |= _constant_columns(self.bags, self.feature_names)
+        return columns
 
     def instance_name(self, bag: int, instance: int) -> str:
         """The name from the file, or else the instance's position in its bag, counted from 0."""
@@ -197,14 +245,15 @@ class Dataset:
             return self
         texts, source = self.outcomes[name], self.whole or self
         rows = [i for i, bag in enumerate(source.bag_ids) if bag in texts]
-        columns = _relabelled(self.recipe.get("columns", {}), name)
+        columns = _reassigned(self.recipe.get("columns", {}), name, "label")
+        given = _reassigned(self._given_roles, name, "label")
         about = [note for note in self.notes if not note.startswith(ABOUT_OUTCOME)]
         data = replace(
             source,
             name=self.name,
             outcomes=self.outcomes,
             outcome=name,
-            origin=self._origin(_relabelled(self._given_roles, name), len(rows) < len(source)),
+            origin=self._origin(given, len(rows) < len(source)),
             instance_truth=None,
             marks=tuple(mark for mark in self.marks if mark.label is None),
             recipe=self.recipe | {"columns": columns, "feature_names": self.feature_names},
@@ -229,6 +278,32 @@ class Dataset:
         data = self._with_columns([*self.feature_names, name])
         data.notes = [*data.notes, f"{name} was put back among the features."]
         data.origin = self._origin(self._given_roles | {name: "feature"})
+        return data
+
+    def with_groups(self, name: str) -> "Dataset":
+        """Return a new data set whose groups are one of `bag_columns`, which is then no feature.
+
+        A bag with a blank there is a group of its own.
+        """
+        columns = (self.whole or self).bag_columns()
+        if name not in columns:
+            raise DataError(
+                f"{self.name} has no column {name} with one value per bag. Such columns are "
+                f"{listed(columns, 10) or 'absent'}."
+            )
+        data = self.without_features([name] * (name in self.feature_names), "the group")
+        texts = [f"{v:.15g}" if isinstance(v, float) else v for v in columns[name].tolist()]
+        groups = np.where(np.array(texts) == "", (self.whole or self).bag_ids, texts)
+        data = replace(
+            data,
+            groups=groups[self.rows],
+            whole=data.whole and replace(data.whole, groups=groups),
+            origin=self._origin(_reassigned(self._given_roles, name, "group")),
+            notes=[*data.notes, f"Bags are grouped by {name}, and a group is never split."],
+        )
+        if "columns" in data.recipe:
+            roles = _reassigned(data.recipe["columns"], name, "group")
+            data.recipe = data.recipe | {"columns": roles}
         return data
 
     @property
@@ -278,5 +353,28 @@ class Dataset:
         )
 
 
-def _relabelled(roles: dict[str, str], outcome: str) -> dict[str, str]:
-    return {c: "ignore" if r == "label" else r for c, r in roles.items()} | {outcome: "label"}
+def _reassigned(roles: dict[str, str], column: str, role: str) -> dict[str, str]:
+    """Give a role to one column, and ignore the columns that had it."""
+    return {c: "ignore" if r == role else r for c, r in roles.items()} | {column: role}
+
+
+def _index(wanted: str | int | np.integer, names: list[str], lacks: str) -> int:
+    if isinstance(wanted, str) and wanted in names:
+        return names.index(wanted)
+    if isinstance(wanted, int | np.integer) and -len(names) <= wanted < len(names):
+        return int(wanted) % len(names)
+    raise DataError(
+        f"{lacks} {wanted!r}. Give a name, such as {listed(names)}, or a position from 0 to "
+        f"{len(names) - 1:,}."
+    )
+
+
+def _constant_columns(bags: Sequence[np.ndarray], names: list[str]) -> dict[str, np.ndarray]:
+    columns, firsts = np.arange(len(names)), []
+    for bag in streamed(bags):
+        columns = columns[(bag[:, columns] == bag[0, columns]).all(axis=0)]
+        if not len(columns):
+            return {}
+        firsts.append(bag[0].astype(float))
+    values = np.array(firsts)
+    return {names[j]: values[:, j] for j in columns}

@@ -72,6 +72,13 @@ class ImageOptions(Options):
         recipe=True,
         form=False,
     )
+    colour_profiles: bool = option(
+        True,
+        "Colour profiles",
+        "Convert pictures with an embedded profile to sRGB. A model saved without this has False.",
+        recipe=True,
+        form=False,
+    )
     cache: Any = option(None, "Cache", "A `FeatureCache` of images already cut.", form=False)
 
 

@@ -116,6 +116,7 @@ def _join(
         folds=folds_of("", [folds.get(bag, "") for bag in ids]) if folds else None,
         instance_truth=None if replaced else data.instance_truth,
         outcomes=outcomes,
+        metadata={n: columns.filled(n) for n in columns.texts if n not in (*outcomes, *taken)},
         outcome=labels.name if labels else None,
         notes=[*notes, *groups.notes, *fold_notes],
         recipe=data.recipe | ({"columns": recorded} if recorded else {}),
