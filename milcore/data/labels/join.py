@@ -84,7 +84,7 @@ def _join(
     folds, fold_notes = folds_for(ids, sheets, _own_folds(data, roles), places.parts, roles)
     if labels and labels.where and options.training and options.missing == "refuse":
         _check_labelled(labels, columns, folds, ids, skips)
-    if labels and labels.where and are_numbered(places.classes.values()):
+    if labels and labels.where and places.classes and are_numbered(places.classes.values()):
         columns.texts.setdefault("folder", places.classes)  # which may then be slides
     groups = groups_for(ids, columns, sheets, own_groups, places.groups, labels, options)
     groups = groups._replace(texts=spelled_alike(groups.texts))
