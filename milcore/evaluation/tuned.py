@@ -15,7 +15,7 @@ from milcore.data.marks import Mark
 from milcore.errors import DataError
 from milcore.evaluation.effort import fold_cost
 from milcore.evaluation.tuning import TUNING_FOLDS, cells, grid_of, search, tuning_procedure
-from milcore.models.base import BagClassifier, accepts_bags
+from milcore.models.base import BagClassifier
 from milcore.models.cost import Cost
 from milcore.models.method import Grid
 from milcore.progress import Progress, silent, span
@@ -50,7 +50,6 @@ class Tuned(BagClassifier):
         searching = fold_cost(self.estimator, data, inner, len(cells(self.searched)))
         return Cost(TUNING_FOLDS * searching.seconds + 2 * one.seconds, one.memory)
 
-    @accepts_bags
     def fit(
         self,
         X: BagsLike,
@@ -105,7 +104,6 @@ class Tuned(BagClassifier):
         copies = (clone(self).set_params(**one) for one in settings)
         return (model.fit(checked, y, progress, marks=marks) for model in copies)
 
-    @accepts_bags
     def class_scores(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         return self._best.class_scores(X, own)
 
@@ -119,7 +117,6 @@ class Tuned(BagClassifier):
     def explains(self) -> bool:
         return self.estimator.explains
 
-    @accepts_bags
     def explain(self, X: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
         return self._best.explain(X, own)
 
