@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from milcore.evaluation.holdout import has_own_split, holdout
-    from milcore.evaluation.inspection.claims import claims
+    from milcore.evaluation.inspection.claims import claims, shortcut_claims
     from milcore.evaluation.predicting import save_run
     from milcore.evaluation.run import train_run
     from milcore.models.registry import METHODS
@@ -48,10 +48,13 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Trained {trained.description} on {count:,} bags and saved {arguments.output}.")
     for choice in trained.choices:
         print(choice)
+    for shortcut in shortcut_claims(trained):
+        print(shortcut)
     if len(trained.test):
         accuracy, majority = trained.accuracy()
         print(f"Held-out accuracy: {accuracy:.1%}. Majority-class rate: {majority:.1%}.")
         if by_group := trained.group_accuracy():
             print(f"Held-out groups right: {by_group[0]:,} of {by_group[1]:,}.")
-        print_notes(str(claim) for claim in claims(trained) if claim.caution)
+        doubts = (claim for claim in claims(trained) if claim.caution)
+        print_notes(str(claim) for claim in doubts if claim.kind != "shortcut")
     print_notes(trained.warnings)

@@ -10,14 +10,17 @@ from milcore.data.dataset import Dataset
 from milcore.data.wording import counted, listed
 from milcore.evaluation.effort import fold_cost
 from milcore.evaluation.groups import units
+from milcore.evaluation.inspection.shortcuts import shortcuts
 from milcore.evaluation.intervals import wilson
 from milcore.evaluation.run import Run, fitted
 from milcore.models.registry import METHODS
 
-Kind = Literal["learned", "untested", "chance", "flat", "behind"]
-_LUCK = 0.05  # a result that guessing gives more often than this is not called learned
-_FAR, _FAR_BY_LUCK = 0.1, 0.1  # a baseline's lead in accuracy, and how often luck may give it
-_QUICK = 3.0  # seconds; a baseline that would take longer is left to Compare
+Kind = Literal["learned", "untested", "chance", "flat", "behind", "shortcut"]
+_SIGNIFICANCE = 0.05  # the usual level; a result with a higher p-value is not called learned
+# A baseline is far ahead by this much accuracy, with this one-sided p-value. The level is lax
+# because the claim only sends the user to Compare.
+_FAR_AHEAD, _FAR_AHEAD_P = 0.1, 0.1
+_QUICK = 3.0  # seconds that a page may wait for one baseline; a slower one is left to Compare
 _FLAT = 0.05  # weights are flat if nearly all lie within this share of their mean
 
 
@@ -37,7 +40,7 @@ class Claim(NamedTuple):
 
 
 def claims(run: Run) -> list[Claim]:
-    """The result as a whole, and then whatever speaks against it. This fits quick baselines."""
+    """List any shortcuts, the overall result, and then other doubts. This fits quick baselines."""
     whole, found = headline(run), []
     if whole.kind == "learned":
         classes = range(len(run.data.class_names))
@@ -45,37 +48,45 @@ def claims(run: Run) -> list[Claim]:
             names = listed(run.data.class_names[k] for k in weak)
             text = f"It finds {names} no better than chance, so such maps show nothing learned."
             found.append(Claim("chance", text, _next_step(run)))
-    return [whole, *found, *filter(None, [baseline_claim(run)])]
+    return [*shortcut_claims(run), whole, *found, *filter(None, [baseline_claim(run)])]
+
+
+def shortcut_claims(run: Run) -> list[Claim]:
+    """List what must be said before the result: columns that predict the label by themselves."""
+    return [Claim("shortcut", found.text, found.next_step) for found in shortcuts(run)]
 
 
 def headline(run: Run) -> Claim:
-    """The held-out accuracy, and whether guessing could have given it."""
+    """State the held-out accuracy, and whether it is significantly above chance."""
     if not len(run.test) or run.data.y is None:
         text = "No labelled bag is held out, so nothing shows whether the model has learned."
         return Claim("untested", text, "Hold some bags out, or cross-validate on Compare.")
     right, count = int(run.right[run.test].sum()), len(run.test)
-    independent = _independent(run)
+    independent, bag = _independent(run), run.data.nouns.bag
     low, high = wilson(right / count * independent, independent)
     text = (
-        f"{run.method.title} is right on {right:,} of {counted(count, 'held-out bag')} "
+        f"{run.method.title} is right on {right:,} of {counted(count, f'held-out {bag}')} "
         f"({right / count:.0%}; likely {low:.0%} to {high:.0%} on others like them)."
     )
     if len(run.train):
         text += f" Always giving the commonest answer scores {run.accuracy()[1]:.0%}."
     if by_group := run.group_accuracy():
         text += f" Per group, it is right on {by_group[0]:,} of {by_group[1]:,}."
-    luck = [_luck(run, k) for k in range(len(run.data.class_names))]
-    tries = 1 if len(luck) == 2 and not run.data.multilabel else len(luck)
-    if min(found for found, _ in luck) * tries <= _LUCK or _luck_of_accuracy(run) <= _LUCK:
+    p_values = [_class_p_values(run, k) for k in range(len(run.data.class_names))]
+    tests = 1 if len(p_values) == 2 and not run.data.multilabel else len(p_values)
+    if (
+        min(found for found, _ in p_values) * tests <= _SIGNIFICANCE
+        or _accuracy_p_value(run) <= _SIGNIFICANCE
+    ):
         return Claim("learned", text)
-    if min(best for _, best in luck) * tries > _LUCK:
+    if min(best for _, best in p_values) * tests > _SIGNIFICANCE:
         kind: Kind = "untested" if right / count > 0.8 else "chance"
         return Claim(kind, f"{text} So few bags cannot rule out luck.", _CROSS_VALIDATE)
     return Claim("chance", f"{text} That is no clear step above chance.", _next_step(run))
 
 
 def class_claim(run: Run, k: int) -> Claim:
-    """Whether the model tells class k from the rest."""
+    """State whether the model tells class k from the rest."""
     name, has, given = run.data.class_names[k], run.truth[run.test, k], run.predicted[run.test, k]
     if has.all() or not has.any():
         text = f"The held-out bags cannot test {name}: that takes some with it and some without."
@@ -85,16 +96,16 @@ def class_claim(run: Run, k: int) -> Claim:
         f"{counted(int(has.sum()), 'held-out bag')} with it, and wrongly in "
         f"{(~has & given).sum():,} of the {(~has).sum():,} without."
     )
-    luck, best = _luck(run, k)
-    if luck <= _LUCK:
+    p, best = _class_p_values(run, k)
+    if p <= _SIGNIFICANCE:
         return Claim("learned", text)
-    if best > _LUCK:
+    if best > _SIGNIFICANCE:
         return Claim("untested", f"{text} So few bags cannot rule out luck.", _CROSS_VALIDATE)
     return Claim("chance", f"{text} That is no clear step above chance.", _next_step(run))
 
 
 def map_claim(run: Run, quantity: str, k: int) -> Claim:
-    """The sentence over a map of class k. Only here is a model said to have learned a map."""
+    """Write the sentence over a map of class k. Only here is a model said to have learned a map."""
     about, name, tested = run.quantity(quantity), run.data.class_names[k], class_claim(run, k)
     if quantity not in run.method.quantities:
         text = f"{about.title} comes from the training bags' labels alone, and from no model."
@@ -105,23 +116,28 @@ def map_claim(run: Run, quantity: str, k: int) -> Claim:
         text = f"{about.title} is flat for {name}: every {run.noun} counts about the same."
         return Claim("flat", f"{text} This map says nothing.", about.if_flat)
     if tested.kind == "learned":
+        shortcut = next(iter(shortcuts(run)), None)
+        if shortcut and shortcut.used:
+            text = f"{shortcut.text} This map may show nothing else."
+            return Claim("shortcut", text, shortcut.next_step)
         what = "to rely on" if about.shape != "signed" else "count"
         text = f"Only whole bags were labelled, yet {run.method.title} learned which {run.noun}s"
         if run.training.marks:
             text = f"From the labels and your marks, {run.method.title} learned which {run.noun}s"
-        return Claim("learned", f"{text} {what} for {name}.")
+        caveat = f"{shortcut.text} " if shortcut else ""
+        return Claim("learned", f"{caveat}{text} {what} for {name}.")
     doubt = "may be noise" if tested.kind == "chance" else "is untested"
     return tested._replace(text=f"{tested.text} This map {doubt}.")
 
 
 def baseline_claim(run: Run) -> Claim | None:
-    """If a simple baseline, trained on the same bags, is far ahead on the held-out ones."""
+    """Name a simple baseline that is trained on the same bags and is far ahead, if one is."""
     if not (len(run.train) and len(run.test)):
         return None
     ours = run.right[run.test]
     for name, right in sorted(_baselines(run).items(), key=lambda pair: -pair[1].mean()):
         won, lost = int((right & ~ours).sum()), int((ours & ~right).sum())
-        if won - lost >= _FAR * len(ours) and bdtr(lost, won + lost, 0.5) <= _FAR_BY_LUCK:
+        if won - lost >= _FAR_AHEAD * len(ours) and bdtr(lost, won + lost, 0.5) <= _FAR_AHEAD_P:
             method = METHODS[name]
             text = (
                 f"A simple baseline is far ahead: {method.title} scores {right.mean():.0%} on the "
@@ -136,7 +152,7 @@ _RIGHT: WeakKeyDictionary[Dataset, dict[bytes, dict[str, np.ndarray]]] = WeakKey
 
 
 def _baselines(run: Run) -> dict[str, np.ndarray]:
-    """Which held-out bags each quick baseline gets right. Runs of one split share this."""
+    """Find which held-out bags each quick baseline gets right, once for each split."""
     data, known = run.data, _RIGHT.setdefault(run.data, {})
     if (split := run.train.tobytes() + b"/" + run.test.tobytes()) not in known:
         found = {}
@@ -155,10 +171,10 @@ def _independent(run: Run) -> int:
     return len(np.unique(units(run.data)[run.test]))
 
 
-def _luck(run: Run, k: int) -> tuple[float, float]:
-    """By Fisher's exact test, how often guesses find class k this well, and how often perfectly.
+def _class_p_values(run: Run, k: int) -> tuple[float, float]:
+    """Return the p-value of Fisher's exact test for class k, and that of a perfect result.
 
-    Bags of one group count as one between them.
+    The bags of one group count once.
     """
     from scipy.stats import hypergeom
 
@@ -168,8 +184,8 @@ def _luck(run: Run, k: int) -> tuple[float, float]:
     return float(found), float(best)
 
 
-def _luck_of_accuracy(run: Run) -> float:
-    """How often always giving one answer is right this often. Many small classes need this."""
+def _accuracy_p_value(run: Run) -> float:
+    """Test the accuracy against the majority rate, which has power when classes are small."""
     count, truth = _independent(run), run.truth[run.test]
     commonest = np.unique(truth, axis=0, return_counts=True)[1].max() / len(truth)
     wrong = count - round(count * run.right[run.test].mean())
