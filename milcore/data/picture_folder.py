@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from milcore.data.columns import Column
+from milcore.data.images.contact_sheet import ContactSheets
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.pictures import Pictures, ThinnedPictures
 from milcore.data.tiles import TilePictures
@@ -21,6 +22,7 @@ from milcore.errors import DataError
 KINDS: dict[str, type[Pictures]] = {
     "regions": RegionPictures,
     "tiles": TilePictures,
+    "sheets": ContactSheets,
     "thinned": ThinnedPictures,
 }
 _CONTENTS = "pictures.json"

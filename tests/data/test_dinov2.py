@@ -18,6 +18,7 @@ from milcore.data.samples import draw_scene, flowers
 from milcore.data.sources import Upload
 from milcore.evaluation.predicting import read_new
 from milcore.models.saving import read_saved
+from milcore.pretrained import hub
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -42,7 +43,7 @@ def cosines(a, b):
 @pytest.mark.slow
 def test_features_equal_those_of_the_torch_model(weights, picture):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    model = transformers.Dinov2Model.from_pretrained(dinov2.MODEL).eval()
+    model = transformers.Dinov2Model.from_pretrained(dinov2.MODEL, revision=dinov2.REVISION).eval()
     for columns, rows in [(20, 14), (14, 20)]:
         resized = picture.resize((14 * columns, 14 * rows))
         pixels = (np.asarray(resized) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
@@ -72,7 +73,7 @@ def test_without_a_connection_the_classic_features_are_offered(monkeypatch, pict
     def refuse(*arguments, **options):
         raise ConnectionError
 
-    monkeypatch.setattr(dinov2, "downloaded", lambda: None)
+    monkeypatch.setattr(hub, "cached", lambda *file: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
     picture.save(tmp_path / "a.jpg")
     with pytest.raises(dinov2.WeightsUnavailable, match="connection") as caught:
@@ -85,9 +86,11 @@ def test_without_a_connection_the_classic_features_are_offered(monkeypatch, pict
 def test_a_download_reports_its_progress_and_can_be_cancelled(monkeypatch):
     cancelled, reports = Event(), []
 
-    def stall(*arguments, tqdm_class):
+    def stall(*arguments, revision, tqdm_class):
+        assert revision == dinov2.REVISION
         tqdm_class(total=88e6).update(22e6)
         cancelled.wait(10)
+        return "weights"
 
     def cancel_once_begun(fraction, message):
         reports.append(fraction)
@@ -95,7 +98,7 @@ def test_a_download_reports_its_progress_and_can_be_cancelled(monkeypatch):
             cancelled.set()
             raise Cancelled
 
-    monkeypatch.setattr(dinov2, "downloaded", lambda: None)
+    monkeypatch.setattr(hub, "cached", lambda *file: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", stall)
     with pytest.raises(Cancelled):
         dinov2.download(cancel_once_begun)

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import BytesIO
 
 import numpy as np
-import pi_heif
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps
 from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
 
 from milcore.data.limits import MAX_PIXELS, check_expansion
 from milcore.errors import DataError
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-
 SUFFIXES = (
     ".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".heic", ".heif",
 )  # fmt: skip
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "HEIF")
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 _WHITE_LEVELS = (1, 255, 4095, 65535)  # floats, and 8, 12 and 16 bits
 _STRIP = 256  # rows that are converted at a time
@@ -29,13 +28,24 @@ class UnreadableImage(DataError):
     """A file that is damaged or is no image. Readers name it and go on to the next."""
 
 
-def decode(data: bytes, name: str = "The picture", max_side: int | None = None) -> Image.Image:
-    """The upright picture in RGB, on white where it is transparent, reduced to fit `max_side`."""
-    return decode_with_size(data, name, max_side)[0]
+def decode(
+    data: bytes,
+    name: str = "The picture",
+    max_side: int | None = None,
+    colour_profiles: bool = True,
+) -> Image.Image:
+    """Decode the upright picture to RGB, on white where it is transparent, to fit `max_side`.
+
+    With `colour_profiles`, colours are converted from the file's own profile to sRGB. Otherwise
+    one scene has other values from each camera, which a model can learn in place of the class.
+    """
+    return decode_with_size(data, name, max_side, colour_profiles)[0]
 
 
-def decode_with_size(data: bytes, name: str, max_side: int | None) -> tuple[Image.Image, Size]:
-    """As `decode`, along with the upright picture's size before it was reduced."""
+def decode_with_size(
+    data: bytes, name: str, max_side: int | None, colour_profiles: bool = True
+) -> tuple[Image.Image, Size]:
+    """Return what `decode` does, and the upright picture's size before it was reduced."""
     with _opened(data, name) as source:
         width, height = source.size
         if source.format not in ("JPEG", "MPO"):  # those are reduced while they are decoded
@@ -47,9 +57,14 @@ def decode_with_size(data: bytes, name: str, max_side: int | None) -> tuple[Imag
         if source.format != "TIFF" and _orientation(source) in _QUARTER_TURNS:
             width, height = height, width
         ImageOps.exif_transpose(source, in_place=True)
+        profile = source.info.get("icc_profile") if colour_profiles else None
+        if source.mode == "CMYK":  # its profile describes the inks, so it cannot wait for RGB
+            source = _to_srgb(source, profile)
         picture = _to_rgb(source)
     if max_side:
         picture.thumbnail((max_side, max_side))
+    picture = _to_srgb(picture, profile)
+    picture.info.pop("icc_profile", None)
     return picture, (width, height)
 
 
@@ -110,12 +125,46 @@ def decoding(name: str) -> Iterator[None]:
 
 @contextmanager
 def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
-    with decoding(name), Image.open(BytesIO(data), formats=_FORMATS) as source:
+    formats = _heif(name) if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS else _FORMATS
+    with decoding(name), Image.open(BytesIO(data), formats=formats) as source:
         check_pixels(source.width * source.height, name)
         if isinstance(source, TiffImageFile):  # a tile is allocated whole, however small the image
             tags = source.tag_v2
             check_pixels(tags.get(TILEWIDTH, 1) * tags.get(TILELENGTH, 1), f"A tile of {name}")
         yield source
+
+
+def _heif(name: str) -> tuple[str, ...]:
+    """Add the HEIF format to Pillow, and return its name there."""
+    try:
+        import pi_heif
+    except ImportError as error:
+        raise DataError(
+            f"{name} is a HEIC picture, whose decoder the default install leaves out. Run pip "
+            'install ".[heic]" in the project\'s folder, or save the pictures as JPEG.'
+        ) from error
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return ("HEIF",)
+
+
+def _to_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
+    transform = _transform(profile, picture.mode) if isinstance(profile, bytes) else None
+    return transform.apply(picture) if transform else picture
+
+
+@lru_cache(8)
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Build the conversion to sRGB, or return None if there is nothing to convert.
+
+    As in a browser, a profile that is damaged or is for another mode of colour is passed over.
+    """
+    try:
+        source = ImageCms.ImageCmsProfile(BytesIO(profile))
+        if "sRGB" in (source.profile.profile_description or "").split()[:1]:
+            return None
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (OSError, ValueError, ImageCms.PyCMSError):
+        return None
 
 
 def _orientation(source: Image.Image) -> int:

@@ -36,6 +36,7 @@ class _Samples(NamedTuple):
     inverted: bool
     orientation: int
     stained: bool = False  # whether each channel is a stain of its own, and no primary colour
+    profile: bytes | None = None  # the ICC colour profile
 
 
 def shared_levels(images: Iterable[Entry]) -> tuple[float, ...] | None:
@@ -95,7 +96,7 @@ def as_eight_bit(data: bytes, name: str, levels: Levels) -> bytes:
         picture.putalpha(Image.fromarray(np.rint(alpha * np.float32(255 / opaque)).astype("u1")))
     exif, file = Image.Exif(), BytesIO()
     exif[ExifTags.Base.Orientation] = samples.orientation
-    picture.save(file, "PNG", compress_level=1, exif=exif)
+    picture.save(file, "PNG", compress_level=1, exif=exif, icc_profile=samples.profile)
     return file.getvalue()
 
 
@@ -117,10 +118,11 @@ def _of_png(data: bytes, name: str) -> _Samples:
         needed = 2 * source.width * source.height * len(source.getbands())
         limits.check_expansion(needed, len(data), name)
         orientation = source.getexif().get(ExifTags.Base.Orientation, 1)
+        profile = source.info.get("icc_profile")
     planes = np.moveaxis(np.atleast_3d(png_decode(data)), 2, 0)
     if len(planes) in (2, 4):
-        return _Samples(planes[:-1], planes[-1], False, orientation)
-    return _Samples(planes, None, False, orientation)
+        return _Samples(planes[:-1], planes[-1], False, orientation, profile=profile)
+    return _Samples(planes, None, False, orientation, profile=profile)
 
 
 def _of_tiff(data: bytes, name: str) -> _Samples | None:
@@ -157,6 +159,7 @@ def _of_tiff(data: bytes, name: str) -> _Samples | None:
             page.photometric == PHOTOMETRIC.MINISWHITE,
             int(page.tags.valueof("Orientation", 1)),
             stained=grey,
+            profile=None if grey else page.tags.valueof("InterColorProfile"),
         )
 
 

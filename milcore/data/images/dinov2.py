@@ -4,23 +4,24 @@ Version 2 of the features multiplies in 8-bit integers, and gives a long picture
 Version 1 does neither; models that were trained on it keep to it.
 """
 
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from io import StringIO
+from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from milcore.data.patches import CONTEXT, Patches
 from milcore.errors import DataError, Remedy
+from milcore.pretrained import hub
 from milcore.progress import Progress, silent
 
 if TYPE_CHECKING:
     from milcore.data.images.transformer import Transformer
 
-MODEL, VERSION = "facebook/dinov2-small", 2
+MODEL, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+VERSION = 2  # of the features
 FEATURE_NAMES = [f"dinov2 {i}" for i in range(384)]
 
 _FILE, _MEGABYTES = "model.safetensors", 88
@@ -35,47 +36,40 @@ class WeightsUnavailable(DataError):
     """DINOv2's weights are not on this machine, and could not be downloaded."""
 
 
-def downloaded() -> str | None:
-    """The path of the weights, if they are on this machine. No request is made."""
-    from huggingface_hub import try_to_load_from_cache
-
-    path = try_to_load_from_cache(MODEL, _FILE)
-    return path if isinstance(path, str) else None
+def downloaded() -> Path | None:
+    """Return the path of the weights, if they are on this machine. No request is made."""
+    return hub.cached(MODEL, _FILE, REVISION)
 
 
-def download(progress: Progress = silent) -> str:
-    """The path of the weights, which are fetched the first time; or `WeightsUnavailable`."""
-    if path := downloaded():
-        return path
-    from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
-
-    bars: list[tqdm] = []
-
-    class Unseen(tqdm):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"file": StringIO()})
-            bars.append(self)
-
-    pool = ThreadPoolExecutor(1)  # the hub reports from its own threads, where nothing can cancel
-    fetched = pool.submit(hf_hub_download, MODEL, _FILE, tqdm_class=Unseen)
-    pool.shutdown(wait=False)
-    while wait([fetched], timeout=0.2).not_done:
-        done = min(_MEGABYTES, max((bar.n for bar in bars), default=0) / 1e6)
-        progress(done / _MEGABYTES, f"Downloading DINOv2, once: {done:.0f} of {_MEGABYTES} MB")
+def download(progress: Progress = silent) -> Path:
+    """Return the path of the weights, fetched the first time, or raise `WeightsUnavailable`."""
+    failed = _unavailable(
+        f"({_MEGABYTES} MB) could not be downloaded from huggingface.co. Check the connection "
+        "and the free disk space and try again"
+    )
     try:
-        return fetched.result()
-    except Exception as error:  # the hub's client raises its HTTP library's own kinds
-        raise _unavailable(
-            f"({_MEGABYTES} MB) could not be downloaded from huggingface.co. Check the connection "
-            "and the free disk space and try again"
-        ) from error
+        path = hub.fetch(MODEL, _FILE, REVISION, "DINOv2", progress)
+    except hub.DownloadFailed as error:
+        raise failed from error
+    if path is None:
+        raise failed
+    return path
 
 
 def network(version: int = VERSION) -> "Transformer":
     """The pretrained network, which threads may share. It is downloaded if need be."""
     with _building:
         return _built(version)
+
+
+def tokens(picture: Image.Image, version: int = VERSION) -> np.ndarray:
+    """Return the (rows, columns, 384) patch tokens of a picture."""
+    short, long = sorted(picture.size)
+    along = np.clip((_LEAST_TOKENS * long / short) ** 0.5, _ALONG, _MOST_ALONG)
+    along = _ALONG if version == 1 else round(along)
+    columns, rows = (max(1, round(along * side / long)) for side in picture.size)
+    resized = picture.resize((columns * _PATCH, rows * _PATCH))
+    return network(version)(_normalised(np.asarray(resized)))[1]
 
 
 def describe(

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from math import isqrt
-from typing import Any
 
 import numpy as np
-import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
+
+from milcore.pretrained.graph import Graph, session
 
 _PATCH = 14  # pixels along the side of one token
 _LAYERS, _HEADS, _WIDTH = 12, 6, 384
-_LEVELS = 64  # of a quantised weight; with more, AVX2 overflows its 16-bit sums of two products
 
 
 class Transformer:
@@ -29,11 +28,7 @@ class Transformer:
         self._first = weights["embeddings.cls_token"][0] + positions[0]
         self._grid = positions[1:].reshape(side, side, -1) + weights[f"{projection}.bias"]
         self._positions = lru_cache(16)(self._resized_grid)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a thread per picture is quicker than threads within one
-        self._session = onnxruntime.InferenceSession(
-            _graph(weights, quantised), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = session(_graph(weights, quantised))
 
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (384,) CLS token and (rows, columns, 384) patch tokens of normalised (H, W, 3)."""
@@ -61,39 +56,15 @@ def _bicubic(old: int, new: int) -> np.ndarray:
 
 
 def _graph(weights: Mapping[str, np.ndarray], quantised: bool) -> bytes:
-    nodes: list = []
-    constants: list = []
-
-    def node(kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = []
-        for given in inputs:
-            if isinstance(given, np.ndarray):
-                constants.append(numpy_helper.from_array(given, f"constant {len(constants)}"))
-            names.append(given if isinstance(given, str) else constants[-1].name)
-        nodes.append(helper.make_node(kind, names, [f"value {len(nodes)}"], **attributes))
-        return nodes[-1].output[0]
-
-    def linear(x: str, name: str, scale: np.ndarray | float = 1.0) -> str:
-        matrix, bias = weights[f"{name}.weight"].T * scale, weights[f"{name}.bias"] * scale
-        if not quantised:
-            return node("Add", node("MatMul", x, matrix), bias)
-        step = np.abs(matrix).max(axis=0) / _LEVELS
-        levels, zero = np.rint(matrix / step).astype(np.int8), np.zeros(len(step), np.int8)
-        return node("DynamicQuantizeMatMul", x, levels, step, zero, bias, domain="com.microsoft")
-
-    def norm(x: str, name: str) -> str:
-        gain, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-        return node("LayerNormalization", x, gain, bias, epsilon=1e-6)
-
+    graph = Graph(weights, quantised, epsilon=1e-6)
+    node, linear, norm = graph.node, graph.linear, graph.norm
     projection = weights["embeddings.patch_embeddings.projection.weight"].reshape(_WIDTH, -1)
     x = node("Add", node("MatMul", "patches", projection.T), "positions")
     for layer in (f"encoder.layer.{i}" for i in range(_LAYERS)):
-        normed = norm(x, f"{layer}.norm1")
-        qkv = [
-            linear(normed, f"{layer}.attention.attention.{n}") for n in ("query", "key", "value")
-        ]
-        attended = node("MultiHeadAttention", *qkv, domain="com.microsoft", num_heads=_HEADS)
         first, second = (weights[f"{layer}.layer_scale{n}.lambda1"] for n in (1, 2))
+        attended = graph.attention(
+            norm(x, f"{layer}.norm1"), f"{layer}.attention.attention", _HEADS
+        )
         x = node("Add", x, linear(attended, f"{layer}.attention.output.dense", first))
         hidden = node("Gelu", linear(norm(x, f"{layer}.norm2"), f"{layer}.mlp.fc1"))
         x = node("Add", x, linear(hidden, f"{layer}.mlp.fc2", second))
@@ -105,6 +76,4 @@ def _graph(weights: Mapping[str, np.ndarray], quantised: bool) -> bytes:
             (norm(x, "layernorm"), _WIDTH),
         ]
     )
-    graph = helper.make_graph(nodes, "dinov2", [patches, positions], [tokens], constants)
-    opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+    return graph.serialised([patches, positions], tokens)

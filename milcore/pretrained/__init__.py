@@ -1,0 +1,1 @@
+"""What the pretrained networks share: downloading their weights, and running them."""

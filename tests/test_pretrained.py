@@ -1,0 +1,41 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+WATCH_IMPORT = """
+import os, sys
+class Watch:
+    def find_spec(self, name, *rest):
+        if name == "onnxruntime":
+            print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
+            os._exit(0)
+sys.meta_path.insert(0, Watch())
+import {}
+"""
+INTERRUPT = """
+import time, huggingface_hub
+from milcore.pretrained import hub
+huggingface_hub.hf_hub_download = lambda *a, **k: time.sleep(3600)
+def interrupt(*report):
+    raise KeyboardInterrupt
+hub.fetch("example/absent", "weights", None, "A model", interrupt)
+"""
+
+
+def run(script):
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    return subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=90
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", ["milcore.data.images.transformer", "milcore.data.text.encoder"])
+def test_telemetry_is_off_before_onnxruntime_is_imported(module):
+    assert run(WATCH_IMPORT.format(module)).stdout.strip() == "1"
+
+
+def test_ctrl_c_does_not_wait_for_a_download():
+    assert run(INTERRUPT).stderr.strip().endswith("KeyboardInterrupt")
