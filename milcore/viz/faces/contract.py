@@ -1,0 +1,144 @@
+"""What every kind of data offers to the pages, reports and notebooks that draw it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from milcore.data.dataset import Dataset
+from milcore.evaluation.run import Run
+from milcore.viz.scale import Scale
+
+Size = Literal["small", "large"]  # one of many in a gallery, or the subject of a page
+WARM, COOL = "#F2701D", "#3B8FE0"  # high and negative values; both read on light and on dark
+_STRONGEST = {WARM: 0.55, COOL: 0.3}  # opacities under which text and lines stay legible
+
+
+class Drawing(NamedTuple):
+    """A fragment of HTML that needs no style sheet, script or server. Users' text is escaped.
+
+    It fills its parent's width and takes its ink from the parent's `color`, so it suits any theme.
+    An element that stands for one instance has that instance's position as `data-instance`.
+
+    Attributes:
+        aspect: Width over height, or None for text, whose height follows from its width.
+    """
+
+    html: Markup
+    aspect: float | None
+
+
+@dataclass(frozen=True)
+class View:
+    """How to draw a bag.
+
+    Attributes:
+        chosen: An instance to outline.
+        off: Instances to strike out, because the model does not see them.
+        overlay: Keyword arguments of `viz.overlay.overlay`, which only pictures use.
+    """
+
+    size: Size = "small"
+    chosen: int | None = None
+    off: frozenset[int] = frozenset()
+    overlay: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+
+SMALL = View()
+
+
+@dataclass(eq=False)
+class Face(ABC):
+    """Draws the bags and instances of one data set. Bag i and instance j are positions in it.
+
+    Attributes:
+        covers: Whether a map covers part of what it is drawn on. If so, the bare bag is worth
+            showing beside it, and `View.overlay` has an effect.
+        bag_width: The least width at which a small drawing of a bag is legible, in CSS pixels.
+        instance_width: The same for an instance.
+    """
+
+    covers: ClassVar[bool] = False
+    bag_width: ClassVar[int] = 280
+    instance_width: ClassVar[int] = 130
+    data: Dataset
+
+    @abstractmethod
+    def bag(
+        self,
+        i: int,
+        values: np.ndarray | None = None,
+        scale: Scale | None = None,
+        view: View = SMALL,
+    ) -> Drawing:
+        """Draw a bag: bare, or under `values` (one per instance, or from `self.values`)."""
+
+    @abstractmethod
+    def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
+        """Draw one instance."""
+
+    def values(self, run: Run, quantity: str, i: int, k: int, size: Size = "small") -> np.ndarray:
+        """Return a run's map for class k, at the finest resolution that this face can draw."""
+        return run.values(quantity, [i])[0][:, k]
+
+    def describe(self, i: int, j: int) -> str:
+        """Say in plain text what an instance holds, for a tooltip or a table. May be empty."""
+        return ""
+
+    def instance_at(self, i: int, x: float, y: float) -> int | None:
+        """Find the instance under a click that met no `data-instance`; x and y run from 0 to 1."""
+        return None
+
+    def credit(self, i: int) -> str:
+        """Return whom to credit wherever the bag or one of its instances is shown, if anyone."""
+        return ""
+
+    def legend(self, scale: Scale, view: View = SMALL) -> tuple[list[str], str, str]:
+        """Return the CSS colours of a bar that explains a map, and the words at its two ends."""
+        return tints(np.linspace(scale.low, scale.high, 9), scale), *scale.ends
+
+
+def strengths(values: np.ndarray | None, scale: Scale | None, count: int) -> np.ndarray:
+    """Map `count` values to the range from -1 (most against) to 1 (leading). NaN becomes 0."""
+    if values is None or scale is None:
+        return np.zeros(count)
+    values = np.asarray(values, dtype=float)
+    if scale.quantity.shape == "signed":
+        found = values / np.where(values > 0, scale.high or 1, abs(scale.low) or 1)
+    elif scale.quantity.shape == "order":  # the last that was chosen must still show
+        found = 1 - 0.6 * scale.place(values)
+    else:
+        found = scale.place(values)
+    return np.nan_to_num(found).clip(-1, 1)
+
+
+def ranking(values: np.ndarray | None, scale: Scale | None, count: int) -> np.ndarray:
+    """Order `count` instances from the leading one down. Those without a value come last."""
+    if values is None or scale is None:
+        return np.arange(count)
+    return np.argsort(values if scale.quantity.shape == "order" else -values, kind="stable")
+
+
+def tint(strength: float) -> str:
+    """Return a translucent CSS colour to lay behind an instance."""
+    colour = WARM if strength >= 0 else COOL
+    return f"{colour}{round(255 * _STRONGEST[colour] * abs(strength)):02X}"
+
+
+def tints(values: np.ndarray, scale: Scale) -> list[str]:
+    return [tint(strength) for strength in strengths(values, scale, len(values))]
+
+
+def number(value: float) -> str:
+    """Format a value to three significant digits, with a real minus sign."""
+    return (f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:z.3g}").replace("-", "−")
+
+
+def value_note(values: np.ndarray | None, scale: Scale | None, j: int) -> str:
+    """Word instance j's value for a tooltip, such as "Evidence 0.31"."""
+    if values is None or scale is None or np.isnan(values[j]):
+        return ""
+    return f"{scale.title} {number(values[j])}"

@@ -1,0 +1,76 @@
+"""The face of text: a bag is its sentences in reading order, highlighted by their values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup
+
+from milcore.viz.faces.contract import (
+    SMALL,
+    Drawing,
+    Face,
+    Size,
+    View,
+    ranking,
+    strengths,
+    tint,
+    value_note,
+)
+from milcore.viz.scale import Scale
+
+# Characters shown. Small drawings come to about ten and five lines; a large bag is about 20 pages.
+_BAG_LENGTH = {"small": 460, "large": 60_000}
+_SENTENCE_LENGTH = {"small": 280, "large": 5_000}
+_FONT = {"small": "font-size:13px;line-height:1.5", "large": "font-size:15px;line-height:1.7"}
+_PARAGRAPH = Markup(
+    '<div dir="auto" style="{};padding:.5em .7em;text-align:start;overflow-wrap:anywhere">{}</div>'
+)
+_SENTENCE = Markup(
+    '<span data-instance="{}" title="{}" style="background:{};border-radius:3px;padding:.1em 0;'
+    'unicode-bidi:isolate{}">{}</span>'
+)
+_GAP = Markup('<span title="{:,} more" style="opacity:.55">[…]</span>')
+
+
+@dataclass(eq=False)
+class TextFace(Face):
+    bag_width, instance_width = 300, 260
+    texts: list[list[str]]
+
+    def bag(
+        self,
+        i: int,
+        values: np.ndarray | None = None,
+        scale: Scale | None = None,
+        view: View = SMALL,
+    ) -> Drawing:
+        """Draw the text. If it is too long, keep the leading sentences and mark the gaps."""
+        sentences = [_shortened(text, _SENTENCE_LENGTH[view.size]) for text in self.texts[i]]
+        strength = strengths(values, scale, len(sentences))
+        order = ranking(values, scale, len(sentences))
+        if view.chosen is not None:
+            order = np.append(view.chosen, order[order != view.chosen])
+        lengths = np.cumsum([len(sentences[j]) + 1 for j in order])
+        shown = np.sort(order[: max(1, int((lengths <= _BAG_LENGTH[view.size]).sum()))]).tolist()
+        parts = []
+        for previous, j in zip([-1, *shown], [*shown, len(sentences)], strict=True):
+            if j - previous > 1:
+                parts.append(_GAP.format(j - previous - 1))
+            if j < len(sentences):
+                style = ";text-decoration:underline 2px;text-underline-offset:.25em"
+                style *= j == view.chosen
+                style += ";text-decoration:line-through;opacity:.5" * (j in view.off)
+                note = value_note(values, scale, j)
+                parts.append(_SENTENCE.format(j, note, tint(strength[j]), style, sentences[j]))
+        return Drawing(_PARAGRAPH.format(_FONT[view.size], Markup(" ").join(parts)), None)
+
+    def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
+        sentence = _shortened(self.texts[i][j], _SENTENCE_LENGTH[size])
+        return Drawing(_PARAGRAPH.format(_FONT[size], sentence), None)
+
+    def describe(self, i: int, j: int) -> str:
+        return self.texts[i][j]
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"

@@ -1,0 +1,155 @@
+"""The face of rows that have a time: a bag is drawn along its time axis."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from milcore.viz.faces.contract import (
+    COOL,
+    SMALL,
+    WARM,
+    Drawing,
+    View,
+    ranking,
+    strengths,
+    tint,
+    value_note,
+)
+from milcore.viz.faces.profile import draw_profile
+from milcore.viz.faces.rows import BAG_WIDTH, RowFace
+from milcore.viz.faces.svg import CHARACTER, INK, Box, Canvas, extremes, round_ticks
+from milcore.viz.scale import Scale
+
+_HEIGHT = {"small": 130, "large": 260}
+_LANES = {"small": 3, "large": 5}  # features that are drawn over time, each about 30 pixels high
+_NARROWEST_COLUMN, _NARROWEST_TRACE = 4, 20  # pixels: to click, and to make out a shape
+_OFFSET = re.compile(r"([-+]?\d*\.?\d+) ?(m?s)\b")  # as in "mV at -0.25 s" or "40ms"
+
+
+@dataclass(eq=False)
+class TimelineFace(RowFace):
+    """Each instance is a column at its time, tinted by its value, behind one of three drawings.
+
+    Windows of a recording are joined into that recording. A few other traces stand side by side.
+    Otherwise, the features in which the leading instance is least ordinary run along the axis.
+    """
+
+    times: list[np.ndarray]
+
+    def bag(
+        self,
+        i: int,
+        values: np.ndarray | None = None,
+        scale: Scale | None = None,
+        view: View = SMALL,
+    ) -> Drawing:
+        rows, times = self.data.bags[i], np.asarray(self.times[i], dtype=float)
+        strength, order = strengths(values, scale, len(rows)), ranking(values, scale, len(rows))
+        canvas = Canvas(BAG_WIDTH[view.size], _HEIGHT[view.size])
+        box = Box(6, 6, canvas.width - 12, canvas.height - 34)
+        starts, ends = _spans(times)
+        span = float(starts.min()), float(ends.max())
+        left, right = box.x(starts, *span), box.x(ends, *span)
+
+        if view.chosen is not None:
+            order = np.append(view.chosen, order[order != view.chosen])
+        # Where instances are too close to tell apart, the leading one stands for them.
+        slots = ((left + right) / 2 // _NARROWEST_COLUMN)[order]
+        columns = {}
+        for j in order[np.sort(np.unique(slots, return_index=True)[1])][::-1].tolist():
+            width = max(right[j] - left[j], _NARROWEST_COLUMN)
+            columns[j] = Box((left[j] + right[j] - width) / 2, box.top, width, box.height)
+            canvas.rect(columns[j], tint(0.7 * strength[j]))
+            foot = columns[j]._replace(top=box.bottom, height=4)
+            canvas.rect(foot, WARM if strength[j] > 0 else COOL, opacity=abs(strength[j]))
+
+        offsets, inner = self._offsets, box._replace(top=box.top + 4, height=box.height - 8)
+        joined = offsets is not None and np.ptp(offsets) >= np.median(ends - starts) / 2
+        if offsets is not None and joined:
+            self._recording(canvas, inner, rows, times[:, None] + offsets, starts, ends)
+        elif self.band.is_trace and np.median(right - left) >= _NARROWEST_TRACE:
+            for j, column in columns.items():
+                draw_profile(canvas, column.inset(2), self.band, rows[j], self.band.limits(rows), 1)
+        else:
+            self._lanes(canvas, inner, rows, box.x(times, *span), order[0], _LANES[view.size])
+
+        if len(columns) == len(rows):  # a dot per instance shows the rhythm
+            dots = [([x, x], [box.bottom + 4] * 2) for x in box.x(times, *span)]
+            canvas.lines(dots, stroke_width=4.5, opacity=0.75)
+        _time_axis(canvas, box, span, " s" * bool(joined))
+        for j, column in columns.items():
+            note = f"time {times[j]:.10g}" if times[j] > 1e4 else f"time {times[j]:.4g}"
+            note = " · ".join(filter(None, [note, value_note(values, scale, j)]))
+            self.target(canvas, column, i, j, note, view)
+        return canvas.drawing(self.data.bag_ids[i])
+
+    @cached_property
+    def _offsets(self) -> np.ndarray | None:
+        """(p,) seconds from an instance's time to each feature, if the features' names say so."""
+        found = [match for name in self.band.names if (match := _OFFSET.search(name))]
+        if len(found) < max(2, len(self.band.names)):
+            return None
+        offsets = np.array([float(each[1]) / (1000 if each[2] == "ms" else 1) for each in found])
+        return offsets if (np.diff(offsets) > 0).all() else None
+
+    def _recording(
+        self,
+        canvas: Canvas,
+        box: Box,
+        rows: np.ndarray,
+        moments: np.ndarray,
+        starts: np.ndarray,
+        ends: np.ndarray,
+    ) -> None:
+        """Draw one line through all windows. Where they overlap, use the nearer instance's."""
+        order = np.argsort(moments[:, 0], kind="stable")
+        moments, rows = moments[order], rows[order]
+        handover = np.minimum(ends[order], moments[:, -1])
+        kept = (moments > np.append(starts.min(), handover[:-1])[:, None]) & (
+            moments <= handover[:, None]
+        )
+        x, y = box.x(moments[kept], starts.min(), ends.max()), rows[kept]
+        points = extremes(y, box.width)
+        canvas.lines([(x[points], box.y(y[points], *self.band.limits(rows)))], stroke_width=1.1)
+
+    def _lanes(
+        self, canvas: Canvas, box: Box, rows: np.ndarray, x: np.ndarray, leader: int, most: int
+    ) -> None:
+        """Draw the features in which instance `leader` is least ordinary, each over its band."""
+        band, order = self.band, np.argsort(x, kind="stable")
+        features = np.sort(np.argsort(-np.abs(band.deviations(rows[leader])), kind="stable")[:most])
+        height = box.height / len(features)
+        for place, f in enumerate(features):
+            lane = Box(box.left, box.top + place * height + 11, box.width, height - 13)
+            series = rows[order, f]
+            limits = min(band.low[f], series.min()), max(band.high[f], series.max())
+            top, bottom = lane.y([band.high[f], band.low[f]], *limits)
+            canvas.rect(lane._replace(top=top, height=bottom - top), INK, opacity=0.1)
+            points = extremes(series, box.width / 3)
+            across, up = x[order][points], lane.y(series[points], *limits)
+            canvas.lines([(across, up)], stroke_width=1.0, opacity=0.85)
+            if len(points) * _NARROWEST_COLUMN * 2 < box.width:
+                dots = [([a, a], [b, b]) for a, b in zip(across, up, strict=True)]
+                canvas.lines(dots, stroke_width=4)
+            canvas.label(lane.left + 2, lane.top - 2, band.names[f], room=box.width / 2)
+
+
+def _spans(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give each instance the time up to halfway to its neighbours, but not a long pause."""
+    distinct, position = np.unique(times, return_inverse=True)
+    gaps = np.diff(distinct)
+    usual = float(np.median(gaps)) if len(gaps) else 1.0
+    halves = np.minimum([usual, *gaps, usual], 2 * usual) / 2
+    return times - halves[position], times + halves[position + 1]
+
+
+def _time_axis(canvas: Canvas, box: Box, span: tuple[float, float], unit: str) -> None:
+    canvas.lines([([box.left, box.right], [box.bottom + 4] * 2)], opacity=0.3)
+    room = (len(f"{span[1]:,.0f}{unit}") + 6) * CHARACTER
+    for tick in round_ticks(*span, max(2, int(box.width / room))):
+        x, text = float(box.x(tick, *span)), f"{tick:z,.12g}{unit}".replace("-", "−")
+        canvas.lines([([x, x], [box.bottom + 4, box.bottom + 8])], opacity=0.5)
+        half = len(text) * CHARACTER / 2
+        canvas.label(float(np.clip(x, half, canvas.width - half)), box.bottom + 20, text, "middle")
