@@ -3,22 +3,33 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from milcore.data.spill import streamed
+from milcore.data.wording import listed
 from milcore.errors import DataError
 
 BagsLike = Iterable[ArrayLike]
 
 
-def check_bags(bags: BagsLike, n_features: int | None = None) -> list[np.ndarray]:
-    """The bags as finite 2-D float arrays of one width. Arrays that qualify are not copied."""
+def check_bags(
+    bags: BagsLike, n_features: int | None = None, feature_names: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """Return the bags as finite 2-D float arrays of one width. Such arrays are not copied.
+
+    The columns of data frames are put in the order of `feature_names`, or of the first frame.
+    """
     checked = []
-    for i, given in enumerate(bags):
+    for i, given in enumerate(streamed(cast(Iterable[np.ndarray], bags))):
+        if (names := column_names(given)) is not None:
+            feature_names = names if feature_names is None else feature_names
+            given = _by_name(given, names.tolist(), feature_names.tolist(), i)
         try:
             bag = np.asarray(given)
-            bag = bag if bag.dtype in (np.float32, np.float64) else bag.astype(float)
+            bag = bag if bag.dtype in (np.float16, np.float32, np.float64) else bag.astype(float)
         except (TypeError, ValueError) as error:
             raise DataError(f"Bag {i} is not an array of numbers: {error}") from error
         if bag.ndim != 2 or not bag.size:
@@ -35,6 +46,24 @@ def check_bags(bags: BagsLike, n_features: int | None = None) -> list[np.ndarray
     if not checked:
         raise DataError("There are no bags. Pass at least one.")
     return checked
+
+
+def column_names(bag: ArrayLike) -> np.ndarray | None:
+    """Return the column names of a data frame, if all are text, as scikit-learn requires."""
+    names = list(getattr(bag, "columns", ()))
+    return np.array(names, object) if names and all(isinstance(n, str) for n in names) else None
+
+
+def _by_name(frame: Any, names: list[str], expected: list[str], position: int) -> Any:
+    if names == expected:
+        return frame
+    if missing := set(expected) - set(names):
+        raise DataError(f"Bag {position} lacks the columns {listed(sorted(missing))}.")
+    if unknown := set(names) - set(expected):
+        raise DataError(f"Bag {position} has unexpected columns: {listed(sorted(unknown))}.")
+    if len(set(names)) < len(names):
+        raise DataError(f"Bag {position} has two columns of one name. Rename one of them.")
+    return frame[expected]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -12,14 +12,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from milcore.bags import Bags, BagsLike, check_bags
+from milcore.bags import Bags, BagsLike, check_bags, column_names
 from milcore.data.features import numbered_features
+from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.matching import spread_out, threads_for
-from milcore.models.calibration import probabilities
+from milcore.models.cache import FitCache
+from milcore.models.calibration import fit_calibration, prior_logits, probabilities
 from milcore.models.marks import Guidance
 from milcore.models.space import Space
-from milcore.models.targets import read_labels
+from milcore.models.targets import read_groups, read_labels
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, silent
 
@@ -54,6 +56,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         training_scores_: `class_scores` of the training bags with their `own`, if the fit gave
             them for nothing. Not saved.
         sharpness_: What scores are multiplied by to give logits.
+        intercepts_: (K,) what is then added, so that probabilities follow the classes' shares.
+        feature_names_in_: The column names, only if the training bags were data frames.
         guidance_: What the marks taught, if there were any.
     """
 
@@ -68,26 +72,29 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     space_: Space
     training_scores_: np.ndarray | None
     sharpness_: float
+    intercepts_: np.ndarray
+    feature_names_in_: np.ndarray
     guidance_: Guidance | None
-    _sweepable: tuple[str, ...] = ()  # the parameters that `_fit` may vary under one `shared`
+    _sweepable: tuple[str, ...] = ()  # the parameters that `_fit` may vary under one `FitCache`
 
-    @accepts_bags
     def fit(
         self,
         X: BagsLike,
         y: ArrayLike | None,
         progress: Progress | None = None,
         *,
+        groups: ArrayLike | None = None,
         marks: Sequence[tuple] = (),
     ) -> Self:
         """Learn from a list of (n_i, p) bags and their (N,) labels or (N, K) 0/1 label matrix.
 
         `progress(fraction, message)` is called often, and may raise `milcore.Cancelled`. A fit
-        that fails or is cancelled leaves the estimator as it was. `marks` are as `marks.placed`
-        gives them; what they say to ignore is also ignored in new bags.
+        that fails or is cancelled leaves the estimator as it was. Bags that share one of the (N,)
+        `groups` stay together in every inner fold. `marks` are as `marks.placed` gives them; what
+        they say to ignore is also ignored in new bags.
         """
-        (fitted,) = self.sweep(X, y, [{}], progress, marks=marks)
-        self.__dict__.update(vars(fitted))
+        (fitted,) = self.sweep(X, y, [{}], progress, groups=groups, marks=marks)
+        self._become(fitted)
         return self
 
     def sweep(
@@ -97,6 +104,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         settings: Iterable[Mapping[str, Any]],
         progress: Progress | None = None,
         *,
+        groups: ArrayLike | None = None,
         marks: Sequence[tuple] = (),
     ) -> Iterator[Self]:
         """Yield one fitted copy per dict of parameters, each equal to a fit of its own.
@@ -104,7 +112,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         Work that does not depend on the swept parameters is done once. `progress` runs from 0
         to 1 for each copy.
         """
-        return self._fits(bags, y, settings, progress or silent, marks, {})
+        return self._fits(bags, y, settings, progress or silent, groups, marks, {})
 
     def refit(
         self,
@@ -113,6 +121,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         memory: dict[str, Any],
         progress: Progress | None = None,
         *,
+        groups: ArrayLike | None = None,
         marks: Sequence[tuple] = (),
     ) -> Self:
         """As `fit`, but quicker if only a parameter such as C has moved since `memory` was used.
@@ -121,10 +130,14 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         bags by their arrays, so do not change those in place, nor use it in two threads at once.
         """
         if not self._sweepable:
-            return self.fit(X, y, progress, marks=marks)
-        (fitted,) = self._fits(X, y, [{}], progress or silent, marks, memory)
-        self.__dict__.update(vars(fitted))
+            return self.fit(X, y, progress, groups=groups, marks=marks)
+        (fitted,) = self._fits(X, y, [{}], progress or silent, groups, marks, memory)
+        self._become(fitted)
         return self
+
+    def _become(self, fitted: Self) -> None:
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update(vars(fitted))
 
     def _fits(
         self,
@@ -132,31 +145,38 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         y: ArrayLike | None,
         settings: Iterable[Mapping[str, Any]],
         progress: Progress,
+        groups: ArrayLike | None,
         marks: Sequence[tuple],
         memory: dict[str, Any],
     ) -> Iterator[Self]:
-        checked = check_bags(bags)
+        bags = list(bags)
+        checked, feature_names = check_bags(bags), column_names(bags[0])
         classes, membership, multilabel = read_labels(y, len(checked))
+        group_numbers = read_groups(groups, len(checked))
         arrays = [bag.__array_interface__ for bag in checked]
-        given = (type(self), arrays, membership.tobytes(), multilabel, list(marks))
+        labels = membership.tobytes(), multilabel, np.asarray(group_numbers).tolist(), list(marks)
         for setting in settings:
             parameters = self.get_params(deep=False) | dict(setting)
             model = type(self)(**parameters)
             model._check_parameters()
             fixed = {name: v for name, v in parameters.items() if name not in self._sweepable}
+            if memory.get("inputs") != (inputs := (type(self), arrays, labels, fixed)):
+                # The bags are referenced, so that no other array can take their address.
+                memory |= {"inputs": inputs, "bags": checked, "cache": FitCache()}
+            cache: FitCache = memory["cache"]
+            prepare = partial(
+                model._prepare_bags, checked, membership, multilabel, group_numbers, marks, progress
+            )
             with threads_for(sum(map(len, checked))):
-                if memory.get("for") != (given, fixed):
-                    memory.clear()
-                    progress(0, "Scaling")
-                    prepared = model._prepare_bags(checked, membership, multilabel, marks)
-                    # The bags are held, so that no other array can take their address.
-                    memory |= {"for": (given, fixed), "bags": checked, "prepared": prepared}
-                model.space_, training = memory["prepared"]
+                model.space_, training = cache.get_or_compute("training set", prepare)
                 model.classes_, model.multilabel_ = classes, multilabel
                 model.may_give_none_ = bool(np.mean(~membership.any(axis=1)) >= _LABEL_FREE)
-                model.n_features_in_, model.guidance_ = len(model.space_.kept), training.guidance
+                model.n_features_in_, model.guidance_ = checked[0].shape[1], training.guidance
+                if feature_names is not None:
+                    model.feature_names_in_ = feature_names
                 model.training_scores_, model.sharpness_ = None, model._assumed_sharpness()
-                model._fit(training, memory.setdefault("shared", {}), progress)
+                model.intercepts_ = np.zeros(len(classes))
+                model._fit(training, cache, progress)
             yield model
 
     def _prepare_bags(
@@ -164,16 +184,24 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         bags: list[np.ndarray],
         membership: np.ndarray,
         multilabel: bool,
+        groups: np.ndarray | None,
         marks: Sequence[tuple],
+        progress: Progress,
     ) -> tuple[Space, TrainingSet]:
-        space = Space.fit(bags, self.standardize, self.n_components, membership)
+        progress(0, "Scaling")
+        space = self._fit_space(bags, membership, groups)
         scaled = space.transform(bags)
         guidance = Guidance.fit(scaled, membership, marks) if len(marks) else None
         scaled = _without_ignored(scaled, guidance)
         eligible = spread_out(scaled, self.max_instances)
-        return space, TrainingSet(scaled, membership, eligible, multilabel, guidance)
+        return space, TrainingSet(scaled, membership, eligible, multilabel, guidance, groups)
 
-    @accepts_bags
+    def _fit_space(
+        self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
+    ) -> Any:
+        """Fit the scaler, of which this class needs only `transform` and `choices`."""
+        return Space.fit(bags, self.standardize, self.n_components, membership)
+
     def class_scores(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         """(N, K) scores in the order of `classes_`, also for two classes; higher is likelier."""
         scaled = self._queries(X, own)
@@ -185,7 +213,6 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         """Whether the method has evidence to give."""
         return type(self)._evidence is not BagClassifier._evidence
 
-    @accepts_bags
     def explain(self, X: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
         """Per bag, (n_i, K) evidence: how much each instance speaks for each class."""
         scaled = self._queries(X, own)
@@ -197,26 +224,61 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     ) -> list[str]:
         """What the fit chose from the training bags, in sentences."""
         check_is_fitted(self, "space_")
-        features = feature_names or numbered_features(self.n_features_in_)
+        fitted_names = list(getattr(self, "feature_names_in_", ()))
+        features = feature_names or fitted_names or numbered_features(self.n_features_in_)
         classes = list(class_names or map(str, self.classes_.tolist()))
-        return [*self.space_.choices(features), *self._choices(classes)]
+        return [*self.space_.choices(features), *self._threshold(classes), *self._choices(classes)]
 
-    @accepts_bags
+    def _threshold(self, class_names: list[str]) -> list[str]:
+        """Say from which probability a class is predicted, unless the likeliest always is."""
+        thresholds = self.probability_thresholds_
+        even = 0.5 if self.multilabel_ else 1 / len(thresholds)
+        if np.abs(thresholds - even).max() < 0.005:  # the same in whole percent
+            return []
+        each = [
+            f"{name} from {100 * threshold:.2g}%"
+            for name, threshold in zip(class_names, thresholds, strict=True)
+        ]
+        if self.multilabel_:
+            rule = f"each label is predicted from its own probability: {listed(each)}"
+        elif len(each) == 2:
+            rule = f"the model predicts {each[thresholds.argmin()]} probability"
+        else:
+            rule = f"the model predicts the class furthest above its threshold: {listed(each)}"
+        return [f"Probabilities follow the classes' shares. So that a rare class is found, {rule}."]
+
     def predict_proba(self, X: BagsLike) -> np.ndarray:
-        """(N, K) in the order of `classes_`. A likelier class is predicted first."""
+        """Return (N, K) probabilities in the order of `classes_`."""
         return self.probabilities(self.class_scores(X))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """`predict_proba` from `class_scores`."""
-        return probabilities(self.sharpness_ * self._logits(scores), self.multilabel_)
+        """Compute `predict_proba` from `class_scores`."""
+        logits = self.sharpness_ * self._logits(scores) + self.intercepts_
+        return probabilities(logits, self.multilabel_)
 
-    @accepts_bags
+    @property
+    def probability_thresholds_(self) -> np.ndarray:
+        """(K,) the probability from which each class is predicted, which is low for a rare class.
+
+        Of more than two classes, the one whose probability is the largest multiple of its
+        threshold is predicted.
+        """
+        thresholds: np.ndarray = self.probabilities(np.zeros((1, len(self.classes_))))[0]
+        return thresholds
+
+    def _calibrate(self, scores: np.ndarray, scored: np.ndarray, membership: np.ndarray) -> None:
+        """Fit the probabilities to the held-out `scores` of the training bags `scored`."""
+        if len(scored):
+            fitted = fit_calibration(self._logits(scores), scored, membership, self.multilabel_)
+            self.sharpness_, self.intercepts_ = fitted
+        else:
+            self.intercepts_ = prior_logits(membership, self.multilabel_)
+
     def decision_function(self, X: BagsLike) -> np.ndarray:
         """As `class_scores`, but (N,) for two classes, where above 0 means `classes_[1]`."""
         scores = self.class_scores(X)
         return scores[:, 1] if scores.shape[1] == 2 and not self.multilabel_ else scores
 
-    @accepts_bags
     def predict(self, X: BagsLike) -> np.ndarray:
         """(N,) labels as they were given to `fit`, or (N, K) of 0/1 for multi-label data."""
         chosen = self.choose(self.class_scores(X))
@@ -229,7 +291,6 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
         return best | (scores > 0) if self.multilabel_ else best
 
-    @accepts_bags
     def score(self, X: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of bags whose label, or whole set of labels, is predicted exactly."""
         predicted = self.predict(X)
@@ -243,7 +304,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         if self.multilabel_ or not len(set(labels)) == len(labels) == len(self.classes_):
             raise DataError("Renaming takes one new, distinct label for each class.")
         model, order = copy(self), np.argsort(labels)
-        model.classes_ = np.asarray(labels)[order]
+        model.classes_, model.intercepts_ = np.asarray(labels)[order], self.intercepts_[order]
         if self.training_scores_ is not None:
             model.training_scores_ = self.training_scores_[:, order]
         if (taught := self.guidance_) is not None:
@@ -264,7 +325,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
 
     def _scaled(self, bags: BagsLike) -> Bags:
         check_is_fitted(self, "space_")
-        return self.space_.transform(check_bags(bags, self.n_features_in_))
+        names = getattr(self, "feature_names_in_", None)
+        return self.space_.transform(check_bags(bags, self.n_features_in_, names))
 
     def _check_parameters(self) -> None:
         self._require_flag("standardize")
@@ -291,8 +353,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         if (value := getattr(self, name)) not in choices:
             raise DataError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
-    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
-        """Set the fitted state. `shared` keeps work from one setting of a sweep to the next."""
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
+        """Set the fitted state. `cache` keeps work from one setting of a sweep to the next."""
         raise NotImplementedError
 
     def _class_scores(self, bags: Bags) -> np.ndarray:

@@ -11,11 +11,10 @@ from milcore.data.spill import streamed
 from milcore.data.wording import listed
 from milcore.models import tails
 from milcore.models.moments import logarithm, robust_moments
+from milcore.models.scaling import working_features
 from milcore.models.targets import bags_of_each_class
 
 CLIP = 3.0  # standard deviations; without it a few outliers make up most of a squared distance
-WIDE = 256  # n_components="auto" reduces data with more features than this
-AUTO_COMPONENTS = 48
 _SINGLE_PRECISION_FROM = 50_000  # values; smaller problems are quick enough in float64
 _CHUNK_VALUES = 250_000  # scaled at once, within the cache
 _SAMPLE_VALUES, _SAMPLE_ROWS = 5_000_000, 4000  # what moments and axes are taken from, at least
@@ -280,13 +279,6 @@ class Space:
         axes[others, : len(principal)] = principal.T
         axes[own, len(principal) + np.arange(len(own))] = 1
         return axes
-
-
-def working_features(p: int, standardize: bool, n_components: int | str | None) -> int:
-    """How many coordinates p features in use are reduced to; p if they are not."""
-    if n_components == "auto":
-        return AUTO_COMPONENTS if standardize and p > WIDE else p
-    return p if n_components is None else min(int(n_components), p)
 
 
 def _ends(bags: Iterable[np.ndarray]) -> np.ndarray:

@@ -33,6 +33,17 @@ def read_labels(y: ArrayLike | None, n_bags: int) -> tuple[np.ndarray, np.ndarra
     return classes, codes[:, None] == np.arange(len(classes)), False
 
 
+def read_groups(groups: ArrayLike | None, n_bags: int) -> np.ndarray | None:
+    """Number the bags' groups from 0. Return None if no two bags share a group, or all do."""
+    if groups is None:
+        return None
+    names = np.asarray(groups)
+    if names.shape != (n_bags,):
+        raise DataError(f"There are {n_bags} bags, but the groups have the shape {names.shape}.")
+    codes = np.unique(names.astype(str), return_inverse=True)[1]
+    return codes if 0 < codes.max() < n_bags - 1 else None
+
+
 def _is_continuous(classes: np.ndarray, n_bags: int) -> bool:
     """Numbers, also when written as text, that few bags share. Grades and codes are classes."""
     try:

@@ -7,6 +7,7 @@ import numpy as np
 from milcore.bags import Bags
 from milcore.models.likeness import from_distances
 from milcore.models.marks import Guidance
+from milcore.models.targets import read_groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class TrainingSet:
         eligible: (n,) booleans: the instances that may stand for their bag's classes.
         multilabel: Whether a bag may have several classes.
         guidance: What the marks on instances teach, if there are any.
+        groups: (N,) numbers from 0, if some bags belong together, as those of one patient do.
     """
 
     bags: Bags
@@ -26,6 +28,7 @@ class TrainingSet:
     eligible: np.ndarray
     multilabel: bool = False
     guidance: Guidance | None = None
+    groups: np.ndarray | None = None
 
     def pool(self, k: int) -> np.ndarray:
         """Rows of the eligible instances of class k's bags: its super-bag (eq. 1)."""
@@ -37,7 +40,9 @@ class TrainingSet:
             return self
         rows = self.bags.rows_of(chosen)
         bags, membership = self.bags.select(rows), self.membership[chosen]
-        return replace(self, bags=bags, membership=membership, eligible=self.eligible[rows])
+        groups = None if self.groups is None else read_groups(self.groups[chosen], len(chosen))
+        eligible = self.eligible[rows]
+        return replace(self, bags=bags, membership=membership, eligible=eligible, groups=groups)
 
     def likeness(
         self, points: np.ndarray, distances: np.ndarray, own: np.ndarray, among: np.ndarray

@@ -1,12 +1,13 @@
 """What holds for both estimators."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from milcore import M3I, MILMPC, Cancelled, DataError
+from milcore import M3I, MILMPC, Cancelled, DataError, load_model, save_model
 from milcore.models.space import Space
 from tests.planted import planted, planted_labels
 
@@ -177,12 +178,18 @@ def test_bad_settings_are_named(method, setting):
         method(**setting).fit(*planted())
 
 
-def test_the_bags_may_be_called_x_or_bags(method):
+def test_data_frames_are_matched_by_column_name(method, tmp_path):
     bags, y = planted()
-    first, second = method().fit(X=bags, y=y), method().fit(bags=bags, y=y, progress=None)
-    assert first.n_features_in_ == 4
-    assert first.score(X=bags, y=y) == second.score(bags=bags, y=y)
-    np.testing.assert_array_equal(first.predict_proba(X=bags), second.predict_proba(bags=bags))
+    frames = [pd.DataFrame(bag, columns=list("abcd")) for bag in bags]
+    expected = method().fit(bags, y).class_scores(bags)
+    mixed = [frame[list("dcab")] if i % 3 == 1 else frame for i, frame in enumerate(frames)]
+    save_model(method().fit(mixed, y), tmp_path / "m")
+    model = load_model(tmp_path / "m")
+    assert model.feature_names_in_.tolist() == list("abcd")
+    np.testing.assert_allclose(model.class_scores(mixed[1:]), expected[1:], atol=1e-6)
+    with pytest.raises(DataError, match="lacks the columns d"):
+        model.predict([frames[0].rename(columns={"d": "e"})])
+    assert not hasattr(model.fit(bags, y), "feature_names_in_")
 
 
 @pytest.mark.parametrize(
@@ -227,8 +234,8 @@ def test_probabilities_of_several_labels(method):
     model = method().fit(*planted_labels(0, 90))
     bags, y = planted_labels(1, 100)
     chances = model.predict_proba(bags)
-    best = chances == chances.max(axis=1, keepdims=True)
-    np.testing.assert_array_equal(best | (chances > 0.5), model.predict(bags))
+    best = np.eye(3, dtype=bool)[model.class_scores(bags).argmax(axis=1)]
+    np.testing.assert_array_equal(best | (chances > model.probability_thresholds_), model.predict(bags))
     assert np.square(chances - y).mean() < 0.08
 
 

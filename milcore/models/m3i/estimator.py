@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from milcore.bags import Bags, BagsLike, fair_size
 from milcore.matching import spread_out
-from milcore.models.base import BagClassifier, accepts_bags
-from milcore.models.calibration import fit_sharpness
+from milcore.models.base import BagClassifier
 from milcore.models.m3i.held_out import held_out_distances
 from milcore.models.m3i.problem import Problem, State
 from milcore.models.m3i.steps import Steps, default_shrinkage
@@ -133,7 +132,6 @@ class M3I(BagClassifier):
             table[(ends - self.bag_sizes_)[pooled.bag] + pooled.instance, k] = pooled.weights
         return np.split(table, ends[:-1])
 
-    @accepts_bags
     def c2b_distances(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         """(N, K) D_k of each bag."""
         return self._distances(self._queries(X, own))
@@ -248,7 +246,8 @@ class M3I(BagClassifier):
             homes = sources.tolist() if balanced else training.bags.homes
             sums = [pooled.summed(found.distance, homes) for pooled, found in matched]
             self.training_scores_ = self._scores_of(np.column_stack(sums), self.thresholds_)
-        self._calibrate(run.steps, distances, span(progress, 0.9, 1))
+        scores, scored = self._held_out_scores(run.steps, distances, span(progress, 0.9, 1))
+        self._calibrate(scores, sources[scored], training.membership)
         progress(1, "Done")
 
     def _bound(
@@ -280,11 +279,13 @@ class M3I(BagClassifier):
             return mean_thresholds(distances, membership)
         return f1_thresholds(relative(distances) if self.relative_ else distances, membership)
 
-    def _calibrate(self, steps: Steps, distances: np.ndarray, progress: Progress) -> None:
-        membership, scores, truth = steps.problem.training.membership, [], []
+    def _held_out_scores(
+        self, steps: Steps, distances: np.ndarray, progress: Progress
+    ) -> tuple[np.ndarray, np.ndarray]:
+        membership, scores = steps.problem.training.membership, np.full(distances.shape, np.nan)
         if self.formulation == "paper":  # its metrics have no scale that an inner fit would share
             if np.isfinite(distances).all():
-                scores, truth = [self._scores_of(distances, self.thresholds_)], [membership]
+                scores = self._scores_of(distances, self.thresholds_)
         else:
             learns = "weight" in VARIANTS[self.variant]
             for held, inner in held_out_distances(steps, learns, progress):
@@ -297,12 +298,9 @@ class M3I(BagClassifier):
                         for table, cuts in ((distances, self.thresholds_), (inner, thresholds))
                     ]
                     widening = sizes[0] / sizes[1] if min(sizes) > 0 else 1.0
-                    scores.append(widening * self._scores_of(inner[held], thresholds))
-                    truth.append(membership[held])
-        if scores:
-            logits = self._logits(np.vstack(scores))
-            fitted = fit_sharpness(logits, np.vstack(truth), self.multilabel_)
-            self.sharpness_ = fitted or self.sharpness_
+                    scores[held] = widening * self._scores_of(inner[held], thresholds)
+        scored = np.flatnonzero(~np.isnan(scores).any(axis=1))
+        return scores[scored], scored
 
 
 def _super_bag(problem: Problem, state: State, k: int, bags: Bags, rows: np.ndarray) -> SuperBag:

@@ -105,13 +105,15 @@ class Embedding:
         self.typical, self.emphasis = h[own], _emphasis(h, positive)
         self.svm = SvmProblem(h * self.emphasis, positive)
 
-    def detector(self, C: float, key: np.ndarray) -> tuple[Detector, np.ndarray]:
+    def detector(
+        self, C: float, key: np.ndarray, groups: np.ndarray | None
+    ) -> tuple[Detector, np.ndarray]:
         """Also (N,) each bag's decision value while it was held out, or NaN.
 
         `key` deals the bags into folds. Class weights do nothing for a small class once the SVM
         separates the training bags, so its threshold is moved as the held-out values suggest.
         """
-        held_out = self.svm.held_out(inner_folds(self.positive[:, None], key, _FOLDS), C)
+        held_out = self.svm.held_out(inner_folds(self.positive[:, None], key, _FOLDS, groups), C)
         svm, shift = self.svm.fit(C), _shift(held_out, self.positive)
         svm = replace(svm, intercept=svm.intercept - shift)
         detector = Detector(self.points, self.home, self.typical, self.emphasis, self.widths, svm)

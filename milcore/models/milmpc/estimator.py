@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from milcore.bags import Bags, BagsLike
 from milcore.errors import DataError
-from milcore.models.base import BagClassifier, accepts_bags
-from milcore.models.calibration import fit_sharpness
+from milcore.models.base import BagClassifier
+from milcore.models.calibration import NO_BAGS
 from milcore.models.milmpc.detector import Answers, Detector
 from milcore.models.milmpc.selection import ConceptSet
 from milcore.models.milmpc.work import Setting, Work
@@ -111,7 +111,6 @@ class MILMPC(BagClassifier):
         """Of two classes, the one that supplied the concepts. Otherwise None."""
         return next(iter(self.detectors_)) if len(self.detectors_) == 1 else None
 
-    @accepts_bags
     def transform(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         """(N, c) embedding that the SVMs see: each concept set's `members`, set after set."""
         scaled = self._queries(X, own)
@@ -214,9 +213,9 @@ class MILMPC(BagClassifier):
             self.training_scores_ = self._per_class([fit.decisions for fit in fits])
         held_out = self._per_class([fit.held_out for fit in fits])
         columns = np.isfinite(held_out).any(axis=0)
-        if (rows := np.isfinite(held_out[:, columns]).all(axis=1)).any() and columns.sum() > 1:
-            scores, truth = (a[np.ix_(rows, columns)] for a in (held_out, work.used.membership))
-            self.sharpness_ = fit_sharpness(scores, truth, self.multilabel_) or self.sharpness_
+        rows = np.flatnonzero(np.isfinite(held_out[:, columns]).all(axis=1) & (columns.sum() > 1))
+        held_out = np.nan_to_num(held_out[rows], nan=NO_BAGS)
+        self._calibrate(held_out, work.sources[rows], training.membership)
         progress(1, "Done")
 
 

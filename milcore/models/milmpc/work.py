@@ -62,7 +62,7 @@ class Work:
             distances = self._distances(order, members, span(progress, 0.5, 1))
             points, home = bags.instances[members], bags.owner[members]
             embedding = Embedding(points, home, distances, self.used.membership[:, k])
-            detector, held_out = embedding.detector(setting.C, self._deal)
+            detector, held_out = embedding.detector(setting.C, self._deal, self.used.groups)
             detector = replace(detector, home=self.sources[home])
             self._kept[key] = detector, detector.svm.decision(embedding.svm.points), held_out
         return ClassFit(concepts, *self._kept[key])

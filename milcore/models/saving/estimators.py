@@ -44,6 +44,9 @@ def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
     ):
         if (array := getattr(space, name)) is not None:
             members[f"space/{name}"] = array
+    members["intercepts"] = model.intercepts_
+    if hasattr(model, "feature_names_in_"):
+        members["feature_names"] = model.feature_names_in_.astype(str)
     if model.guidance_ is not None:
         members |= {f"marks/{name}": array for name, array in model.guidance_.arrays().items()}
     if model.classes_.dtype.kind in _LABEL_KINDS:
@@ -79,6 +82,12 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     model.training_scores_, model.may_give_none_ = None, fields.multilabel and fields.may_give_none
     model.guidance_ = _read_guidance(archive, space.n_coordinates, len(model.classes_))
     model.sharpness_ = fields.sharpness or model._assumed_sharpness()
+    model.intercepts_ = np.zeros(len(model.classes_))  # formats 1 and 2 have none
+    if "intercepts.npy" in archive:
+        model.intercepts_ = archive.numbers("intercepts", len(model.classes_))
+    if "feature_names.npy" in archive:
+        names = archive.array("feature_names", "U", model.n_features_in_)
+        model.feature_names_in_ = names.astype(object)
     codec.read(model, codec.state.model_validate(fields.state.model_extra), archive)
     return model
 
