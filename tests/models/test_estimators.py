@@ -235,7 +235,9 @@ def test_probabilities_of_several_labels(method):
     bags, y = planted_labels(1, 100)
     chances = model.predict_proba(bags)
     best = np.eye(3, dtype=bool)[model.class_scores(bags).argmax(axis=1)]
-    np.testing.assert_array_equal(best | (chances > model.probability_thresholds_), model.predict(bags))
+    np.testing.assert_array_equal(
+        best | (chances > model.probability_thresholds_), model.predict(bags)
+    )
     assert np.square(chances - y).mean() < 0.08
 
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from milcore.data.samples import SAMPLES, load_sample
@@ -14,8 +13,7 @@ from milcore.library.specs.spec import Spec, json_digest
 from milcore.library.store import Library
 from milcore.models.cost import Cost
 from milcore.progress import Progress, span
-
-_RELEASE = version("mil-explorer")
+from milcore.version import VERSION
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +78,7 @@ def _title(sample: str) -> str:
 @cache
 def _key(name: str, sample: str) -> str:
     settings = {title: model.get_params() for title, model in CLAIMS[name].models().items()}
-    return json_digest(_RELEASE, name, sample, settings)
+    return json_digest(VERSION, name, sample, settings)
 
 
 @cache
