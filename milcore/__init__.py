@@ -1,9 +1,9 @@
 """Multi-instance learning that you can see into.
 
->>> from milcore import M3I, load_sample
->>> data = load_sample("musk1")
->>> model = M3I().fit(data.bags, data.y)
->>> model.metrics_.shape
+>>> import milcore
+>>> run = milcore.train(milcore.load_sample("musk1"))
+>>> picture = run.show()  # in a notebook: a held-out bag under its map
+>>> run.model.metrics_.shape
 (2, 166, 166)
 """
 

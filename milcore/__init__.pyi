@@ -8,3 +8,4 @@ from .models.m3i import M3I as M3I
 from .models.milmpc import MILMPC as MILMPC
 from .models.saving import load_model as load_model
 from .models.saving import save_model as save_model
+from .notebook import train as train

@@ -1,68 +1,103 @@
-"""One HTML file with a run's settings, scores and figures. It asks no server for anything."""
+"""One HTML file that opens offline: a run's result, its bags to browse, and how it was made."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from milcore.data.wording import counted, listed
 from milcore.errors import DataError
-from milcore.evaluation.inspection.browsing import ordered
-from milcore.evaluation.inspection.claims import claims, map_claim
+from milcore.evaluation.inspection.claims import claims, headline, map_claim
 from milcore.evaluation.inspection.findings import findings
 from milcore.evaluation.run import Run
 from milcore.evaluation.trust import Trust
 from milcore.export import tables
+from milcore.export.report_bags import MOST_BAGS, browsing_order, compact, default_quantity, entries
 from milcore.models.m3i.metric_reading import MetricReading
 from milcore.models.milmpc import concepts
+from milcore.version import VERSION
 from milcore.viz import concepts as concept_figures
 from milcore.viz import metrics as metric_figures
-from milcore.viz.instances import bag_rows
-from milcore.viz.overlay import bare, data_uri, draw, legend
+from milcore.viz.faces import draw_map, face_of
+from milcore.viz.faces.reasons import legend_html
 from milcore.viz.scale import scale_of
 from milcore.viz.style import plain
 from milcore.viz.trust import removal_curve
 
-_TEMPLATE = Path(__file__).with_name("report.html")
-_MOST_MAPS, _MOST_CLASSES, _MOST_ROWS, _PICTURE_SIDE = 12, 8, 500, 400
-_MOST_AXES = 20
+_EXAMPLES = 6  # bags under each map but the one that is browsed
+_MOST_CLASSES = 8  # that get figures of their own
+_MOST_ROWS = 500  # of a table
+_MOST_AXES = 20  # of a metric's heat map
 
 
-def html_report(run: Run, trust: Trust | None = None) -> str:
-    """The report as text, to be written as UTF-8. `trust` is from `check_trust(run)`."""
+def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
+    """Return the report as text, to be written as UTF-8.
+
+    Args:
+        trust: From `check_trust(run)`.
+        note: The author's own words, as plain text. They follow the result.
+    """
     if not len(run.train):
         raise DataError("A report needs the training bags. For new bags, use tables.predictions.")
-    held_out = ordered(run, run.test, "mistakes")
-    predictions = tables.predictions(run).iloc[held_out[:_MOST_ROWS]]
+    tested, face, first = bool(len(run.test)), face_of(run), default_quantity(run)
+    bags = browsing_order(run, run.test if tested else run.train)
+    drawn = entries(run, bags)
+    examples = {name: _examples(run, name) for name in run.quantities if name != first}
+    credits = {name: credit for entry in drawn for name, credit in entry.credits.items()}
+    credits |= face.credits(i for shown in examples.values() for i, _, _ in shown)
     groups = tables.group_predictions(run) if run.group_accuracy() else None
-    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(
-        _TEMPLATE.read_text(encoding="utf-8")
+    figures = [_chart(figure) for figure in _LEARNED.get(run.method.name, lambda run: [])(run)]
+    removal = _chart(removal_curve(trust.falls)) if trust and trust.falls is not None else ""
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    return template.render(
+    return templates.get_template("report.html").render(
         run=run,
         data=run.data,
-        method=run.method.title,
-        settings=_settings(run),
-        accuracy=run.accuracy() if held_out else None,
-        classes=_table(_shown(tables.class_results(run))) if held_out else None,
-        predictions=_table(_shown(predictions)),
+        face=face,
         claims=claims(run),
+        headline=headline(run),
+        note=note.strip(),
+        accuracy=run.accuracy() if tested else None,
+        entries=drawn,
+        left_out=bags[len(drawn) :],
+        most_bags=MOST_BAGS,
+        first_map=_reading(run, first),
+        other_maps=[_reading(run, name) | {"examples": each} for name, each in examples.items()],
+        classes=_table(_shown(tables.class_results(run))) if tested else None,
+        predictions=_table(_shown(tables.predictions(run).iloc[bags])),
         groups=_table(_shown(groups[groups["set"] == "held out"])) if groups is not None else None,
-        warnings=run.warnings,
         findings=findings(run, trust) if trust else [],
-        removal=_chart(removal_curve(trust.falls)) if trust and trust.falls is not None else "",
-        maps=[_maps(run, quantity) for quantity in run.quantities],
-        figures=[_chart(figure) for figure in _LEARNED.get(run.method.name, lambda run: [])(run)],
+        removal=removal,
+        figures=figures,
         most_classes=_MOST_CLASSES,
-        plotly=Markup(get_plotlyjs()),
+        plotly=Markup(get_plotlyjs() if figures or removal else ""),
+        credits=credits,
+        description=run.description,
+        settings=_settings(run),
+        marks=_marks(run),
+        version=VERSION,
+        counted=counted,
+        listed=listed,
     )
+
+
+def _marks(run: Run) -> dict[str, object] | None:
+    """Tabulate the marks that the model was trained with, if there are any."""
+    data = run.training
+    rows = [
+        (bag, data.instance_name(data.bag_index(bag), j), f"{kind} {label or ''}".strip())
+        for bag, j, kind, label in data.marks
+    ]
+    return _table(pd.DataFrame(rows, columns=[*data.nouns, "mark"])) if rows else None
 
 
 def _settings(run: Run) -> dict[str, object]:
-    """The model's parameters, with the positive class that it took, and how files were read."""
+    """List the model's parameters, the positive class that it took, and how files were read."""
     settings = run.model.get_params()
     if (positive := getattr(run.model, "positive_class_", None)) is not None:
         settings["positive_class"] = positive
@@ -73,31 +108,34 @@ def _settings(run: Run) -> dict[str, object]:
     return settings | recipe
 
 
-def _maps(run: Run, quantity: str) -> dict[str, object]:
-    """The classes take turns, each with its first bags, whatever their maps look like."""
-    about, bags = run.quantity(quantity), run.bags_with(quantity)
-    classes = list(range(run.truth.shape[1]))
-    if about.bags == "training":
-        has = np.isfinite(np.concatenate(run.values(quantity, bags))).any(axis=0)
-        classes = np.flatnonzero(has).tolist()
-    rows = [(i, k) for i in run.in_turns(quantity, classes) for k in classes if run.truth[i, k]]
-    rows, cards, chart = rows[:_MOST_MAPS], [], Markup()
-    if (pictures := run.data.pictures) is None:
-        chart = _chart(bag_rows(run, quantity, rows)[0])
+def _mapped_classes(run: Run, quantity: str) -> list[int]:
+    """List the classes whose maps say something."""
+    if run.quantity(quantity).bags == "training":
+        values = np.concatenate(run.values(quantity, run.bags_with(quantity)))
+        classes = np.flatnonzero(np.isfinite(values).any(axis=0)).tolist()
     else:
-        for i, k in rows:
-            painted = draw(run, quantity, i, k, max_side=_PICTURE_SIDE)
-            original = bare(pictures, i, _PICTURE_SIDE)
-            cards.append((i, k, data_uri(original), data_uri(painted), pictures.credit(i)))
-    said = [map_claim(run, quantity, k) for k in classes[:_MOST_CLASSES]]
-    side = "held-out" if bags is run.test else "training"
+        classes = list(range(run.truth.shape[1]))
+    witness = getattr(run, "witness_class", None)
+    return [witness] if witness in classes else classes
+
+
+def _examples(run: Run, quantity: str) -> list[tuple[int, int, Markup]]:
+    """Draw each class's first bags in turn, whatever their maps look like."""
+    classes = _mapped_classes(run, quantity)
+    pairs = [(i, k) for i in run.in_turns(quantity, classes) for k in classes if run.truth[i, k]]
+    return [(i, k, compact(draw_map(run, quantity, i, k).html)) for i, k in pairs[:_EXAMPLES]]
+
+
+def _reading(run: Run, quantity: str) -> dict[str, object]:
+    """Say how to read a quantity's maps."""
+    about = run.quantity(quantity)
+    said = [map_claim(run, quantity, k) for k in _mapped_classes(run, quantity)[:_MOST_CLASSES]]
     return {
         "about": about,
-        "legend": legend(scale_of(run, quantity)),
-        "reading": f"{about.reading.format(noun=run.noun)} These are {side} bags.",
+        "legend": legend_html(*face_of(run).legend(scale_of(run, quantity))),
+        "reading": about.reading.format(noun=run.data.nouns.instance),
+        "side": "held-out" if run.bags_with(quantity) is run.test else "training",
         "cautions": [claim for claim in said if claim.kind == "flat"],
-        "cards": cards,
-        "chart": chart,
     }
 
 
@@ -133,7 +171,7 @@ _LEARNED = {"m3i": _metrics, "milmpc": _concepts}  # for methods with figures of
 
 
 def _chart(figure: go.Figure) -> Markup:
-    """Plotly escapes the figure's text for use inside a script element."""
+    """Embed a figure. Plotly escapes its text for use inside a script element."""
     config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}, "responsive": True}
     config["showSendToCloud"] = False  # by default a button offers to upload the chart's data
     figure.update_layout(font_family="system-ui, sans-serif")
@@ -141,7 +179,7 @@ def _chart(figure: go.Figure) -> Markup:
 
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the columns that the rest of the page makes plain."""
+    """Drop the columns that the rest of the page makes plain."""
     scores = table.columns[table.columns.str.startswith("score: ")]
     return table.drop(columns=["set", "model", *scores], errors="ignore").head(_MOST_ROWS)
 

@@ -154,8 +154,8 @@ def test_every_quantity_is_drawn_from_its_description(method, kind):
     report = html_report(run)
     assert run.description in report
     for quantity in run.quantities.values():
-        assert f"<h2>{quantity.title}: " in report
-        assert (f'alt="{quantity.title} for' in report) == (kind == "pictures")
+        assert f"{quantity.title} for " in report
+    assert ("<img " in report) == (kind == "pictures")
 
 
 @every_main

@@ -9,6 +9,7 @@ from bs4 import BeautifulSoup
 
 from milcore import Dataset
 from milcore.data.tiles import TilePictures
+from milcore.export.raster import to_image
 from milcore.models.quantities import EVIDENCE
 from milcore.viz.faces import View, face_of
 from milcore.viz.faces.contract import WARM
@@ -139,3 +140,18 @@ def test_instances_stand_at_their_times():
     targets = parsed(face_of(data).bag(0)).select("[data-instance]")
     left = {int(tag["data-instance"]): float(tag["x"]) for tag in targets}
     assert (left[3] - left[1]) / (left[2] - left[1]) == pytest.approx(8.5, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "tiles"])
+def test_a_png_shows_the_highlight_and_known_instances_are_starred(kind):
+    face = face_of(KINDS[kind](9))
+    warm = []
+    for values in (np.zeros(9), np.eye(9)[4]):
+        pixels = np.asarray(to_image(face.bag(0, values, SCALE), 300), dtype=int)
+        warm.append(
+            ((pixels[..., 0] - pixels[..., 2] > 30) & (pixels[..., 1] > pixels[..., 2])).sum()
+        )
+    assert warm[0] == 0 and warm[1] > 30
+    assert to_image(face.instance(0, 4, "large"), 300).width == 300
+    starred = face.bag(0, view=View("large", true=frozenset({1})))
+    assert "★" in starred.html and "★" not in face.bag(0).html

@@ -50,5 +50,5 @@ def draw_map(
 ) -> Drawing:
     """Draw bag i under the map of a quantity for class k, by default on the run's own scale."""
     face = face_of(run)
-    values = face.values(run, quantity, i, k, view.size)
+    values = face.values(run, quantity, i, k, view)
     return face.bag(i, values, scale or scale_of(run, quantity), view)

@@ -1,7 +1,7 @@
 """What every kind of data offers to the pages, reports and notebooks that draw it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -15,6 +15,9 @@ from milcore.viz.scale import Scale
 Size = Literal["small", "large"]  # one of many in a gallery, or the subject of a page
 WARM, COOL = "#F2701D", "#3B8FE0"  # high and negative values; both read on light and on dark
 _STRONGEST = {WARM: 0.55, COOL: 0.3}  # opacities under which text and lines stay legible
+_FAINTEST = 0.3  # the least strength of an instance that must be seen to be highlighted
+_LIT_ABOVE_ZERO = ("activation", "likeness")  # the class is wherever these are above 0
+STAR = "★"
 
 
 class Drawing(NamedTuple):
@@ -30,6 +33,9 @@ class Drawing(NamedTuple):
     html: Markup
     aspect: float | None
 
+    def __html__(self) -> Markup:
+        return self.html
+
 
 @dataclass(frozen=True)
 class View:
@@ -38,13 +44,18 @@ class View:
     Attributes:
         chosen: An instance to outline.
         off: Instances to strike out, because the model does not see them.
+        true: Instances to star, because they are known to show the class. Pictures take a mask
+            in `overlay` instead.
         overlay: Keyword arguments of `viz.overlay.overlay`, which only pictures use.
+        side: A picture's longer side in pixels, in place of the one that `size` gives.
     """
 
     size: Size = "small"
     chosen: int | None = None
     off: frozenset[int] = frozenset()
+    true: frozenset[int] = frozenset()
     overlay: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    side: int | None = None
 
 
 SMALL = View()
@@ -63,7 +74,7 @@ class Face(ABC):
 
     covers: ClassVar[bool] = False
     bag_width: ClassVar[int] = 280
-    instance_width: ClassVar[int] = 130
+    instance_width: ClassVar[int] = 100
     data: Dataset
 
     @abstractmethod
@@ -80,12 +91,16 @@ class Face(ABC):
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
         """Draw one instance."""
 
-    def values(self, run: Run, quantity: str, i: int, k: int, size: Size = "small") -> np.ndarray:
+    def values(self, run: Run, quantity: str, i: int, k: int, view: View = SMALL) -> np.ndarray:
         """Return a run's map for class k, at the finest resolution that this face can draw."""
         return run.values(quantity, [i])[0][:, k]
 
     def describe(self, i: int, j: int) -> str:
         """Say in plain text what an instance holds, for a tooltip or a table. May be empty."""
+        return ""
+
+    def remark(self, i: int, j: int) -> str:
+        """Say in plain text what to notice in a large drawing of an instance. May be empty."""
         return ""
 
     def instance_at(self, i: int, x: float, y: float) -> int | None:
@@ -96,9 +111,17 @@ class Face(ABC):
         """Return whom to credit wherever the bag or one of its instances is shown, if anyone."""
         return ""
 
+    def credits(self, bags: Iterable[int]) -> dict[str, str]:
+        """Return the credit of each of these bags that has one, by the bag's name."""
+        return {self.data.bag_ids[i]: credit for i in bags if (credit := self.credit(i))}
+
     def legend(self, scale: Scale, view: View = SMALL) -> tuple[list[str], str, str]:
         """Return the CSS colours of a bar that explains a map, and the words at its two ends."""
-        return tints(np.linspace(scale.low, scale.high, 9), scale), *scale.ends
+        low, ends = scale.low, scale.ends
+        if scale.quantity.name in _LIT_ABOVE_ZERO:
+            low, ends = 0, (f"{scale.quantity.ends[0]}  ≤ 0", ends[1])
+        shades = strengths(np.linspace(low, scale.high, 9), scale, 9)
+        return [tint(strength) for strength in shades], *ends
 
 
 def strengths(values: np.ndarray | None, scale: Scale | None, count: int) -> np.ndarray:
@@ -106,10 +129,12 @@ def strengths(values: np.ndarray | None, scale: Scale | None, count: int) -> np.
     if values is None or scale is None:
         return np.zeros(count)
     values = np.asarray(values, dtype=float)
-    if scale.quantity.shape == "signed":
+    if scale.quantity.name in _LIT_ABOVE_ZERO:
+        found = np.where(values > 0, _FAINTEST + (1 - _FAINTEST) * values / (scale.high or 1), 0)
+    elif scale.quantity.shape == "signed":
         found = values / np.where(values > 0, scale.high or 1, abs(scale.low) or 1)
-    elif scale.quantity.shape == "order":  # the last that was chosen must still show
-        found = 1 - 0.6 * scale.place(values)
+    elif scale.quantity.shape == "order":
+        found = 1 - (1 - _FAINTEST) * scale.place(values)
     else:
         found = scale.place(values)
     return np.nan_to_num(found).clip(-1, 1)
@@ -126,10 +151,6 @@ def tint(strength: float) -> str:
     """Return a translucent CSS colour to lay behind an instance."""
     colour = WARM if strength >= 0 else COOL
     return f"{colour}{round(255 * _STRONGEST[colour] * abs(strength)):02X}"
-
-
-def tints(values: np.ndarray, scale: Scale) -> list[str]:
-    return [tint(strength) for strength in strengths(values, scale, len(values))]
 
 
 def number(value: float) -> str:

@@ -29,7 +29,7 @@ class PictureFace(Face):
         scale: Scale | None = None,
         view: View = SMALL,
     ) -> Drawing:
-        side = BAG_SIDE[view.size]
+        side = view.side or BAG_SIDE[view.size]
         if values is None or scale is None:
             picture = overlay.bare(self.pictures, i, side)
         else:
@@ -48,8 +48,8 @@ class PictureFace(Face):
         picture = overlay.thumbnail(self.pictures, i, j, INSTANCE_SIDE[size])
         return _drawing(picture, f"{self.data.bag_ids[i]}, {self.data.instance_name(i, j)}")
 
-    def values(self, run: Run, quantity: str, i: int, k: int, size: Size = "small") -> np.ndarray:
-        return overlay.map_of(run, quantity, i, k, BAG_SIDE[size])
+    def values(self, run: Run, quantity: str, i: int, k: int, view: View = SMALL) -> np.ndarray:
+        return overlay.map_of(run, quantity, i, k, view.side or BAG_SIDE[view.size])
 
     def instance_at(self, i: int, x: float, y: float) -> int | None:
         if not (0 <= x < 1 and 0 <= y < 1):

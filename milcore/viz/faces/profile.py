@@ -71,8 +71,8 @@ class Band:
         """Say where the row is furthest outside the band."""
         distance = np.abs(self.deviations(row))
         f = int(distance.argmax())
-        if ((self.low <= row) & (row <= self.high)).all():
-            return "Within the ordinary range on every feature."
+        if distance[f] <= _UNUSUAL:
+            return "No feature is far outside its ordinary range."
         low, high = number(self.low[f]), number(self.high[f])
         usual = low if low == high else f"{low} to {high}"
         return f"Least ordinary: {self.names[f]} is {number(row[f])}, where {usual} is usual."

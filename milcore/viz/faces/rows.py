@@ -7,6 +7,7 @@ import numpy as np
 from milcore.viz.faces.contract import (
     COOL,
     SMALL,
+    STAR,
     WARM,
     Drawing,
     Face,
@@ -99,11 +100,18 @@ class RowFace(Face):
     def describe(self, i: int, j: int) -> str:
         return self.band.describe(self.data.bags[i][j])
 
+    def remark(self, i: int, j: int) -> str:
+        return self.describe(i, j)
+
     def target(self, canvas: Canvas, box: Box, i: int, j: int, note: str, view: View) -> None:
         """Lay the area that stands for an instance over its drawing, to hover and to click."""
         if j in view.off:
             canvas.rect(box, "#808080", opacity=0.45)
             canvas.lines([([box.left, box.right], [box.bottom, box.top])], opacity=0.7)
+        if j in view.true:
+            canvas.label(
+                box.left + box.width / 2, box.top + min(12, box.height - 1), STAR, "middle"
+            )
         outline = {"stroke": INK, "stroke_width": 1.5, "rx": 3} if j == view.chosen else {}
         canvas.rect(box, "transparent", self.tooltip(i, j, note), data_instance=j, **outline)
 
@@ -142,6 +150,8 @@ class PlaneFace(RowFace):
                 point |= {"stroke_dasharray": "1 3", "fill_opacity": 0}
             tooltip = self.tooltip(i, j, value_note(values, scale, j))
             canvas.add("circle", "", tooltip, **point, data_instance=j)
+            if j in view.true:
+                canvas.label(x[j] + radius, y[j] - radius, STAR)
         if len(shown) < len(rows):
             canvas.label(8, canvas.height - 6, f"{len(shown):,} of {len(rows):,} shown")
         return canvas.drawing(self.data.bag_ids[i])

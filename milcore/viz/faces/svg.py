@@ -73,7 +73,17 @@ class Canvas:
         """Write quiet text, shortened to the width `room` if that is given."""
         if room and len(text) > (fits := max(2, int(room / CHARACTER))):
             text = f"{text[: fits - 1]}…"
-        self.add("text", text, "", x=x, y=y, text_anchor=anchor, fill=INK, opacity=0.7)
+        self.add(
+            "text",
+            text,
+            "",
+            x=x,
+            y=y,
+            text_anchor=anchor,
+            fill=INK,
+            opacity=0.7,
+            pointer_events="none",
+        )
 
     def drawing(self, description: str) -> Drawing:
         html = (

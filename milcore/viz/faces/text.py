@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from milcore.viz.faces.contract import (
     SMALL,
+    STAR,
     Drawing,
     Face,
     Size,
@@ -61,7 +62,8 @@ class TextFace(Face):
                 style *= j == view.chosen
                 style += ";text-decoration:line-through;opacity:.5" * (j in view.off)
                 note = value_note(values, scale, j)
-                parts.append(_SENTENCE.format(j, note, tint(strength[j]), style, sentences[j]))
+                text = f"{STAR} {sentences[j]}" if j in view.true else sentences[j]
+                parts.append(_SENTENCE.format(j, note, tint(strength[j]), style, text))
         return Drawing(_PARAGRAPH.format(_FONT[view.size], Markup(" ").join(parts)), None)
 
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:

@@ -104,9 +104,7 @@ class TimelineFace(RowFace):
         ends: np.ndarray,
     ) -> None:
         """Draw one line through all windows. Where they overlap, use the nearer instance's."""
-        order = np.argsort(moments[:, 0], kind="stable")
-        moments, rows = moments[order], rows[order]
-        handover = np.minimum(ends[order], moments[:, -1])
+        handover = np.minimum(ends, moments[:, -1])
         kept = (moments > np.append(starts.min(), handover[:-1])[:, None]) & (
             moments <= handover[:, None]
         )
@@ -118,17 +116,17 @@ class TimelineFace(RowFace):
         self, canvas: Canvas, box: Box, rows: np.ndarray, x: np.ndarray, leader: int, most: int
     ) -> None:
         """Draw the features in which instance `leader` is least ordinary, each over its band."""
-        band, order = self.band, np.argsort(x, kind="stable")
+        band = self.band
         features = np.sort(np.argsort(-np.abs(band.deviations(rows[leader])), kind="stable")[:most])
         height = box.height / len(features)
         for place, f in enumerate(features):
             lane = Box(box.left, box.top + place * height + 11, box.width, height - 13)
-            series = rows[order, f]
+            series = rows[:, f]
             limits = min(band.low[f], series.min()), max(band.high[f], series.max())
             top, bottom = lane.y([band.high[f], band.low[f]], *limits)
             canvas.rect(lane._replace(top=top, height=bottom - top), INK, opacity=0.1)
             points = extremes(series, box.width / 3)
-            across, up = x[order][points], lane.y(series[points], *limits)
+            across, up = x[points], lane.y(series[points], *limits)
             canvas.lines([(across, up)], stroke_width=1.0, opacity=0.85)
             if len(points) * _NARROWEST_COLUMN * 2 < box.width:
                 dots = [([a, a], [b, b]) for a, b in zip(across, up, strict=True)]
@@ -137,17 +135,22 @@ class TimelineFace(RowFace):
 
 
 def _spans(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each instance the time up to halfway to its neighbours, but not a long pause."""
-    distinct, position = np.unique(times, return_inverse=True)
+    """Give each instance the time up to halfway to its neighbours, but not a long pause.
+
+    The times ascend. Instances of one time share its span evenly.
+    """
+    distinct, first, which, counts = np.unique_all(times)
     gaps = np.diff(distinct)
     usual = float(np.median(gaps)) if len(gaps) else 1.0
     halves = np.minimum([usual, *gaps, usual], 2 * usual) / 2
-    return times - halves[position], times + halves[position + 1]
+    widths = ((halves[:-1] + halves[1:]) / counts)[which]
+    starts = times - halves[which] + widths * (np.arange(len(times)) - first[which])
+    return starts, starts + widths
 
 
 def _time_axis(canvas: Canvas, box: Box, span: tuple[float, float], unit: str) -> None:
     canvas.lines([([box.left, box.right], [box.bottom + 4] * 2)], opacity=0.3)
-    room = (len(f"{span[1]:,.0f}{unit}") + 6) * CHARACTER
+    room = (len(f"{span[1]:,.0f}{unit}") + 2) * CHARACTER
     for tick in round_ticks(*span, max(2, int(box.width / room))):
         x, text = float(box.x(tick, *span)), f"{tick:z,.12g}{unit}".replace("-", "−")
         canvas.lines([([x, x], [box.bottom + 4, box.bottom + 8])], opacity=0.5)

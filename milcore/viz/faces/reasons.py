@@ -1,0 +1,103 @@
+"""Why a bag has its map: its leading instance, beside the training instances that it matched."""
+
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from milcore.data.wording import counted
+from milcore.evaluation.explanation import Explanation
+from milcore.evaluation.run import Run
+from milcore.viz.faces import Drawing, Face, face_of
+from milcore.viz.faces.contract import number
+
+MATCHES = 4  # training instances shown, which fill one line of a notebook
+_GRID = Markup(
+    '<div style="display:grid;gap:8px;grid-template-columns:repeat(auto-fill,minmax({}px,1fr))">'
+    "{}</div>"
+)
+_FIGURE = Markup(
+    '<div style="min-width:0"><div style="background:#88888818;border-radius:6px;overflow:hidden">'
+    '{}</div><div style="font-size:12px;opacity:.7;overflow-wrap:anywhere">{}</div></div>'
+)
+_WORDS = Markup('<div style="margin:.6em 0 .3em">{}</div>')
+_BAR = Markup(
+    '<div style="font-size:12px;opacity:.85;margin:.3em 0">{} <span style="display:inline-block;'
+    "width:9em;height:.8em;margin:0 .3em;border:1px solid #8885;border-radius:3px;"
+    'background:linear-gradient(to right,{})"></span> {}</div>'
+)
+
+
+class Reason(NamedTuple):
+    """One instance of a bag, and what made it count.
+
+    Attributes:
+        html: The instance and its matches, with a sentence on each.
+        credits: Whom to credit for the pictures in it, by the name of their bag.
+    """
+
+    instance: int
+    html: Markup
+    credits: dict[str, str]
+
+
+def training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
+    """List the training instances behind instance j's evidence for class k, the most telling first.
+
+    Each is a bag of `why.run.data` and a position in it. A method that matches none gives none.
+    """
+    if not why.run.truth[why.run.train, k].any():
+        return []
+    if hasattr(why.reasons, "matched"):
+        found = why.reasons.matched(j, k)
+        return list(zip(found.bag.tolist(), found.instance.tolist(), strict=True))
+    answers = why.reasons.answers(j, k) if hasattr(why.reasons, "answers") else []
+    return [(spot.bag, spot.instance) for answer in answers for spot in answer.members]
+
+
+def leading_reason(run: Run, i: int, k: int, j: int | None = None) -> Reason:
+    """Draw instance j of bag i, by default the one with the most evidence for class k."""
+    trained = run.trained or run
+    why, face, training = Explanation(trained, run, i), face_of(run), face_of(trained)
+    j = int(why.ranked(k)[0]) if j is None else j
+    noun, evidence = run.data.nouns.instance, float(np.nan_to_num(why.evidence[j, k]))
+    side = "for" if evidence > 0 else "against" if evidence < 0 else "neither for nor against"
+    opening = Markup("<b>{} {}</b> speaks {} {} (evidence {}).").format(
+        noun.capitalize(),
+        run.data.instance_name(i, j),
+        side,
+        run.data.class_names[k],
+        number(evidence),
+    )
+    parts, matches = [_WORDS.format(opening)], training_matches(why, j, k)
+    if face.covers:  # the bag's own picture already shows it large
+        parts.append(_grid(face, [(face.instance(i, j), "")]))
+    else:
+        parts.append(_FIGURE.format(face.instance(i, j, "large"), face.remark(i, j)))
+    firsts = {bag: (bag, instance) for bag, instance in reversed(matches)}
+    shown = sorted(firsts.values(), key=matches.index)[:MATCHES]  # one from each bag, for variety
+    if shown:
+        count = counted(len(matches), f"training {noun}")
+        such = ", such as" * (len(matches) > len(shown))
+        sentence = f"It is this {run.data.nouns.bag}'s best match for {count}{such}:"
+        parts.append(_WORDS.format(sentence))
+        figures = [(training.instance(*spot), _source(trained, spot[0])) for spot in shown]
+        parts.append(_grid(training, figures))
+    credits = face.credits([i]) | training.credits(bag for bag, _ in shown)
+    return Reason(j, Markup().join(parts), credits)
+
+
+def legend_html(colours: list[str], low: str, high: str) -> Markup:
+    """Draw the bar that `Face.legend` describes."""
+    return _BAR.format(low, ",".join(colours), high)
+
+
+def _source(run: Run, i: int) -> str:
+    """Name a training bag, with its label unless the name begins with that."""
+    name, label = run.data.bag_ids[i], run.names(run.truth[i])
+    return name if name.startswith(f"{label}/") else f"{name} ({label})"
+
+
+def _grid(face: Face, figures: list[tuple[Drawing, str]]) -> Markup:
+    cells = Markup().join(_FIGURE.format(drawing, caption) for drawing, caption in figures)
+    return _GRID.format(face.instance_width, cells)
