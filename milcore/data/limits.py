@@ -5,13 +5,14 @@ from math import prod
 
 from milcore.errors import DataError
 
-MAX_UPLOAD_BYTES = 1024**3
-MAX_FILES = 20_000
-MAX_UNPACKED_BYTES = 4 * 1024**3
-MAX_PIXELS = 100_000_000
-MAX_INSTANCES = 2_000_000
-MAX_FEATURES = 100_000
-MAX_CELLS = 1_000_000_000
+MAX_UPLOAD_BYTES = 1024**3  # an upload lies in the server's memory
+MAX_FILES = 20_000  # bags that are files, or members of an archive
+MAX_UNPACKED_BYTES = 4 * 1024**3  # of an archive
+MAX_PIXELS = 100_000_000  # of one picture, which then takes 400 MB
+MAX_INSTANCES = 20_000_000  # a cohort of 2,000 slides of 10,000 tiles
+MAX_FEATURES = 100_000  # a large vocabulary of words
+MAX_CELLS = 20_000_000_000  # values of a data set: that cohort with 1,000 features, on disk
+MAX_CELLS_IN_MEMORY = 1_000_000_000  # values of one file, which is read whole: 8 GB as doubles
 MAX_EXPANSION = 250  # bytes in memory for each byte of a file; measurements seldom reach 20
 ALWAYS_ALLOWED_BYTES = 128 * 1024**2
 
@@ -25,13 +26,16 @@ def check_instances(count: int, where: str) -> None:
         )
 
 
-def check_cells(instances: int, features: int, where: str) -> None:
-    """Refuse a dense array that would be too long, too wide or too large."""
+def check_cells(instances: int, features: int, where: str, on_disk: bool = False) -> None:
+    """Refuse too many instances, features or values. `on_disk` bags are read one at a time."""
     check_instances(instances, where)
-    if features > MAX_FEATURES or instances * features > MAX_CELLS:
+    most = MAX_CELLS if on_disk else min(MAX_CELLS, MAX_CELLS_IN_MEMORY)
+    if features > MAX_FEATURES or instances * features > most:
+        advice = "" if on_disk or features > MAX_FEATURES else ", or save one file per bag"
         raise DataError(
             f"{where} holds {instances:,} instances of {features:,} features, and the limits are "
-            f"{MAX_FEATURES:,} features and {MAX_CELLS:,} values. Keep fewer features or instances."
+            f"{MAX_FEATURES:,} features and {most:,} values. Keep fewer features or instances"
+            f"{advice}."
         )
 
 
@@ -71,7 +75,7 @@ class Budget:
     def allows(self, shape: Sequence[int]) -> bool:
         """Whether there is room for an array of doubles."""
         count = prod(map(int, shape))
-        return count <= MAX_CELLS and self.spent + 8 * count <= _allowance(self.stored)
+        return count <= MAX_CELLS_IN_MEMORY and self.spent + 8 * count <= _allowance(self.stored)
 
     def spend(self, size: int) -> None:
         self.spent += size
@@ -80,9 +84,9 @@ class Budget:
     def array(self, shape: Sequence[int], itemsize: int) -> None:
         """An array of any orientation. A narrow number counts as the double that it becomes."""
         count = prod(map(int, shape))
-        if count > MAX_CELLS or max(shape, default=0) > MAX_CELLS:
+        if max(count, *shape, 0) > MAX_CELLS_IN_MEMORY:
             raise DataError(
                 f"{self.where} holds an array of {' × '.join(f'{n:,}' for n in shape)} values, "
-                f"and the limit is {MAX_CELLS:,}. Keep fewer features or instances."
+                f"and the limit is {MAX_CELLS_IN_MEMORY:,}. Keep fewer features or instances."
             )
         self.spend(count * max(8, itemsize))

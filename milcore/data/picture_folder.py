@@ -1,6 +1,6 @@
 """Any `Pictures` as a folder, without pickle.
 
-`pictures.json` names the kind and gives each field of its dataclass in one of three ways: as a
+`pictures.json` names the kind and gives each of its stored fields in one of three ways: as a
 JSON value, as a `Column` of arrays or bytes, or as more pictures in a subfolder.
 """
 
@@ -19,11 +19,17 @@ from milcore.data.pictures import Pictures, ThinnedPictures
 from milcore.data.tiles import TilePictures
 from milcore.errors import DataError
 
-KINDS: dict[str, type[Pictures]] = {
-    "regions": RegionPictures,
-    "tiles": TilePictures,
-    "sheets": ContactSheets,
-    "thinned": ThinnedPictures,
+# Each kind's stored fields, in the order of its constructor's arguments. The names are the stored
+# format: they stay as they are when a dataclass renames a field.
+_TILES = ("edges", "sizes", "thumbnails", "notes", "frames", "slides")
+KINDS: dict[str, tuple[type[Pictures], tuple[str, ...]]] = {
+    "regions": (
+        RegionPictures,
+        ("images", "maps", "sizes", "previews", "packed_patches", "credits"),
+    ),
+    "tiles": (TilePictures, _TILES),
+    "sheets": (ContactSheets, _TILES),
+    "thinned": (ThinnedPictures, ("whole", "kept")),
 }
 _CONTENTS = "pictures.json"
 
@@ -31,10 +37,11 @@ _CONTENTS = "pictures.json"
 def write_pictures(pictures: Pictures, folder: Path) -> None:
     """Store `pictures` in `folder`, holding no more than one bag's share in memory."""
     folder.mkdir(parents=True, exist_ok=True)
-    kind = next(name for name, kind in KINDS.items() if type(pictures) is kind)
+    kind = next(name for name, (kind, _) in KINDS.items() if type(pictures) is kind)
     contents: dict[str, Any] = {"kind": kind, "values": {}, "columns": [], "pictures": []}
-    for name in (field.name for field in fields(pictures) if field.init):  # type: ignore[arg-type]
-        value = getattr(pictures, name)
+    members = [field.name for field in fields(pictures) if field.init]  # type: ignore[arg-type]
+    for name, member in zip(KINDS[kind][1], members, strict=True):
+        value = getattr(pictures, member)
         if isinstance(value, Pictures):
             write_pictures(value, folder / name)
             contents["pictures"].append(name)
@@ -51,11 +58,13 @@ def read_pictures(folder: Path) -> Pictures:
     """The pictures in `folder`. They read a bag's share when it is drawn, and pickle as paths."""
     try:
         contents = json.loads((folder / _CONTENTS).read_bytes())
-        return KINDS[contents["kind"]](
-            **{name: _with_tuples(value) for name, value in contents["values"].items()},
-            **{name: Column.open(folder / f"{name}.bin") for name in contents["columns"]},
-            **{name: read_pictures(folder / name) for name in contents["pictures"]},
+        stored = (
+            {name: _with_tuples(value) for name, value in contents["values"].items()}
+            | {name: Column.open(folder / f"{name}.bin") for name in contents["columns"]}
+            | {name: read_pictures(folder / name) for name in contents["pictures"]}
         )
+        kind, names = KINDS[contents["kind"]]
+        return kind(*(stored[name] for name in names))
     except (OSError, ValueError, EOFError, LookupError, TypeError) as error:
         raise DataError(f"The pictures in {folder} are damaged. Add the data again.") from error
 

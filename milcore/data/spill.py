@@ -3,14 +3,31 @@
 import mmap
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
 
 from milcore.errors import DataError
 
-HELD_BYTES = 256 * 1024**2
-_ALIGNMENT = 64
+HELD_BYTES = 256 * 1024**2  # of bags in memory: enough for every classic benchmark
+_ALIGNMENT = 64  # bytes: a cache line
+
+
+class NoTemporarySpace(DataError):
+    """The folder for temporary files is full, or cannot be written to."""
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """Explain a failure to write a temporary file."""
+    try:
+        yield
+    except OSError as error:
+        raise NoTemporarySpace(
+            f"The features could not be written to {tempfile.gettempdir()} ({error.strerror}). "
+            "Make room there, or name another folder in the environment variable TMPDIR."
+        ) from error
 
 
 class Spill:
@@ -27,18 +44,13 @@ class Spill:
         self._held_bytes += bag.nbytes
         if self._held_bytes <= HELD_BYTES:
             return
-        try:
+        with temporary_space():
             self._file = file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
             for held in self._held:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 self._places.append((file.tell(), held.shape, held.dtype))
                 file.write(np.ascontiguousarray(held).data)
             file.flush()
-        except OSError as error:
-            raise DataError(
-                f"The features could not be written to {tempfile.gettempdir()} ({error.strerror}). "
-                "Make room there, or name another folder in the environment variable TMPDIR."
-            ) from error
         self._held.clear()
 
     def bags(self) -> list[np.ndarray]:

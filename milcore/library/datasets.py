@@ -1,16 +1,11 @@
-"""A `Dataset` as files, and back.
-
-`bags` and `pictures/` hold what was read from the source, for every bag, labelled or not. `labels`
-holds the rest, which is all that another outcome or a renamed class changes.
-"""
+"""A data set's files in the library: `bags.*`, `labels.*`, `pictures/` and its marks."""
 
 import json
 import os
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -18,18 +13,17 @@ from pydantic import TypeAdapter
 from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
 from milcore.data.picture_folder import read_pictures, write_pictures
-from milcore.library.arrays import read_arrays, write_arrays
 from milcore.library.entries import MARKS, Damaged, DataEntry, File, as_json, seal
 from milcore.progress import Progress, silent
+from milcore.storage.arrays import read_arrays, write_arrays
+from milcore.storage.dataset import bags_tree, dataset_of, labels_tree
 
-_BAGS = ("bags", "bag_ids", "instance_names", "coords", "left_out")
-_APART = (*_BAGS, "pictures", "whole", "name", "marks")
 _MARK_LIST = TypeAdapter(tuple[Mark, ...])
 
 
 def write_dataset(data: Dataset, draft: Path, progress: Progress) -> DataEntry:
     whole = data if data.whole is None else data.whole
-    write_arrays({name: getattr(whole, name) for name in _BAGS}, draft / "bags", progress)
+    write_arrays(bags_tree(data), draft / "bags", progress)
     if whole.pictures is not None:
         write_pictures(whole.pictures, draft / "pictures")
     return _with_labels(data, draft, {})
@@ -54,24 +48,16 @@ def write_relabelled(source: DataEntry, home: Path, outcome: str, draft: Path) -
 
 
 def _with_labels(data: Dataset, draft: Path, linked: Mapping[str, File]) -> DataEntry:
-    tree: dict[str, Any] = {"data": _small_members(data)}
-    if data.whole is not None:
-        tree |= {"whole": _small_members(data.whole), "rows": data.rows}
-    write_arrays(tree, draft / "labels")
+    write_arrays(labels_tree(data), draft / "labels")
     (draft / MARKS).write_bytes(as_json(data.marks))
     entry = DataEntry.of(data.name, seal(draft, linked), data.class_names, data.multilabel)
     return entry.model_copy(update={"bags": len(data), "outcome": data.outcome})
 
 
 def read_dataset(folder: Path, name: str) -> Dataset:
-    read = read_arrays(folder / "bags") | {"name": name}
-    if (folder / "pictures").exists():
-        read["pictures"] = read_pictures(folder / "pictures")
-    labels = read_arrays(folder / "labels", mapped=False)
-    if "whole" not in labels:
-        return Dataset(**read, **labels["data"])
-    whole = Dataset(**read, **labels["whole"])
-    return replace(whole.subset(labels["rows"]), whole=whole, **labels["data"])
+    pictures = read_pictures(folder / "pictures") if (folder / "pictures").exists() else None
+    bags, labels = read_arrays(folder / "bags"), read_arrays(folder / "labels", mapped=False)
+    return dataset_of(bags, labels, name, pictures)
 
 
 def class_order(names: Iterable[str], multilabel: bool) -> list[str]:
@@ -108,7 +94,3 @@ def renamed_marks(marks: Iterable[Mark], names: Mapping[str, str]) -> tuple[Mark
     return tuple(
         mark._replace(label=mark.label and names.get(mark.label, mark.label)) for mark in marks
     )
-
-
-def _small_members(data: Dataset) -> dict[str, Any]:
-    return {f.name: getattr(data, f.name) for f in fields(data) if f.name not in _APART}

@@ -238,8 +238,8 @@ def test_foreign_files_are_named_as_such(tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade():
-    with pytest.raises(DataError, match=r"format 3 .* Upgrade"):
-        load_model(altered("m3i", lambda header, _: header.update(version=3, estimator=None)))
+    with pytest.raises(DataError, match=r"format 99 .* Upgrade"):
+        load_model(altered("m3i", lambda header, _: header.update(version=99, estimator=None)))
 
 
 def test_size_is_checked_before_reading_and_before_writing(monkeypatch, tmp_path):

@@ -56,7 +56,7 @@ def read_file(entry: Entry, role: str, trusted: bool) -> Content:
 
 
 def as_bag(array: np.ndarray, entry: Entry) -> np.ndarray:
-    """(n, p) floats. Single precision stays single, and is not copied."""
+    """Return (n, p) floats. Half and single precision stay as they are, and are not copied."""
     if array.ndim == 3 and len(array) == 1:  # saved with its batch axis
         array = array[0]
     if array.shape == (0,):
@@ -66,6 +66,8 @@ def as_bag(array: np.ndarray, entry: Entry) -> np.ndarray:
             f"{entry.path} holds an array of shape {array.shape} and type {array.dtype}. "
             "Features are numbers, with one row per instance and one column per feature."
         )
+    if array.dtype.kind == "f" and array.itemsize == 2:
+        return array.astype(np.float16, copy=False)  # in this machine's byte order
     return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else float, copy=False)
 
 

@@ -76,7 +76,7 @@ class SlideReader(Reader[SlideOptions]):
             progress(share, f"Finding the tissue of slide {done + 1:,} of {len(claim.files):,}")
             if len((tiled := _tiled(entry, options)).corners):
                 found[bag], count = tiled, count + len(tiled.corners)
-                limits.check_cells(count, len(recipe.feature_names), claim.name)
+                limits.check_cells(count, len(recipe.feature_names), claim.name, on_disk=True)
         if not found:
             raise DataError(f"No slide of {claim.name} shows stained tissue on a bright ground.")
         tiles = list(found.values())

@@ -1,43 +1,134 @@
-"""The data set that a model was trained on, as header fields and arrays, and back."""
+"""The data set that a model was trained on, as members of its file, and back."""
+
+import shutil
+import tempfile
+import zipfile
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from milcore.data import limits, spill
 from milcore.data.dataset import Dataset
-from milcore.data.limits import MAX_INSTANCES
+from milcore.data.load import checked_recipe, readers
 from milcore.data.marks import Mark
 from milcore.models.archive import Archive, Members, require
 from milcore.models.base import BagClassifier
 from milcore.models.saving import header
 from milcore.models.saving.pictures import read_pictures, write_pictures
+from milcore.storage import arrays
+from milcore.storage.dataset import bags_tree, dataset_of, labels_tree
+
+Contents = dict[str, list[np.ndarray]]  # members that are written an array at a time
+_PRIVATE_OPTIONS = {"text_model", "trusted", "cache"}  # they choose a path, a download or a right
 
 
-def write_bags(data: Dataset, seconds: float, members: Members) -> header.Data:
-    members |= {"data/sizes": data.sizes, "data/membership": data.membership}
-    members["data/instances"] = _floats(data.bags)
-    if data.instance_truth is not None:
-        members["data/instance_truth"] = _floats(data.instance_truth).astype(np.float32)
-    if data.coords is not None:
-        members["data/coords"] = _floats(data.coords)
-    pictures = data.pictures
-    return header.Data(
+def write_bags(data: Dataset, seconds: float, members: Members) -> tuple[header.Data, Contents]:
+    whole = data.whole and replace(data.whole, origin=_shareable(data.whole.origin))
+    data = replace(data, origin=_shareable(data.origin), whole=whole)
+    contents = {}
+    for name, tree in (("bags", bags_tree(data)), ("labels", labels_tree(data))):
+        members[f"data/{name}.json"], contents[f"data/{name}.bin"] = arrays.indexed(tree)
+    pictures, count = (whole or data).pictures, len(whole or data)
+    fields = header.Data(
         name=data.name,
-        notes=data.notes,
-        bag_ids=data.bag_ids,
-        instance_names=data.instance_names,
-        groups=None if data.groups is None else data.groups.tolist(),
-        folds=None if data.folds is None else data.folds.tolist(),
-        pictures=None if pictures is None else write_pictures(pictures, len(data), members),
+        pictures=None if pictures is None else write_pictures(pictures, count, members),
         seconds=seconds,
         marks=list(data.marks),
-        credits=None if pictures is None else list(map(pictures.credit, range(len(data)))),
+        credits=None if pictures is None else list(map(pictures.credit, range(count))),
     )
+    return fields, contents
+
+
+def write_contents(zipped: zipfile.ZipFile, contents: Contents) -> None:
+    """Write without compression: measurements barely shrink, and take long to."""
+    for name, content in contents.items():
+        with zipped.open(zipfile.ZipInfo(name), "w", force_zip64=True) as file:
+            arrays.write_content(content, file)
 
 
 def read_bags(
-    fields: header.Data, names: header.Names, model: BagClassifier, archive: Archive
+    fields: header.Data, names: header.Names, model: BagClassifier, zipped: zipfile.ZipFile
 ) -> Dataset:
+    """Read the data set of a file of any format, trusting none of it."""
+    archive = Archive(zipped)
+    if isinstance(fields, header.EarlyData):
+        data = _early_dataset(fields, names, model, archive)
+    else:
+        bags, labels = (
+            arrays.tree_of(archive.read(f"data/{name}.json"), _content(zipped, f"data/{name}.bin"))
+            for name in ("bags", "labels")
+        )
+        rows = labels.get("rows", np.empty(0, int))
+        require(len(np.unique(rows)) == len(rows), "a bag is listed twice")
+        data = dataset_of(bags, labels, fields.name, None)
+    whole = data.whole or data
+    for part in {data, whole}:
+        _check(part, len(names.features), len(names.classes))
+        part.recipe, part.origin = checked_recipe(part.recipe), _shareable(part.origin)
+    require(all(np.isfinite(b).all() for b in spill.streamed(data.bags)), "a value is missing")
+    agree = (data.class_names, data.feature_names) == (names.classes, names.features)
+    agree &= model.multilabel_ or sorted(model.classes_.astype(str)) == sorted(names.classes)
+    require(agree, "its class or feature names are not the model's")
+    require(data.y is not None, "its bags have no labels")
+    require(model.multilabel_ or (data.membership.sum(axis=1) == 1).all(), "a label is amiss")
+    if fields.pictures:
+        pictures = read_pictures(fields.pictures, whole.sizes.tolist(), fields.credits, archive)
+        data.pictures, whole.pictures = pictures.subset(data.rows.tolist()), pictures
+    return data.with_marks([Mark(*mark) for mark in fields.marks])
+
+
+def _content(zipped: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Return a member's bytes, whose CRC has been checked. A large one is mapped from a copy."""
+    if zipped.getinfo(name).file_size <= spill.HELD_BYTES:
+        return np.frombuffer(bytearray(zipped.read(name)), np.uint8)
+    with zipped.open(name) as member, spill.temporary_space(), tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(member, copy, 2**20)
+        copy.flush()
+        return np.memmap(copy, mode="r+")
+
+
+def _check(data: Dataset, n_features: int, n_classes: int) -> None:
+    """Require every member to have one entry per bag or per instance, of the right kind."""
+    count, sizes = len(data), data.sizes.tolist()
+    require(0 < min(sizes) <= sum(sizes) <= limits.MAX_INSTANCES, "its bag sizes are out of range")
+    require(len(data.bag_ids) == count, "its ids do not fit its bags")
+    numbers = {
+        "features": (data.bags, (n_features,)),
+        "true instances": (data.instance_truth, (n_classes,)),
+        "coordinates": (data.coords, (2,)),
+        "left-out columns": (data.left_out, (len(data.left_out_names),)),
+        "times": (data.times, ()),
+    }
+    for name, (values, row) in numbers.items():
+        if values is not None:
+            fits = [array.shape for array in values] == [(size, *row) for size in sizes]
+            require(fits and all(a.dtype.kind in "fiub" for a in values), f"its {name} are amiss")
+    for texts in (data.instance_names, data.texts, data.instance_labels):
+        require(texts is None or list(map(len, texts)) == sizes, "its names or texts are amiss")
+    for column in (data.groups, data.folds):
+        require(column is None or column.shape == (count,), "its groups or folds are amiss")
+    require(data.y is None or data.y.shape in ((count,), (count, n_classes)), "a label is amiss")
+
+
+def _shareable(origin: dict[str, Any]) -> dict[str, Any]:
+    """Keep only known options, since an exported script passes them to `load_dataset`."""
+    if not origin:
+        return {}
+    known = {name for reader in readers() for name in reader.Options.model_fields}
+    known -= _PRIVATE_OPTIONS
+    return origin | {
+        "source": str(origin["source"]),
+        "options": {name: value for name, value in origin["options"].items() if name in known},
+    }
+
+
+def _early_dataset(
+    fields: header.EarlyData, names: header.Names, model: BagClassifier, archive: Archive
+) -> Dataset:
+    """Read formats 1 and 2, which stack each member over all bags."""
     count, n_classes = len(fields.bag_ids), len(names.classes)
-    sizes = archive.integers("data/sizes", range(1, MAX_INSTANCES + 1), count)
+    sizes = archive.integers("data/sizes", range(1, limits.MAX_INSTANCES + 1), count)
     total, cuts = int(sizes.sum()), np.cumsum(sizes)[:-1]
     membership = archive.array("data/membership", "b", count, n_classes)
     require(model.multilabel_ or (membership.sum(axis=1) == 1).all(), "a bag has not one label")
@@ -55,20 +146,9 @@ def read_bags(
         recipe=names.recipe,
     )
     require((data.membership == membership).all(), "its class names are not the model's")
-    for column in (fields.groups, fields.folds):
-        require(column is None or len(column) == count, "its groups or folds do not fit its bags")
-    if fields.instance_names is not None:
-        require(list(map(len, fields.instance_names)) == sizes.tolist(), "instance names are amiss")
     if "data/instance_truth.npy" in archive:
         truth = archive.array("data/instance_truth", "f", total, n_classes)
         data.instance_truth = np.split(truth.astype(float), cuts)
     if "data/coords.npy" in archive:
         data.coords = np.split(archive.numbers("data/coords", total, 2), cuts)
-    if fields.pictures:
-        data.pictures = read_pictures(fields.pictures, sizes.tolist(), fields.credits, archive)
-    return data.with_marks([Mark(*mark) for mark in fields.marks])
-
-
-def _floats(arrays: list[np.ndarray]) -> np.ndarray:
-    stacked = np.concatenate(arrays)
-    return stacked if stacked.dtype == np.float32 else stacked.astype(float, copy=False)
+    return data

@@ -21,11 +21,12 @@ from milcore.data.dataset import Dataset, Indices
 from milcore.data.features import numbered_features
 from milcore.data.load import checked_recipe
 from milcore.data.sources import Upload, name_of
+from milcore.data.spill import NoTemporarySpace
 from milcore.errors import DataError
 from milcore.models.archive import Archive, Members, require, write_members
 from milcore.models.base import BagClassifier
 from milcore.models.saving import header
-from milcore.models.saving.bags import read_bags, write_bags
+from milcore.models.saving.bags import Contents, read_bags, write_bags, write_contents
 from milcore.models.saving.estimators import codec_of, read_estimator, write_estimator
 
 SUFFIX = ".milcore"
@@ -34,7 +35,7 @@ _HEADER, _MOST_HEADER_BYTES = "model.json", 256 * 1024**2
 PathLike = str | os.PathLike[str]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Saved:
     """All that a file holds. A bare estimator's classes are its labels and its features numbered.
 
@@ -52,6 +53,12 @@ class Saved:
     train: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     test: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     seconds: float = 0.0
+
+    def __repr__(self) -> str:
+        return (
+            f"Saved({type(self.model).__name__}: {len(self.class_names)} classes, "
+            f"{len(self.feature_names)} features, {'with' if self.data else 'without'} its bags)"
+        )
 
 
 def save_model(
@@ -75,6 +82,7 @@ def save_model(
     codec_of(model)
     check_is_fitted(model, "space_")
     members: Members = {}
+    contents: Contents = {}
     fields = header.Header(estimator=write_estimator(model, members))
     if data is not None:
         chosen = np.arange(len(data)) if train is None else np.asarray(train, dtype=int)
@@ -88,18 +96,21 @@ def save_model(
                 "it was fitted on, and as train= the bags that were used."
             )
         if with_bags:
-            fields.data, members["data/train"] = write_bags(data, seconds, members), chosen
+            fields.data, contents = write_bags(data, seconds, members)
+            members["data/train"] = chosen
     members = {_HEADER: json.dumps(fields.model_dump(), indent=1).encode(), **members}
     size = sum(len(m) if isinstance(m, bytes) else m.nbytes + 128 for m in members.values())
+    if not isinstance(path, str | os.PathLike):  # such a file may well lie in memory
+        size += sum(array.nbytes for content in contents.values() for array in content)
     if size > limits.MAX_UNPACKED_BYTES:
         raise DataError(
-            f"The file would hold {size / 1024**3:.1f} GB, which is more than can be loaded. Save "
-            "it with with_bags=False (--without-bags), or cap the instances per bag."
+            f"The file would hold {size / 1024**3:.1f} GB, which is too much to keep in memory. "
+            "Save it with with_bags=False (--without-bags), or cap the instances per bag."
         )
     if isinstance(path, str | os.PathLike):
-        _replace(check_destination(path), members)
+        _replace(check_destination(path), members, contents)
     else:
-        _write(path, members)
+        _write(path, members, contents)
 
 
 def check_destination(path: PathLike) -> Path:
@@ -147,7 +158,7 @@ def read_saved(source: PathLike | Upload, with_bags: bool = True) -> Saved:
             return _read(file, with_bags)
         except _Refused as refusal:
             raise DataError(f"{name} {refusal}") from None
-        except MemoryError:
+        except (MemoryError, NoTemporarySpace):
             raise
         except Exception as error:  # zipfile, zlib, json, NumPy and Pillow each have their own
             raise DataError(
@@ -172,7 +183,11 @@ def _read(file: BinaryIO, with_bags: bool) -> Saved:
     archive = Archive(zipped)
     if _HEADER not in archive:
         raise foreign
-    unpacked = sum(member.file_size for member in zipped.infolist())
+    unpacked = sum(
+        member.file_size
+        for member in zipped.infolist()
+        if member.filename != "data/bags.bin" or member.compress_type != zipfile.ZIP_STORED
+    )  # the bags are mapped, and without compression they are no larger than the file
     if (
         unpacked > limits.MAX_UNPACKED_BYTES
         or zipped.getinfo(_HEADER).file_size > _MOST_HEADER_BYTES
@@ -187,10 +202,12 @@ def _read(file: BinaryIO, with_bags: bool) -> Saved:
             f"format {header.VERSION}. Upgrade MIL Explorer to open it."
         )
     require(version in range(1, header.VERSION + 1), "its version is unknown")
-    return _assemble(header.Header.model_validate(written), archive, with_bags)
+    kind = header.Header if version == header.VERSION else header.EarlyHeader
+    return _assemble(kind.model_validate(written), zipped, with_bags)
 
 
-def _assemble(fields: header.Header, archive: Archive, with_bags: bool) -> Saved:
+def _assemble(fields: header.Header, zipped: zipfile.ZipFile, with_bags: bool) -> Saved:
+    archive = Archive(zipped)
     model, names = read_estimator(fields.estimator, archive), fields.names
     if names is None:
         classes = model.classes_.astype(str).tolist()
@@ -201,9 +218,11 @@ def _assemble(fields: header.Header, archive: Archive, with_bags: bool) -> Saved
         names.recipe["levels"] = "own"  # then, each deep picture had a scale of its own
         if names.recipe.get("features") == "dinov2":
             names.recipe["dinov2_version"] = 1
+    if fields.version < 3 and "regions" in names.recipe:
+        names.recipe["colour_profiles"] = False
     saved = Saved(model, names.classes, names.features, names.recipe)
     if with_bags and fields.data:
-        data = saved.data = read_bags(fields.data, names, model, archive)
+        data = saved.data = read_bags(fields.data, names, model, zipped)
         saved.train = archive.integers("data/train", range(len(data)), None)
         saved.test, saved.seconds = np.setdiff1d(range(len(data)), saved.train), fields.data.seconds
         require(_trained_on(model, data, saved.train), "its bags are not its model's")
@@ -221,22 +240,23 @@ def _trained_on(model: BagClassifier, data: Dataset, train: np.ndarray) -> bool:
 def _reason(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"in {_HEADER}, {'.'.join(map(str, first['loc']))[:100]}: {first['msg'][:100]}"
+        return f"{'.'.join(map(str, first['loc']))[:100]}: {first['msg'][:100]}"
     return " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
 
 
-def _write(file: BinaryIO, members: Members) -> None:
+def _write(file: BinaryIO, members: Members, contents: Contents) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         write_members(archive, members)
+        write_contents(archive, contents)
 
 
-def _replace(path: Path, members: Members) -> None:
+def _replace(path: Path, members: Members, contents: Contents) -> None:
     draft = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
         with draft.open("xb") as file:
             if path.exists():
                 shutil.copymode(path, draft)
-            _write(file, members)
+            _write(file, members, contents)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

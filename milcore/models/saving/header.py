@@ -1,4 +1,4 @@
-"""What model.json holds. Fields with a default are those that version 1 may lack."""
+"""What model.json holds. Fields with a default are those that earlier formats may lack."""
 
 from typing import Annotated, Literal
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveFloat
 from milcore.data.marks import Kind
 from milcore.models.codec import Part
 
-FORMAT, VERSION = "milcore-model", 2
+FORMAT, VERSION = "milcore-model", 3
 
 Label = str | bool | int | float
 
@@ -39,16 +39,23 @@ class Names(Part):
 
 
 class Data(Part):
+    """What the members `data/bags.*` and `data/labels.*` leave out."""
+
     name: str
+    pictures: Literal["regions", "tiles", "sheets"] | None
+    seconds: Annotated[float, Field(ge=0)]
+    marks: list[tuple[str, int, Kind, str | None]] = Field(default_factory=list)
+    credits: list[str | None] | None = None
+
+
+class EarlyData(Data):
+    """`Data` in formats 1 and 2."""
+
     notes: list[str]
     bag_ids: Annotated[list[str], Field(min_length=1)]
     instance_names: list[list[str]] | None
     groups: list[Label] | None
     folds: list[Label] | None
-    pictures: Literal["regions", "tiles"] | None
-    seconds: Annotated[float, Field(ge=0)]
-    marks: list[tuple[str, int, Kind, str | None]] = Field(default_factory=list)
-    credits: list[str | None] | None = None
 
 
 class Header(Part):
@@ -57,3 +64,9 @@ class Header(Part):
     estimator: Estimator
     names: Names | None = None
     data: Data | None = None
+
+
+class EarlyHeader(Header):
+    """`Header` in formats 1 and 2."""
+
+    data: EarlyData | None = None

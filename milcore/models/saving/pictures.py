@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
+from milcore.data.images.contact_sheet import ContactSheets
 from milcore.data.images.decoding import decode, encode
 from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures, compact
 from milcore.data.limits import MAX_PIXELS
@@ -12,7 +13,8 @@ from milcore.data.pictures import Pictures, ThinnedPictures
 from milcore.data.tiles import Frame, TilePictures
 from milcore.models.archive import Archive, Members, require
 
-Kind = Literal["regions", "tiles"]
+Kind = Literal["regions", "tiles", "sheets"]
+_SHEET_SIDE = 2048  # of a saved contact sheet, so that each of 300 pictures keeps 100 pixels
 
 
 def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
@@ -21,9 +23,11 @@ def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
     if isinstance(pictures, ThinnedPictures):
         whole, kept = pictures.whole, pictures.kept
     members["pictures/sizes"] = np.array([pictures.full_size(i) for i in range(count)])
+    sheets = isinstance(whole, ContactSheets)
+    side = _SHEET_SIDE if sheets else PREVIEW_SIDE
     for i in range(count):
         if not isinstance(whole, TilePictures) or whole.thumbnails[i] is not None:
-            members[f"pictures/{i}.jpg"] = encode(Image.fromarray(pictures.image(i, PREVIEW_SIDE)))
+            members[f"pictures/{i}.jpg"] = encode(Image.fromarray(pictures.image(i, side)))
         if isinstance(whole, TilePictures):
             edges = whole.edges[i].astype(float)
             members[f"pictures/{i}"] = edges if kept is None else edges[kept[i]]
@@ -35,7 +39,7 @@ def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
             members[f"pictures/{i}"] = compact(pictures.region_map(i))
         if isinstance(whole, RegionPictures) and (patches := whole.packed_patches[i]):
             members[f"pictures/{i}.patches"] = patches
-    return "tiles" if isinstance(whole, TilePictures) else "regions"
+    return "sheets" if sheets else "tiles" if isinstance(whole, TilePictures) else "regions"
 
 
 def read_pictures(
@@ -45,9 +49,11 @@ def read_pictures(
     require((shapes.prod(axis=1) <= MAX_PIXELS).all(), "a picture is too large")
     sizes = [(width, height) for width, height in shapes.tolist()]
     names = [f"pictures/{i}.jpg" for i in range(len(sizes))]
-    if kind == "tiles":
+    if kind != "regions":
         edges = [archive.numbers(f"pictures/{i}", n, 4) for i, n in enumerate(bag_sizes)]
         thumbnails = [_jpeg(archive, name) if name in archive else None for name in names]
+        if kind == "sheets":
+            return ContactSheets(edges, sizes, thumbnails)
         frames = [_frame(archive, f"pictures/{i}.frame") for i in range(len(sizes))]
         return TilePictures(edges, sizes, thumbnails, frames=frames)
     maps = [

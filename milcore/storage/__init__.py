@@ -1,0 +1,1 @@
+"""How a `Dataset` is stored, for the library and saved models alike."""

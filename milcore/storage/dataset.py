@@ -1,0 +1,85 @@
+"""A `Dataset` as two trees for `arrays`, and back.
+
+`Bags` holds what was read from the source, for every bag, labelled or not. `Labels` holds the
+rest, which is all that another outcome changes. The name, marks and pictures are left to the
+caller: the library lets the first two change, and a saved model reduces the pictures.
+
+The field names below, and their order, are the stored format. If a member of `Dataset` is renamed,
+rename its field here and give the old name as `Field(alias=...)`. A new field needs a default.
+"""
+
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from milcore.data.dataset import Dataset
+from milcore.data.pictures import Pictures
+
+Array = Annotated[np.ndarray, BeforeValidator(np.asarray)]
+Name = Annotated[str | int | float, BeforeValidator(lambda v: getattr(v, "item", lambda: v)())]
+
+
+class _Members(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        fields = cls.model_fields.items()
+        return cls(**{field.alias or name: getattr(data, name) for name, field in fields})
+
+    @property
+    def tree(self) -> dict[str, Any]:
+        fields = type(self).model_fields.items()
+        return {field.alias or name: getattr(self, name) for name, field in fields}
+
+
+class Bags(_Members):
+    bags: list[Array]
+    bag_ids: list[Name]
+    instance_names: list[list[Name]] | None
+    coords: list[Array] | None
+    left_out: list[Array] | None
+    texts: list[list[str]] | None = None
+    times: list[Array] | None = None
+
+
+class Labels(_Members):
+    y: Array | None
+    class_names: list[Name]
+    feature_names: list[Name]
+    groups: Array | None
+    folds: Array | None
+    notes: list[str]
+    instance_truth: list[Array] | None
+    recipe: dict[str, Any]
+    origin: dict[str, Any]
+    outcomes: dict[str, dict[Name, str]]
+    outcome: str | None
+    left_out_names: list[Name]
+    instance_labels: list[Array] | None
+    metadata: dict[str, dict[Name, str]] = {}
+
+
+def bags_tree(data: Dataset) -> dict[str, Any]:
+    return Bags.of(data.whole or data).tree
+
+
+def labels_tree(data: Dataset) -> dict[str, Any]:
+    tree: dict[str, Any] = {"data": Labels.of(data).tree}
+    if data.whole is not None:
+        tree |= {"whole": Labels.of(data.whole).tree, "rows": data.rows}
+    return tree
+
+
+def dataset_of(
+    bags: dict[str, Any], labels: dict[str, Any], name: str, pictures: Pictures | None
+) -> Dataset:
+    """Rebuild a data set from its two trees. `pictures` are those of every bag, labelled or not."""
+    read = dict(Bags(**bags)) | {"name": name, "pictures": pictures}
+    own = dict(Labels(**labels["data"]))
+    if "whole" not in labels:
+        return Dataset(**read, **own)
+    whole = Dataset(**read, **dict(Labels(**labels["whole"])))
+    return replace(whole.subset(labels["rows"]), whole=whole, **own)
