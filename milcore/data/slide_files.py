@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
+from hashlib import sha256
 from itertools import product
 from math import ceil, floor
 from pathlib import Path
@@ -21,7 +22,8 @@ HOW_TO_INSTALL = (
 
 _PLAUSIBLE_MICRONS = (0.02, 20)  # per pixel; a TIFF's nominal 72 dots per inch would be 353
 _PIECE = 2048  # the side of the largest region that is read at once
-_CACHE_BYTES = 64 * 1024**2
+_CACHE_BYTES = 64 * 1024**2  # of decoded tiles, for all slides together
+_SAMPLES, _SAMPLE_BYTES = 64, 2**18  # a checksum reads 16 MB of a slide, which may have 10 GB
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom
 
@@ -30,6 +32,8 @@ class SlideFile(NamedTuple):
     """A slide's path and its measures, in pixels of level 0, the full resolution.
 
     `microns` is a pixel's side, if known. `left` and `top` are where the scanned part begins.
+    `checksum` tells the slide from another that takes its place. Libraries of format 1 have none.
+    The order of the fields is the stored format.
     """
 
     path: str
@@ -38,11 +42,12 @@ class SlideFile(NamedTuple):
     microns: float | None
     left: int
     top: int
+    checksum: str | None = None
 
     @classmethod
     def at(cls, path: Path, name: object) -> "SlideFile":
         """`name` is what a message calls the file."""
-        with _opened(path, name) as slide:
+        with _opened(path, name) as (slide, checksum):
             microns, left, top = (
                 float(slide.properties.get(f"openslide.{key}", 0))
                 for key in ("mpp-x", "bounds-x", "bounds-y")
@@ -50,16 +55,21 @@ class SlideFile(NamedTuple):
             known = _PLAUSIBLE_MICRONS[0] <= microns <= _PLAUSIBLE_MICRONS[1]
             width, height = slide.dimensions
         place = str(path.resolve())
-        return cls(place, width, height, microns if known else None, int(left), int(top))
+        return cls(place, width, height, microns if known else None, int(left), int(top), checksum)
 
     @property
     def at_hand(self) -> bool:
         """Whether the file is still there, and can be opened."""
+        return self.fault is None
+
+    @property
+    def fault(self) -> str | None:
+        """Why the slide cannot be shown, if it cannot: it is gone, damaged or replaced."""
         try:
             with self._opened():
-                return True
-        except DataError:
-            return False
+                return None
+        except DataError as error:
+            return str(error)
 
     def thumbnail(self, max_side: int) -> Image.Image:
         scale = min(1, max_side / max(self.width, self.height))
@@ -92,9 +102,13 @@ class SlideFile(NamedTuple):
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         path = Path(self.path)
-        with _opened(path, path.name) as slide:
-            if slide.dimensions != (self.width, self.height):
-                raise DataError(f"{path.name} is no longer the slide that was read. Add it again.")
+        with _opened(path, path.name) as (slide, checksum):
+            same = slide.dimensions == (self.width, self.height)
+            if not same or self.checksum not in (None, checksum):
+                raise DataError(
+                    f"{path.name} is no longer the slide that was read. Put that slide back, or "
+                    "add the data again."
+                )
             yield slide
 
 
@@ -115,16 +129,20 @@ def _read(slide: Any, level: int, edges: list[float], size: tuple[int, int]) -> 
 
 
 @contextmanager
-def _opened(path: Path, name: object) -> Iterator[Any]:
+def _opened(path: Path, name: object) -> Iterator[tuple[Any, str]]:
+    """Yield the open slide and its checksum."""
     try:
-        import openslide
+        import openslide  # noqa: F401
     except ImportError as error:
         raise DataError(HOW_TO_INSTALL) from error
     try:
-        yield _handle(path, path.stat().st_mtime_ns)
+        status = path.stat()
+        yield _handle(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+    except (DataError, MemoryError):
+        raise
     except OSError as error:
         raise DataError(f"The slide {name} cannot be opened ({error.strerror}).") from error
-    except openslide.OpenSlideError as error:
+    except Exception as error:  # OpenSlide, tifffile and each codec raise their own
         close_slides()  # a handle that has failed once fails for good
         raise DataError(
             f"{name} is damaged, or is no slide that OpenSlide reads. Convert it to a tiled TIFF."
@@ -132,12 +150,25 @@ def _opened(path: Path, name: object) -> Iterator[Any]:
 
 
 @lru_cache(8)
-def _handle(path: Path, changed: int) -> Any:
+def _handle(path: Path, version: tuple[int, ...]) -> tuple[Any, str]:
     import openslide
 
-    slide = openslide.OpenSlide(path)
-    slide.set_cache(_shared_cache())
-    return slide
+    from milcore.data.slides.ome import TiffSlide, needs_tifffile
+
+    slide: Any
+    if path.suffix.lower() in TIFF_SUFFIXES and needs_tifffile(path):
+        slide = TiffSlide(path)
+    else:
+        slide = openslide.OpenSlide(path)
+        slide.set_cache(_shared_cache())
+    # OpenSlide's own hash covers the lowest level, also where that lies in another file.
+    checksum = sha256(slide.properties.get("openslide.quickhash-1", "").encode())
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        for start in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
+            file.seek(start)
+            checksum.update(file.read(_SAMPLE_BYTES))
+    return slide, f"{size}-{checksum.hexdigest()[:32]}"
 
 
 @cache

@@ -77,7 +77,7 @@ def dataset_of(
     bags: dict[str, Any], labels: dict[str, Any], name: str, pictures: Pictures | None
 ) -> Dataset:
     """Rebuild a data set from its two trees. `pictures` are those of every bag, labelled or not."""
-    read = dict(Bags(**bags)) | {"name": name, "pictures": pictures}
+    read: dict[str, Any] = dict(Bags(**bags)) | {"name": name, "pictures": pictures}
     own = dict(Labels(**labels["data"]))
     if "whole" not in labels:
         return Dataset(**read, **own)

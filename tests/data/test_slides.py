@@ -1,6 +1,7 @@
 """Features over their real slides, and slides that are tiled here."""
 
 import json
+import os
 import pickle
 from io import BytesIO
 from zipfile import ZipFile
@@ -8,6 +9,7 @@ from zipfile import ZipFile
 import h5py
 import numpy as np
 import pytest
+import tifffile
 
 from milcore import M3I, Cancelled, DataError, load_dataset, load_model
 from milcore.data.images import dinov2
@@ -98,6 +100,61 @@ def test_tiles_that_do_not_fit_a_slide_are_not_drawn_on_it(
     data = load_dataset(tmp_path, slides=slides)
     assert close_up(data.pictures, 0, 0, 8) is None and data.pictures.thumbnails == [None]
     assert reason in " ".join(data.notes)
+
+
+def test_stamp_1_coordinates_are_in_units_of_256_microns_to_224(tmp_path, slides):
+    corners = np.array([(x, y) for y in (256, 768, 1280) for x in (1024, 1536, 2048)])
+    h5(tmp_path / "s.1.h5", corners * 0.5 * 224 / 256, FEATURES[:9])
+    boxes = slide_tiles(load_dataset(tmp_path, slides=slides).pictures, 0).boxes
+    assert boxes[-1].tolist() == [2048, 1280, 2560, 1792]
+    h5(tmp_path / "s.1.h5", corners * 0.5 * 224 / 256, FEATURES[:9], patch_size=224)
+    boxes = slide_tiles(load_dataset(tmp_path, slides=slides).pictures, 0).boxes
+    assert boxes[-1].tolist() == [896, 560, 1120, 784]
+
+
+def test_a_slide_that_is_replaced_by_another_of_its_size_is_not_shown(tmp_path):
+    path = write_slide(tmp_path / "a.tif", SIZE, TISSUE_BOX, LESION_BOX)
+    slide, original, stamp = SlideFile.at(path, "it"), path.read_bytes(), path.stat().st_mtime_ns
+    write_slide(path, SIZE, TISSUE_BOX, (1024, 1280, 1280, 1536))
+    os.utime(path, ns=(stamp, stamp))
+    assert "no longer the slide" in slide.fault
+    with pytest.raises(DataError, match="no longer the slide"):
+        slide.thumbnail(64)
+    path.write_bytes(original)
+    assert slide.at_hand and SlideFile(*slide[:6]).at_hand
+
+
+@pytest.mark.parametrize(
+    ("planar", "compression", "side", "unit"),
+    [(False, "zlib", 0.25, "µm"), (True, "zlib", 250, "nm"), (False, "jpeg", 0.25, "µm")],
+)
+def test_an_ome_tiff_reads_like_the_same_slide_in_a_plain_pyramid(
+    tmp_path, planar, compression, side, unit
+):
+    plain = write_slide(
+        tmp_path / "plain.tif", (1500, 1100), (0, 0, 1024, 1024), (512, 0, 700, 300), 0.25, (1, 4)
+    )
+    with tifffile.TiffWriter(ome := tmp_path / "a.ome.tif", ome=True) as file:
+        for level in (0, 1):
+            pixels = tifffile.imread(plain, key=level)
+            size = {"PhysicalSizeX": side, "PhysicalSizeXUnit": unit}
+            file.write(
+                np.moveaxis(pixels, 2, 0) if planar else pixels,
+                photometric="rgb",
+                planarconfig="separate" if planar else "contig",
+                tile=(256, 256),
+                compression=compression,
+                **({"subfiletype": 1} if level else {"subifds": 1, "metadata": size}),
+            )
+    data, expected = (load_dataset(path, features="classic") for path in (ome, plain))
+    assert len(data.coords[0]) == 4
+    np.testing.assert_array_equal(data.coords, expected.coords)
+    slide, same = (slide_tiles(each.pictures, 0).slide for each in (data, expected))
+    for box, size in [((-40, 200, 1560, 1200), (200, 125)), ((500, 250, 800, 350), (300, 100))]:
+        difference = np.asarray(slide.region(box, size), int) - same.region(box, size)
+        assert np.abs(difference).mean() <= (compression == "jpeg")
+    with slide._opened() as handle:
+        assert handle.level_count == 2
 
 
 def test_slides_that_cannot_serve_are_explained(tmp_path, slides):

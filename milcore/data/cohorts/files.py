@@ -30,7 +30,7 @@ class NoFeatures(DataError):
 
 @dataclass
 class Content:
-    """Arrays by their role, and the attributes of an HDF5 file."""
+    """Arrays by their role, and an HDF5 file's attributes, with its features' `array_name`."""
 
     arrays: dict[str, np.ndarray]
     attributes: dict[str, Any] = field(default_factory=dict)
@@ -43,7 +43,7 @@ def read_file(entry: Entry, role: str, trusted: bool) -> Content:
     budget = limits.Budget(entry.size, str(entry.path))
     with parsing(entry.path, f"a {entry.suffix} file"), entry.open() as file:
         if entry.suffix in H5_SUFFIXES:
-            return _hdf5(entry, role, budget)
+            return _hdf5(entry, file, role, budget)
         if entry.suffix in TORCH_SUFFIXES:
             arrays = _tensors(file, budget, trusted)
         elif entry.suffix == ".npz":
@@ -87,14 +87,23 @@ def _keys(names: Mapping[str, Any], role: str, entry: Entry) -> dict[str, str]:
     )
 
 
-def _hdf5(entry: Entry, role: str, budget: limits.Budget) -> Content:
+def _hdf5(entry: Entry, opened: IO[bytes], role: str, budget: limits.Budget) -> Content:
     import h5py
 
+    try:  # given a Python file, HDF5 takes no lock, so a notebook may have the file open too
+        hdf5 = h5py.File(opened if entry.file else BytesIO(entry.read()))
+    except OSError as error:
+        raise DataError(
+            f"{entry.path} cannot be read as an HDF5 file. If a notebook or another program has "
+            "it open for writing, close it there. Otherwise it is damaged: save it again."
+        ) from error
     content = Content({})
-    with h5py.File(entry.file or BytesIO(entry.read()), locking=False) as file:
+    with hdf5 as file:
         for own, key in _keys(file, role, entry).items():
             dataset = hdf5_member(file, key, budget.where)
             content.arrays[own] = hdf5_values(dataset, budget)
+            if own == "features":
+                content.attributes["array_name"] = key
             for given in (file.attrs, dataset.attrs):
                 for name in filter(given.__contains__, _ATTRIBUTES):
                     if np.prod(given.get_id(name).shape) <= 2:

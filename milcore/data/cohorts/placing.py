@@ -19,6 +19,7 @@ from milcore.data.wording import listed
 from milcore.progress import Progress
 
 _SMALLEST_TILE = 8  # pixels; coordinates that are closer together count rows and columns
+_STAMP_1_SIDE, _STAMP_1_MICRONS = 224, 256  # of a tile, in its coordinates and on the glass
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Tiles:
     Attributes:
         side: Of a tile.
         extent: The slide's width and, if known, its height.
-        in_microns: Otherwise the units are pixels of level 0.
+        microns: How many microns a unit is, or None if the units are pixels of level 0.
         centred: Whether the coordinates are of centres, and not of top left corners.
         side_microns: A tile's side in microns, where the units are pixels.
     """
@@ -36,7 +37,7 @@ class Tiles:
     coords: np.ndarray
     side: float | None = None
     extent: tuple[float, ...] = ()
-    in_microns: bool = False
+    microns: float | None = None
     centred: bool = False
     side_microns: float | None = None
 
@@ -49,6 +50,8 @@ class Tiles:
             found = np.concatenate([[], *(part for part in given if part.dtype.kind in "fiu")])
             return found[np.isfinite(found) & (found > 0)]
 
+        if _is_stamp_1(coords, attributes):
+            return cls(coords, _STAMP_1_SIDE, microns=_STAMP_1_MICRONS / _STAMP_1_SIDE)
         in_microns = attributes.get("unit") == "um" or "tile_size_um" in attributes
         factor = [*numbers("downsample"), np.nan if numbers("patch_level").size else 1][0]
         sides = [
@@ -59,7 +62,23 @@ class Tiles:
         extent = numbers("level0_width", "level0_height")
         extent = extent if extent.size else numbers("level_dim") * factor
         side = next((float(side) for side in sides if side > 0), None)
-        return cls(coords, side, tuple(extent[extent > 0].tolist()), in_microns)
+        return cls(coords, side, tuple(extent[extent > 0].tolist()), 1 if in_microns else None)
+
+    def per_pixel(self, slide: SlideFile | None) -> float | None:
+        """Return the units in a pixel of level 0, or None if that takes an unknown pixel size."""
+        if self.microns is None:
+            return 1
+        return slide.microns / self.microns if slide and slide.microns else None
+
+
+def _is_stamp_1(coords: np.ndarray, attributes: dict[str, Any]) -> bool:
+    """STAMP 1 records no unit. As STAMP 2 does, know it by `feats` on a grid of step 224."""
+    sizes = attributes.keys() - {"array_name", "extractor", "tile_size"}
+    if attributes.get("array_name") != "feats" or sizes or not np.isfinite(coords).all():
+        return False
+    steps = np.concatenate([np.diff(np.unique(axis)) for axis in coords.T])
+    step = attributes.get("tile_size", [steps.min() if steps.size else _STAMP_1_SIDE])
+    return step == [_STAMP_1_SIDE] and (steps.size > 0 or not (coords % _STAMP_1_SIDE).any())
 
 
 def side_in_microns(config: Entry | None) -> float | None:
@@ -121,6 +140,11 @@ def pictures_of(
     coords = [checked_coords(own.coords, bag) for own, bag in zip(tiles, ids, strict=True)]
     stated = [patch_size or _side(own, s and s[0]) for own, s in zip(tiles, opened, strict=True)]
     sides, notes = tile_sides(coords, stated)
+    if any(own.microns not in (None, 1) for own in tiles):
+        notes.append(
+            "Took the coordinates for STAMP 1's, in which a tile of 224 units is 256 µm wide. If "
+            "they are pixels of level 0, give each file the attribute patch_size."
+        )
     corners, files, scales, kept = [], [], [], []
     for i, (bag, own) in enumerate(zip(ids, tiles, strict=True)):
         corners.append(coords[i] - sides[i] / 2 * own.centred)
@@ -129,7 +153,7 @@ def pictures_of(
             faults[fault].append(bag)
             shown = None
         if shown:
-            unit = own.in_microns and shown[0].microns
+            unit = own.per_pixel(shown[0])
             own = replace(own, extent=tuple(side * (unit or 1) for side in shown[0][1:3]))
         file, step = _backdrop(shown[1] if shown else thumbnails[i], own, notes)
         files.append(file)
@@ -157,7 +181,7 @@ def _side(tiles: Tiles, slide: SlideFile | None) -> float | None:
 
 def _misfit(tiles: Tiles, corners: np.ndarray, side: float, slide: SlideFile) -> str | None:
     """Why the tiles cannot be placed on this slide, if they cannot."""
-    if not (unit := slide.microns if tiles.in_microns else 1):
+    if not (unit := tiles.per_pixel(slide)):
         return "the coordinates are in microns, and the slide does not give the size of a pixel"
     size = np.array([slide.width, slide.height])
     if not np.allclose(tiles.extent, size[: len(tiles.extent)], rtol=0.01):
@@ -190,7 +214,7 @@ def _backdrop(
 
 def _in_pixels(frame: Any, tiles: Tiles, side: float, slide: SlideFile | None) -> Any:
     """A picture's frame in the pixels of level 0, or None if the units do not convert."""
-    unit = slide and slide.microns if tiles.in_microns else 1
+    unit = tiles.per_pixel(slide)
     if not unit or side / unit < _SMALLEST_TILE:
         return None
     return tuple(length / unit for length in frame)

@@ -23,6 +23,7 @@ _TITLE_ROWS = 2000  # within which a table starts
 _GAP = 32  # so many empty columns end a table
 _CELL_BYTES = 16
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")  # its namespaces
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -33,6 +34,8 @@ def read_workbook(entry: Entry) -> Grid:
     members = archive.infolist()
     limits.check_files(len(members), unpacked := sum(m.file_size for m in members), name)
     limits.check_expansion(unpacked, len(content), name)
+    if "_rels/.rels" in archive.namelist() and _STRICT.search(archive.read("_rels/.rels")):
+        content = _transitional(archive)
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     heads = {sheet: _head(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
     sheet = max(heads, key=lambda sheet: _promise(heads[sheet]))
@@ -42,7 +45,7 @@ def read_workbook(entry: Entry) -> Grid:
             f"Read the sheet {sheet.title}, one of {len(heads)} in {entry.path}. "
             "To read another, save it as a file of its own."
         )
-    width, budget = _width(heads[sheet]), limits.Budget(len(content), name)
+    width, budget = _width(heads[sheet]), limits.Budget(entry.size, name)
     if any(any(row[width + _GAP :]) for row in heads[sheet]):
         notes.append(f"Ignored the cells of {name} that lie far to the right of its table.")
     rows = {}
@@ -56,6 +59,15 @@ def read_workbook(entry: Entry) -> Grid:
     cells = zip(*islice(rows.values(), start, None), strict=True)
     columns = [pa.array(column, pa.large_string()) for column in cells]
     return Grid(columns, np.array(list(rows)[start:], dtype=int), notes)
+
+
+def _transitional(archive: zipfile.ZipFile) -> bytes:
+    """Convert a Strict Open XML workbook, which for our purposes differs only in its namespaces."""
+    with zipfile.ZipFile(converted := io.BytesIO(), "w") as copy:
+        for name in archive.namelist():
+            part = _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", archive.read(name))
+            copy.writestr(name, part)
+    return converted.getvalue()
 
 
 def _filled(sheet: Any, last: int, width: int | None) -> Iterator[tuple[int, tuple[Any, ...]]]:
