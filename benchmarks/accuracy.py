@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import f1_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
 
 from benchmarks.common import CLASSIC, REPEATS, has_public_data, header, public, row, verdict
 from benchmarks.peers import Abmil, Miles
@@ -16,16 +19,19 @@ from milcore import M3I, MILMPC, Dataset, load_dataset
 from milcore.evaluation.methods import make_method
 from milcore.models.m3i import VARIANTS
 
+BINARY = (*CLASSIC, "mutagenesis1", "protein", "newsgroups1", "corel_african", "winter_wren")
+MEASURES = {"balanced accuracy, %": 1, "AUC, %": 1, "Brier score": 3}  # with decimals to print
+
 
 def accuracy(model: Any, data: Dataset, folds: int, repeats: int = REPEATS) -> float:
-    """In per cent. The seeds count from 0; the defaults were chosen on seeds from 100."""
+    """Return it in per cent. Seeds count from 0; the defaults were chosen on seeds from 100."""
     splits = (StratifiedKFold(folds, shuffle=True, random_state=seed) for seed in range(repeats))
     predictions = [cross_val_predict(model, data.bags, data.y, cv=cv, n_jobs=-1) for cv in splits]
     return float(100 * np.mean(np.array(predictions) == data.y))
 
 
 def classic_table(models: dict[str, tuple[Any, float | None]], repeats: int = REPEATS) -> None:
-    """Each model comes with the mean that it should reach, or None."""
+    """Print the classic table. Each model comes with the mean that it should reach, or None."""
     sets = [public(name) for name in CLASSIC]
     header("10-fold accuracy, %", *CLASSIC, "Mean", "Target")
     for name, (model, target) in models.items():
@@ -42,25 +48,56 @@ def micro_f1(model: Any, data: Dataset, seed: int) -> float:
     return f1_score(test.y, predicted, average="micro")
 
 
-def brier(model: Any, data: Dataset, repeats: int = REPEATS) -> float:
-    """Of two classes, 10-fold."""
-    splits = (StratifiedKFold(10, shuffle=True, random_state=seed) for seed in range(repeats))
-    chances = [
-        cross_val_predict(model, data.bags, data.y, cv=cv, n_jobs=-1, method="predict_proba")
-        for cv in splits
+def binary_scores(model: Any, data: Dataset, repeats: int = REPEATS) -> np.ndarray:
+    """Return the means of `MEASURES` over stratified 5-fold cross-validation."""
+    splits = [
+        split
+        for seed in range(repeats)
+        for split in StratifiedKFold(5, shuffle=True, random_state=seed).split(data.bags, data.y)
     ]
-    return float(np.mean(np.square(np.array(chances) - data.membership)))
+    scoring = ["balanced_accuracy", "roc_auc", "neg_brier_score"]
+    scoring = scoring[: 2 + hasattr(model, "predict_proba")]
+    y = data.membership[:, 1].astype(int)
+    found = cross_validate(model, data.bags, y, cv=splits, scoring=scoring, error_score="raise")
+    means = [abs(found[f"test_{name}"].mean()) for name in scoring]
+    return np.array([*means, np.nan][:3]) * [100, 100, 1]
 
 
-def calibration() -> None:
-    header("Brier score on Elephant", "Measured")
-    for model in (M3I(), MILMPC()):
-        score = brier(model, public("elephant"))
-        row(type(model).__name__, verdict(f"{score:.3f}, target 0.15", score < 0.15))
+def baselines() -> dict[str, Any]:
+    """Return the two simple baselines, and scikit-learn's plainest min-max SVM as a check."""
+    extremes = FunctionTransformer(lambda bags: [np.r_[b.min(axis=0), b.max(axis=0)] for b in bags])
+    plain = make_pipeline(extremes, StandardScaler(), SVC(C=10, class_weight="balanced"))
+    simple = {"Min-max SVM": "minmax-svm", "Extra trees": "extra-trees"}
+    return {title: make_method(name) for title, name in simple.items()} | {"Plain SVM": plain}
+
+
+def binary_tables(models: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Print a table for each of `MEASURES`, and return each model's balanced accuracies."""
+    sets = [public(name) for name in BINARY]
+    scores = {name: np.array([binary_scores(m, d) for d in sets]) for name, m in models.items()}
+    for column, (title, decimals) in enumerate(MEASURES.items()):
+        header(f"5-fold {title}", *BINARY, "Mean")
+        for name, table in scores.items():
+            if np.isfinite(values := table[:, column]).all():
+                row(name, *(f"{value:.{decimals}f}" for value in [*values, values.mean()]))
+    return {name: table[:, 0] for name, table in scores.items()}
+
+
+def binary() -> None:
+    methods = {"M3I": M3I(), "MILMPC": MILMPC()}
+    scores = binary_tables(methods | baselines())
+    better = max(scores["Min-max SVM"].mean(), scores["Extra trees"].mean())
+    header("Balanced accuracy", "Worst set, against the min-max SVM", "Lead over better baseline")
+    for name in methods:
+        gaps, lead = scores[name] - scores["Min-max SVM"], scores[name].mean() - better
+        worst = verdict(
+            f"{gaps.min():+.1f} on {BINARY[gaps.argmin()]}, target -5", gaps.min() >= -5
+        )
+        row(name, worst, verdict(f"{lead:+.1f}, target +3", lead >= 3))
 
 
 def token_bags() -> Dataset:
-    """The msrc8 photographs, each as the bag of its DINOv2 tokens."""
+    """Read the msrc8 photographs, each as the bag of its DINOv2 tokens."""
     data = load_dataset(Path(os.environ["MILCORE_TEST_DATA"], "msrc8", "images"))
     assert data.pictures is not None
     grids = [data.pictures.patches(i) for i in range(len(data))]
@@ -95,8 +132,8 @@ def run() -> None:
     ]
     row("scene_miml, micro-F1", *(f"{score:.3f}" for score in f1), verdict("0.60", f1[0] >= 0.6))
     simple = make_method("minmax-svm")
-    classic_table({"M3I": (M3I(), 83), "MILMPC": (MILMPC(), 81.5), "Min-max SVM": (simple, None)})
-    calibration()
+    classic_table({"M3I": (M3I(), 83.6), "MILMPC": (MILMPC(), 81.6), "Min-max SVM": (simple, None)})
+    binary()
     bounded()
     peers = {"M3I": (M3I(), None), "ABMIL": (Abmil(), None), "MILES": (Miles(), None)}
     classic_table(dict(peers), repeats=1)  # MILES alone takes minutes for each repeat

@@ -13,6 +13,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
     measure = controls.measure(bench)
     procedure = controls.procedure(bench, view)
     if view != "tune":
-        controls.shortcuts()
+        controls.add_buttons()
 
 {"methods": results, "across": across, "tune": tune}[view].show(bench, procedure, measure)

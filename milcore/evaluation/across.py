@@ -7,10 +7,11 @@ import pandas as pd
 
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.measures import measure_title
+from milcore.evaluation.methods import describe_marks
 
 
 def scores_of(comparison: Comparison, measure: str) -> list[dict[str, Any]]:
-    """A record per finished method. Data that has no such measure gives its headline one."""
+    """List a record per finished method. Data without this measure gives its first one."""
     measure = measure if measure in comparison.measures else comparison.measures[0]
     shared = {
         "measure": measure_title(measure, comparison.data.multilabel),
@@ -21,11 +22,12 @@ def scores_of(comparison: Comparison, measure: str) -> list[dict[str, Any]]:
         mean, low, high, _ = comparison.interval(name, measure)
         best = leader is not None and mean == comparison.interval(leader, measure).mean
         record = {"method": name, "mean": mean, "low": low, "high": high, "best": best}
-        records.append(record | shared | {"settings": comparison.settings(name)})
+        settings = comparison.settings(name), describe_marks(comparison.data.marks)
+        records.append(record | shared | {"settings": ", ".join(filter(None, settings))})
     return records
 
 
 def across(scores: Mapping[str, list[dict[str, Any]]]) -> pd.DataFrame:
-    """One row per data set and method, from each data set's `scores_of` by its title."""
+    """Tabulate each data set and method, from each data set's `scores_of` by its title."""
     rows = [{"data": title} | record for title, records in scores.items() for record in records]
     return pd.DataFrame(rows)

@@ -3,18 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from milcore.data.dataset import Dataset
+from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.folds import Procedure, Split
 from milcore.evaluation.groups import judged_by_group
-from milcore.evaluation.intervals import Interval, mean_of
-from milcore.evaluation.measures import BY_GROUP, MEASURES, measures_for
-from milcore.evaluation.methods import USUAL, make_method, settings_of
+from milcore.evaluation.intervals import Interval, mean_of, with_interval
+from milcore.evaluation.measures import BY_GROUP, MEASURES, measure_title, measures_for
+from milcore.evaluation.methods import USUAL, describe_marks, make_method, settings_of
 from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.progress import Progress, silent
 
@@ -24,14 +26,37 @@ OUTCOMES = ("found", "missed", "false alarm", "rightly absent")  # of one label,
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """The trials so far of `models`. `data` has the labels that were learned, even if shuffled."""
+    """The trials so far of `models`.
+
+    `data` is what `procedure` made of the `original`: it may have shuffled labels, or lack the
+    bags that are marked as test.
+    """
 
     data: Dataset
     procedure: Procedure
     splits: list[Split]
     models: Mapping[str, Any]
     trials: Sequence[Trial]
+    original: Dataset | None = None
     _intervals: dict[tuple[str, str], Interval] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        measure, folds = self.measures[0], counted(len(self.splits), "fold")
+        text = f"{self.data.name!r}: {counted(len(self.models), 'method')}, {folds}"
+        if best := self.best(measure):
+            text += f"; best {measure} {self.interval(best, measure).mean:.3f}, by {best!r}"
+        return f"Comparison({text})"
+
+    def _repr_html_(self) -> str:
+        """Show each finished method's mean scores and intervals, in a notebook."""
+        scores = {
+            measure_title(measure, self.data.multilabel): {
+                name: with_interval(self.interval(name, measure)) for name in self.finished
+            }
+            for measure in self.measures
+        }
+        caption = f"{self.data.name}: {self.description}. Means, with 95% intervals."
+        return f"{pd.DataFrame(scores).to_html()}<p>{escape(caption)}</p>"
 
     @cached_property
     def measures(self) -> tuple[str, ...]:
@@ -54,11 +79,11 @@ class Comparison:
         return [name for name, own in self.by_method.items() if len(own) == len(self.splits)]
 
     def values(self, name: str, measure: str) -> np.ndarray:
-        """One per finished fold."""
+        """Return the score of each finished fold."""
         return np.array([trial.measures[measure] for trial in self.by_method[name]])
 
     def interval(self, name: str, measure: str) -> Interval:
-        """The mean over folds, with an interval that is held within the measure's range."""
+        """Return the mean over folds, with an interval that is clipped to the measure's range."""
         if (name, measure) not in self._intervals:
             found = mean_of(self.values(name, measure), measure, self.data, self.splits)
             low, high = np.clip([found.low, found.high], 0, MEASURES[measure].most).tolist()
@@ -66,25 +91,31 @@ class Comparison:
         return self._intervals[name, measure]
 
     def difference(self, name: str, other: str, measure: str) -> Interval:
-        """`name` minus `other`, paired fold by fold."""
+        """Subtract `other` from `name`, fold by fold. A method has no interval against itself."""
+        if name == other:
+            return Interval(0.0, np.nan, np.nan, np.nan)
         paired = self.values(name, measure) - self.values(other, measure)
         return mean_of(paired, measure, self.data, self.splits)
 
     def best(self, measure: str) -> str | None:
-        """The finished method with the best mean, or None if none has one."""
+        """Name the finished method with the best mean, or return None if none has one."""
         means = {name: self.interval(name, measure).mean for name in self.finished}
         known = [name for name, mean in means.items() if not np.isnan(mean)]
         return max(known, key=lambda name: MEASURES[measure].sign * means[name], default=None)
 
     def settings(self, name: str) -> str:
-        """A method's formulation and settings, which every table and export gives."""
+        """Describe a method's formulation and settings, which every table and export gives."""
         return settings_of(self.models[name])
+
+    def _provenance(self, name: str) -> dict[str, str]:
+        marks = {"marks": describe_marks(self.data.marks)} if self.data.marks else {}
+        return {"settings": self.settings(name), **marks}
 
     def fit_seconds(self, name: str) -> float:
         return float(np.mean([trial.seconds for trial in self.by_method[name]]))
 
     def table(self, measure: str | None = None) -> pd.DataFrame:
-        """One row per method: means with intervals, and the gap to the best in `measure`."""
+        """Tabulate each method's means with intervals, and the gap to the best in `measure`."""
         measure = measure or self.measures[0]
         best, rows = self.best(measure), []
         for name in self.finished:
@@ -94,11 +125,11 @@ class Comparison:
             row["fit_seconds"] = self.fit_seconds(name)
             gap = self.difference(name, best or name, measure)
             row |= _columns(f"{measure}_minus_best", gap)
-            rows.append(row | {"p": gap.p, "settings": self.settings(name)})
+            rows.append(row | {"p": gap.p, **self._provenance(name)})
         return pd.DataFrame(rows)
 
     def fold_scores(self) -> pd.DataFrame:
-        """One row per method and fold, with the settings that a tuned method chose there."""
+        """Tabulate each method and fold, with the settings that a tuned method chose there."""
         rows = []
         for name in self.finished:
             for split, trial in zip(self.splits, self.by_method[name], strict=True):
@@ -106,12 +137,12 @@ class Comparison:
                 sizes = {"train_bags": len(split.train), "test_bags": len(split.test)}
                 tuned = {f"tuned_{parameter}": v for parameter, v in trial.tuned.items()}
                 measures = {measure: trial.measures[measure] for measure in self.measures}
-                rest = {"fit_seconds": trial.seconds, "settings": self.settings(name)}
+                rest = {"fit_seconds": trial.seconds, **self._provenance(name)}
                 rows.append(place | sizes | measures | rest | tuned)
         return pd.DataFrame(rows)
 
     def predicted(self, name: str, repeat: int = 0) -> np.ndarray:
-        """(N, K) booleans: each bag's labels from the fold that tested it in one repeat."""
+        """Return (N, K) booleans: each bag's labels from the fold that tested it in one repeat."""
         chosen = np.zeros((len(self.data), len(self.data.class_names)), dtype=bool)
         for split, trial in zip(self.splits, self.by_method[name], strict=True):
             if split.repeat == repeat:
@@ -119,7 +150,7 @@ class Comparison:
         return chosen
 
     def confusion(self, name: str, repeat: int = 0) -> list[list[np.ndarray]]:
-        """The bags in each cell. Rows are true classes; columns predicted ones, or `OUTCOMES`."""
+        """List each cell's bags. Rows are true classes; columns predicted ones, or `OUTCOMES`."""
         bags = np.unique(np.concatenate([split.test for split in self.splits]))
         truth, chosen = self.data.membership[bags].T, self.predicted(name, repeat)[bags].T
         if not self.data.multilabel:
@@ -130,7 +161,7 @@ class Comparison:
         ]
 
     def roc(self, name: str, k: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """False and true positive rates for class k against the rest, averaged over the folds.
+        """Average the ROC curves of class k over the folds, as false and true positive rates.
 
         Scores of different folds' models are never pooled. None if no fold has both kinds of bag.
         """
@@ -160,14 +191,14 @@ def compare(
     """
     methods = _by_name(methods)
     procedure = procedure or Procedure()
-    data, splits = procedure.prepare(data)
+    prepared, splits = procedure.prepare(data)
     sweeps = [Sweep(model, {name: {}}) for name, model in methods.items()]
-    trials = list(run_trials(data, splits, sweeps, (), n_jobs, progress, dask))
-    return Comparison(data, procedure, splits, methods, trials)
+    trials = list(run_trials(prepared, splits, sweeps, (), n_jobs, progress, dask))
+    return Comparison(prepared, procedure, splits, methods, trials, data)
 
 
 def _by_name(methods: Any) -> dict[str, Any]:
-    """An estimator without a name is called by its class, or by a pipeline's last step."""
+    """Build and name the estimators. One without a name takes its class's or last step's."""
     if isinstance(methods, Mapping):
         named = dict(methods)
     else:

@@ -24,10 +24,18 @@ class Interval(NamedTuple):
     p: float
 
 
+def with_interval(found: Interval, signed: bool = False) -> str:
+    """Format a mean and its interval, such as "0.850 [0.790, 0.910]"."""
+    mean, low, high = (f"{round(v, 3) + 0.0:{'+' if signed else ''}.3f}" for v in found[:3])
+    if np.isnan(found.low):
+        return "n/a" if np.isnan(found.mean) else mean
+    return f"{mean} [{low}, {high}]"
+
+
 def corrected_interval(
     values: ArrayLike, test_to_train: float, units: float = np.inf, cases: float = np.inf
 ) -> Interval:
-    """Nadeau and Bengio's corrected resampled t, for J scores or paired differences.
+    """Apply Nadeau and Bengio's corrected resampled t-test to J scores or paired differences.
 
     The variance of the mean is s^2 (1/J + n_test/n_train) in place of s^2 / J, so more repeats
     cannot shrink the interval to nothing. NaNs are left out.
@@ -52,7 +60,7 @@ def corrected_interval(
 
 
 def mean_of(values: ArrayLike, measure: str, data: Dataset, splits: list[Split]) -> Interval:
-    """`corrected_interval` for a measure's values, or differences, on these folds."""
+    """Apply `corrected_interval` to a measure's values, or differences, on these folds."""
     ratio = sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
     tested = np.unique(np.concatenate([split.test for split in splits]))
     units = len(np.unique(groups.units(data)[tested]))
@@ -61,7 +69,7 @@ def mean_of(values: ArrayLike, measure: str, data: Dataset, splits: list[Split])
 
 
 def wilson(right: float, count: int) -> tuple[float, float]:
-    """The 95% interval of a share: so many `right` of `count`."""
+    """Return Wilson's 95% interval for the proportion `right` / `count`."""
     centre = (right + _Z**2 / 2) / (count + _Z**2)
     reach = _Z * np.sqrt(right * (count - right) / count + _Z**2 / 4) / (count + _Z**2)
     return float(centre - reach), float(centre + reach)

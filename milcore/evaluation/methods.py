@@ -1,7 +1,13 @@
 """Everything that can be compared, by name: the registry's methods and their tuned forms."""
 
+import json
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any
 
+from milcore.data.marks import Mark
+from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.tuned import Tuned
 from milcore.models import registry
@@ -39,7 +45,7 @@ def method_named(name: str) -> Method:
 
 
 def make_method(name: str, **parameters: Any) -> BagClassifier:
-    """An unfitted estimator. For a tuned method, `parameters` are those of the one inside it."""
+    """Build an unfitted estimator. A tuned method passes `parameters` to the one inside it."""
     return method_named(name).build(**parameters)
 
 
@@ -52,10 +58,24 @@ def is_baseline(model: Any) -> bool:
 
 
 def settings_of(model: Any) -> str:
-    """An estimator's formulation and settings, such as "formulation=balanced, C=1000"."""
+    """Describe an estimator's settings, such as "formulation=balanced, C=1000"."""
     if isinstance(model, Tuned):
         inner, grid = method_of(model.estimator), model.searched
         kept = inner.settings(model.estimator, without=grid)
         return ", ".join(filter(None, [kept, f"{' and '.join(grid)} tuned"]))
     method = method_of(model)
     return " ".join(repr(model).split()) if method is OWN else method.settings(model)
+
+
+def describe_marks(marks: Sequence[Mark]) -> str:
+    """Count the marks by kind, with a hash that tells one set of marks from another.
+
+    >>> describe_marks([Mark("a", 0, "ignore"), Mark("b", 2, "is", "cat")])[:-7]
+    '2 marks (1 ignore, 1 is; id '
+    """
+    if not marks:
+        return ""
+    kinds = sorted(Counter(mark.kind for mark in marks).items())
+    digest = sha256("".join(sorted(map(json.dumps, marks))).encode()).hexdigest()[:6]
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
+    return f"{counted(len(marks), 'mark')} ({counts}; id {digest})"

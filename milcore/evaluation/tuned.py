@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from milcore.bags import BagsLike, check_bags
+from milcore.bags import BagsLike, check_bags, column_names
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
 from milcore.data.marks import Mark
@@ -59,10 +59,12 @@ class Tuned(BagClassifier):
         *,
         marks: Sequence[tuple] = (),
     ) -> Self:
-        """The inner folds keep each of `groups` together."""
-        progress, bags = progress or silent, check_bags(X)
+        """Tune and fit. The search's folds and the estimator's own keep each group together."""
+        progress, given = progress or silent, list(X)
         # An ordinary fit checks the labels and parameters, and is the answer if no search can be.
-        model = clone(self.estimator).fit(bags, y, span(progress, 0, 0.02), marks=marks)
+        model = clone(self.estimator)
+        model.fit(given, y, span(progress, 0, 0.02), groups=groups, marks=marks)
+        bags = check_bags(given, feature_names=column_names(given[0]))
         names = model.classes_.astype(str).tolist()
         data = Dataset(
             bags,
@@ -85,7 +87,8 @@ class Tuned(BagClassifier):
             report = span(progress, 0.02, 0.98)
             best = search(data, self.estimator, self.grid, procedure, 1, report).recommended()
         if not best.items() <= model.get_params().items():
-            model.set_params(**best).fit(bags, y, span(progress, 0.98, 1), marks=marks)
+            model.set_params(**best)
+            model.fit(given, y, span(progress, 0.98, 1), groups=groups, marks=marks)
         self.best_params_, self.best_estimator_ = best, model
         self.classes_, self.multilabel_ = model.classes_, model.multilabel_
         self.n_features_in_, self.training_scores_ = model.n_features_in_, model.training_scores_
@@ -98,11 +101,12 @@ class Tuned(BagClassifier):
         settings: Iterable[Mapping[str, Any]],
         progress: Progress | None = None,
         *,
+        groups: ArrayLike | None = None,
         marks: Sequence[tuple] = (),
     ) -> Iterator[Self]:
-        checked = check_bags(bags)
+        given = list(bags)
         copies = (clone(self).set_params(**one) for one in settings)
-        return (model.fit(checked, y, progress, marks=marks) for model in copies)
+        return (model.fit(given, y, progress, groups, marks=marks) for model in copies)
 
     def class_scores(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         return self._best.class_scores(X, own)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from itertools import product
 from typing import Any
 
@@ -10,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from milcore.data.dataset import Dataset
+from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.folds import Procedure, Split, default_folds
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.intervals import Interval, mean_of
+from milcore.evaluation.measures import measure_title, measures_for
 from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.models.base import BagClassifier
 from milcore.models.method import Grid, worded
@@ -23,7 +26,7 @@ from milcore.progress import Progress, silent
 Cell = tuple[Any, ...]  # one value for each of the grid's parameters
 
 TUNING_FOLDS = 5
-_SMOOTHING = 0.8  # cells
+_SMOOTHING = 0.8  # the Gaussian's width in cells: an adjacent cell gets about half the weight
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,12 +39,26 @@ class Search:
     trials: Sequence[Trial]
     model: BagClassifier
 
+    def __repr__(self) -> str:
+        state = f"recommended {self.recommended()}" if self.complete else "unfinished"
+        return f"Search({self.data.name!r}: {counted(len(cells(self.grid)), 'cell')}; {state})"
+
+    def _repr_html_(self) -> str:
+        """Show the grid's mean scores and the advice, in a notebook."""
+        measure = measures_for(self.data.multilabel)[0]
+        index = pd.MultiIndex.from_product(list(self.grid.values()), names=list(self.grid))
+        means = pd.Series(self.means(measure).ravel(), index, name=measure)
+        table = means.unstack(sort=False) if len(self.grid) > 1 else means.to_frame()
+        caption = f"{measure_title(measure, self.data.multilabel)}, as a mean over folds."
+        caption += f" {self.advice}" if self.complete else ""
+        return f"{table.to_html(float_format='{:.3f}'.format)}<p>{escape(caption)}</p>"
+
     @property
     def complete(self) -> bool:
         return len(self.trials) == len(self.splits) * len(cells(self.grid))
 
     def fold_scores(self) -> pd.DataFrame:
-        """One row per cell and fold."""
+        """Tabulate each cell and fold."""
         rows = [
             dict(zip(self.grid, trial.name, strict=True))
             | {"repeat": self.splits[trial.split].repeat + 1}
@@ -53,11 +70,11 @@ class Search:
         return pd.DataFrame(rows)
 
     def means(self, measure: str) -> np.ndarray:
-        """The mean over folds, with one axis per parameter. NaN where nothing is known yet."""
+        """Average over folds, with one axis per parameter. NaN where nothing is known yet."""
         return np.ma.masked_invalid(self._table(measure)).mean(axis=-1).filled(np.nan)
 
     def recommended(self) -> dict[str, Any]:
-        """The settings to take: the defaults, unless the best neighbourhood is clearly better."""
+        """Choose the defaults, unless the best neighbourhood is significantly better."""
         best, usual, lead = self._candidates
         return dict(zip(self.grid, best if lead is None or lead.low > 0 else usual, strict=True))
 
@@ -73,8 +90,11 @@ class Search:
             return f"{there} lies in the best part of the grid."
         gain = f"by {lead.mean:+.3f} [{lead.low:+.3f}, {lead.high:+.3f}]".replace("-", "−")
         if lead.low > 0:
-            return f"{there} is clearly better than {here}: it leads {gain}."
-        return f"Keep {here}. The best part of the grid, at {there}, leads {gain}: perhaps luck."
+            return f"{there} is clearly better than the defaults, {here}: it leads {gain}."
+        return (
+            f"No cell is clearly better than the method's defaults, {here}. The best part of the "
+            f"grid, at {there}, leads {gain}, which may be luck."
+        )
 
     @cached_property
     def _candidates(self) -> tuple[Cell, Cell, Interval | None]:
@@ -103,7 +123,7 @@ class Search:
         return every[best], usual, mean_of(gains, "auc", self.data, self.splits)
 
     def _table(self, measure: str) -> np.ndarray:
-        """One axis per parameter, and a last one for the folds."""
+        """Arrange the scores with one axis per parameter, and a last one for the folds."""
         row = {cell: i for i, cell in enumerate(cells(self.grid))}
         table = np.full((len(row), len(self.splits)), np.nan)
         for trial in self.trials:

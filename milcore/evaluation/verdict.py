@@ -15,7 +15,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(comparison: Comparison, measure: str | None = None) -> Verdict:
-    """Which finished method leads, and whether the folds can tell it from a baseline."""
+    """Say which finished method leads, and whether it is significantly ahead of the baselines."""
     measure = measure or comparison.measures[0]
     title = measure_title(measure, comparison.data.multilabel)
     title = title if title.isupper() else title[0].lower() + title[1:]
@@ -38,7 +38,7 @@ def verdict(comparison: Comparison, measure: str | None = None) -> Verdict:
         text = f"{title_of(best)} has the best {title}, {value}."
         caution = is_baseline(comparison.models[best])
         return Verdict(f"{text} One split cannot show whether that lead is luck.", caution)
-    level = [name for name in others if not comparison.difference(name, best, measure).p < 0.05]
+    unclear = [name for name in others if not comparison.difference(name, best, measure).p < 0.05]
     baselines = [name for name in others if is_baseline(comparison.models[name])]
     lead = f"has the best {title}, {value}."
 
@@ -47,21 +47,22 @@ def verdict(comparison: Comparison, measure: str | None = None) -> Verdict:
         return f"folds cannot show that its lead over {_joined(scored)} is more than luck."
 
     if is_baseline(comparison.models[best]) and len(baselines) < len(others):
-        close = [name for name in level if name not in baselines]
+        close = [name for name in unclear if name not in baselines]
         rest = f"These {unsettled(close)}" if close else "The other methods are clearly behind it."
         return Verdict(f"A baseline, {title_of(best)}, {lead} {rest}", True)
     lead = f"{title_of(best)} {lead}"
-    if close := [name for name in level if name in baselines]:
+    if close := [name for name in unclear if name in baselines]:
         return Verdict(f"{lead} But these {unsettled(close)} More bags would settle it.", True)
     if baselines:
-        lead += " It is ahead of every baseline here by more than the interval."
-    if level:
-        return Verdict(f"{lead} These {unsettled(level)}")
+        rivals = "other method" if is_baseline(comparison.models[best]) else "baseline"
+        lead += f" It is ahead of every {rivals} here by more than the interval."
+    if unclear:
+        return Verdict(f"{lead} These {unsettled(unclear)}")
     return Verdict(lead if baselines else f"{lead} Its lead is larger than the interval.")
 
 
 def _control(comparison: Comparison) -> Verdict:
-    """Chance is known only for AUC. Multi-label scores are read against the majority class."""
+    """Judge the shuffled-label control by AUC, the one score whose chance level is fixed."""
     start = "Control: the labels were shuffled, so no method should do better than chance."
     if comparison.data.multilabel or comparison.best("auc") is None or len(comparison.splits) == 1:
         return Verdict(f"{start} Scores well above the majority class's would point to a leak.")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs
@@ -17,8 +18,10 @@ _CONNECTING = 10  # seconds to wait for a scheduler, and then for its first work
 
 
 def jobs_for(data: Dataset, costs: Sequence[Cost], n_jobs: int | None = None) -> int:
-    """How many folds to run at once: as asked, here or through `joblib.parallel_config`, or else
-    on every core that the memory allows, if that saves more time than starting workers takes.
+    """Decide how many folds to run at once.
+
+    `n_jobs` or `joblib.parallel_config` decides if given. Otherwise use as many cores as memory
+    allows, if that saves more time than starting the workers takes.
     """
     backend, configured = get_active_backend()
     if n_jobs is not None or configured is not None or not isinstance(backend, LokyBackend):
@@ -34,12 +37,17 @@ def jobs_for(data: Dataset, costs: Sequence[Cost], n_jobs: int | None = None) ->
 def on_cores(
     work: Callable[..., T], data: Dataset, tasks: Sequence[tuple[Any, ...]], n_jobs: int
 ) -> Generator[T, None, None]:
-    """`work(data, *task)` of each task, as they finish."""
+    """Yield `work(data, *task)` of each task, as they finish."""
     parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
     results = parallel(delayed(work)(data, *task) for task in tasks)
     try:
         for result in results:  # noqa: UP028, as `yield from` would close it before we do
             yield result
+    except BrokenExecutor as error:
+        raise DataError(
+            "A worker process ended in the middle of a fold, perhaps for lack of memory. Run fewer "
+            "folds at once, with --jobs or n_jobs."
+        ) from error
     finally:
         with warnings.catch_warnings(action="ignore"):  # of the tasks that a cancel leaves undone
             results.close()
@@ -48,9 +56,10 @@ def on_cores(
 def on_cluster(
     work: Callable[..., T], data: Dataset, tasks: Sequence[tuple[Any, ...]], address: str
 ) -> Generator[T, None, None]:
-    """As `on_cores`, on the workers of the Dask scheduler at `address`. The data is sent once."""
+    """Do as `on_cores`, on the workers of the Dask scheduler at `address`."""
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker, as_completed
+        from distributed.comm import CommClosedError
     except ImportError:
         raise DataError("A cluster needs an extra: pip install 'mil-explorer[dask]'.") from None
     try:
@@ -67,7 +76,14 @@ def on_cluster(
             raise DataError(
                 f"The cluster at {address} has no workers. Start one with `dask worker`."
             ) from None
-        (sent,) = client.scatter([data], hash=False)
-        futures = [client.submit(work, sent, *task, pure=False) for task in tasks]
-        for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+        try:
+            # Every worker gets the data, so that the others can take over from one that is lost.
+            (sent,) = client.scatter([data], hash=False, broadcast=True)
+            futures = [client.submit(work, sent, *task, pure=False) for task in tasks]
+            for future in as_completed(futures, loop=client.loop):
+                yield future.result()
+        except (KilledWorker, CancelledError, CommClosedError) as error:
+            raise DataError(
+                f"The cluster at {address} lost a worker or its scheduler in the middle of a fold, "
+                "perhaps for lack of memory. See the cluster's log, and then try again."
+            ) from error

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from milcore.evaluation.intervals import Interval
+from milcore.evaluation.intervals import Interval, with_interval
 from milcore.evaluation.methods import title_of
-from milcore.export.comparison import latex_table, two_parts, with_interval
+from milcore.export.comparison import latex_table, two_parts
 
 
 class Sheet(NamedTuple):
@@ -18,7 +18,7 @@ class Sheet(NamedTuple):
 
 
 def sheet_of(scores: pd.DataFrame) -> Sheet:
-    """From `evaluation.across.across`. The caption gives the procedure and every setting."""
+    """Format the result of `across`. The caption gives the procedure and every setting."""
     if scores.empty:
         return Sheet(pd.DataFrame(), set(), "")
     several = scores["measure"].nunique() > 1
@@ -46,7 +46,7 @@ def sheet_to_latex(sheet: Sheet) -> str:
 
 
 def _alike(rows: pd.DataFrame, column: str, where: str) -> list[str]:
-    """The column's one text, or each of its texts with the places that have it."""
+    """List the column's distinct texts, each with the rows' `where` unless all agree."""
     places = rows.groupby(column, sort=False)[where].unique()
     if len(places) == 1:
         return [str(places.index[0])]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from milcore.evaluation.comparison import Comparison
-from milcore.evaluation.intervals import Interval
+from milcore.evaluation.intervals import with_interval
 from milcore.evaluation.measures import measure_title
-from milcore.evaluation.methods import title_of
+from milcore.evaluation.methods import describe_marks, title_of
 from milcore.evaluation.verdict import verdict
 from milcore.export.latex import escaped
 
@@ -18,16 +18,8 @@ def heading(comparison: Comparison, measure: str) -> str:
     return measure_title(measure, comparison.data.multilabel)
 
 
-def with_interval(found: Interval, signed: bool = False) -> str:
-    """Such as "0.850 [0.790, 0.910]"."""
-    mean, low, high = (f"{round(v, 3) + 0.0:{'+' if signed else ''}.3f}" for v in found[:3])
-    if np.isnan(found.low):
-        return "n/a" if np.isnan(found.mean) else mean
-    return f"{mean} [{low}, {high}]"
-
-
 def two_parts(text: str) -> tuple[str, str]:
-    """The mean and the interval in a cell of `readable`. The second may be empty."""
+    """Split a cell of `readable` into its mean and its interval, which may be empty."""
     mean, bracket, rest = text.partition("[")
     return mean.strip(), bracket + rest
 
@@ -37,7 +29,7 @@ def p_value(p: float) -> str:
 
 
 def readable(comparison: Comparison, measure: str | None = None) -> pd.DataFrame:
-    """The finished methods' rows as text. Differences from the best method are in `measure`."""
+    """Format the finished methods' rows. Differences from the best method are in `measure`."""
     measure = measure or comparison.measures[0]
     best, rows = comparison.best(measure), []
     leading = "best" if len(comparison.finished) == len(comparison.models) else "best so far"
@@ -56,6 +48,8 @@ def readable(comparison: Comparison, measure: str | None = None) -> pd.DataFrame
 
 def caption(comparison: Comparison, measure: str | None = None) -> str:
     text = f"{comparison.data.name}, {len(comparison.data):,} bags: {comparison.description}."
+    if comparison.data.marks:
+        text += f" Each fold learns from its share of {describe_marks(comparison.data.marks)}."
     several = len(comparison.splits) > 1
     text += f" {INTERVALS}." if several else " One split gives no intervals."
     if len(comparison.finished) > 1:
@@ -71,7 +65,7 @@ def to_text(comparison: Comparison, measure: str | None = None) -> str:
 
 
 def to_latex(comparison: Comparison, measure: str | None = None) -> str:
-    """A booktabs table no wider than the text, with intervals under the means."""
+    """Write a booktabs table no wider than the text, with intervals under the means."""
     frame = readable(comparison, measure)
     frame = frame.set_index("Method") if len(frame) else frame
     bold = {}  # per column the best mean as it is printed, so that ties are bold alike
@@ -83,7 +77,7 @@ def to_latex(comparison: Comparison, measure: str | None = None) -> str:
 
 
 def latex_table(frame: pd.DataFrame, bold: dict[str, str], note: str) -> str:
-    """`frame` has a row per method, and `bold` each column's best mean as it is printed."""
+    """Write `frame`, with a row per method. `bold` has each column's best mean as printed."""
     body = []
     for first in range(0, frame.shape[1], _MOST_COLUMNS):
         body += [r"\midrule" if first else r"\toprule"]

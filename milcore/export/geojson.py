@@ -20,12 +20,12 @@ _MARK_COLOURS = {"is": [0, 158, 115], "is not": [213, 94, 0], "ignore": [150, 15
 
 
 def has_positions(data: Dataset) -> bool:
-    """Whether the tiles of any bag have a known place in its slide's pixels."""
+    """Tell whether the tiles of any bag have a known place in its slide's pixels."""
     return any(slide_tiles(data.pictures, i) for i in range(len(data)))
 
 
 def slide_geojson(run: Run, i: int, k: int, top: int = TOP, quantity: str = "evidence") -> str:
-    """Bag i's `top` tiles for class k, and all its marks, as squares in the pixels of level 0."""
+    """Outline bag i's `top` tiles for class k, and its marks, in the pixels of level 0."""
     data, about = run.data, run.quantity(quantity)
     if not (tiles := slide_tiles(data.pictures, i)):
         raise DataError(
@@ -57,7 +57,7 @@ def slide_geojson(run: Run, i: int, k: int, top: int = TOP, quantity: str = "evi
 def geojson_zip(
     run: Run, k: int, bags: Iterable[int] | None = None, top: int = TOP, quantity: str = "evidence"
 ) -> bytes:
-    """`<bag>.geojson` for these bags: by default, for all whose tiles have a known place."""
+    """Zip `<bag>.geojson` of these bags: by default, for all whose tiles have a known place."""
     if bags is None:
         bags = [i for i in range(len(run.data)) if slide_tiles(run.data.pictures, i)] or [0]
     file, taken = BytesIO(), set()

@@ -6,7 +6,7 @@ from milcore.data.wording import as_cell
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """`frame` without its index. Text that would run as a formula gets a leading apostrophe.
+    """Write `frame` without its index. Text that would run as a formula gets an apostrophe.
 
     Numbers are left alone, also those held as text, such as the class name "-1".
     """

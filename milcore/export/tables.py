@@ -11,6 +11,7 @@ from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.groups import pooled
 from milcore.evaluation.inspection.browsing import standing
+from milcore.evaluation.methods import describe_marks
 from milcore.evaluation.run import Run
 from milcore.models.milmpc import concepts
 from milcore.models.quantities import Spot
@@ -19,8 +20,16 @@ from milcore.viz.metrics import Metrics
 _BOX = ["left", "top", "right", "bottom"]
 
 
+def model_description(run: Run) -> str:
+    """Name the method, its settings and the marks that it was trained with."""
+    if marks := run.training.marks:
+        return f"{run.description} with {describe_marks(marks)}"
+    guided = getattr(run.model, "guidance_", None) is not None  # saved without its bags
+    return run.description + " with marks" * guided
+
+
 def predictions(run: Run) -> pd.DataFrame:
-    """A row per bag, and those without a label last. Several labels are joined by semicolons."""
+    """Tabulate the bags, those without a label last. Several labels are joined by semicolons."""
     data = run.data
     table: dict[str, object] = {"bag": data.bag_ids}
     if data.groups is not None:
@@ -30,12 +39,12 @@ def predictions(run: Run) -> pd.DataFrame:
         table |= {"label": _labels(data, run.truth), "correct": run.right}
     if len(run.train):
         table["set"] = [standing(run, i) for i in range(len(data))]
-    frame = pd.DataFrame(table | _verdicts(run, run.scores))
+    frame = pd.DataFrame(table | _score_columns(run, run.scores))
     return _and_unlabelled(run, frame, predictions)
 
 
 def group_predictions(run: Run) -> pd.DataFrame:
-    """A row per patient or other group, from the mean score of its bags on each side of the split.
+    """Tabulate each patient or other group, by its bags' mean score on each side of the split.
 
     A group whose bags have different labels is neither right nor wrong.
     """
@@ -61,12 +70,12 @@ def group_predictions(run: Run) -> pd.DataFrame:
             table |= {"label": _labels(data, found.truth), "correct": right.where(found.uniform)}
         if len(run.train):
             table["set"] = standing(run, bags[0])
-        frames.append(pd.DataFrame(table | _verdicts(run, found.scores)))
+        frames.append(pd.DataFrame(table | _score_columns(run, found.scores)))
     return _and_unlabelled(run, pd.concat(frames, ignore_index=True), group_predictions)
 
 
 def instance_scores(run: Run) -> pd.DataFrame:
-    """A row per instance: its position, its predicted class and that class's score, each quantity.
+    """Tabulate each instance's place, predicted class, that class's score, and every quantity.
 
     The prediction is the class of the highest likeness, or of the most evidence if the training
     bags are not at hand. With several labels to a bag, an instance may have none.
@@ -84,12 +93,12 @@ def instance_scores(run: Run) -> pd.DataFrame:
         pd.DataFrame(found, columns=[f"{quantity}: {name}" for name in names])
         for quantity, found in values.items()
     ]
-    frame = pd.concat([table, *parts], axis=1).assign(model=run.description)
+    frame = pd.concat([table, *parts], axis=1).assign(model=model_description(run))
     return _and_unlabelled(run, frame, instance_scores)
 
 
 def top_instances(run: Run) -> pd.DataFrame:
-    """Per class, the leading instance of each bag that has it, as the Regions page ranks them."""
+    """Rank, for each class, the highest-scoring instance of each bag that has the class."""
     spots, rows = [], []
     for quantity in run.quantities:
         for k, name in enumerate(run.data.class_names):
@@ -97,31 +106,33 @@ def top_instances(run: Run) -> pd.DataFrame:
                 spots.append(spot)
                 rows.append((name, quantity, rank, spot.value))
     scores = pd.DataFrame(rows, columns=["class", "quantity", "rank", "score"])
-    return _places_of(run.data, spots).join(scores).assign(model=run.description)
+    return _places_of(run.data, spots).join(scores).assign(model=model_description(run))
 
 
 def class_results(run: Run) -> pd.DataFrame:
-    """Precision, recall and F1 of each class on the held-out bags, of which there must be some."""
+    """Tabulate each class's precision, recall and F1. Some bags must be held out."""
     from sklearn.metrics import precision_recall_fscore_support
 
     truth, predicted = run.truth[run.test], run.predicted[run.test]
     results = precision_recall_fscore_support(truth, predicted, zero_division=np.nan)
     columns = zip(("precision", "recall", "F1", "held-out bags"), results, strict=True)
-    return pd.DataFrame({"class": run.data.class_names, **dict(columns), "model": run.description})
+    return pd.DataFrame(
+        {"class": run.data.class_names, **dict(columns), "model": model_description(run)}
+    )
 
 
 def learned_metrics(run: Run) -> pd.DataFrame:
-    """M3I: each class's matrix M, one below the other, over the axes that the model works in."""
+    """Stack M3I's matrix M of each class, over the axes that the model works in."""
     metrics = Metrics.of(run.model, run.data.feature_names, run.data.class_names)
     rows = pd.MultiIndex.from_product([metrics.classes, metrics.axes], names=["class", "axis"])
     table = pd.DataFrame(np.concatenate(metrics.matrices), rows, metrics.axes)
     table = table.reset_index(allow_duplicates=True)
-    table.insert(table.shape[1], "model", run.description, allow_duplicates=True)
+    table.insert(table.shape[1], "model", model_description(run), allow_duplicates=True)
     return table
 
 
 def concept_members(run: Run) -> pd.DataFrame:
-    """MILMPC: a row per member of each concept, with its seed first."""
+    """Tabulate the members of each of MILMPC's concepts, with its seed first."""
     spots, rows = [], []
     for k, found in concepts.concept_sets(run).items():
         for step, concept in zip(found.history, concepts.survey(run, k).concepts, strict=True):
@@ -134,18 +145,18 @@ def concept_members(run: Run) -> pd.DataFrame:
     table = pd.DataFrame(
         rows, columns=["class", "concept", "relevance", "novelty", "use", "role", "seed"]
     )
-    return table.join(_places_of(run.data, spots)).assign(model=run.description)
+    return table.join(_places_of(run.data, spots)).assign(model=model_description(run))
 
 
-def _verdicts(run: Run, scores: np.ndarray) -> dict[str, Any]:
-    """The last columns of a table of predictions."""
+def _score_columns(run: Run, scores: np.ndarray) -> dict[str, Any]:
+    """Return the last columns of a table of predictions."""
     found = {"probability": run.model.probabilities(scores), "score": scores}
     columns = {
         f"{kind}: {name}": table[:, k]
         for kind, table in found.items()
         for k, name in enumerate(run.data.class_names)
     }
-    return columns | {"model": run.description}
+    return columns | {"model": model_description(run)}
 
 
 def _and_unlabelled(
@@ -164,15 +175,32 @@ def _labels(data: Dataset, chosen: np.ndarray) -> list[str]:
 
 
 def _places(data: Dataset) -> pd.DataFrame:
-    """Every instance. x and y are in the source file's units, and the box in picture pixels."""
+    """Identify every instance. x and y are in the file's units, and the box in picture pixels."""
     names = [data.instance_name(i, j) for i, size in enumerate(data.sizes) for j in range(size)]
     bags = np.repeat(np.array(data.bag_ids, dtype=object), data.sizes)
     table = pd.DataFrame({"bag": bags, "instance": names})
+    if data.texts is not None:
+        table["text"] = [text for texts in data.texts for text in texts]
+    if data.times is not None:
+        table["time"] = np.concatenate(data.times)
+    if data.marks:
+        table["mark"] = _marks(data)
     if data.coords is not None:
         table[["x", "y"]] = np.concatenate(data.coords)
     if data.pictures is not None:
         table[_BOX] = np.concatenate([data.pictures.boxes(i) for i in range(len(data))])
     return table
+
+
+def _marks(data: Dataset) -> np.ndarray:
+    """Return each instance's marks in words, such as "is cat; is not dog"."""
+    sizes = data.sizes
+    starts = dict(zip(data.bag_ids, np.cumsum(sizes) - sizes, strict=True))
+    words = np.full(sizes.sum(), "", dtype=object)
+    for mark in data.marks:
+        row, said = starts[mark.bag] + mark.instance, f"{mark.kind} {mark.label or ''}".strip()
+        words[row] = f"{words[row]}; {said}" if words[row] else said
+    return words
 
 
 def _places_of(data: Dataset, spots: list[Spot]) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def confusion_columns(comparison: Comparison) -> list[str]:
 
 
 def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
-    """Counts of bags in the first repeat, shaded by their share of the true class."""
+    """Draw the first repeat's counts of bags, shaded by their share of the true class."""
     counts = np.array([[len(bags) for bags in row] for row in comparison.confusion(name)])
     rows, columns = comparison.data.class_names, confusion_columns(comparison)
     many = comparison.data.multilabel
@@ -38,10 +38,11 @@ def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
     ]
     texts = [str(count or "") for count in counts.ravel()]
     fig = _cells(np.where(counts > 0, 0.15 + 0.85 * shares, 0), texts, hover, rows, columns)
+    given = "shuffled" if comparison.procedure.shuffled else "true"
     fig.update_layout(
-        title_text=f"{plain(title_of(name))}: held-out bags, by true and predicted label",
+        title_text=f"{plain(title_of(name))}: held-out bags, by {given} and predicted label",
         xaxis_title="Outcome" if many else "Predicted class",
-        yaxis_title="Label" if many else "True class",
+        yaxis_title=f"{given.capitalize()} {'label' if many else 'class'}",
         height=max(340, 150 + 24 * len(rows)),
         margin_t=44,
     )
@@ -53,7 +54,7 @@ def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
 def tuning_figure(
     found: Search, measure: str, title: str, current: dict[str, float] | None = None
 ) -> go.Figure:
-    """Mean scores over a grid of two parameters. `current` is outlined; a star recommends."""
+    """Draw a grid's mean scores. `current` is outlined, and the recommended cell starred."""
     (down, rows), (across, columns) = found.grid.items()
     means = found.means(measure)
     known = MEASURES[measure].sign * means[~np.isnan(means)]
@@ -79,7 +80,7 @@ def tuning_figure(
 def _cells(
     shades: np.ndarray, texts: list[str], hover: list[str], rows: list[str], columns: list[str]
 ) -> go.Figure:
-    """`shades` run from 0 to 1, and are NaN for an empty cell."""
+    """Draw cells whose `shades` run from 0 to 1, or are NaN if they are empty."""
     y, x = np.indices(shades.shape).reshape(2, -1)
     flat = shades.ravel()
     colours = sample_colorscale(_BLUES, np.nan_to_num(flat).clip(0, 1).tolist())

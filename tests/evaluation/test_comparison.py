@@ -17,8 +17,9 @@ from milcore.evaluation.trials import Sweep, run_trials
 from milcore.evaluation.verdict import verdict
 from milcore.export.comparison import to_latex, to_text
 from milcore.export.spreadsheet import to_csv
+from milcore.models.base import BagClassifier
+from milcore.models.baselines.base import Baseline
 from milcore.models.marks import Guidance
-from milcore.models.space import Space
 from tests.evaluation.bags import dataset
 from tests.planted import planted, planted_labels
 
@@ -46,8 +47,14 @@ def test_the_area_under_the_mean_roc_curve_is_the_mean_auc():
 
 
 def test_scaling_is_fitted_on_each_folds_training_bags_alone(monkeypatch):
-    data, seen, fit = dataset(*planted()), [], Space.fit
-    monkeypatch.setattr(Space, "fit", lambda bags, *rest: seen.append(bags) or fit(bags, *rest))
+    data, seen = dataset(*planted()), []
+    for kind in (BagClassifier, Baseline):
+
+        def watched(model, bags, *rest, fit=kind._fit_space):
+            seen.append(bags)
+            return fit(model, bags, *rest)
+
+        monkeypatch.setattr(kind, "_fit_space", watched)
     found = compare(data, ["m3i", "miles"], QUICK)
     for bags, split in zip(seen, found.splits * 2, strict=True):
         assert list(map(id, bags)) == [id(data.bags[i]) for i in split.train]

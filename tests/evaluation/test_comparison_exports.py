@@ -1,19 +1,27 @@
 import json
 import runpy
 from dataclasses import replace
+from io import StringIO
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from milcore import M3I, MILMPC, load_dataset, load_sample
+from milcore import M3I, MILMPC, DataError, load_dataset, load_sample
 from milcore.cli import main
 from milcore.evaluation.comparison import compare
 from milcore.evaluation.folds import Procedure
+from milcore.evaluation.holdout import holdout
 from milcore.evaluation.methods import BASELINES, make_method
+from milcore.evaluation.run import train_run
 from milcore.evaluation.tuned import Tuned
+from milcore.evaluation.tuning import search
+from milcore.export import tables
 from milcore.export.comparison import to_latex, to_text
 from milcore.export.latex import escaped
 from milcore.export.script import to_script
+from milcore.export.spreadsheet import to_csv
+from milcore.library.datasets import with_class_names
 from milcore.viz.cells import confusion_figure
 from milcore.viz.comparison import roc_figure
 from tests.evaluation.bags import dataset, table
@@ -135,3 +143,100 @@ def test_the_command_refuses_in_one_line(path, capsys, flags, message):
     assert main(["evaluate", path, *flags]) == 1
     printed = capsys.readouterr()
     assert message in printed.err and not printed.out
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """A file with two outcomes, read by the first."""
+    monkeypatch.chdir(tmp_path)
+    bags, y = planted(n_bags=30, strength=3)
+    rows = [
+        f"b{i},{['healthy', 'sick'][y[i]]},{['low', 'high'][i // 2 % 2]},{u},{v}"
+        for i, bag in enumerate(bags)
+        for u, v in bag[:, :2]
+    ]
+    (tmp_path / "study.csv").write_text("\n".join(["bag,label,grade,u,v", *rows]))
+    return load_dataset("study.csv")
+
+
+def renamed_and_marked(data):
+    """The new names sort the other way round."""
+    renamed = with_class_names(data, {"healthy": "normal", "sick": "disease"})
+    return renamed.with_marks([("b1", 0, "is", "disease")])
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("change", [lambda data: data.with_outcome("grade"), renamed_and_marked])
+def test_the_script_follows_another_outcome_and_renamed_classes(study, tmp_path, change, shuffled):
+    found = compare(change(study), ["milmpc"], Procedure(3, 1, shuffled=shuffled))
+    assert_reproduced(found, to_script(found), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda data: data.subset(range(20)),
+        lambda data: data.subset(range(29, -1, -1)),
+        lambda data: replace(data, bags=[bag[:, :1] for bag in data.bags]),
+        lambda data: replace(data, groups=np.arange(30) // 2),
+        lambda data: replace(data, y=data.y[[1, *range(1, 30)]]),
+    ],
+)
+def test_the_script_refuses_data_that_was_changed_after_reading(study, tmp_path, change):
+    found = compare(change(study), ["majority"], Procedure(3, 1))
+    with pytest.raises(DataError, match="fingerprint"):
+        assert_reproduced(found, to_script(found), tmp_path)
+
+
+def test_the_script_refuses_a_file_with_one_changed_value(study, tmp_path):
+    found, file = compare(study, ["majority"], Procedure(3, 1)), tmp_path / "study.csv"
+    file.write_text(file.read_text().rpartition(",")[0] + ",0.5")
+    with pytest.raises(DataError, match="fingerprint"):
+        assert_reproduced(found, to_script(found), tmp_path)
+
+
+def test_tables_name_the_marks(study):
+    descriptions = set()
+    for marks in ([], [("b1", 0, "is", "sick")], [("b3", 0, "is", "sick")]):
+        data = study.with_marks(marks)
+        run, found = train_run(data, M3I()), compare(data, ["majority"], Procedure(3, 1))
+        (description,) = {*tables.predictions(run).model, *tables.instance_scores(run).model}
+        descriptions.add(description)
+        texts = description, to_text(found), to_csv(found.table()), to_csv(found.fold_scores())
+        assert all(("1 mark (1 is; id " in text) == bool(marks) for text in texts)
+    marked = tables.instance_scores(run).query("mark != ''")
+    assert marked[["bag", "instance", "mark"]].to_numpy().tolist() == [["b3", "0", "is sick"]]
+    assert len(descriptions) == 3
+
+
+def test_instance_tables_carry_text_and_time_safely(study):
+    texts = [[f'=SUM({i}), "{j}"\nnext' for j in range(n)] for i, n in enumerate(study.sizes)]
+    data = replace(study, texts=texts, times=[np.arange(n) / 2 for n in study.sizes])
+    run = train_run(data, M3I(), *holdout(data))
+    for made in (tables.instance_scores(run), tables.top_instances(run)):
+        for row in pd.read_csv(StringIO(to_csv(made))).itertuples():
+            assert row.text == f'\'=SUM({row.bag[1:]}), "{row.instance}"\nnext'
+            assert row.time == row.instance / 2
+
+
+def test_the_best_method_has_no_interval_against_itself(study):
+    found = compare(study, ["mean-svm", "majority"], Procedure(3, 1))
+    gaps = found.table().filter(regex="minus_best|^p$").to_numpy()
+    assert gaps[0, 0] == 0 and np.isnan(gaps[0, 1:]).all() and np.isfinite(gaps[1]).all()
+
+
+def test_a_baseline_is_not_called_ahead_of_every_baseline():
+    data = dataset(*planted(n_bags=60, strength=9))
+    assert "ahead of every other method" in to_text(compare(data, ["minmax-svm", "majority"]))
+
+
+@pytest.mark.parametrize("grid", [{"nc": (1, 3)}, {"C": (10, 1), "nc": (1, 3)}])
+def test_results_show_as_one_line_and_as_a_table(study, grid):
+    study = replace(study, name="<b>\nx")
+    compared = compare(study, {"<i>": "majority"}, Procedure(3, 1))
+    searched = search(study, MILMPC(), grid, Procedure(2, 1))
+    means = compared.interval("<i>", "accuracy").mean, searched.means("accuracy").flat[-1]
+    for result, mean in zip((compared, searched), means, strict=True):
+        page = result._repr_html_()
+        assert "\n" not in repr(result) and len(repr(result)) < 100
+        assert f"<td>{mean:.3f}" in page and "<b>" not in page and "<i>" not in page

@@ -61,7 +61,7 @@ def test_the_defaults_are_left_only_on_clear_evidence():
     shape = (*map(len, method.grid.values()), 5)
     by_luck = [searched(method.grid, rng.normal(0.8, 0.04, shape)) for _ in range(40)]
     assert np.mean([found.recommended() == defaults for found in by_luck]) >= 0.9
-    assert by_luck[0].advice.startswith(f"Keep C {defaults['C']:g}")
+    assert by_luck[0].advice.startswith("No cell is clearly better than the method's defaults")
     heights = rng.normal(0.7, 0.02, shape)
     heights[:2, :2] += 0.2
     found = searched(method.grid, heights)

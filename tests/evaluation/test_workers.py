@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 
 import joblib
@@ -89,3 +90,21 @@ def test_an_address_without_a_scheduler_gets_a_message(monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(DataError, match="No Dask scheduler answers"):
             scores(dask=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+@pytest.mark.slow
+def test_a_lost_dask_worker_gets_a_message():
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=1, scheduler_kwargs=scheduler, **options) as cluster,
+        pytest.raises(DataError, match="lost a worker"),
+    ):
+        list(workers.on_cluster(lambda data: os._exit(1), DATA, [()], cluster.scheduler_address))
+
+
+@pytest.mark.slow
+def test_a_lost_worker_process_gets_a_message():
+    with pytest.raises(DataError, match="worker process ended"):
+        list(workers.on_cores(lambda data: os._exit(1), DATA, [(), ()], 2))

@@ -11,6 +11,7 @@ from milcore.evaluation.trials import run_trials
 from milcore.evaluation.tuning import search
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.specs import trials
+from milcore.ui.views.model import exports
 from tests.evaluation.bags import dataset
 from tests.planted import planted, planted_labels
 
@@ -131,3 +132,30 @@ def test_the_datas_test_bags_are_scored_once_and_kept_out_of_tuning(open_app):
     assert (
         app.bench().settings.parameters(app.bench().method).items() >= alone.recommended().items()
     )
+
+
+def test_under_shuffled_labels_a_cell_lists_its_own_bags(open_app):
+    data = dataset(*planted(n_bags=40))
+    app = open_app("compare", data, methods="mean-svm", shuffled=1).set("selectbox", "Cell", (1, 0))
+    found = compare(data, ["mean-svm"], Procedure(5, 2, shuffled=True))
+    cell, listed = found.confusion("mean-svm")[1][0], app.dataframe[0].value
+    assert listed["Bag"].tolist() == [data.bag_ids[i] for i in cell]
+    assert set(listed["Shuffled label"]) == {"1"} and set(listed["Predicted"]) == {"0"}
+    assert listed["Real label"].tolist() == data.y[cell].astype(str).tolist()
+    assert app.press("Open in Inspect").screen.numbers("among", 999) == cell.tolist()
+
+
+def test_tuning_never_says_to_keep_what_the_sidebar_does_not_have(open_app):
+    app = open_app("compare", dataset(*planted(strength=2)), "milmpc", view="tune", svm_C=0.1)
+    assert "The sidebar has C 0.1" in app.text and "Keep" not in app.text
+
+
+def test_geojson_is_exported_for_the_chosen_class(open_app, monkeypatch):
+    files = {}
+    monkeypatch.setattr(exports, "offer", lambda label, make, *_: files.update({label: make}))
+    monkeypatch.setattr(exports, "has_positions", lambda data: True)
+    monkeypatch.setattr(exports, "geojson_zip", lambda run, k: run.data.class_names[k])
+    app = open_app("model", dataset(*planted(classes=3)), tab="export", **{"class": "2"})
+    assert files["Top tiles as GeoJSON"]() == "2"
+    app.set("selectbox", "Class", "1")
+    assert files["Top tiles as GeoJSON"]() == "1"

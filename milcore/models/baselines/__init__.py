@@ -6,6 +6,6 @@ Each imports scikit-learn's solvers when it is fitted, since the app's launch wa
 from milcore.models.baselines.blind import BagSize, Majority
 from milcore.models.baselines.mi_svm import MiSVM
 from milcore.models.baselines.miles import MILES
-from milcore.models.baselines.summary import SummarySVM
+from milcore.models.baselines.summary import SummarySVM, SummaryTrees
 
-__all__ = ["MILES", "BagSize", "Majority", "MiSVM", "SummarySVM"]
+__all__ = ["MILES", "BagSize", "Majority", "MiSVM", "SummarySVM", "SummaryTrees"]

@@ -1,16 +1,66 @@
-"""What the baselines share: one two-class model per class, against the rest."""
+"""What the baselines share: plain scaling, bag summaries, and one-against-the-rest training."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from milcore.bags import Bags
 from milcore.models.base import BagClassifier
+from milcore.models.baselines.scaling import PlainScaler, Summariser
+from milcore.models.cache import FitCache
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion
 
 
-class OneAgainstRest(BagClassifier):
+class Baseline(BagClassifier):
+    """Standardises the instances if `standardize`, and applies PCA if `n_components` is a number.
+
+    Nothing is clipped, and the labels play no part in either step.
+    """
+
+    max_instances = None
+
+    def _fit_space(
+        self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
+    ) -> Any:
+        return PlainScaler.fit(bags, self.standardize, self.n_components)
+
+
+class OnSummaries(Baseline):
+    """Works on one row of `_statistics` per bag.
+
+    Bags are summarised as they are read, so memory does not grow with their size. Only PCA and
+    "ignore" marks need the instances themselves.
+    """
+
+    @property
+    def _statistics(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    def _prepare_bags(
+        self,
+        bags: list[np.ndarray],
+        membership: np.ndarray,
+        multilabel: bool,
+        groups: np.ndarray | None,
+        marks: Sequence[tuple],
+        progress: Progress,
+    ) -> tuple[Any, TrainingSet]:
+        ignore = [mark for mark in marks if mark[2] == "ignore"]
+        if self._statistics != ("size",) and (ignore or self.n_components not in ("auto", None)):
+            return super()._prepare_bags(bags, membership, multilabel, groups, ignore, progress)
+        summariser = Summariser(self._statistics)
+        eligible = np.ones(len(bags), dtype=bool)
+        return summariser, TrainingSet(summariser.transform(bags), membership, eligible, multilabel)
+
+    def _summaries(self, bags: Bags) -> np.ndarray:
+        if not isinstance(self.space_, Summariser):
+            bags = Summariser(self._statistics).transform(bags.split(bags.instances))
+        return bags.instances
+
+
+class OneAgainstRest(Baseline):
     """Subclasses give `_prepare`, `_fit_class`, `_describe` and `_decide`.
 
     Attributes:
@@ -25,7 +75,7 @@ class OneAgainstRest(BagClassifier):
         super()._check_parameters()
         self._require_number("C", 1e-12)
 
-    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         prepared = self._prepare(training)
         targets = [self._positive()] if self._is_pair else range(len(self.classes_))
         self.deciders_ = []
@@ -51,11 +101,11 @@ class OneAgainstRest(BagClassifier):
         return len(self.classes_) == 2 and not self.multilabel_
 
     def _positive(self) -> int:
-        """Which of two classes the one model is for."""
+        """Say which of two classes the one model is for."""
         return 1
 
     def _prepare(self, training: TrainingSet) -> Any:
-        """The work that all classes share; by default, the training bags as `_describe`d."""
+        """Do the work that all classes share; by default, `_describe` the training bags."""
         return self._describe(training.bags)
 
     def _describe(self, bags: Bags) -> Any:

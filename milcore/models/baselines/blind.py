@@ -1,52 +1,35 @@
 """Baselines that never see a feature."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from milcore.bags import Bags, BagsLike, check_bags
-from milcore.models.base import BagClassifier
-from milcore.models.baselines.base import OneAgainstRest
+from milcore.bags import Bags
+from milcore.models.baselines.base import OneAgainstRest, OnSummaries
+from milcore.models.cache import FitCache
 from milcore.models.method import Method
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress
 
 
-class _Blind(BagClassifier):
-    """Replaces each bag by one instance with one feature: the logarithm of the bag's size."""
+class _Blind(OnSummaries):
+    """Sees only each bag's size."""
 
-    standardize, n_components, max_instances = True, None, None
-
-    def sweep(
-        self,
-        bags: BagsLike,
-        y: ArrayLike | None,
-        settings: Iterable[Mapping[str, Any]],
-        progress: Progress | None = None,
-        *,
-        marks: Sequence[tuple] = (),
-    ) -> Iterator[Self]:
-        checked = check_bags(bags)
-        for model in super().sweep(_log_sizes(checked), y, settings, progress):
-            model.n_features_in_ = checked[0].shape[1]
-            yield model
-
-    def _scaled(self, bags: BagsLike) -> Bags:
-        check_is_fitted(self, "space_")
-        return self.space_.transform(_log_sizes(check_bags(bags, self.n_features_in_)))
+    standardize, n_components = False, None
+    _statistics = ("size",)
 
 
 class Majority(_Blind):
     """Always the commonest class; if multi-label, also every label that most bags have."""
 
-    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         self.shares_ = training.membership.mean(axis=0)
 
     def _class_scores(self, bags: Bags) -> np.ndarray:
         return np.tile(self.shares_ - 0.5, (len(bags), 1))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores + 0.5
 
 
 class BagSize(_Blind, OneAgainstRest):
@@ -56,16 +39,16 @@ class BagSize(_Blind, OneAgainstRest):
         self.C = C
 
     def _describe(self, bags: Bags) -> np.ndarray:
-        return bags.instances.astype(float) ** [1, 2]
+        return np.log(self._summaries(bags))
 
     def _fit_class(self, prepared: np.ndarray, has: np.ndarray, progress: Progress) -> Any:
         from sklearn.linear_model import LogisticRegression
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-        return LogisticRegression(C=self.C).fit(prepared, has)
-
-
-def _log_sizes(bags: list[np.ndarray]) -> list[np.ndarray]:
-    return [np.log([[len(bag)]]) for bag in bags]
+        squares = PolynomialFeatures(include_bias=False)
+        model = make_pipeline(StandardScaler(), squares, LogisticRegression(C=self.C))
+        return model.fit(prepared, has)
 
 
 METHODS: tuple[Method, ...] = (

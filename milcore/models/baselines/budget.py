@@ -7,7 +7,7 @@ from milcore.models.base import spread_out
 
 
 def within_budget(bags: Bags, budget: int) -> Bags:
-    """The bags under the largest cap per bag that leaves `budget` instances, or one per bag."""
+    """Subsample the largest bags until `budget` instances are left, or one in each bag."""
     caps = np.arange(1, min(bags.sizes.max(), budget) + 1)
     totals = np.cumsum(len(bags) - np.searchsorted(np.sort(bags.sizes), caps))
     return bags.select(np.flatnonzero(spread_out(bags, max(1, int((totals <= budget).sum())))))

@@ -1,37 +1,33 @@
 """Citation-kNN (Wang and Zucker, 2000): nearest neighbours by a distance between whole bags."""
 
-from typing import Any
-
 import numpy as np
 
 from milcore.bags import Bags
 from milcore.matching import nearest
-from milcore.models.base import BagClassifier
+from milcore.models.baselines.base import Baseline
+from milcore.models.cache import FitCache
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_cost
 from milcore.models.method import Method
-from milcore.models.space import working_features
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion, silent
 
-_MOST_PAIRS = 20_000_000  # of a bag and an instance, matched at once
+_MOST_PAIRS = 20_000_000  # of a bag and an instance, matched at once; bounds memory at 160 MB
 
 
-class CitationKNN(BagClassifier):
+class CitationKNN(Baseline):
     """A bag's `references` vote, and so do its citers, by the minimal Hausdorff distance.
 
     That distance is the one between the two bags' nearest instances. A training bag cites a bag
     that would be among its own `citers` nearest. A class scores its share of the votes, less a
-    half; the nearest bag breaks a tie. `standardize` and `n_components` are as for `M3I`.
+    half; the nearest bag breaks a tie. `standardize` and `n_components` are as for `Baseline`.
     """
-
-    max_instances = None
 
     def __init__(
         self,
         references: int = 2,
         citers: int = 4,
         standardize: bool = True,
-        n_components: int | str | None = "auto",
+        n_components: int | str | None = None,
     ) -> None:
         self.references = references
         self.citers = citers
@@ -43,7 +39,7 @@ class CitationKNN(BagClassifier):
         self._require_number("references", 1, whole=True)
         self._require_number("citers", 0, whole=True)
 
-    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         self.bags_, self.membership_ = training.bags, training.membership
         between = self._distances(training.bags, progress)
         np.fill_diagonal(between, np.inf)
@@ -57,7 +53,7 @@ class CitationKNN(BagClassifier):
         return votes @ self.membership_ / votes.sum(axis=1, keepdims=True) - 0.5
 
     def _distances(self, bags: Bags, progress: Progress = silent) -> np.ndarray:
-        """(N, training bags), squared."""
+        """Return the (N, training bags) squared minimal Hausdorff distances."""
         known = self.bags_
         count = min(len(known), 1 + len(bags) * len(known.instances) // _MOST_PAIRS)
         columns = []
@@ -71,7 +67,7 @@ class CitationKNN(BagClassifier):
 
 def _cost(model: CitationKNN, shape: Shape) -> Cost:
     seconds, memory = scaling_cost(shape)
-    r = working_features(shape.n_features, model.standardize, model.n_components)
+    r = model.n_components if isinstance(model.n_components, int) else shape.n_features
     seconds += 1.2 * matching_seconds(r) * shape.instances**2
     return Cost(seconds, memory + 24 * len(shape.sizes) ** 2)
 

@@ -29,10 +29,8 @@ class MiSVM(OneAgainstRest):
         max_rounds: Stop after this many SVMs, if the labels have not settled before.
         budget: Train on at most this many instances, well spread within each bag.
         positive_class: With two classes, the one that a single instance can earn a bag.
-        standardize: As for `M3I`, as is `n_components`.
+        standardize: As for `Baseline`, as is `n_components`.
     """
-
-    max_instances = None
 
     def __init__(
         self,
@@ -41,7 +39,7 @@ class MiSVM(OneAgainstRest):
         budget: int = 8000,
         positive_class: Any = None,
         standardize: bool = True,
-        n_components: int | str | None = "auto",
+        n_components: int | str | None = None,
     ) -> None:
         self.C = C
         self.max_rounds = max_rounds

@@ -21,17 +21,15 @@ class MILES(OneAgainstRest):
 
     r is the number of working features. The embedding is centred, which spares the solver most
     of its work. Beyond `budget` training instances, the larger bags offer only a well-spread
-    choice of theirs as concepts. `standardize` and `n_components` are as for `M3I`.
+    choice of theirs as concepts. `standardize` and `n_components` are as for `Baseline`.
     """
-
-    max_instances = None
 
     def __init__(
         self,
         C: float = 1.0,
         budget: int = 8000,
         standardize: bool = True,
-        n_components: int | str | None = "auto",
+        n_components: int | str | None = None,
     ) -> None:
         self.C = C
         self.budget = budget

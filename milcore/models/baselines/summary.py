@@ -1,31 +1,35 @@
-"""An ordinary SVM on a summary of each bag."""
+"""Ordinary classifiers on a summary of each bag: an SVM, and extra trees."""
 
 from typing import Any
 
 import numpy as np
 
 from milcore.bags import Bags
-from milcore.models.baselines.base import OneAgainstRest
-from milcore.models.cost import Cost, Shape, scaling_cost
+from milcore.models.baselines.base import OneAgainstRest, OnSummaries
+from milcore.models.cache import FitCache
+from milcore.models.cost import Cost, Shape
 from milcore.models.method import Method
+from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress
 
 
-class SummarySVM(OneAgainstRest):
+class SummarySVM(OnSummaries, OneAgainstRest):
     """An RBF SVM on each feature's "mean" in a bag, or on its least and greatest value, "minmax".
 
-    Classes weigh the same in all, and gamma is scikit-learn's "scale". `standardize` and
-    `n_components` are as for `M3I`.
-    """
+    Classes have equal total weight, and gamma is scikit-learn's "scale".
 
-    max_instances = None
+    Args:
+        standardize: Standardise the summaries, and take their arcsinh. That keeps their order,
+            but stops a few outliers from dominating the kernel's distances.
+        n_components: If a number, first reduce the instances to so many principal components.
+    """
 
     def __init__(
         self,
         statistic: str = "minmax",
         C: float = 10.0,
         standardize: bool = True,
-        n_components: int | str | None = "auto",
+        n_components: int | str | None = None,
     ) -> None:
         self.statistic = statistic
         self.C = C
@@ -36,38 +40,99 @@ class SummarySVM(OneAgainstRest):
         super()._check_parameters()
         self._require_choice("statistic", ("mean", "minmax"))
 
+    @property
+    def _statistics(self) -> tuple[str, ...]:
+        return ("mean",) if self.statistic == "mean" else ("min", "max")
+
     def _describe(self, bags: Bags) -> np.ndarray:
-        if self.statistic == "mean":
-            return np.add.reduceat(bags.instances, bags.starts) / bags.sizes[:, None]
-        return np.hstack(
-            [f.reduceat(bags.instances, bags.starts) for f in (np.minimum, np.maximum)]
-        )
+        return self._summaries(bags)
 
     def _fit_class(self, prepared: np.ndarray, has: np.ndarray, progress: Progress) -> Any:
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import FunctionTransformer, StandardScaler
         from sklearn.svm import SVC
 
-        return SVC(C=self.C, class_weight="balanced").fit(prepared, has)
+        scaling = [StandardScaler(), FunctionTransformer(np.arcsinh)] if self.standardize else []
+        return make_pipeline(*scaling, SVC(C=self.C, class_weight="balanced")).fit(prepared, has)
 
 
-def _cost(model: SummarySVM, shape: Shape) -> Cost:
-    seconds, memory = scaling_cost(shape)
+class SummaryTrees(OnSummaries):
+    """Extremely randomised trees on a bag's size, and each feature's minimum, maximum and mean.
+
+    A class's probability is its share of the votes, and its score is that share less a half.
+    """
+
+    standardize, n_components = True, None  # scale matters only to the reach of a mark
+    _statistics = ("min", "max", "mean", "size")
+
+    def __init__(self, n_estimators: int = 300, random_state: int = 0) -> None:
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._require_number("n_estimators", 1, 10_000, whole=True)
+        self._require_number("random_state", 0, 2**32 - 1, whole=True)
+
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        # Squared error on 0/1 columns is the Gini impurity, so this is ExtraTreesClassifier, with
+        # one form of output for one label to a bag and for several.
+        progress(0, "Growing trees")
+        forest = ExtraTreesRegressor(
+            self.n_estimators, max_features="sqrt", random_state=self.random_state
+        )
+        self.forest_ = forest.fit(self._summaries(training.bags), training.membership)
+
+    def _class_scores(self, bags: Bags) -> np.ndarray:
+        return self.forest_.predict(self._summaries(bags)).reshape(len(bags), -1) - 0.5
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores + 0.5
+
+
+def _summarising_cost(shape: Shape) -> Cost:
+    """Estimate one pass over the instances, which holds a few numbers per bag and feature."""
+    return Cost(1e-8 * shape.instances * shape.n_features, 64 * len(shape.sizes) * shape.n_features)
+
+
+def _svm_cost(model: SummarySVM, shape: Shape) -> Cost:
+    seconds, memory = _summarising_cost(shape)
     kernel = len(shape.sizes) ** 2 * (shape.n_features + 20) * 4e-10
-    return Cost(seconds + shape.deciders * kernel, memory)
+    return Cost(seconds + shape.deciders * (0.004 + kernel), memory)
 
 
-METHODS: tuple[Method, ...] = tuple(
+def _trees_cost(model: SummaryTrees, shape: Shape) -> Cost:
+    (seconds, memory), (bags, classes) = _summarising_cost(shape), shape.membership.shape
+    tree = 8e-4 + 2e-7 * bags * np.sqrt(3 * shape.n_features)
+    nodes = model.n_estimators * bags
+    return Cost(seconds + model.n_estimators * tree, memory + nodes * (64 + 8 * classes))
+
+
+METHODS: tuple[Method, ...] = (
     Method(
-        f"{statistic}-svm",
-        title,
-        f"An SVM on each feature's {words} in the bag.",
-        SummarySVM,
-        usual=True,
-        fixed={"statistic": statistic},
-        stated=("C",),
-        cost=_cost,
-    )
-    for statistic, title, words in (
-        ("minmax", "Min-max SVM", "least and greatest value"),
-        ("mean", "Mean SVM", "mean"),
-    )
+        "extra-trees",
+        "Extra trees",
+        "Extra trees on the bag's size and each feature's least, greatest and mean value.",
+        SummaryTrees,
+        stated=("n_estimators",),
+        cost=_trees_cost,
+    ),
+    *(
+        Method(
+            f"{statistic}-svm",
+            title,
+            f"An SVM on each feature's {words} in the bag.",
+            SummarySVM,
+            usual=True,
+            fixed={"statistic": statistic},
+            stated=("C",),
+            cost=_svm_cost,
+        )
+        for statistic, title, words in (
+            ("minmax", "Min-max SVM", "least and greatest value"),
+            ("mean", "Mean SVM", "mean"),
+        )
+    ),
 )

@@ -42,9 +42,9 @@ def confusion(bench: Bench, comparison: Comparison) -> None:
         opened = [chosen] if st.button("Open in Inspect") else []
     with side:
         st.caption(
-            "Click a cell to step through its bags. Each bag counts once, as predicted by the fold "
-            "that held it out in the first repeat. Inspect shows the sidebar's model, which may "
-            "have trained on that bag."
+            "Click a cell to open its bags. Each bag counts once, as predicted by the fold that "
+            "held it out in the first repeat. Inspect shows the real labels and the sidebar's "
+            "model, which may have trained on that bag."
         )
         never = np.array(data.class_names)[~comparison.predicted(name).any(axis=0)]
         if len(never) and name != "majority":
@@ -53,9 +53,30 @@ def confusion(bench: Bench, comparison: Comparison) -> None:
         clicked = selectable_chart(
             confusion_figure(comparison, name), "confusion", about=caption(comparison)
         )
-    for i, j in opened or [divmod(point, len(columns)) for _, point in clicked]:
+    picked = [divmod(point, len(columns)) for _, point in clicked]
+    if shuffled := comparison.procedure.shuffled:  # Inspect knows nothing of the shuffled labels
+        i, j = (picked or [chosen])[0]
+        with side:
+            st.markdown(f"**{md(described((i, j)))}**")
+            _shuffled_bags(bench, comparison, name, cells[i][j])
+    for i, j in opened if shuffled else opened or picked:
         if ids := [data.bag_ids[bag] for bag in cells[i][j][:_MOST_LISTED]]:
             places = ",".join(str(bench.data.bag_ids.index(bag_id)) for bag_id in ids)
-            there = inspecting(ids[0], None, data.class_names[i], among=places)
+            label = None if shuffled else data.class_names[i]
+            there = inspecting(ids[0], None, label, among=places)
             method = COMPARABLE[name]
             leave(there if method.kind == "baseline" else there.but(method=method.family or name))
+
+
+def _shuffled_bags(bench: Bench, comparison: Comparison, name: str, bags: np.ndarray) -> None:
+    """List a cell's bags with the label that each was given, its prediction and its real label."""
+    ids = [comparison.data.bag_ids[i] for i in bags]
+    position = {bag: i for i, bag in enumerate(bench.data.bag_ids)}
+    labels = {
+        "Shuffled label": comparison.data.membership[bags],
+        "Predicted": comparison.predicted(name)[bags],
+        "Real label": bench.data.membership[[position[bag] for bag in ids]],
+    }
+    names = np.array(comparison.data.class_names)
+    columns = {title: [", ".join(names[row]) for row in rows] for title, rows in labels.items()}
+    st.dataframe({"Bag": ids, **columns}, hide_index=True, height=210)

@@ -26,7 +26,7 @@ def view() -> str:
 
 
 def methods(bench: Bench) -> dict[str, BagClassifier]:
-    """The chosen methods, with the sidebar's settings."""
+    """Offer the methods, and build the chosen ones with the sidebar's settings."""
     return {name: _configured(bench, COMPARABLE[name]) for name in method_names()}
 
 
@@ -46,7 +46,7 @@ def method_names() -> list[str]:
     return chosen
 
 
-def shortcuts() -> None:
+def add_buttons() -> None:
     st.button(
         "Add the ablation",
         on_click=add_methods,
@@ -63,7 +63,7 @@ def add_methods(*names: str) -> None:
 
 
 def measure(bench: Bench) -> str:
-    """The measure that ranks methods and colours cells."""
+    """Offer the measure that ranks methods and colours cells."""
     titles = {name: MEASURES[name].title for name in measures_for(bench.data.multilabel)}
     return choices.listed("measure", "Measure", titles, label_visibility="collapsed", width=180)
 
@@ -86,7 +86,7 @@ def procedure(bench: Bench, view: str) -> Procedure:
         shuffled = choices.switch(
             "shuffled",
             "Shuffle the labels",
-            help="A control: with labels dealt at random, every method should score at chance.",
+            help="A control: with labels assigned at random, every method should score at chance.",
         )
         st.caption(
             "Every method gets the same folds. For a paper, 10 folds and 3 repeats is usual."
@@ -109,10 +109,10 @@ def _chosen() -> list[str]:
 
 
 def _configured(bench: Bench, method: Method) -> BagClassifier:
-    """A variant takes its family's settings. Baselines share the components and positive class."""
+    """Build a method. A variant takes its family's settings; a baseline, the positive class."""
     if method.kind == "baseline":
         every = {p: v for each in offered() for p, v in bench.settings.parameters(each).items()}
-        shared = {"n_components", "positive_class"} & method.defaults.keys() & every.keys()
+        shared = {"positive_class"} & method.defaults.keys() & every.keys()
         return method.build(**{parameter: every[parameter] for parameter in shared})
     given = bench.settings.parameters(METHODS[method.family or method.name])
     searched = method.grid if isinstance(method, TunedMethod) else None

@@ -33,7 +33,8 @@ def show(bench: Bench, procedure: Procedure, measure: str) -> None:
     (data, splits), note = spec.prepared, "Results appear as they finish, and are kept."
     with st.container():
         trials = work.need(spec, "Comparing", "Compare", note=note, live=True, patience=0.3)
-        comparison = Comparison(data, procedure, splits, models, trials or spec.so_far())
+        finished = trials or spec.so_far()
+        comparison = Comparison(data, procedure, splits, models, finished, bench.data)
         if trials:
             text, caution = verdict(comparison, measure)
             (st.warning if caution else st.info)(md(text))
@@ -46,7 +47,7 @@ def show(bench: Bench, procedure: Procedure, measure: str) -> None:
 
 
 def _optimism(bench: Bench, comparison: Comparison) -> str:
-    """Settings that were picked on these same bags flatter their method."""
+    """Warn that settings chosen on these same bags give optimistic scores."""
     methods = [COMPARABLE[name] for name in comparison.models]
     untuned = any(m.kind != "baseline" and not isinstance(m, TunedMethod) for m in methods)
     picked = bench.source.sample or bench.settings.values != bench.settings.usual

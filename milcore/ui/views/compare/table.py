@@ -5,9 +5,10 @@ from html import escape
 import streamlit as st
 
 from milcore.evaluation.comparison import Comparison
+from milcore.evaluation.intervals import with_interval
 from milcore.evaluation.measures import MEASURES
 from milcore.evaluation.methods import title_of
-from milcore.export.comparison import heading, readable, two_parts, with_interval
+from milcore.export.comparison import heading, readable, two_parts
 from milcore.ui.web import FOLDER
 
 

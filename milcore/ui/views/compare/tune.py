@@ -96,7 +96,10 @@ def _reading(bench: Bench, found: Search, procedure: Procedure, measure: str) ->
     if found.complete and not np.isnan(list(means.values())).any():
         starred = tuple(found.recommended().values())
         best = max(means, key=lambda cell: MEASURES[measure].sign * means[cell])
-        used = ", now in the sidebar" if starred == tuple(values[name] for name in grid) else ""
+        current = tuple(values[name] for name in grid)
+        used = ", now in the sidebar"
+        if starred != current:
+            used = f". The sidebar has {described(current)}"
         st.markdown(
             f"**Recommended: {described(starred)}**{used}.\n\n{md(found.advice)} "
             f"The best cell's {means[best]:.3f} is "

@@ -10,7 +10,7 @@ from milcore.export.overlays import masks_zip
 from milcore.export.report import html_report
 from milcore.library.specs.fit import TrustChecks
 from milcore.progress import silent
-from milcore.ui import work
+from milcore.ui import choices, work
 from milcore.ui.bench import Bench, Shown
 from milcore.ui.downloads import offer, offer_overlays, offer_table, stem
 from milcore.ui.views.reading import side
@@ -38,14 +38,26 @@ def show(bench: Bench, shown: Shown) -> None:
             about = "Black and white: where likeness finds each class in those bags."
             offer("Masks", lambda: masks_zip(run), f"{stem(run)} masks.zip", about)
         if has_positions(run.data):
-            about = "Each slide's top tiles and marks, as annotations for QuPath."
-            k = bench.focus(run) or 0
-            name = f"{stem(run)} {run.data.class_names[k]} tiles.zip"
-            offer("Top tiles as GeoJSON", lambda: geojson_zip(run, k), name, about)
+            _geojson(run, bench.focus(run))
     st.markdown(
         "To save any chart as **SVG**, point at it and click the camera button "
         ":material/photo_camera: in its corner."
     )
+
+
+def _geojson(run: Run, usual: int | None) -> None:
+    names = run.data.class_names
+    with st.container(horizontal=True, vertical_alignment="center"):
+        button = st.container(width="content")
+        k = choices.a_class(
+            names, "class", "Class", range(len(names)), usual, label_visibility="collapsed"
+        )
+        st.markdown(
+            "Each slide's top tiles for this class, and its marks, for QuPath.", width="stretch"
+        )
+    with button:
+        name = f"{stem(run)} {names[k or 0]} tiles.zip"
+        offer("Top tiles as GeoJSON", lambda: geojson_zip(run, k or 0), name)
 
 
 def _report(run: Run, checks: TrustChecks) -> None:
