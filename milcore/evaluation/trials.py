@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from milcore.data.dataset import Dataset
 from milcore.data.wording import counted
@@ -77,9 +76,9 @@ def run_trials(
     costs = [fold_cost(one.model, data, split.train, len(one.settings)) for one, _, split in tasks]
     jobs = jobs_for(data, costs, n_jobs)
     if not dask and jobs == 1:  # in this process, a fit can report and be cancelled midway
-        marks = np.cumsum([0, *(cost.seconds for cost in costs)])
+        elapsed = np.cumsum([0, *(cost.seconds for cost in costs)])
         for count, task in enumerate(tasks):
-            part = span(progress, marks[count] / marks[-1], marks[count + 1] / marks[-1])
+            part = span(progress, elapsed[count] / elapsed[-1], elapsed[count + 1] / elapsed[-1])
             yield from _trials(data, *task, portion(part, 0, 1, _to_go(len(tasks) - count)))
         return
     progress(0, _to_go(len(tasks)))
@@ -128,8 +127,7 @@ def _trials(
 
 
 def _fits(sweep: Sweep, train: Dataset, progress: Progress) -> Iterator[BagClassifier | Outside]:
-    settings = sweep.settings.values()
-    copies = (clone(sweep.model).set_params(**setting) for setting in settings)
+    copies = (clone(sweep.model).set_params(**setting) for setting in sweep.settings.values())
     if not isinstance(sweep.model, BagClassifier):
         return (Outside(model, train) for model in copies)
     # The test bags' marks went with those bags. A model numbers only the classes that it meets.
@@ -137,12 +135,11 @@ def _fits(sweep: Sweep, train: Dataset, progress: Progress) -> Iterator[BagClass
     names = list(compress(train.class_names, np.ravel(met)))
     own = tuple(mark for mark in train.marks if mark.label in (None, *names))
     marks = placed(replace(train, class_names=names, marks=own))
-    if has_fit_parameter(sweep.model, "groups"):
-        return (
-            model.fit(train.bags, train.y, progress, groups=train.groups, marks=marks)
-            for model in copies
-        )
-    return sweep.model.sweep(train.bags, train.y, settings, progress, marks=marks)
+    shared: dict[str, Any] = {}
+    return (
+        model.refit(train.bags, train.y, shared, progress, groups=train.groups, marks=marks)
+        for model in copies
+    )
 
 
 def _decided(model: BagClassifier | Outside, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
@@ -153,14 +150,14 @@ def _decided(model: BagClassifier | Outside, test: Dataset) -> tuple[np.ndarray,
 
 
 def _columns(model: BagClassifier | Outside, data: Dataset) -> list[int]:
-    """Where the model's classes stand among the data's."""
+    """Find the position of each of the model's classes among the data's."""
     if data.multilabel:
         return model.classes_.tolist()
     return [data.class_names.index(label) for label in model.classes_.astype(str)]
 
 
 def _localisation(model: Any, data: Dataset, split: Split, columns: list[int]) -> float:
-    """The AUC with which a map tells true witnesses from the other instances of a class's bags."""
+    """Score by AUC how a map tells witnesses from the other instances of a class's bags."""
     run = Run(data, model, split.train, split.test, np.empty(0))  # only its maps are read
     quantity = method_of(model).localised_by(model)
     if data.instance_truth is None or quantity not in run.quantities:

@@ -86,7 +86,7 @@ def fingerprint(data: Dataset) -> str:
     described = [list(map(str, data.bag_ids)), data.sizes.tolist(), labels, groups, folds]
     digest = sha256(json.dumps(described).encode())
     for bag in streamed(data.bags):
-        digest.update(np.ascontiguousarray(bag))
+        digest.update(bag.tobytes())
     return digest.hexdigest()[:16]
 
 
