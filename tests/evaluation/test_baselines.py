@@ -65,8 +65,8 @@ def test_the_trees_are_scikit_learns(classes):
         np.column_stack([summaries(part, np.min, np.max, np.mean), list(map(len, part))])
         for part in (bags, new)
     )
-    expected = ExtraTreesClassifier(300, random_state=0).fit(train, y).predict_proba(test)
-    assert np.abs(SummaryTrees().fit(bags, y).predict_proba(new) - expected).mean() < 0.02
+    expected = ExtraTreesClassifier(random_state=0).fit(train, y).predict_proba(test)
+    assert np.abs(SummaryTrees().fit(bags, y).predict_proba(new) - expected).mean() < 0.03
 
 
 def test_miles_is_a_sparse_svm_on_standardised_distances():

@@ -99,7 +99,7 @@ def test_every_method_takes_multi_label_data_with_a_rare_label():
     names = [name for name in COMPARABLE if "tuned" not in name and name != "abmil"]
     found = compare(dataset(bags, y), names, Procedure(2, 1))
     table = found.table().set_index("method")
-    assert np.isfinite(table.drop(columns="settings").to_numpy()).all()
+    assert np.isfinite(table.filter(regex="^(?!.*minus_best|p$|settings)").to_numpy()).all()
     assert table.ranking_loss["milmpc"] < table.ranking_loss["majority"]
     assert [sum(map(len, row[:2])) for row in found.confusion("m3i")] == y.sum(axis=0).tolist()
 

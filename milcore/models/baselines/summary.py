@@ -65,7 +65,7 @@ class SummaryTrees(OnSummaries):
     standardize, n_components = True, None  # scale matters only to the reach of a mark
     _statistics = ("min", "max", "mean", "size")
 
-    def __init__(self, n_estimators: int = 300, random_state: int = 0) -> None:
+    def __init__(self, n_estimators: int = 100, random_state: int = 0) -> None:
         self.n_estimators = n_estimators
         self.random_state = random_state
 
