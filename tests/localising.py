@@ -13,9 +13,9 @@ from milcore import M3I, load_dataset
 from milcore.data.images.decoding import encode
 from milcore.data.marks import Mark
 from milcore.data.sources import Upload
+from milcore.evaluation.predicting import conform, predict_run, predictor_of
 from milcore.evaluation.run import train_run
 from milcore.models.baselines import Majority
-from milcore.models.dense import pixel_map
 
 BADGE = (6, 6, 62, 62)
 
@@ -82,8 +82,9 @@ def pointing_in_pairs(runs, masks, count):
             sides = np.hstack([left, right & False]), np.hstack([left & False, right])
             truths[name] = list(zip(run.truth[pair].argmax(axis=1), sides, strict=True))
         new = read(files, **data.recipe)
+        shown = predict_run(run.model, conform(new, predictor_of(run)), run)
         for i, name in enumerate(new.bag_ids):
-            hits += [agreement(pixel_map(run.likeness, new, i, k), m)[0] for k, m in truths[name]]
+            hits += [agreement(shown.pixel_map(i, k), m)[0] for k, m in truths[name]]
     return np.mean(hits)
 
 

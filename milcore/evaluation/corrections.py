@@ -25,11 +25,12 @@ class Suggestion(NamedTuple):
     bags: int
 
 
-def look_alikes(run: Run, bag: int, instance: int) -> list[Spot]:
+def look_alikes(run: Run, bag: int | str, instance: int) -> list[Spot]:
     """The training instances that "ignore" on this one would leave out, the most alike first.
 
     Each value is the squared distance from the marked instance.
     """
+    bag = run.data.bag_index(bag)
     (own,) = run.own([bag]).tolist()
     if own < 0:
         raise DataError(f"{run.data.bag_ids[bag]} is held out. Only marks on training bags count.")
@@ -51,13 +52,13 @@ def ignored(run: Run, bag: np.ndarray) -> np.ndarray:
     return np.flatnonzero(~guidance.kept(run.model.space_.transform([bag])))
 
 
-def suggestions(run: Run, count: int = 6, k: int | None = None) -> list[Suggestion]:
+def suggestions(run: Run, count: int = 6, k: int | str | None = None) -> list[Suggestion]:
     """The instances whose marks would help most, for class k or for each class in turn.
 
     They are typical of what likeness now puts first, and unlike each other and those already
     marked. So one answer confirms or corrects the maps of many bags.
     """
-    classes = range(run.truth.shape[1]) if k is None else [k]
+    classes = range(run.truth.shape[1]) if k is None else [run.data.class_index(k)]
     turns = zip_longest(*(_for_class(run, each, -(-count // len(classes))) for each in classes))
     return [found for turn in turns for found in turn if found is not None][:count]
 

@@ -15,7 +15,7 @@ class Contrast(NamedTuple):
 
     Attributes:
         baselines: Named terms that no instance accounts for.
-        parts: (n_i,) what each instance adds; 0 for those that are off.
+        parts: (n_i,) each instance's evidence for class k; 0 for those that are off.
     """
 
     k: int
@@ -48,6 +48,7 @@ class Explanation:
     off: frozenset[int] = frozenset()
 
     def __post_init__(self) -> None:
+        self.bag = self.shown.data.bag_index(self.bag)
         whole = self.shown.data.bags[self.bag]
         self.on = np.setdiff1d(np.arange(len(whole)), list(self.off))
         if not len(self.on):
@@ -81,19 +82,18 @@ class Explanation:
         """Such as "roses (93%)"."""
         return self.run.worded(self.scores)
 
-    def contrast(self, k: int | None = None, other: int | None = None) -> Contrast:
+    def contrast(self, k: int | str | None = None, other: int | str | None = None) -> Contrast:
         """By default the leading class, against the bag's label if that lost or the next best."""
         order, many = np.argsort(-self.scores, kind="stable").tolist(), self.run.model.multilabel_
-        k = order[0] if k is None else int(k)
+        k = order[0] if k is None else self.shown.data.class_index(k)
+        other = None if other is None else self.shown.data.class_index(other)
         if many:
             other = None
         elif other is None or other == k:
             rivals, label = [c for c in order if c != k], self.shown.truth[self.bag]
             other = next((c for c in rivals if label[c] and k == order[0]), rivals[0])
-        baselines, found = self.reasons.terms(k, other)
-        parts = np.zeros(len(self.evidence))
-        parts[self.on] = found
-        contrast = Contrast(k, other, baselines, parts, "")
+        parts = np.nan_to_num(self.evidence[:, k])
+        contrast = Contrast(k, other, self.reasons.terms(k, other), parts, "")
         return contrast._replace(sentence=self._worded(contrast))
 
     def _worded(self, contrast: Contrast) -> str:
@@ -117,9 +117,9 @@ class Explanation:
         table[self.on] = self.run.model.explain([self.instances], [self.own])[0]
         return table
 
-    def ranked(self, k: int) -> np.ndarray:
+    def ranked(self, k: int | str) -> np.ndarray:
         """The instances from the most evidence for class k to the least, then those off."""
-        return np.argsort(-self.evidence[:, k], kind="stable")
+        return np.argsort(-self.evidence[:, self.shown.data.class_index(k)], kind="stable")
 
     @cached_property
     def reasons(self) -> Any:
@@ -127,11 +127,11 @@ class Explanation:
         bag = self.shown.data.bags[self.bag]
         return self.run.method.reasons(self.run, bag, self.on, self.own, self.scores, self.evidence)
 
-    def matched(self, instance: int, k: int) -> Any:
+    def matched(self, instance: int, k: int | str) -> Any:
         """The training instances of class k that this one is the nearest to, as `Matched`."""
         if not hasattr(self.reasons, "matched"):
             raise DataError(f"{self.run.method.title} does not match training instances.")
-        return self.reasons.matched(instance, k)
+        return self.reasons.matched(instance, self.shown.data.class_index(k))
 
 
 def _signed(value: float) -> str:

@@ -1,21 +1,31 @@
 """Likeness as a quantity of runs. It depends on no model, so all runs of one split share it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.models.likeness import Likeness
+from milcore.models.maps.dense import Mapper, fit_levels
+from milcore.models.maps.scorers import likeness_scorer
 from milcore.models.quantities import Quantity, Trained
+from milcore.models.targets import bags_of_each_class
 
 _SPLITS = 3  # of a data set, whose likeness is kept
+_PROBES = 4000  # training instances on which the witness class is judged
 
 
-class Shared(NamedTuple):
+@dataclass
+class Shared:
+    """One split's likeness, and what has been computed from it so far."""
+
     fitted: Likeness
-    values: dict[int, np.ndarray]  # of the bags asked for so far
+    values: dict[int, np.ndarray] = field(default_factory=dict)
+    mapper: Mapper | None = None
+    witness_class: int | None = None
 
 
 _SHARED: WeakKeyDictionary[Dataset, dict[bytes, Shared]] = WeakKeyDictionary()
@@ -25,15 +35,44 @@ def shared_likeness(run: Trained) -> Shared:
     """Other marks make another data set, so the training bags are all that the key needs."""
     known, split = _SHARED.get(run.data, {}), run.train.tobytes()
     if split not in known:
-        fitted = Shared(Likeness.fit(run.data.subset(run.train)), {})
+        fitted = Shared(Likeness.fit(run.data.subset(run.train)))
         known = _SHARED[run.data] = dict([*known.items(), (split, fitted)][-_SPLITS:])
     return known[split]
+
+
+def likeness_mapper(run: Trained) -> Mapper:
+    """Return what draws likeness pixel by pixel, with levels from the run's training bags."""
+    shared = shared_likeness(run)
+    if shared.mapper is None:
+        scorer, membership = likeness_scorer(shared.fitted), run.data.membership[run.train]
+        levels = fit_levels(scorer, run.data, run.train, membership, run.own(run.train))
+        shared.mapper = Mapper(scorer, levels)
+    return shared.mapper
+
+
+def witness_class(run: Trained) -> int:
+    """Return which of two classes has the witnesses, judged on the run's training bags.
+
+    A witness is near other bags of its class and far from all bags of the other class, so it has
+    a high likeness. The other class has only background, which is near both.
+    """
+    shared = shared_likeness(run)
+    if shared.witness_class is None:
+        likeness = shared.fitted
+        reference, membership = likeness.reference, likeness.membership
+        bags = bags_of_each_class(membership, int(_PROBES / reference.sizes.mean()))
+        probes = reference.select(reference.rows_of(bags))
+        values = likeness.at(probes.instances, likeness.sources[bags][probes.owner])
+        peaks = np.maximum.reduceat(values, probes.starts)
+        shared.witness_class = int(peaks.mean(axis=0, where=membership[bags]).argmax())
+    return shared.witness_class
 
 
 def _likeness(run: Any, bags: Sequence[int]) -> list[np.ndarray]:
     if run.trained:
         return run.likeness.values([run.data.bags[i] for i in bags])
-    fitted, known = shared_likeness(run)
+    shared = shared_likeness(run)
+    fitted, known = shared.fitted, shared.values
     missing = [i for i in bags if i not in known]
     found = fitted.values([run.data.bags[i] for i in missing], run.own(missing))
     known.update(zip(missing, found, strict=True))
@@ -43,7 +82,7 @@ def _likeness(run: Any, bags: Sequence[int]) -> list[np.ndarray]:
 LIKENESS = Quantity(
     "likeness",
     "Likeness",
-    "Where is it?",
+    "What looks like the class?",
     "How much each {noun} looks like what the class's training bags share and other bags lack.",
     "any",
     "signed",

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from milcore.data.dataset import Dataset, Indices
-from milcore.data.wording import chance, listed
+from milcore.data.dataset import Dataset
+from milcore.data.wording import chance, counted, listed
 from milcore.errors import DataError
 from milcore.evaluation.groups import divides_a_group, judged_by_group, pooled
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.likeness import LIKENESS, shared_likeness
+from milcore.evaluation.likeness import LIKENESS, likeness_mapper, shared_likeness, witness_class
 from milcore.models.likeness import Likeness
+from milcore.models.maps.dense import Levels, Mapper, fit_levels, follows_edges
+from milcore.models.maps.scorers import activation_scorer
 from milcore.models.marks import placed
 from milcore.models.method import Method
-from milcore.models.quantities import EVIDENCE, Quantity, Spot
+from milcore.models.quantities import ACTIVATION, EVIDENCE, Quantity, Spot
 from milcore.models.registry import method_of
 from milcore.progress import Progress, silent, span
 
@@ -37,7 +39,8 @@ class Run:
             bag is scored without the model's copies of its own instances, as it was in training.
         seconds: How long the fit took.
         known: What `values` has computed so far, by quantity and bag.
-        trained: If the bags are new, the run that has the training bags. Likeness needs it.
+        trained: If the bags are new, the run that has the training bags. Likeness needs it,
+            and activation takes its levels from it.
     """
 
     data: Dataset
@@ -56,8 +59,8 @@ class Run:
     @cached_property
     def quantities(self) -> dict[str, Quantity]:
         """What this run can say of single instances, by name."""
-        known = [LIKENESS] * bool(len((self.trained or self).train))
-        known += self.method.quantities.values()
+        known = list(self.method.quantities.values())
+        known += [LIKENESS] * bool(len((self.trained or self).train))
         return {each.name: each for each in known if each.bags == "any" or len(self.train)}
 
     @property
@@ -70,6 +73,46 @@ class Run:
     def likeness(self) -> Likeness:
         self.quantity(LIKENESS.name)
         return shared_likeness(self.trained or self).fitted
+
+    @cached_property
+    def mapper(self) -> Mapper:
+        """What draws activation, on the scale of the training bags.
+
+        A model that was saved without them has kept that scale. For any other model without them,
+        these bags stand in, under their predicted labels.
+        """
+        self.quantity(ACTIVATION.name)
+        if self.trained:
+            return self.trained.mapper
+        scorer = activation_scorer(self.model)
+        if (kept := getattr(self.model, "map_levels_", None)) is not None:
+            return Mapper(scorer, Levels(*kept))
+        bags = self.train if len(self.train) else self.test
+        membership = (self.truth if len(self.train) else self.predicted)[bags]
+        return Mapper(scorer, fit_levels(scorer, self.data, bags, membership, self.own(bags)))
+
+    @cached_property
+    def witness_class(self) -> int | None:
+        """Of two classes, the one whose bags hold something that the other's lack. Else None.
+
+        A method that takes a positive class has settled this in its fit.
+        """
+        if len(self.data.class_names) != 2 or self.model.multilabel_:
+            return None
+        if (positive := getattr(self.model, "positive_class_", None)) is not None:
+            return self.model.classes_.tolist().index(positive)
+        if len((source := self.trained or self).train):
+            return witness_class(source)
+        # Without training bags, it is the class whose peaks stood further above its threshold.
+        if ACTIVATION.name not in self.quantities:
+            return None
+        threshold, unit, _ = self.mapper.levels
+        return int(np.argmax(unit / (unit + threshold)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the cached members that hold functions, which cannot be pickled."""
+        dropped = ("mapper", "method", "quantities")
+        return {name: value for name, value in vars(self).items() if name not in dropped}
 
     def own(self, bags: Iterable[int]) -> np.ndarray:
         """Each bag's position in `train`, or -1: the `own` that a model's methods take."""
@@ -107,13 +150,15 @@ class Run:
 
     @property
     def description(self) -> str:
-        """The method with its formulation and settings, as every table and export names it."""
-        return self.method.describe(self.model)
+        """The method with its settings and marks, as every table and export names it."""
+        source, described = self.trained or self, self.method.describe(self.model)
+        marks = placed(source.training) if source.data.marks and len(source.train) else []
+        return f"{described}, with {counted(len(marks), 'mark')}" if marks else described
 
     @property
     def noun(self) -> str:
         """What to call an instance of this data."""
-        return "instance" if self.data.pictures is None else "region"
+        return self.data.nouns.instance
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -155,9 +200,9 @@ class Run:
         """A row of `truth` or `predicted` in words."""
         return ", ".join(self.data.class_names[k] for k in np.flatnonzero(chosen)) or "no label"
 
-    def prediction(self, i: int) -> str:
+    def prediction(self, i: int | str) -> str:
         """Bag i's predicted labels in words, such as "roses (93%)"."""
-        return self.worded(self.scores[i])
+        return self.worded(self.scores[self.data.bag_index(i)])
 
     def worded(self, scores: np.ndarray) -> str:
         """The labels that (K,) scores give, with their probabilities if those are calibrated."""
@@ -203,13 +248,13 @@ class Run:
             return self.train[[np.isfinite(v).any() for v in self.values(quantity, self.train)]]
         return self.train if in_training or not len(self.test) else self.test
 
-    def in_turns(self, quantity: str, classes: Iterable[int]) -> list[int]:
+    def in_turns(self, quantity: str, classes: Iterable[int | str]) -> list[int]:
         """Of `bags_with(quantity)`: each class's first, then each one's second, and so on."""
-        return self.data.in_turns(self.bags_with(quantity), classes)
+        return self.data.in_turns(self.bags_with(quantity), map(self.data.class_index, classes))
 
-    def values(self, quantity: str, bags: Indices) -> list[np.ndarray]:
+    def values(self, quantity: str, bags: Iterable[int | str]) -> list[np.ndarray]:
         """Per bag, (n_i, K) values, NaN where undefined."""
-        about, wanted = self.quantity(quantity), [int(i) for i in bags]
+        about, wanted = self.quantity(quantity), [self.data.bag_index(i) for i in bags]
         missing = [i for i in dict.fromkeys(wanted) if (quantity, i) not in self.known]
         if about.bags == "training":
             missing = self.train.tolist() if self.trained_on[missing].any() else []
@@ -223,14 +268,31 @@ class Run:
             for i in wanted
         ]
 
-    def pixel_map(self, i: int, k: int, max_side: int | None = None) -> np.ndarray:
-        """Dense likeness of class k in bag i, with the shape of `data.region_map(i)`."""
-        from milcore.models.dense import pixel_map
+    def pixel_map(self, i: int | str, k: int | str, max_side: int | None = None) -> np.ndarray:
+        """Return the model's activation for class k over bag i's picture: above 0 where it is.
 
-        return pixel_map(self.likeness, self.data, i, k, int(self.own([i])[0]), max_side)
+        The map has the shape of `data.region_map(i)`, and is NaN where there is no instance. A
+        method that has no activation gives `likeness_map`.
+        """
+        i, k = self.data.bag_index(i), self.data.class_index(k)
+        if ACTIVATION.name not in self.quantities:
+            return self.likeness_map(i, k, max_side)
+        if self.data.pictures and not follows_edges(self.data, i):  # a slide's values are kept
+            values = self.values(ACTIVATION.name, [i])[0][:, k]
+            return self.data.pictures.paint(i, values, max_side).astype(np.float32)
+        return self.mapper.pixel_map(self.data, i, k, int(self.own([i])[0]), max_side)
 
-    def top(self, quantity: str, k: int, count: int) -> list[Spot]:
+    def likeness_map(self, i: int | str, k: int | str, max_side: int | None = None) -> np.ndarray:
+        """Return likeness less its threshold, as `pixel_map` returns activation."""
+        self.quantity(LIKENESS.name)
+        i, k = self.data.bag_index(i), self.data.class_index(k)
+        mapper = likeness_mapper(self.trained or self)
+        found = mapper.pixel_map(self.data, i, k, int(self.own([i])[0]), max_side)
+        return found * np.float32(mapper.levels.unit[k])
+
+    def top(self, quantity: str, k: int | str, count: int) -> list[Spot]:
         """The leading instances for class k, at most one from each bag that has the class."""
+        k = self.data.class_index(k)
         bags = [int(i) for i in self.bags_with(quantity) if self.truth[i, k]]
         sign = -1 if self.quantity(quantity).shape == "order" else 1
         spots = []
@@ -290,7 +352,9 @@ def fitted(
         if absent:
             raise DataError(f"No training bag has the class {listed(absent)}.")
     memory = {} if memory is None else memory
-    return clone(model).refit(training.bags, training.y, memory, progress, marks=placed(training))
+    return clone(model).refit(
+        training.bags, training.y, memory, progress, marks=placed(training), groups=training.groups
+    )
 
 
 def score_run(
@@ -312,8 +376,8 @@ def score_run(
         own = positions(train, len(data))[unscored]
         scores[unscored] = model.class_scores([data.bags[i] for i in unscored], own)
     run = Run(data, model, train, test, scores, seconds)
-    large = data.sizes.sum() >= _SCORED_ONCE_FROM  # a page would wait for its likeness
-    wanted = [name for name in ["evidence", *["likeness"] * int(large)] if name in run.quantities]
+    large = data.sizes.sum() >= _SCORED_ONCE_FROM  # a page would wait for its activation
+    wanted = [name for name in ["evidence", *["activation"] * int(large)] if name in run.quantities]
     for first in range(0, len(test) * maps, 64):
         progress(0.5 + 0.5 * first / len(test), "Explaining the held-out bags")
         for name in wanted:

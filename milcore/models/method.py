@@ -8,9 +8,11 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from milcore.errors import DataError
 from milcore.models.cost import Cost, Shape, trivial_cost
-from milcore.models.quantities import EVIDENCE, Quantity, Trained
+from milcore.models.quantities import ACTIVATION, EVIDENCE, Quantity, Trained
 from milcore.models.reasons import Reasons
 
 if TYPE_CHECKING:
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
     from milcore.models.codec import Codec
 
 Grid = Mapping[str, Sequence[Any]]
+# Gives (q, K) scores of at least 0 to (q, r) points in a model's working coordinates. It also takes
+# the training bag that they come from, whose instances it leaves out of the model, or -1.
+Activation = Callable[[np.ndarray, int], np.ndarray]
 
 
 def worded(value: Any) -> str:
@@ -102,6 +107,7 @@ class Method:
         cost: Of fitting a model to training bags of some shape, and scoring them once.
         further_cell: What one more setting in a sweep costs, as a share of a fit of its own.
         learned: Its own quantity per instance. A method that has one also has `explain`.
+        activation: Makes the function that a fitted model's class maps are drawn from.
         localised_by: The quantity whose map tuning compares with the true instances.
         warnings: Signs that what it learned says little, in sentences with a next step.
         changes: Phrases on how what it learned differs between two runs, for one class or all.
@@ -125,6 +131,7 @@ class Method:
     cost: Callable[[Any, Shape], Cost] = trivial_cost
     further_cell: float = 1.0
     learned: Quantity | None = None
+    activation: Callable[[Any], Activation] | None = None
     localised_by: Callable[[Any], str] = lambda model: EVIDENCE.name
     warnings: Callable[[Trained], list[str]] = lambda run: []
     changes: Callable[[Trained, Trained, int | None], list[str]] = lambda before, after, k: []
@@ -153,7 +160,8 @@ class Method:
     @property
     def quantities(self) -> dict[str, Quantity]:
         """What its models say of single instances."""
-        return {each.name: each for each in (EVIDENCE, self.learned)} if self.learned else {}
+        known = [EVIDENCE, self.learned] if self.learned else []
+        return {each.name: each for each in [ACTIVATION] * bool(self.activation) + known}
 
     def build(self, **parameters: Any) -> BagClassifier:
         """An unfitted model."""

@@ -59,6 +59,21 @@ def _evidence(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     return run.model.explain([run.data.bags[i] for i in bags], run.own(bags))
 
 
+def _activation(run: Any, bags: Sequence[int]) -> list[np.ndarray]:
+    return run.mapper.values(run.data, bags, run.own(bags))
+
+
+ACTIVATION = Quantity(
+    "activation",
+    "Activation",
+    "Where is it?",
+    "How strongly the fitted model responds to each {noun} as the class. Above 0 is more than it "
+    "responds to anything in most training bags without the class.",
+    "any",
+    "signed",
+    ("as in other bags", "the class is here"),
+    _activation,
+)
 EVIDENCE = Quantity(
     "evidence",
     "Evidence",

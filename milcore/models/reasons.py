@@ -1,13 +1,11 @@
 """How one bag's scores come about. A method adds what is particular to it in a subclass."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from milcore.models.quantities import Trained
-
-Terms = tuple[list[tuple[str, float]], np.ndarray]  # named baselines, and a part per instance
 
 
 @dataclass(eq=False)
@@ -20,7 +18,6 @@ class Reasons:
         evidence: (n_i, K) for the whole bag's positions, NaN where an instance is not on.
     """
 
-    baseline_name: ClassVar[str] = "before any evidence"
     run: Trained
     bag: np.ndarray
     on: np.ndarray
@@ -36,18 +33,19 @@ class Reasons:
     def instances(self) -> np.ndarray:
         return self.bag[self.on]
 
-    def terms(self, k: int, other: int | None) -> Terms:
-        """What class k's score adds up from; with more than two classes, its lead over `other`.
+    def terms(self, k: int, other: int | None) -> list[tuple[str, float]]:
+        """Name the terms that, with the evidence for class k, add up to its `lead` over `other`."""
+        own = self.scores[k] - self.evidence[self.on, k].sum()
+        terms = self._own_terms(k, float(own))
+        if rival := self.lead(k, other) - float(self.scores[k]):
+            terms.append((f"score of {self.run.data.class_names[other or 0]}", rival))
+        return terms
 
-        `other` is None where labels are decided one by one. There is a part for each of `on`.
-        """
-        start, parts = self._account(k)
-        if other is not None and len(self.scores) > 2:  # of two, one's score is its lead
-            rival, theirs = self._account(other)
-            start, parts = start - rival, parts - theirs
-        return [(self.baseline_name, start)], parts
+    def lead(self, k: int, other: int | None) -> float:
+        """Return class k's score less that of `other`, which is None for multi-label data."""
+        many = other is not None and len(self.scores) > 2  # of two, one's score is its lead
+        return float(self.scores[k] - (self.scores[other] if many else 0))
 
-    def _account(self, k: int) -> tuple[float, np.ndarray]:
-        """Class k's score as a baseline and parts. This suits any method whose evidence adds up."""
-        parts = self.evidence[self.on, k]
-        return float(self.scores[k] - parts.sum()), parts
+    def _own_terms(self, k: int, rest: float) -> list[tuple[str, float]]:
+        """Name the `rest` of class k's score, which no instance's evidence accounts for."""
+        return [("before any evidence", rest)]

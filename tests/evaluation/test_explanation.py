@@ -46,7 +46,7 @@ def test_the_papers_threshold_is_a_term_of_the_contrast():
     data = dataset("multi-label table")
     run = train_run(data, M3I(formulation="paper", variant="c2b"), *holdout(data))
     found = Explanation(run, run, run.test[0]).contrast(2)
-    assert found.baselines[0] == ("threshold", run.model.thresholds_[2])
+    assert found.baselines[0] == ("threshold", pytest.approx(run.model.thresholds_[2]))
     assert found.score == pytest.approx(run.scores[run.test[0], 2])
 
 

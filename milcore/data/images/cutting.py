@@ -15,32 +15,41 @@ from milcore.data.images import classic, dinov2
 from milcore.data.images.decoding import Size, decode_with_size, encode
 from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures, compact
 from milcore.data.images.regions import (
-    CUTTERS,
     DEFAULT_REGIONS,
     MAX_REGIONS,
+    cluster_regions,
+    grid_regions,
     region_means,
+    slic_regions,
+    token_clusters,
     without_blank,
     working_side,
 )
+from milcore.data.patches import CONTEXT, Patches
 from milcore.errors import DataError
 from milcore.progress import Progress
 
+REGIONS = ("features", "slic", "grid")
 FEATURES = ("classic", "dinov2")
-_CACHE_LAYOUT = 1  # raise it whenever a recipe comes to give another `CutImage`
+_CACHE_LAYOUT = 2  # raise it whenever a recipe comes to give another `CutImage`
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How images become bags. The fields are options of `load_dataset`."""
+    """How images become bags. The fields are options of `load_dataset`.
+
+    The classic features have no tokens for regions to follow, so with them "features" is "slic".
+    """
 
     regions: str = "slic"
     n_regions: int = DEFAULT_REGIONS
     features: str = "classic"
     drop_blank: bool = False
     dinov2_version: int = dinov2.VERSION
+    colour_profiles: bool = True
 
     def __post_init__(self) -> None:
-        for option, choices in (("regions", tuple(CUTTERS)), ("features", FEATURES)):
+        for option, choices in (("regions", REGIONS), ("features", FEATURES)):
             if (value := getattr(self, option)) not in choices:
                 raise DataError(f"{option} is {value!r}. Choose {' or '.join(choices)}.")
         if not isinstance(self.n_regions, int | np.integer) or not (
@@ -50,6 +59,8 @@ class Recipe:
                 f"n_regions is {self.n_regions!r}. Choose a whole number from 1 to {MAX_REGIONS:,}."
             )
         object.__setattr__(self, "n_regions", int(self.n_regions))
+        if self.regions == "features" and self.features != "dinov2":
+            object.__setattr__(self, "regions", "slic")
 
     @property
     def feature_names(self) -> list[str]:
@@ -130,26 +141,61 @@ def pictures_of(files: Sequence[bytes], images: Sequence[CutImage]) -> RegionPic
 
 def _cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
     side = working_side(recipe.n_regions)
-    picture, size = decode_with_size(data, name, max(PREVIEW_SIDE, 2 * side))
+    picture, size = decode_with_size(
+        data, name, max(PREVIEW_SIDE, 2 * side), recipe.colour_profiles
+    )
     small = picture.copy()
     small.thumbnail((side, side), Image.Resampling.BOX)
-    whole = CUTTERS[recipe.regions](small, recipe.n_regions)
-    region_map = without_blank(small, whole) if recipe.drop_blank else whole
-    if region_map.max() < 0:
-        bag, packed = np.empty(0), None
-    elif recipe.features == "dinov2":
-        bag, patches = dinov2.describe(picture, region_map, recipe.dinov2_version)
-        packed = patches.pack()
+    tokens = dinov2.tokens(picture, recipe.dinov2_version) if recipe.features == "dinov2" else None
+    if tokens is not None and recipe.regions == "features":
+        clusters = token_clusters(tokens, recipe.n_regions)
+        whole = cluster_regions(small, clusters)
+        small = small.resize(whole.shape[::-1])
     else:
-        bag, packed = classic.describe(picture, region_map), None
+        whole = (grid_regions if recipe.regions == "grid" else slic_regions)(
+            small, recipe.n_regions
+        )
+    region_map = without_blank(small, whole) if recipe.drop_blank else whole
+    # What each region of `whole` is numbered in `region_map`.
+    numbers = region_map.flat[np.unique(whole, return_index=True)[1]]
+    if region_map.max() < 0:
+        bag = np.empty(0)
+    elif tokens is None:
+        bag = classic.describe(picture, region_map)
+    elif recipe.regions == "features":  # its own tokens alone, so that no border dilutes a region
+        bag = pool_tokens(tokens, numbers[clusters])
+    else:
+        bag = pool_tokens(tokens, region_map)
     if recipe.regions == "grid":  # with one entry per cell, borders are exact at any size
-        region_map = region_map.flat[np.unique(whole, return_index=True)[1]]
-        region_map = region_map.reshape(-1, whole[0, -1] + 1)
+        region_map = numbers.reshape(-1, whole[0, -1] + 1)
     preview = encode(picture) if max(size) > 2 * PREVIEW_SIDE else None
+    packed = None if tokens is None else Patches.from_tokens(tokens).pack()
     return CutImage(bag, compact(region_map), size, preview, packed)
 
 
+def pool_tokens(tokens: np.ndarray, region_map: np.ndarray) -> np.ndarray:
+    """Return the (n, p) mean of the (rows, columns, p) tokens under each region, by shared area.
+
+    Attention spreads the whole picture into every token, so that the grass beside a cow also
+    says "cow". Taking out part of the picture's mean leaves more of what is in the region itself.
+    """
+    rows, columns, _ = tokens.shape
+    y, x = np.nonzero(region_map >= 0)
+    height, width = region_map.shape
+    under = (region_map[y, x], y * rows // height, x * columns // width)
+    shape = (int(region_map.max()) + 1, rows, columns)
+    shared = np.bincount(np.ravel_multi_index(under, shape), minlength=np.prod(shape))
+    weights = shared.reshape(shape[0], -1).astype(np.float32)
+    pooled = weights @ tokens.reshape(rows * columns, -1) / weights.sum(axis=1, keepdims=True)
+    return pooled - CONTEXT * pooled.mean(axis=0)
+
+
 def regions_on(mask: Image.Image, region_map: np.ndarray) -> np.ndarray:
-    """(n,) booleans: whether at least half of each region lies on a mask of 0 and 255."""
-    cover = np.asarray(mask.resize(region_map.shape[::-1], Image.Resampling.BOX)) / 255
-    return region_means(region_map, cover[None])[:, 0] >= 0.5
+    """Return (n,) booleans: whether at least half of each region lies on a mask of 0 and 255.
+
+    A target may be too small or thin to fill half of any region. The true regions are then those
+    that it fills at least half as well as the one that it fills best.
+    """
+    cover = np.asarray(mask.convert("F").resize(region_map.shape[::-1], Image.Resampling.BOX))
+    shares = region_means(region_map, cover[None] / 255)[:, 0]
+    return shares >= 0.5 if shares.max() >= 0.5 else shares > shares.max() / 2

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
+from PIL import Image
 
 from milcore.data.dataset import Dataset
 from milcore.data.images.cutting import regions_on
-from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode_mask
-from milcore.data.images.region_pictures import RegionPictures
+from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode, decode_mask, encode
+from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures
+from milcore.data.pictures import ThinnedPictures
 from milcore.data.sources import Entry
 from milcore.data.wording import counted, listed
 from milcore.progress import Progress
@@ -36,7 +38,10 @@ def split_masks(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
 def truth_from_masks(
     data: Dataset, membership: np.ndarray, masks: Sequence[Entry], progress: Progress
 ) -> tuple[list[np.ndarray] | None, list[str]]:
-    """`instance_truth` and notes. A mask shows the class of its folder, or else its image's."""
+    """Return `instance_truth` and notes, and keep the masks themselves in `data.pictures`.
+
+    A mask shows the class of its folder, or else its image's.
+    """
     pictures = data.pictures
     assert isinstance(pictures, RegionPictures)
     paths = [PurePosixPath(bag) for bag in data.bag_ids]
@@ -46,8 +51,10 @@ def truth_from_masks(
         by_stem[mask.path.stem if mask.path.stem in repeats else _stem(mask.path)].append(mask)
     truth = [np.full((len(bag), len(data.class_names)), np.nan) for bag in data.bags]
     unused = {m.path: "match no image" for group in by_stem.values() for m in group}
+    packed = []
     for i, (path, member) in enumerate(zip(paths, membership, strict=True)):
         progress(i / len(paths), f"Reading masks: {i:,} of {len(paths):,}")
+        layers: dict[int, np.ndarray] = {}
         for mask in by_stem[path.stem]:
             folders = mask.path.parts[:-1]
             if repeats[path.stem] > 1 and not set(path.parts[:-1]) <= set(folders):
@@ -68,7 +75,11 @@ def truth_from_masks(
                 continue
             column = truth[i][:, columns[0]]
             column[:] = np.fmax(column, regions_on(levels, pictures.maps[i]))
+            reduced = levels.resize(pictures.size(i, PREVIEW_SIDE), Image.Resampling.BOX)
+            layers[columns[0]] = (np.asarray(reduced) > 0) | layers.get(columns[0], False)
             unused.pop(mask.path, None)
+        packed.append(pack_masks([layers[k] for k in sorted(layers) if member[k]]))
+    pictures.masks = packed
     marked = sum(not np.isnan(rows).all() for rows in truth)
     cover = f"Masks give the true regions of {counted(marked, 'image')} out of {len(paths):,}."
     notes = [cover] if marked < len(paths) else []
@@ -76,6 +87,36 @@ def truth_from_masks(
         files = [path for path, why in unused.items() if why == reason]
         notes.append(f"Ignored masks that {reason}: {listed(files)}.")
     return (truth if marked else None), notes
+
+
+def pack_masks(layers: Sequence[np.ndarray]) -> bytes | None:
+    """Stack one picture's (H, W) boolean masks from top to bottom in a PNG.
+
+    They are those of the picture's own classes that have a mask, in the order of the classes.
+    """
+    return encode(Image.fromarray(np.vstack(layers)), "PNG") if layers else None
+
+
+def true_mask(data: Dataset, i: int, k: int, max_side: int | None = None) -> np.ndarray | None:
+    """Return (H, W) booleans that say where class k truly is in picture i, or None if unknown.
+
+    Without a pixel mask, they cover the instances that `instance_truth` marks.
+    """
+    if (pictures := data.pictures) is None or data.instance_truth is None:
+        return None
+    known = ~np.isnan(data.instance_truth[i]).all(axis=0)
+    if not known[k]:
+        return None
+    whole = pictures.whole if isinstance(pictures, ThinnedPictures) else pictures
+    packed = whole.masks[i] if isinstance(whole, RegionPictures) else None
+    classes = np.flatnonzero(known & data.membership[i]).tolist()
+    if not packed or k not in classes:
+        return pictures.paint(i, data.instance_truth[i][:, k], max_side) > 0.5
+    layer = np.array_split(np.asarray(decode(packed).convert("F")), len(classes))[classes.index(k)]
+    cover = np.asarray(
+        Image.fromarray(layer).resize(pictures.size(i, max_side), Image.Resampling.BOX)
+    )
+    return cover > cover.max() / 2  # a thin target must outlast a reduction
 
 
 def _stem(path: PurePosixPath) -> str:

@@ -27,6 +27,7 @@ class RegionPictures(Pictures):
         previews: Per bag, None or a copy of `PREVIEW_SIDE` pixels that is quicker to decode.
         packed_patches: Per bag, None or its `Patches` as bytes.
         credits: Per bag, None or whom to credit wherever the picture is shown.
+        masks: Per bag, None or its true masks, as `masks.pack_masks` writes them.
     """
 
     images: Sequence[bytes]
@@ -35,6 +36,7 @@ class RegionPictures(Pictures):
     previews: Sequence[bytes | None] = ()
     packed_patches: Sequence[bytes | None] = ()
     credits: Sequence[str | None] = ()
+    masks: Sequence[bytes | None] = ()
 
     def __post_init__(self) -> None:
         self.sizes = self.sizes or [decode_with_size(i, "A picture", 1)[1] for i in self.images]
@@ -42,6 +44,7 @@ class RegionPictures(Pictures):
         self.previews = self.previews or absent
         self.packed_patches = self.packed_patches or absent
         self.credits = self.credits or absent
+        self.masks = self.masks or absent
 
     def full_size(self, i: int) -> Size:
         return self.sizes[i]

@@ -6,9 +6,11 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from milcore.data.images.colour import to_lab
+from milcore.data.images.edges import labels_along_edges
 
 DEFAULT_REGIONS = 20
 MAX_REGIONS = 1024
+TOKEN_SIDE = 8  # pixels of a region map along one DINOv2 token
 
 _BLANK_SHARE = 0.9
 _COMPACTNESS = 22  # the difference in CIELAB that weighs as much as one region's width
@@ -52,7 +54,43 @@ def grid_regions(picture: Image.Image, n_regions: int) -> np.ndarray:
     return row[:, None] * columns + column
 
 
-CUTTERS = {"slic": slic_regions, "grid": grid_regions}
+def token_clusters(tokens: np.ndarray, n_regions: int) -> np.ndarray:
+    """Group (rows, columns, p) tokens by average linkage, and return each one's group.
+
+    A group need not be connected, so a repeated background takes few groups, and a small thing
+    that is unlike the rest of its picture keeps one to itself.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    flat = tokens.reshape(-1, tokens.shape[2])
+    products = flat @ flat.T
+    squared = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+    tree = linkage(squareform(np.sqrt(squared.clip(0)), checks=False), "average")
+    return fcluster(tree, n_regions * 6 // 5, "maxclust").reshape(tokens.shape[:2]) - 1
+
+
+def cluster_regions(picture: Image.Image, clusters: np.ndarray) -> np.ndarray:
+    """Draw groups of tokens as regions whose borders follow the picture's edges."""
+    region_map = labels_along_edges(clusters, picture, TOKEN_SIDE)
+    while len(lost := np.setdiff1d(clusters, region_map)):  # they get their tokens' squares back
+        squares = clusters.repeat(TOKEN_SIDE, axis=0).repeat(TOKEN_SIDE, axis=1)
+        region_map = np.where(np.isin(squares, lost), squares, region_map)
+    return region_map
+
+
+def token_areas(region_map: np.ndarray, shape: tuple[int, int], count: int) -> np.ndarray:
+    """Return the (count, t) area that each region shares with each of a grid of t tokens.
+
+    A whole token has the area `TOKEN_SIDE` squared.
+    """
+    rows, columns = shape
+    size = (columns * TOKEN_SIDE, rows * TOKEN_SIDE)
+    regions = Image.fromarray(region_map.astype(np.int32)).resize(size, Image.Resampling.NEAREST)
+    y, x = np.ogrid[: size[1], : size[0]]
+    pairs = (np.asarray(regions) + 1) * rows * columns + y // TOKEN_SIDE * columns + x // TOKEN_SIDE
+    areas = np.bincount(pairs.ravel(), minlength=(count + 1) * rows * columns)
+    return areas.reshape(count + 1, -1)[1:].astype(np.float32)
 
 
 def without_blank(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:

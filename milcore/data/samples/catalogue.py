@@ -30,6 +30,12 @@ class Sample:
     synthetic: bool = False
     positive_class: str | None = None
     needs_extra: bool = False
+    _earlier: tuple[Callable[[], Dataset], ...] = field(default=(), repr=False)
+
+    @property
+    def cuts(self) -> int:
+        """The number of its present cut into instances. Marks and runs keep the one they had."""
+        return len(self._earlier) + 1
 
     @property
     def available(self) -> bool:
@@ -139,12 +145,15 @@ SAMPLES = {
 }
 
 
-def load_sample(name: str) -> Dataset:
-    """A fresh copy of one of the `SAMPLES`.
+def load_sample(name: str, cut: int | None = None) -> Dataset:
+    """Return a fresh copy of one of the `SAMPLES`, or of an earlier `cut` of it, counted from 1.
 
     >>> load_sample("musk1")
     Dataset('musk1': 92 bags, 476 instances, 166 features, 2 classes)
     """
     if name not in SAMPLES:
         raise DataError(f"There is no sample named {name!r}. Choose from {', '.join(SAMPLES)}.")
-    return replace(SAMPLES[name]._load(), name=name)
+    sample = SAMPLES[name]
+    if cut is not None and cut not in range(1, sample.cuts + 1):
+        raise DataError(f"{name} has no cut {cut!r}. Its latest is {sample.cuts}.")
+    return replace([*sample._earlier, sample._load][(cut or sample.cuts) - 1](), name=name)

@@ -31,7 +31,7 @@ class Disagreement(NamedTuple):
         return bool(self.leaned_on or self.passed_over)
 
 
-def disagreement(why: Explanation, k: int) -> Disagreement | None:
+def disagreement(why: Explanation, k: int | str) -> Disagreement | None:
     """None if the bag has no likeness, or nothing in it speaks for class k by either quantity.
 
     An instance has little likeness if it is in the lowest third of the bag's range, or not above
@@ -40,6 +40,7 @@ def disagreement(why: Explanation, k: int) -> Disagreement | None:
     """
     if "likeness" not in why.shown.quantities:
         return None
+    k = why.shown.data.class_index(k)
     likeness, evidence = (
         why.shown.values("likeness", [why.bag])[0][why.on, k],
         why.evidence[why.on, k],

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from milcore.bags import Bags, BagsLike
 from milcore.errors import DataError
 from milcore.models.archive import Archive, Members
-from milcore.models.base import BagClassifier, accepts_bags
+from milcore.models.base import BagClassifier
 from milcore.models.codec import Codec, Part
 from milcore.models.cost import Cost, Shape, scaling_cost
-from milcore.models.method import COMPONENTS, Control, Method
+from milcore.models.method import COMPONENTS, Activation, Control, Method
 from milcore.models.quantities import Quantity, Trained
 from milcore.models.space import working_features
 from milcore.models.training_set import TrainingSet
@@ -63,16 +64,20 @@ class ABMIL(BagClassifier):
         self.standardize = standardize
         self.n_components = n_components
 
-    @accepts_bags
     def attention(self, X: BagsLike) -> list[np.ndarray]:
         """Per bag, (n_i,) attention, which sums to 1."""
         bags = self._queries(X, None)
         return bags.restored(self._attend(bags)[1], 0)
 
-    def _attend(self, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
+    def _embed(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (q, hidden) embeddings of some instances, and their (q,) attention logits."""
         w = self.weights_
-        embedded = (bags.instances @ w["embedding"].T + w["embedding_bias"]).clip(0)
+        embedded = (points @ w["embedding"].T + w["embedding_bias"]).clip(0)
         logits = np.tanh(embedded @ w["attention"].T + w["attention_bias"]) @ w["pooling"][0]
+        return embedded, logits
+
+    def _attend(self, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
+        embedded, logits = self._embed(bags.instances)
         raw = np.exp(logits - np.maximum.reduceat(logits, bags.starts)[bags.owner], dtype=float)
         return embedded, raw / np.add.reduceat(raw, bags.starts)[bags.owner]
 
@@ -157,6 +162,16 @@ def _attention(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     return [np.outer(a, np.full(len(run.model.classes_), len(a))) for a in found]
 
 
+def _activation(model: ABMIL) -> Activation:
+    """Score a point by its evidence beside one other instance, whose attention logit is 0."""
+
+    def at(points: np.ndarray, own: int) -> np.ndarray:
+        embedded, logits = model._embed(points)
+        return expit(logits)[:, None] * (embedded @ model.weights_["classifier"].T).clip(0)
+
+    return at
+
+
 def _cost(model: ABMIL, shape: Shape) -> Cost:
     seconds, memory = scaling_cost(shape)
     r = working_features(shape.n_features, model.standardize, model.n_components)
@@ -191,12 +206,13 @@ METHOD: Method = Method(
         COMPONENTS,
     ),
     cost=_cost,
+    activation=_activation,
     learned=Quantity(
         "attention",
         "Attention",
         "What does the model look at?",
-        "The brighter the {noun}, the more of its bag's attention it has; 1 is an even share. "
-        "Attention is the same for every class.",
+        "How much of its bag's attention each {noun} has; 1 is an even share. Attention is the "
+        "same for every class.",
         "any",
         "weight",
         ("less attention", "more attention"),

@@ -7,6 +7,7 @@ import numpy as np
 from milcore.bags import fair_size
 from milcore.data.wording import listed
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
+from milcore.models.m3i.dense import activation
 from milcore.models.m3i.estimator import FORMULATIONS, M3I, STARTS, VARIANTS
 from milcore.models.m3i.metric_reading import collapsed
 from milcore.models.m3i.reasons import MatchReasons
@@ -134,7 +135,7 @@ SIGNIFICANCE = Quantity(
     "significance",
     "Significance",
     "What does the model rely on?",
-    "The brighter a training bag's {noun}, the more weight M3I gives it.",
+    "The weight that M3I gives each {noun} of a training bag.",
     "training",
     "weight",
     ("counts less", "counts more"),
@@ -154,6 +155,7 @@ METHOD: Method = Method(
     cost=_cost,
     further_cell=0.6,
     learned=SIGNIFICANCE,
+    activation=activation,
     localised_by=lambda model: (
         "significance" if "weight" in VARIANTS[model.variant] else "evidence"
     ),

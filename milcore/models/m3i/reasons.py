@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.models.m3i.super_bag import Matches
-from milcore.models.reasons import Reasons, Terms
+from milcore.models.reasons import Reasons
 
 
 class Matched(NamedTuple):
@@ -45,27 +45,16 @@ class MatchReasons(Reasons):
         """(K,) the distances that the evidence is taken from: those of bags without each class."""
         return self.model.baselines([self.own])[0]
 
-    def terms(self, k: int, other: int | None) -> Terms:
-        """Each distance is its baseline less the evidence, and a score is linear in them."""
-        names, evidence, known = (
-            self.run.data.class_names,
-            self.evidence[self.on],
-            np.isfinite(self.distances),
-        )
-        usual, own = f"usual distance to {names[k]}", self.baselines[k]
-        if not known[k]:
-            return [("no training bag has it", float(self.scores[k]))], np.zeros(len(self.on))
+    def terms(self, k: int, other: int | None) -> list[tuple[str, float]]:
+        """Set class k's distance, which is its baseline less the evidence, against the rival's."""
+        names, evidence = self.run.data.class_names, float(self.evidence[self.on, k].sum())
+        if not np.isfinite(self.distances[k]):
+            return [("no training bag has it", float(self.scores[k]))]
+        usual = (f"usual distance to {names[k]}", -float(self.baselines[k]))
         if other is not None:
-            rival = (f"usual distance to {names[other]}", float(self.baselines[other]))
-            return [rival, (usual, -float(own))], evidence[:, k] - evidence[:, other]
-        threshold = float(self.model.thresholds_[k])
-        if not self.model.relative_:
-            return [("threshold", threshold), (usual, -float(own))], evidence[:, k]
-        # The threshold is on D_k over the bag's mean distance, which all its evidence shortens.
-        unit = float(self.distances[known].mean()) or 1.0
-        allowed = threshold * float(self.baselines[known].mean()) / unit
-        parts = (evidence[:, k] - threshold * evidence[:, known].mean(axis=1)) / unit
-        return [("threshold", allowed), (usual, -float(own) / unit)], parts
+            return [(f"distance to {names[other]}", float(self.distances[other])), usual]
+        # The threshold may be on relative distances, and so differ from bag to bag.
+        return [("threshold", float(self.scores[k]) - evidence - usual[1]), usual]
 
     def matched(self, instance: int, k: int) -> Matched:
         """The instances of class k's super-bag whose nearest in the bag is this one."""

@@ -8,6 +8,7 @@ from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
 from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method
 from milcore.models.milmpc.candidates import COMPILED_FROM
 from milcore.models.milmpc.concepts import changes, concept_sets
+from milcore.models.milmpc.dense import activation
 from milcore.models.milmpc.estimator import MILMPC
 from milcore.models.milmpc.reasons import ConceptReasons
 from milcore.models.milmpc.storage import CODEC
@@ -77,7 +78,7 @@ def _first_concepts(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
 
 CONCEPT = Quantity(
     "concept",
-    "Concept number",
+    "Concepts",
     "What does the model rely on?",
     "Coloured {noun}s of a training bag belong to a concept: the brighter, the earlier it was "
     "selected.",
@@ -99,6 +100,7 @@ METHOD: Method = Method(
     cost=_cost,
     further_cell=0.25,
     learned=CONCEPT,
+    activation=activation,
     changes=changes,
     reasons=ConceptReasons,
     codec=CODEC,

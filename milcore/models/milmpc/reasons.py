@@ -27,8 +27,6 @@ class Answer(NamedTuple):
 
 
 class ConceptReasons(Reasons):
-    baseline_name = "an average bag"
-
     def concept_class(self, k: int) -> int:
         """Whose concepts decide class k. Two classes share the positive one's."""
         sets = concept_sets(self.run)
@@ -52,15 +50,16 @@ class ConceptReasons(Reasons):
                 answers.append(Answer(number, len(concept), list(spots), loss))
         return sorted(answers, key=lambda answer: -answer.loss)
 
-    def _account(self, k: int) -> tuple[float, np.ndarray]:
-        """Evidence by removal does not add up, so each instance gets its members' credit."""
+    def _own_terms(self, k: int, rest: float) -> list[tuple[str, float]]:
+        """Split the rest in two: evidence by removal misses what several instances share."""
         whose = self.concept_class(k)
-        position, h, _ = self._answered(whose)
         detector = detector_of(self.run, whose)
-        start, (parts,) = credit(detector.svm, h[None] * detector.emphasis)
-        left_out, *credited = np.bincount(position + 1, parts, len(self.on) + 1)
-        sign = 1 if whose == k else -1
-        return sign * float(start + left_out), sign * np.array(credited, dtype=float)
+        start, _ = credit(detector.svm, self._answered(whose)[1][None] * detector.emphasis)
+        start *= 1 if whose == k else -1
+        return [
+            ("an average bag", start),
+            (f"{self.run.data.nouns.instance}s in combination", rest - start),
+        ]
 
     def _answered(self, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.model.answers(self.instances, self.model.classes_.tolist()[k], self.own)

@@ -1,0 +1,206 @@
+"""Class maps of a bag, per instance and per pixel, on one scale that the training bags set.
+
+A picture that has DINOv2 tokens is scored token by token, and any other bag instance by instance.
+The scores are smoothed as far as the class is large, and are lit above a threshold that bags
+without the class seldom reach.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import NamedTuple
+from weakref import ref
+
+import numpy as np
+from cachetools import LRUCache, cached
+from PIL import Image
+
+from milcore.data.dataset import Dataset
+from milcore.data.images.edges import SIDE, along_edges, resized
+from milcore.data.images.regions import TOKEN_SIDE, token_areas
+from milcore.data.patches import Patches
+from milcore.errors import DataError
+from milcore.models.targets import bags_of_each_class
+
+# The threshold is this quantile of the peaks of training bags without the class. A model fits those
+# bags, so new ones pass it more often: about 15% of them in benchmarks/maps.py.
+_QUANTILE = 0.88
+# It is also at least this share of a typical peak with the class, or a class that nothing else
+# resembles would light its whole picture. Chosen on msrc8.
+_LEAST_SHARE = 0.3
+# Smoothing grows from none to full between these extents, the median share of a picture's tokens
+# above half of its peak. Defects and cells have 0.01 to 0.03, and objects in photographs over 0.1.
+_EXTENTS = (0.04, 0.1)
+_WIDTH, _ROUNDS = 0.2, 3  # of the diffusion between similar tokens, in cosine distance
+_BAGS, _INSTANCES = (20, 100), 60_000  # how much of the training data sets the levels
+_CACHED_BYTES = 20_000_000  # for each cache: about 70 pixel maps, or some thousand token maps
+
+
+class Levels(NamedTuple):
+    """What puts the maps of one run on one scale. Each member is (K,).
+
+    Attributes:
+        threshold: The score above which a class is lit, and which is drawn as 0.
+        unit: How far above that a typical training bag of the class peaks, which is drawn as 1.
+        smoothing: From 0 for a class of small targets to 1 for one of large objects.
+    """
+
+    threshold: np.ndarray
+    unit: np.ndarray
+    smoothing: np.ndarray
+
+
+class Scorer(NamedTuple):
+    """Both functions take (q, p) feature vectors.
+
+    Attributes:
+        scores: Gives (q, K) scores of at least 0. It also takes the position of the training bag
+            that they come from, whose instances it must leave out, or -1.
+        ignored: Gives (q,) booleans: the look-alikes of the instances marked "ignore".
+    """
+
+    scores: Callable[[np.ndarray, int], np.ndarray]
+    ignored: Callable[[np.ndarray], np.ndarray]
+
+
+class _Scored(NamedTuple):
+    """One bag's (q, K) scores: of its instances, or of its tokens if it has `patches`.
+
+    Attributes:
+        kept: (n,) booleans: the instances that are not ignored.
+        areas: (n, q) the pixels that each instance shares with each token.
+    """
+
+    scores: np.ndarray
+    kept: np.ndarray
+    patches: Patches | None = None
+    areas: np.ndarray | None = None
+
+
+def fit_levels(
+    scorer: Scorer, data: Dataset, among: np.ndarray, membership: np.ndarray, own: np.ndarray
+) -> Levels:
+    """Set the levels on some of the bags `among`, given the classes and the `own` of each."""
+    count = int(np.clip(_INSTANCES / data.sizes[among].mean(), *_BAGS))
+    chosen = bags_of_each_class(membership, count)
+    bags = [_scored(scorer, data, int(among[j]), int(own[j])) for j in chosen]
+    has = membership[chosen].T
+    extents = np.array([(bag.scores > bag.scores.max(axis=0) / 2).mean(axis=0) for bag in bags])
+    smoothing = np.interp(list(map(_median, extents.T, has)), _EXTENTS, (0, 1))
+    peaks = np.array([_smoothed(bag, smoothing).max(axis=0) for bag in bags]).T
+    typical = np.array(list(map(_median, peaks, has)))
+    lacking = [
+        np.quantile(peak[~with_class], _QUANTILE, method="weibull") if not with_class.all() else 0
+        for peak, with_class in zip(peaks, has, strict=True)
+    ]
+    threshold = np.maximum(lacking, _LEAST_SHARE * typical)
+    # Where the class hardly stands out, the floor on the unit keeps what little is lit faint.
+    unit = np.maximum(typical - threshold, threshold / 2)
+    return Levels(threshold, np.where(unit > 0, unit, 1), smoothing)
+
+
+@dataclass(frozen=True, eq=False)
+class Mapper:
+    """Draws the maps of one `scorer`. `own` is a bag's position among the training bags, or -1."""
+
+    scorer: Scorer
+    levels: Levels = field(repr=False)
+
+    def values(self, data: Dataset, bags: Sequence[int], own: np.ndarray) -> list[np.ndarray]:
+        """Return (n_i, K) values per bag, whose peak is that of its pixel map."""
+        threshold, unit, _ = self.levels
+        pairs = zip(bags, own, strict=True)
+        return [(_maps(self, data, int(i), int(j))[0] - threshold) / unit for i, j in pairs]
+
+    def pixel_map(
+        self, data: Dataset, i: int, k: int, own: int = -1, max_side: int | None = None
+    ) -> np.ndarray:
+        """Return class k's (H, W) float32 map of bag i, which is NaN where there is no instance."""
+        if (pictures := data.pictures) is None:
+            raise DataError(f"{data.name} has no pictures, so it has no pixel maps.")
+        instances, _, kept = _maps(self, data, i, own)
+        if not follows_edges(data, i):
+            scores = pictures.paint(i, instances[:, k], max_side)
+        else:
+            scores = resized(_along_edges(self, data, i, k, own), pictures.size(i, max_side))
+            scores = scores * pictures.paint(i, kept, max_side)
+            scores = _with_peak(scores, np.nanmax(scores), instances[:, k].max())
+        return ((scores - self.levels.threshold[k]) / self.levels.unit[k]).astype(np.float32)
+
+
+def follows_edges(data: Dataset, i: int) -> bool:
+    """Tell whether a pixel map is finer than the instances. Bare tiles keep their corners."""
+    return _patches(data, i) is not None or data.recipe.get("regions") == "slic"
+
+
+def _weak_key(mapper: Mapper, data: Dataset, *rest: int) -> tuple:
+    return ref(mapper), ref(data), *rest
+
+
+def _size(arrays: tuple) -> int:
+    return sum(array.nbytes for array in arrays if array is not None)
+
+
+@cached(LRUCache(_CACHED_BYTES, _size), key=_weak_key, lock=Lock())
+def _maps(
+    mapper: Mapper, data: Dataset, i: int, own: int
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """Return the instances' (n, K) scores, the tokens' (rows, columns, K), and `_Scored.kept`."""
+    bag = _scored(mapper.scorer, data, i, own)
+    if bag.patches is None or bag.areas is None:
+        return bag.scores, None, bag.kept
+    tokens = _smoothed(bag, mapper.levels.smoothing)
+    means = bag.areas @ tokens / bag.areas.sum(axis=1, keepdims=True).clip(1)
+    means = _with_peak(means, means.max(axis=0), tokens.max(axis=0))
+    return means, tokens.reshape(*bag.patches.shape, -1), bag.kept
+
+
+@cached(LRUCache(_CACHED_BYTES, lambda scores: scores.nbytes), key=_weak_key, lock=Lock())
+def _along_edges(mapper: Mapper, data: Dataset, i: int, k: int, own: int) -> np.ndarray:
+    """Return class k's scores with the edges of the picture, at `SIDE` pixels."""
+    assert data.pictures is not None
+    instances, tokens, _ = _maps(mapper, data, i, own)
+    picture = Image.fromarray(data.pictures.image(i, SIDE))
+    if tokens is None:
+        return along_edges(np.nan_to_num(data.pictures.paint(i, instances[:, k], SIDE)), picture)
+    return along_edges(tokens[..., k], picture, float(mapper.levels.smoothing[k]))
+
+
+def _patches(data: Dataset, i: int) -> Patches | None:
+    """Return picture i's tokens, unless the bags no longer have the same features."""
+    patches = data.pictures.patches(i) if data.pictures else None
+    return patches if patches and len(patches.mean) == len(data.feature_names) else None
+
+
+def _scored(scorer: Scorer, data: Dataset, i: int, own: int) -> _Scored:
+    bag, pictures = data.bags[i], data.pictures
+    kept, patches = ~scorer.ignored(bag), _patches(data, i)
+    if pictures is None or patches is None:
+        return _Scored(scorer.scores(bag, own) * kept[:, None], kept)
+    region_map = pictures.region_map(i, TOKEN_SIDE * max(patches.shape))
+    areas = token_areas(region_map, patches.shape, len(bag)) * kept[:, None]
+    covered = areas.sum(axis=0) >= TOKEN_SIDE**2 / 2  # not by blank or ignored regions
+    return _Scored(scorer.scores(patches.features, own) * covered[:, None], kept, patches, areas)
+
+
+def _smoothed(bag: _Scored, smoothing: np.ndarray) -> np.ndarray:
+    """Average each token's scores with those of similar tokens, by each class's `smoothing`."""
+    if bag.patches is None or not smoothing.any():
+        return bag.scores
+    codes = bag.patches.codes
+    directions = codes / np.linalg.norm(codes, axis=1, keepdims=True).clip(1e-6)
+    weights = np.exp((directions @ directions.T - 1) / _WIDTH)
+    weights /= weights.sum(axis=1, keepdims=True)
+    averaged = bag.scores.astype(weights.dtype)
+    for _ in range(_ROUNDS):
+        averaged = weights @ averaged
+    return bag.scores + smoothing * (averaged - bag.scores)
+
+
+def _with_peak(scores: np.ndarray, top: np.ndarray, peak: np.ndarray) -> np.ndarray:
+    """Restore the `peak` that averaging has lowered to `top`: the threshold was set on peaks."""
+    return scores * np.divide(peak, top, out=np.zeros(np.shape(top)), where=top > 0)
+
+
+def _median(values: np.ndarray, chosen: np.ndarray) -> float:
+    return float(np.median(values[chosen])) if chosen.any() else 0.0
