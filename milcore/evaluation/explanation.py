@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from milcore.display import Summarised, Summary
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
 
@@ -34,8 +35,8 @@ class Contrast(NamedTuple):
         return self.start + float(self.parts.sum())
 
 
-@dataclass(eq=False)
-class Explanation:
+@dataclass(eq=False, repr=False)
+class Explanation(Summarised):
     """Bag `bag` of `shown`, without the instances `off`, as the model of `run` sees it.
 
     `shown` is `run` itself, or the same model on new bags. Instances keep their positions in the
@@ -132,6 +133,11 @@ class Explanation:
         if not hasattr(self.reasons, "matched"):
             raise DataError(f"{self.run.method.title} does not match training instances.")
         return self.reasons.matched(instance, self.shown.data.class_index(k))
+
+    def summary(self) -> Summary:
+        label, why = self.shown.names(self.shown.truth[self.bag]), self.contrast().sentence
+        title = self.shown.data.bag_ids[self.bag]
+        return Summary(title, {"Predicted": self.prediction}, {"Label": label, "Why": why})
 
 
 def _signed(value: float) -> str:

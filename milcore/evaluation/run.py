@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import clone
 
 from milcore.data.dataset import Dataset
 from milcore.data.wording import chance, counted, listed
+from milcore.display import Summarised, Summary
 from milcore.errors import DataError
 from milcore.evaluation.groups import divides_a_group, judged_by_group, pooled
 from milcore.evaluation.holdout import holdout
@@ -24,13 +27,16 @@ from milcore.models.quantities import ACTIVATION, EVIDENCE, Quantity, Spot
 from milcore.models.registry import method_of
 from milcore.progress import Progress, silent, span
 
+if TYPE_CHECKING:
+    from milcore.notebook import Shown
+
 # From this many training instances a model's own scores of its training bags are used, which saves
 # a third of the wait. Rounding makes them differ from a reloaded model's, so small runs rescore.
 _SCORED_ONCE_FROM = 15_000
 
 
-@dataclass(eq=False)
-class Run:
+@dataclass(eq=False, repr=False)
+class Run(Summarised):
     """`model`, trained on the bags `train` of `data`. Bag indices are those of `data` throughout.
 
     Attributes:
@@ -301,6 +307,37 @@ class Run:
                 best = int(np.nanargmax(sign * values[:, k]))
                 spots.append(Spot(i, best, float(values[best, k])))
         return sorted(spots, key=lambda spot: -sign * spot.value)[:count]
+
+    def show(
+        self,
+        bag: str | int | None = None,
+        label: str | int | None = None,
+        quantity: str | None = None,
+    ) -> "Shown":
+        """Draw a bag under its map, for a notebook. See `milcore.notebook.show`."""
+        from milcore.notebook import show  # drawing is a higher layer, and loads on first use
+
+        return show(self, bag, label, quantity)
+
+    def report(self, path: str | PathLike[str], note: str = "") -> Path:
+        """Write the report as one HTML file that opens offline. See `milcore.notebook.report`."""
+        from milcore.notebook import report
+
+        return report(self, path, note)
+
+    def summary(self) -> Summary:
+        facts = {"Training bags": f"{len(self.train):,}"}
+        facts["Held-out bags" if len(self.train) else "New bags"] = f"{len(self.test):,}"
+        if len(self.train) and len(self.test):
+            accuracy, majority = self.accuracy()
+            facts["Held-out accuracy"] = f"{accuracy:.0%}"
+            facts["Majority-class rate"] = f"{majority:.0%}"
+        details = {
+            "Settings": self.description,
+            "Classes": listed(self.data.class_names, 10),
+            "Maps": ", ".join(self.quantities),
+        }
+        return Summary(f"{self.method.title} on {self.data.name}", facts, details)
 
 
 def train_run(

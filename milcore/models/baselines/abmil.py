@@ -14,7 +14,7 @@ from milcore.models.codec import Codec, Part
 from milcore.models.cost import Cost, Shape, scaling_cost
 from milcore.models.method import COMPONENTS, Activation, Control, Method
 from milcore.models.quantities import Quantity, Trained
-from milcore.models.space import working_features
+from milcore.models.scaling import working_features
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress
 

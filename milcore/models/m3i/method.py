@@ -14,8 +14,8 @@ from milcore.models.m3i.reasons import MatchReasons
 from milcore.models.m3i.storage import CODEC
 from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method, in_words
 from milcore.models.quantities import Quantity, Trained
+from milcore.models.scaling import working_features
 from milcore.models.shortlist import members_per_class, screening_pairs
-from milcore.models.space import working_features
 
 _IF_FLAT = "Raise C or the margin, and choose a variant that learns significance."
 _VARIANT_NAMES = {
@@ -107,7 +107,9 @@ def _cost(model: M3I, shape: Shape) -> Cost:
         seconds += max(rounds, 1) * (2.5e-8 * matches + 3e-5 * n_bags * len(pools))
     if model.formulation == "paper":
         seconds *= 40 if rounds else 3
-    memory = 16 * n * r + (15 * matches + 8 * entries if rounds else 5 * matches)
+    memory = (
+        64 * n + min(8 * n * r, 2**28) + (15 * matches + 8 * entries if rounds else 5 * matches)
+    )
     return Cost(float(seconds), float(memory))
 
 

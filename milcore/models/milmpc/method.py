@@ -14,8 +14,8 @@ from milcore.models.milmpc.reasons import ConceptReasons
 from milcore.models.milmpc.storage import CODEC
 from milcore.models.milmpc.work import VOTING_BAGS
 from milcore.models.quantities import Quantity, Trained
+from milcore.models.scaling import working_features
 from milcore.models.shortlist import MOST_BAGS, members_per_class, screening_pairs
-from milcore.models.space import working_features
 
 _CONTROLS = (
     Control(
@@ -62,7 +62,12 @@ def _cost(model: MILMPC, shape: Shape) -> Cost:
     seconds += matching_seconds(r) * (pools @ pools + 1.2 * n * members.sum())
     seconds += 1e-9 * (pools @ counts**2) + (4e-8 + 6e-11 * n_bags) * n_bags * members.sum()
     seconds += 0.4 * (pools.max() >= COMPILED_FROM)  # starting numba
-    memory = 16 * n * r + 6 * (pools @ counts) + n_bags * (8 * members.sum() + 24 * members.max())
+    memory = (
+        64 * n
+        + min(8 * n * r, 2**28)
+        + 6 * (pools @ counts)
+        + n_bags * (8 * members.sum() + 24 * members.max())
+    )
     return Cost(float(seconds), float(memory))
 
 
