@@ -5,9 +5,12 @@ import streamlit as st
 from milcore.ui import choices
 from milcore.ui.shell import PageEnd, enter
 from milcore.ui.text import md
-from milcore.ui.views.model import exports, predict, saving
+from milcore.ui.views.model import exports, kept, predict, saving
 
 if (bench := enter()) is None:
+    raise PageEnd
+if kept.is_wanted(bench):
+    kept.show(bench)
     raise PageEnd
 st.header("Use the model, and keep it", anchor=False)
 with st.container():

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     library = Library(getattr(arguments, "home", None) or default_home())
     name = None if arguments.name is None else names.checked(arguments.name)
     library.prepare()  # reading may take minutes
-    before = {entry.id for entry in library.entries()}
+    before = {entry.id: entry.revision for entry in library.entries()}
     if arguments.path.lower().endswith(SUFFIX) or is_model(arguments.path):
         if reading.options(arguments):
             raise DataError(
@@ -37,10 +37,15 @@ def run(arguments: argparse.Namespace) -> None:
         print_notes(data.notes)
         entry = library.add(data, name)
     what = f"{entry.bags:,} bags" if entry.bags else "a model that can only predict"
-    if entry.id in before:
+    if before.get(entry.id, entry.revision) != entry.revision:
+        print(f"Repaired {entry.name} in the library in {library.folder}, with its marks and runs.")
+    elif entry.id in before:
         print(f"The library in {library.folder} already has this, as {entry.name}.")
     else:
         if name and entry.name != name:
             print(f"The name {name} is taken, and nothing was replaced.")
         print(f"Added {entry.name} ({what}) to the library in {library.folder}.")
-    print(f"Start milcore, and open /?{urlencode({'data': entry.name})}")
+    query = {"data": entry.name}
+    if entry.loaded_run and entry.id in before:  # its bags may have come with another model
+        query["run"] = entry.loaded_run
+    print(f"Start milcore, and open /?{urlencode(query)}")

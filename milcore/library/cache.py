@@ -57,8 +57,9 @@ class Cache:
         used = sum(size for _, size, _ in files)
         while files and used > most_bytes:
             _, size, path = files.pop()
-            path.unlink(missing_ok=True)
-            used -= size
+            with suppress(PermissionError):  # on Windows, while it is being read
+                path.unlink(missing_ok=True)
+                used -= size
         self._count(used)
         return used
 

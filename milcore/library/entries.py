@@ -2,24 +2,29 @@
 
 import builtins
 import hashlib
-import json
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple, Self
 
+from cachetools import LRUCache, cached
 from pydantic import BaseModel, Field
 
 from milcore.errors import DataError
-from milcore.library.folder import sync
+from milcore.library.checked_json import as_json as as_json
+from milcore.library.checked_json import read_checked, with_checksum
+from milcore.library.folder import DELETED, sync
 
 ENTRY, MARKS = "entry.json", "marks.json"
-_READ_UP_TO = 64 * 1024**2  # a larger file is known by its length, so that it opens at once
+# A smaller file is hashed whenever it is opened. A larger one takes over 50 ms, so each process
+# hashes it once, and again whenever the file system says that it was written to.
+_LARGE_BYTES = 64 * 1024**2
 
 
 class Damaged(DataError):
-    """An entry's files are not as they were written. It can still be deleted."""
+    """An entry's files are not as they were written. Adding the same data again repairs it."""
 
 
 class File(NamedTuple):
@@ -49,16 +54,20 @@ class Entry(BaseModel, frozen=True):
         return sum(file.size for file in self.files.values())
 
     def dump(self, **changes: Any) -> builtins.bytes:
-        return as_json(self.model_copy(update=changes).model_dump())
+        return with_checksum(self.model_copy(update=changes).model_dump())
 
     def sound(self, folder: Path) -> bool:
         return not (self.damage or self._fault(folder, self.files))
 
-    @contextmanager
-    def opened(self, folder: Path, unread: str = "") -> Iterator[None]:
-        """Check its files, but for `unread`, and turn a failure to read them into `Damaged`."""
+    def verify(self, folder: Path, unread: str = "") -> None:
+        """Raise `Damaged` unless its files, but for `unread`, are as they were written."""
         if damage := self.damage or self._fault(folder, self.files.keys() - {unread}):
             raise Damaged(damage)
+
+    @contextmanager
+    def opened(self, folder: Path, unread: str = "") -> Iterator[None]:
+        """Verify its files, and turn a failure to read them into `Damaged`."""
+        self.verify(folder, unread)
         try:
             yield
         except (OSError, ValueError, LookupError, TypeError) as error:
@@ -68,7 +77,7 @@ class Entry(BaseModel, frozen=True):
     def _read(cls, folder: Path, blank: Self, **known: str) -> Self | None:
         """None if there is no such folder. `blank` stands in for an entry that is unreadable."""
         try:
-            entry = cls.model_validate(json.loads((folder / ENTRY).read_bytes()) | known)
+            entry = cls.model_validate(read_checked(folder / ENTRY) | known)
             damage = entry._fault(folder)
         except (OSError, ValueError, TypeError):
             entry = blank.model_copy(update=known)
@@ -80,7 +89,7 @@ class Entry(BaseModel, frozen=True):
             try:
                 if (folder / name).stat().st_size != file.size:
                     return self._complaint(f"{name} has the wrong length")
-                if name in to_read and file.size <= _READ_UP_TO and _file(folder / name) != file:
+                if name in to_read and describe_file(folder / name) != file:
                     return self._complaint(f"{name} has changed")
             except OSError:
                 return self._complaint(f"{name} cannot be read")
@@ -100,7 +109,13 @@ class DataEntry(Entry, frozen=True):
         first_names: For each class's present name, the name that it was added with.
         asked: The name that it was to have, before a number made that a free one.
         earlier_names: Each name that it had, and until when.
+        earlier_classes: What `first_names` was before each renaming of classes, oldest first.
+        shared_for_runs: Whether it is `shared` only for as long as one of its runs is.
+        derived_from: The id of the shared data set that a guest made it from, which decides
+            whether it may be opened.
+        slides: By bag id, the fields of a `SlideFile` that was moved or attached later.
         revision: Changes whenever `Library.data` would give something else.
+        loaded_run: From `Library.add_model`, the key of that model's run.
     """
 
     id: str = Field(default="", exclude=True)
@@ -113,7 +128,12 @@ class DataEntry(Entry, frozen=True):
     first_names: dict[str, str]
     asked: str = ""
     earlier_names: dict[str, datetime] = {}
+    earlier_classes: list[dict[str, str]] = []
+    shared_for_runs: bool = False
+    derived_from: str = ""
+    slides: dict[str, list[Any]] = {}
     revision: str = Field(default="", exclude=True)
+    loaded_run: str = Field(default="", exclude=True)
 
     @classmethod
     def of(cls, name: str, files: dict[str, File], classes: list[str], multilabel: bool) -> Self:
@@ -130,13 +150,16 @@ class DataEntry(Entry, frozen=True):
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
+        if folder.with_suffix(DELETED).exists():
+            return None
         blank = cls.of(f"damaged-{folder.name[:6]}", {}, [], False)
         if (entry := cls._read(folder, blank, id=folder.name)) is None:
             return None
-        marks = None
+        stamps: list[object] = []
         with suppress(OSError):
-            marks = _file(folder / MARKS)
-        revision = digest(entry.id, entry.name, entry.first_names, marks)[:16]
+            stamps += [(folder / name).stat().st_mtime_ns for name in entry.files]
+            stamps.append(describe_file(folder / MARKS))
+        revision = digest(entry.id, entry.name, entry.first_names, entry.slides, stamps)[:16]
         return entry.model_copy(update={"revision": revision})
 
     @property
@@ -148,7 +171,10 @@ class DataEntry(Entry, frozen=True):
         return {first: present for present, first in self.first_names.items()}
 
     def _complaint(self, fault: str) -> str:
-        return f"The data set {self.name} is damaged: {fault}. Delete it, and add it again."
+        return (
+            f"The data set {self.name} is damaged: {fault}. Add the same files again. That repairs "
+            "it, and keeps its marks and runs."
+        )
 
 
 class RunEntry(Entry, frozen=True):
@@ -168,6 +194,11 @@ class RunEntry(Entry, frozen=True):
     scores: dict[str, float]
     trained_on: str
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether it came from a saved model, and was not trained here."""
+        return "parameters" in self.settings and "split" not in self.settings
+
     @classmethod
     def read(cls, folder: Path) -> Self | None:
         blank = cls(name="", files={}, made=now(), method="", settings={}, scores={}, trained_on="")
@@ -175,7 +206,7 @@ class RunEntry(Entry, frozen=True):
 
     def _complaint(self, fault: str) -> str:
         name = self.name or self.key[:8]
-        return f"The run {name} is damaged: {fault}. Delete it, and train it again."
+        return f"The run {name} is damaged: {fault}. To repair it, train or load it again."
 
 
 def seal(draft: Path, known: Mapping[str, File] | None = None) -> dict[str, File]:
@@ -186,17 +217,8 @@ def seal(draft: Path, known: Mapping[str, File] | None = None) -> dict[str, File
         sync(path)
         if path.is_file():
             name = path.relative_to(draft).as_posix()
-            files[name] = (known or {}).get(name) or _file(path)
+            files[name] = (known or {}).get(name) or describe_file(path)
     return files
-
-
-def as_json(value: object) -> bytes:
-    """Unlike pydantic's writer, this keeps infinities, and names that are not valid Unicode."""
-
-    def plain(other: Any) -> Any:
-        return other.isoformat() if isinstance(other, datetime) else other.item()
-
-    return json.dumps(value, default=plain).encode()
 
 
 def digest(*parts: object) -> str:
@@ -204,6 +226,18 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-def _file(path: Path) -> File:
+def describe_file(path: Path) -> File:
+    status = path.stat()
+    if status.st_size <= _LARGE_BYTES:
+        return _hashed(path)
+    return _hashed_once(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@cached(LRUCache(1024), lambda path, *stamp: stamp, Lock())
+def _hashed_once(path: Path, *stamp: int) -> File:
+    return _hashed(path)
+
+
+def _hashed(path: Path) -> File:
     with path.open("rb") as file:
         return File(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())

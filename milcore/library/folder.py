@@ -2,23 +2,36 @@
 
 Everything is written in `drafts/` and then renamed into place, and is renamed back there to be
 deleted. So a reader needs no lock, and a writer that dies leaves nothing but a draft.
+
+Windows refuses to replace, rename or delete what a reader has open. So those steps are retried,
+and a data set is deleted by a marker first, and its files as soon as they are free.
 """
 
 import errno
 import json
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from milcore.errors import DataError
 
-FORMAT, VERSION = "milcore-library", 1
+T = TypeVar("T")
+
+FORMAT, VERSION = "milcore-library", 2
+DELETED = ".deleted"  # the suffix of the marker beside a deleted data set's folder
+_MARKER, _LOCK = "library.json", "library.lock"
+_SUBFOLDER = "milcore-library"
+_DRAFT = re.compile(r"milcore-[0-9a-f]{16}\.(draft|lock)")
+_RETRY_SECONDS = 0.02  # between attempts; a reader holds a small file for far less
 
 
 class NoRoom(DataError):
@@ -29,31 +42,40 @@ class NoRoom(DataError):
 class Folder:
     path: Path
 
-    def check_version(self) -> None:
-        """Refuse a newer library. A damaged marker hides nothing: each entry is checked itself."""
+    @classmethod
+    def at(cls, path: Path) -> "Folder":
+        """Use `path` if it is a library, empty or absent. Among other files, use a subfolder."""
         try:
-            version = int(json.loads((self.path / "library.json").read_bytes())["version"])
-        except (OSError, ValueError, LookupError, TypeError):
-            return
+            names = {child.name for child in path.iterdir()}
+        except OSError:
+            return cls(path)
+        ours = not names or _LOCK in names or cls(path)._version()
+        return cls(path if ours else path / _SUBFOLDER)
+
+    def check_version(self) -> int:
+        """Refuse a newer library. A damaged marker hides nothing: each entry is checked itself."""
+        version = self._version()
         if version > VERSION:
             raise DataError(
                 f"The library in {self.path} has format {version}, from a newer MIL Explorer, and "
                 f"this one reads up to format {VERSION}. Upgrade, or name another folder with "
                 "--home."
             )
+        return version
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The sole right to change the library, among threads and processes. Not re-entrant."""
-        self.check_version()
+        version = self.check_version()
         with self._explained():
-            (self.path / "drafts").mkdir(0o700, parents=True, exist_ok=True)
-            if self.path.stat().st_mode & 0o077:
-                self.path.chmod(0o700)
-            with _lock(self.path / "library.lock"):
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+            with _lock(self.path / _LOCK):
+                (self.path / "drafts").mkdir(0o700, exist_ok=True)
                 self._sweep()
-                if not (marker := self.path / "library.json").exists():
-                    self.write(marker, json.dumps({"format": FORMAT, "version": VERSION}).encode())
+                if version < VERSION:
+                    marker = json.dumps({"format": FORMAT, "version": VERSION}).encode()
+                    with suppress(OSError):  # on a full disk, deleting must still work
+                        self.write(self.path / _MARKER, marker)
                 yield
 
     @contextmanager
@@ -83,21 +105,42 @@ class Folder:
     def put(self, draft: Path, target: Path, durable: bool = True) -> None:
         for parent in reversed(target.relative_to(self.path).parents):
             (self.path / parent).mkdir(0o700, exist_ok=True)
-        draft.replace(target)
+        retried(lambda: draft.replace(target))
         if durable:
             sync(target.parent)
 
     def discard(self, path: Path) -> None:
         """Delete in one step, also on a full disk."""
         with suppress(FileNotFoundError):
-            _remove(path.rename(self._new_draft()))
+            _remove(retried(lambda: path.rename(self._new_draft())))
+
+    def delete(self, folder: Path) -> None:
+        """Delete a data set. Files that are still open go with the first write after they close."""
+        try:
+            folder.with_suffix(DELETED).touch(0o600)
+        except OSError:  # not even room for an empty file
+            self.discard(folder)
+        self._sweep()
+
+    def _version(self) -> int:
+        """Read the format's number, or 0 if there is no sound marker."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            marker = json.loads((self.path / _MARKER).read_bytes())
+            if marker["format"] == FORMAT:
+                return int(marker["version"])
+        return 0
 
     def _new_draft(self) -> Path:
         return self.path / "drafts" / f"milcore-{secrets.token_hex(8)}.draft"
 
     def _sweep(self) -> None:
-        """Remove drafts whose writers have died, which the system shows by freeing their locks."""
-        for draft in (self.path / "drafts").glob("milcore-*"):
+        """Remove deleted data sets, and the drafts of dead writers, whose locks are free."""
+        for marker in (self.path / "data").glob(f"*{DELETED}"):
+            with suppress(OSError):
+                marker.with_suffix("").rename(self._new_draft())
+        for draft in (self.path / "drafts").iterdir():
+            if not _DRAFT.fullmatch(draft.name):
+                continue
             lock = draft.with_suffix(".lock")
             with suppress(Timeout):
                 if lock.exists():
@@ -119,6 +162,15 @@ class Folder:
                 f"The library in {self.path} cannot be written to ({error.strerror or error}). "
                 "Check that folder, or name another with --home."
             ) from error
+
+
+def retried(action: Callable[[], T], attempts: int = 100) -> T:
+    """Call `action`, and again while another program's use of the file makes Windows refuse it."""
+    for _ in range(attempts - 1):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_RETRY_SECONDS)
+    return action()
 
 
 def sync(path: Path) -> None:
@@ -148,7 +200,9 @@ def _lock(path: Path, timeout: float = -1) -> FileLock:
 
 
 def _remove(path: Path) -> None:
+    """Remove a draft. What is still open stays for a later sweep."""
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
     else:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            path.unlink()

@@ -28,7 +28,7 @@ def write_run(run: Run, folder: Path, settings: Mapping[str, Any], name: str) ->
         "test": np.asarray(run.test),
         "scores": run.scores,
         "seconds": run.seconds,
-        "known": dict(run.known),
+        "values": dict(run.known),
         "marks": list(run.data.marks),
         "class_names": run.data.class_names,
         "membership": run.data.membership,
@@ -55,7 +55,8 @@ def read_run(folder: Path, data: Dataset) -> Run:
     A class is recognised by its bags, so `data` may be kept in another library.
     """
     kept, model = read_arrays(folder / "run", mapped=False), load_model(folder / MODEL)
-    scores, known = kept["scores"], kept["known"]
+    # Format 1 stored per-instance values as "known". They are computed again, as defined now.
+    scores, known = kept["scores"], kept.get("values", {})
     names = data.class_names
     if data.y is not None and not data.multilabel:
         labels = data.y[kept["membership"].argmax(axis=0)]
@@ -69,6 +70,12 @@ def read_run(folder: Path, data: Dataset) -> Run:
     if marks != data.marks:  # runs on one `Dataset` share its likeness and its drawn maps
         data = replace(data, marks=marks)
     return Run(data, model, kept["train"], kept["test"], scores, kept["seconds"], known=known)
+
+
+def read_split(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Read the indices of the run's training bags and of its held-out ones."""
+    kept = read_arrays(folder / "run", mapped=False)
+    return kept["train"], kept["test"]
 
 
 def fingerprint(data: Dataset) -> str:

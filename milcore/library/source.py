@@ -2,16 +2,35 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Literal
 
 from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
 from milcore.data.samples import SAMPLES, Sample, load_sample
-from milcore.library.entries import DataEntry
+from milcore.library.entries import DataEntry, digest
+from milcore.library.slides import confined
 from milcore.library.store import Library
 from milcore.models.saving import Saved
 
 Kind = Literal["own", "shared", "offered", "sample"]
+_CUT = "-cut"  # stands between a sample's name and the number of an earlier cut
+
+# Format 1 kept a sample's marks and runs under its name alone. This is `_content_key` of what
+# each name stood for then.
+_FORMAT_1_SAMPLES = {
+    "flowers": "ecb8f0b005f0",
+    "scenes": "d2300b95f021",
+    "scenes-multilabel": "cca0d3ff5b87",
+    "digits": "19deb361eacc",
+    "standard": "547c968ecc2a",
+    "generalised": "547c968ecc2a",
+    "hybrid": "547c968ecc2a",
+    "musk1": "a6499e272dc7",
+    "musk2": "a5847f7f1726",
+    "elephant": "70c137147f5c",
+    "corel": "e19112cfe7e7",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +42,8 @@ class Source:
         name: What an address calls it.
         library: Holds `entry`, and what can be computed again from the data.
         marks: The visitor's own, on data that is not in the visitor's library.
+        earlier_cut: For a sample as it was before it was cut into other regions, that cut's number.
+        slide_folders: If given, slides that lie in none of these folders are withheld.
     """
 
     id: str
@@ -32,6 +53,8 @@ class Source:
     library: Library = field(compare=False)
     entry: DataEntry | None = field(default=None, compare=False)
     marks: tuple[Mark, ...] = ()
+    earlier_cut: int = 0
+    slide_folders: tuple[Path, ...] | None = None
 
     @classmethod
     def of(cls, entry: DataEntry, library: Library, kind: Kind, name: str = "") -> "Source":
@@ -39,13 +62,21 @@ class Source:
 
     @property
     def sample(self) -> Sample | None:
-        return SAMPLES[self.id] if self.entry is None else None
+        return SAMPLES[self._sample_name] if self.entry is None else None
 
     @property
     def title(self) -> str:
         if self.entry is None:
-            return SAMPLES[self.id].title
+            return SAMPLES[self._sample_name].title + ", earlier regions" * bool(self.earlier_cut)
         return self.name.partition("/")[2] if self.kind == "offered" else self.entry.name
+
+    @property
+    def stored_as(self) -> str:
+        """What libraries keep its marks and runs under. For a sample it follows the content."""
+        if self.entry:
+            return self.id
+        name, key = self._sample_name, _content_key(self._sample_name, self.earlier_cut)
+        return name if key == _FORMAT_1_SAMPLES.get(name) else f"{name} {key}"
 
     @property
     def predicts_only(self) -> bool:
@@ -55,23 +86,60 @@ class Source:
     @property
     def data(self) -> Dataset:
         """One copy for all who open it, and none of them changes it."""
-        return _sample(self.id) if self.entry is None and not self.marks else _stored(self)
+        if self.entry or self.marks:
+            return _stored(self)
+        return _sample(self._sample_name, self.earlier_cut)
 
     @property
     def saved(self) -> Saved:
         """The model of a source that `predicts_only`."""
         return _saved(self)
 
+    @property
+    def lasting_marks(self) -> list[tuple[object, ...]]:
+        """All its marks, with each class named as it was added."""
+        return [(*mark[:3], self.lasting_name(mark.label)) for mark in self.data.marks]
+
+    @property
+    def marks_key(self) -> str:
+        """A short name for its set of marks, which is empty if there are none."""
+        return digest(sorted(map(ascii, marks)))[:6] if (marks := self.lasting_marks) else ""
+
     def identity_of(self, key: str) -> tuple[str, str, str]:
-        """What the queue knows this data's run `key` by."""
+        """Return what the queue knows this data's run `key` by."""
         return self.id, self.revision, key
 
     def lasting_name(self, label: str | None) -> str | None:
-        """A class's name as it was added, which renaming does not change."""
+        """Return a class's name as it was added, which renaming does not change."""
         return self.entry.first_names.get(label, label) if self.entry and label else label
 
+    @property
+    def _sample_name(self) -> str:
+        return self.id.removesuffix(f"{_CUT}{self.earlier_cut}")
 
-_sample = cache(load_sample)
+
+def samples(library: Library) -> list[Source]:
+    """List the samples that are installed, each followed by any earlier cut."""
+    found = []
+    for name, sample in SAMPLES.items():
+        if sample.available:
+            found.append(Source(name, "", name, "sample", library))
+            for cut in range(1, getattr(sample, "cuts", 1)):
+                id = f"{name}{_CUT}{cut}"
+                found.append(Source(id, "", id, "sample", library, earlier_cut=cut))
+    return found
+
+
+@cache
+def _sample(name: str, earlier_cut: int) -> Dataset:
+    return load_sample(name, **({"cut": earlier_cut} if earlier_cut else {}))
+
+
+@cache
+def _content_key(name: str, earlier_cut: int) -> str:
+    """Hash what a mark refers to. Features stay out, as their last bits vary between machines."""
+    data = _sample(name, earlier_cut)
+    return digest(data.bag_ids, data.sizes.tolist())[:12]
 
 
 @lru_cache(4)
@@ -85,4 +153,6 @@ def _stored(source: Source) -> Dataset:
         data = replace(source, marks=()).data
         return data.with_marks([*data.marks, *source.marks])
     data = source.library.data(source.id)
+    if source.slide_folders is not None:
+        data = confined(data, source.slide_folders)
     return replace(data, name=source.title) if source.kind == "offered" else data

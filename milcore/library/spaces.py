@@ -50,12 +50,21 @@ class Spaces:
         """It has no folder until its first write. A full server refuses, and displaces nobody."""
         folder = self._guests / sha256(cookie.encode()).hexdigest()[:32]
         if not self.hosted:
-            return Library(folder)
+            return Library(folder, beside=self.owner)
         with suppress(FileNotFoundError):
             os.utime(folder)
         sizes = self._guest_sizes()
         others = sum(sizes.values()) - sizes.get(folder, 0)
-        return Library(folder, max(0, min(GUEST_BYTES, ALL_GUESTS_BYTES - others)))
+        return Library(folder, max(0, min(GUEST_BYTES, ALL_GUESTS_BYTES - others)), self.owner)
+
+    def delete_guests_copies(self, id: str) -> None:
+        """Delete what guests derived from the owner's data set `id`, and their runs on it."""
+        for guest in (Library(folder) for folder in self._guests.iterdir() if folder.is_dir()):
+            for entry in guest.entries():
+                if entry.derived_from == id:
+                    guest.delete(entry.id)
+            if guest.holds_work_on(id):
+                guest.delete(id)
 
     def expire(self) -> None:
         """Remove the temporary spaces whose guests have been away for `GUEST_HOURS`."""

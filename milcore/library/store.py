@@ -5,22 +5,24 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from platformdirs import user_data_path
 
 from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
+from milcore.data.slide_files import SlideFile
 from milcore.data.sources import Upload, name_of
 from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.evaluation.predicting import restore_run
 from milcore.evaluation.run import Run
-from milcore.library import cache, datasets, names, runs
+from milcore.library import cache, datasets, names, runs, slides
+from milcore.library.checked_json import with_checksum
 from milcore.library.entries import (
     ENTRY,
     MARKS,
@@ -28,12 +30,14 @@ from milcore.library.entries import (
     DataEntry,
     Entry,
     RunEntry,
-    as_json,
     digest,
     now,
     seal,
 )
-from milcore.library.folder import Folder, NoRoom, bytes_under
+from milcore.library.folder import DELETED, Folder, NoRoom, bytes_under
+from milcore.library.marks import encode_marks, read_marks
+from milcore.library.predictions import PREDICTIONS, KeptPrediction, read_predictions
+from milcore.library.repair import repair
 from milcore.models.saving import Saved, read_saved
 from milcore.progress import Progress, silent, span
 
@@ -49,36 +53,58 @@ class Library:
     """Any number of threads and processes may use one folder. The first write creates it.
 
     Marks and runs may also be kept for data that lies elsewhere: its `data_id` is then a sample's
-    name, or its id in another library.
+    `Source.stored_as`, or its id in another library.
 
     Args:
+        folder: If it holds other files and no library, a subfolder is used.
         most_bytes: A bound on `size()`. A write that would pass it raises `NoRoom`.
+        beside: A library whose shared data sets are listed with these, and keep their names.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], most_bytes: int | None = None) -> None:
-        self.folder, self.most_bytes = Path(folder).expanduser().absolute(), most_bytes
-        self._disk = Folder(self.folder)
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        most_bytes: int | None = None,
+        beside: "Library | None" = None,
+    ) -> None:
+        self._disk = Folder.at(Path(folder).expanduser().absolute())
+        self.folder, self.most_bytes, self._beside = self._disk.path, most_bytes, beside
 
     def prepare(self) -> None:
         """Create the folder now, and raise `DataError` if it cannot be written to."""
         with self._disk.locked():
             pass
 
-    def add(self, data: Dataset, name: str | None = None, progress: Progress = silent) -> DataEntry:
-        """Keep `data`, replacing nothing. Equal content under no new name is not kept twice."""
+    def add(
+        self,
+        data: Dataset,
+        name: str | None = None,
+        progress: Progress = silent,
+        derived_from: str = "",
+    ) -> DataEntry:
+        """Keep `data`, replacing nothing. Equal content under no new name is not kept twice.
+
+        If the library has a damaged copy of it, that is repaired instead.
+        """
         name = name and names.checked(name)
         self._check_fits(sum(bag.nbytes for bag in data.bags))
         with self._disk.draft() as draft:
-            return self._admit(draft, datasets.write_dataset(data, draft, progress), name)
+            entry = datasets.write_dataset(data, draft, progress)
+            return self._admit(draft, entry.model_copy(update={"derived_from": derived_from}), name)
 
     def with_outcome(self, id: str, outcome: str) -> DataEntry:
-        """The same bags labelled by another column, as an entry with its own marks and runs."""
+        """Label the same bags by another column, as an entry with its own marks and runs."""
         source, home = self._entry(id), self._home(id)
+        wanted = source.family, outcome, source.derived_from
         for entry in (source, *self.entries()):
-            if (entry.family, entry.outcome, entry.damage) == (source.family, outcome, ""):
+            same = (entry.family, entry.outcome, entry.derived_from) == wanted
+            if same and entry.sound(self._home(entry.id)):
                 return entry
+        source.verify(home)
         with self._disk.draft() as draft:
-            return self._admit(draft, datasets.write_relabelled(source, home, outcome, draft))
+            entry = datasets.write_relabelled(source, home, outcome, draft)
+            inherited = {"derived_from": source.derived_from, "slides": source.slides}
+            return self._admit(draft, entry.model_copy(update=inherited))
 
     def add_model(
         self,
@@ -104,15 +130,18 @@ class Library:
                 folder.mkdir(0o700)
             runs.write_run(run, draft / "runs" / key, settings, stem)
             entry = self._admit(draft, entry, name)
-        kept = RunEntry.read(self._home(entry.id) / "runs" / key)  # None if the bags were known
-        sound = kept and kept.sound(self._home(entry.id) / "runs" / key)
-        return entry, kept if sound else self.keep_run(entry.id, key, run, settings, stem)
+        kept = self.keep_run(entry.id, key, run, settings, stem)  # in case the bags were known
+        return entry.model_copy(update={"loaded_run": key}), kept
 
     def entries(self) -> list[DataEntry]:
         """The data sets, oldest first."""
         self._disk.check_version()
         found = (DataEntry.read(f) for f in self.folder.glob("data/*") if _ID.fullmatch(f.name))
         return sorted(filter(None, found), key=lambda entry: entry.added)
+
+    def entry(self, id: str) -> DataEntry | None:
+        """Read the entry with this id, if there is one."""
+        return self._resolved(id)[1]
 
     def find(self, name_or_id: str) -> DataEntry | None:
         """By its id, its name, or else as the last entry that had this name."""
@@ -123,15 +152,16 @@ class Library:
             earlier, key=lambda entry: entry.earlier_names[name], default=None
         )
 
-    def data(self, id: str) -> Dataset:
-        """With its present names and marks. The bags are memory-mapped and read-only."""
+    def data(self, id: str, with_marks: bool = True) -> Dataset:
+        """Open a data set under its present names. The bags are memory-mapped and read-only."""
         entry = self._entry(id)
         if not entry.bags and not entry.damage:
             raise DataError(f"{entry.name} was saved without its bags, so it can only predict.")
         with entry.opened(self._home(id)):
             data = datasets.read_dataset(self._home(id), entry.name)
             data = datasets.with_class_names(data, entry.present_names)
-        return replace(data, marks=self.marks(entry))
+        data = slides.with_slides(data, entry.slides)
+        return replace(data, marks=self.marks(entry) if with_marks else ())
 
     def saved(self, id: str) -> Saved:
         """The model that an entry without bags holds."""
@@ -145,50 +175,63 @@ class Library:
             saved.model = saved.model.renamed(present)
         return replace(saved, class_names=entry.classes)
 
-    def rename(self, id: str, name: str) -> DataEntry:
-        """Links with the old name keep working until another data set takes it."""
-        name = names.checked(name)
+    def rename(self, id: str, name: str | None, classes: Mapping[str, str] = {}) -> DataEntry:
+        """Rename a data set and any of its classes, or else refuse and change nothing.
+
+        Links with the earlier names keep working. Classes may swap their names.
+        """
         with self._disk.locked():
             entry = self._entry(id)
-            if names.free(name, _taken(e for e in self.entries() if e.id != id)) != name:
-                raise DataError(f"The name {name} is taken. Choose another.")
-            earlier = entry.earlier_names | {entry.name: now()}
-            self._amend(self._home(id), entry, name=name, earlier_names=earlier)
+            changes: dict[str, Any] = {}
+            if name is not None and (name := names.checked(name)) != entry.name:
+                if names.free(name, self._taken_names(but=id)) != name:
+                    raise DataError(f"The name {name} is taken. Choose another.")
+                changes["name"] = name
+                changes["earlier_names"] = entry.earlier_names | {entry.name: now()}
+            if (renamed := _renamed_classes(entry, classes)) != entry.first_names:
+                changes["first_names"] = renamed
+                changes["earlier_classes"] = [*entry.earlier_classes, entry.first_names]
+            self._amend(self._home(id), entry, **changes)
             return self._entry(id)
 
     def rename_classes(self, id: str, new: Mapping[str, str]) -> DataEntry:
-        """Call classes as `new` says, in the data, its marks and its runs. Names may be swapped."""
+        """Call classes as `new` says, in the data, its marks and its runs."""
+        return self.rename(id, None, new)
+
+    def set_slides(self, id: str, found: Mapping[str, SlideFile]) -> None:
+        """Record, by bag id, where whole slides lie now."""
         with self._disk.locked():
             entry = self._entry(id)
-            if unknown := [name for name in new if name not in entry.first_names]:
-                raise DataError(f"{entry.name} has no class {listed(unknown)}.")
-            first = {
-                names.checked(new[name]) if new.get(name, name) != name else name: first
-                for name, first in entry.first_names.items()
-            }
-            if len(first) < len(entry.first_names):
-                raise DataError("Two classes would have the same name. Give each its own.")
-            ordered = datasets.class_order(first, entry.multilabel)
-            self._amend(self._home(id), entry, first_names={name: first[name] for name in ordered})
-            return self._entry(id)
+            known = entry.slides | {bag: list(slide) for bag, slide in found.items()}
+            self._amend(self._home(id), entry, slides=known)
 
     def share(self, id: str, on: bool) -> None:
+        """Let guests open a data set, or stop them from opening it and any of its runs."""
         with self._disk.locked():
-            self._amend(self._home(id), self._entry(id), shared=on)
+            entry = self._entry(id)
+            if not entry.shared:
+                self._unshare_runs(id)
+            self._amend(self._home(id), entry, shared=on, shared_for_runs=False)
+            if not on:
+                self._unshare_runs(id)
 
     def delete(self, id: str) -> None:
-        """With its marks and runs, even if it is damaged or the disk is full."""
+        """Delete a data set with its marks and runs, even if it is damaged or the disk is full."""
         with self._disk.locked():
             home = self._home(id)
-            if home.name == id:  # so that a fit still under way is not kept
-                with suppress(OSError):
-                    home.with_suffix(".deleted").touch(0o600)
-            self._disk.discard(home)
+            if home.name == id:
+                self._disk.delete(home)
+            else:
+                self._disk.discard(home)
+
+    def holds_work_on(self, data_id: str) -> bool:
+        """Tell whether marks or runs were ever kept for this data."""
+        return self._home(data_id).is_dir()
 
     def marks(self, data: str | DataEntry) -> tuple[Mark, ...]:
         """Give data of another library as its entry, so that marks follow its renamed classes."""
         home, entry = self._resolved(data)
-        marks = datasets.read_marks(home)
+        marks = read_marks(home, required=bool(entry and entry.bags and home.name == entry.id))
         return datasets.renamed_marks(marks, entry.present_names if entry else {})
 
     def set_marks(self, data: str | DataEntry, marks: Iterable[Mark]) -> None:
@@ -196,7 +239,17 @@ class Library:
             home, entry = self._resolved(data)
             self._check_not_deleted(data if isinstance(data, str) else data.id)
             marks = datasets.renamed_marks(marks, entry.first_names if entry else {})
-            self._write(home / MARKS, as_json(marks))
+            self._write(home / MARKS, encode_marks(marks))
+
+    def predictions(self, id: str) -> list[KeptPrediction]:
+        """List what models have predicted for a data set's bags, oldest first."""
+        return read_predictions(self._home(id))
+
+    def keep_prediction(self, id: str, kept: KeptPrediction) -> None:
+        with self._disk.locked():
+            self._entry(id)
+            path = self._home(id) / PREDICTIONS / f"{digest(kept.key)[:16]}.json"
+            self._write(path, with_checksum(kept.model_dump()))
 
     def keep_run(
         self, data_id: str, key: str, run: Run, settings: Mapping[str, Any], name: str = ""
@@ -211,6 +264,9 @@ class Library:
                 old = RunEntry.read(place := self._home(data_id) / "runs" / key)
                 if old and old.trained_on == entry.trained_on and old.sound(place):
                     return old
+                if old and old.trained_on == entry.trained_on:  # a repair
+                    entry = entry.model_copy(update={"name": old.name, "shared": old.shared})
+                    self._disk.write(draft / ENTRY, entry.dump())
                 self._make_room(bytes_under(draft))
                 self._disk.discard(place)
                 self._disk.put(draft, place)
@@ -234,16 +290,33 @@ class Library:
         with entry.opened(place):
             return runs.read_run(place, data)
 
+    def split_of(self, data_id: str, entry: RunEntry) -> tuple[np.ndarray, np.ndarray]:
+        """Read the indices of a run's training bags and of its held-out ones."""
+        with entry.opened(place := self._home(data_id) / "runs" / entry.key, unread=runs.MODEL):
+            return runs.read_split(place)
+
     def rename_run(self, data_id: str, key: str, name: str) -> None:
         """An empty name takes the name away."""
-        self._amend_run(data_id, key, name=names.tidy(name) and names.checked(name))
+        with self._disk.locked():
+            self._amend_run(data_id, key, name=names.tidy(name) and names.checked(name))
 
     def share_run(self, data_id: str, key: str, on: bool) -> None:
-        self._amend_run(data_id, key, shared=on)
+        """Share a run, or stop. Private data is shared for as long as one of its runs is."""
+        with self._disk.locked():
+            entry = self.entry(data_id)
+            if on and entry and not entry.shared:
+                self._unshare_runs(data_id)  # format 1 left them marked when the data was unshared
+                self._amend_run(data_id, key, shared=True)
+                self._amend(self._home(data_id), entry, shared=True, shared_for_runs=True)
+                return
+            if not on:
+                self._unshare_data_without(data_id, key)
+            self._amend_run(data_id, key, shared=on)
 
     def delete_run(self, data_id: str, key: str) -> None:
         if _KEY.fullmatch(key):
             with self._disk.locked():
+                self._unshare_data_without(data_id, key)
                 self._disk.discard(self._home(data_id) / "runs" / key)
 
     @property
@@ -268,7 +341,7 @@ class Library:
     def _home(self, data_id: str) -> Path:
         """The folder of its marks and runs, and of the data itself if that is kept here."""
         own = self.folder / "data" / data_id
-        if _ID.fullmatch(data_id) and own.is_dir():
+        if _ID.fullmatch(data_id) and own.is_dir() and not own.with_suffix(DELETED).exists():
             return own
         return self.folder / "borrowed" / digest(data_id)
 
@@ -286,24 +359,52 @@ class Library:
 
     def _check_not_deleted(self, data_id: str) -> None:
         own = self.folder / "data" / data_id
-        if _ID.fullmatch(data_id) and own.with_suffix(".deleted").exists() and not own.exists():
+        if _ID.fullmatch(data_id) and own.with_suffix(DELETED).exists():
             raise DataError(_GONE)
 
     def _admit(self, draft: Path, entry: DataEntry, name: str | None = None) -> DataEntry:
-        """Put a finished draft in place, unless the same is there already and sound."""
+        """Put a finished draft in place, unless the same data is there already."""
         with self._disk.locked():
-            entries = self.entries()
-            for old in entries:
-                named = not name or name in (old.name, old.asked, *old.earlier_names)
-                if old.content == entry.content and named and old.sound(self._home(old.id)):
-                    return old
+            homes = {old.id: (old, self._home(old.id)) for old in self.entries()}
             wanted = name or names.tidy(entry.name)[: names.LONGEST].strip() or "data"
-            name = names.free(wanted, _taken(entries))
-            self._disk.write(draft / ENTRY, entry.dump(name=name, asked=wanted))
+            entry = entry.model_copy(
+                update={"name": names.free(wanted, self._taken_names()), "asked": wanted}
+            )
+            repaired = [id for id in homes if repair(self._disk, *homes[id], entry, draft)]
+            if repaired:
+                return self._entry(repaired[0])
+            for old, home in homes.values():
+                named = not name or name in (old.name, old.asked, *old.earlier_names)
+                same = (old.content, old.derived_from) == (entry.content, entry.derived_from)
+                if same and named and old.sound(home):
+                    return old
+            self._disk.write(draft / ENTRY, entry.dump())
+            if entry.bags:
+                self._disk.write(draft / MARKS, encode_marks(read_marks(draft, required=False)))
             shelf, id = self.folder / "data", secrets.token_hex(12)
             self._make_room(bytes_under(shelf, draft) - bytes_under(shelf))  # links cost nothing
             self._disk.put(draft, shelf / id)
             return self._entry(id)
+
+    def _taken_names(self, but: str = "") -> set[str]:
+        shared = [entry for entry in self._beside.entries() if entry.shared] if self._beside else []
+        entries = [entry for entry in self.entries() if entry.id != but]
+        taken = {text for entry in entries + shared for text in (entry.name, entry.id)}
+        return taken.union(*(entry.earlier_names for entry in shared))
+
+    def _unshare_runs(self, data_id: str) -> None:
+        for run in self.runs(data_id):
+            if run.shared and not run.damage:
+                self._amend_run(data_id, run.key, shared=False)
+
+    def _unshare_data_without(self, data_id: str, key: str) -> None:
+        """Make the data private again, if it was shared for the sake of the run `key` alone."""
+        entry = self.entry(data_id)
+        others = (run.shared for run in self.runs(data_id) if run.key != key)
+        if entry and entry.shared_for_runs and not any(others):
+            self._write(
+                self._home(data_id) / ENTRY, entry.dump(shared=False, shared_for_runs=False)
+            )
 
     def _amend(self, folder: Path, entry: Entry, **changes: Any) -> None:
         if entry.damage:
@@ -311,11 +412,10 @@ class Library:
         self._write(folder / ENTRY, entry.dump(**changes))
 
     def _amend_run(self, data_id: str, key: str, **changes: Any) -> None:
-        with self._disk.locked():
-            place = self._home(data_id) / "runs" / key
-            if not (_KEY.fullmatch(key) and (entry := RunEntry.read(place))):
-                raise DataError("That run is no longer in the library. Choose another.")
-            self._amend(place, entry, **changes)
+        place = self._home(data_id) / "runs" / key
+        if not (_KEY.fullmatch(key) and (entry := RunEntry.read(place))):
+            raise DataError("That run is no longer in the library. Choose another.")
+        self._amend(place, entry, **changes)
 
     def _write(self, path: Path, content: bytes) -> None:
         self._make_room(len(content) - (path.stat().st_size if path.exists() else 0))
@@ -338,5 +438,14 @@ class Library:
             )
 
 
-def _taken(entries: Iterable[DataEntry]) -> set[str]:
-    return {text for entry in entries for text in (entry.name, entry.id)}
+def _renamed_classes(entry: DataEntry, new: Mapping[str, str]) -> dict[str, str]:
+    """Return the entry's `first_names` once its classes are called as `new` says."""
+    if unknown := [name for name in new if name not in entry.first_names]:
+        raise DataError(f"{entry.name} has no class {listed(unknown)}.")
+    first = {
+        names.checked(new[name]) if new.get(name, name) != name else name: first
+        for name, first in entry.first_names.items()
+    }
+    if len(first) < len(entry.first_names):
+        raise DataError("Two classes would have the same name. Give each its own.")
+    return {name: first[name] for name in datasets.class_order(first, entry.multilabel)}

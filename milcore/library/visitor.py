@@ -1,16 +1,27 @@
-"""Who sees what: every data set, run and mark reaches a page through this."""
+"""Who may see what. Every page, download and route asks a `Visitor`, at the moment of use."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from milcore.data.samples import SAMPLES
+from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
-from milcore.library.entries import RunEntry
-from milcore.library.source import Source
+from milcore.library.entries import Damaged, DataEntry, RunEntry
+from milcore.library.open_files import release_open_files
+from milcore.library.source import Source, samples
 from milcore.library.spaces import Spaces
 from milcore.library.store import Library
 
 OFFERED = "data-dir/"  # begins the name of what lies under --data-dir
+
+
+class Use(NamedTuple):
+    """What a page or a file is made from: a data set and, if there is a key, one of its runs."""
+
+    source: Source
+    run: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,46 +40,104 @@ class Visitor:
         """The one library that this visitor may write to."""
         return self.spaces.owner if self.guest is None else self.spaces.guest(self.guest)
 
+    def may_use(self, uses: Iterable[Use]) -> bool:
+        """Tell whether all of these are open to this visitor now, as the libraries on disk say."""
+        return all(
+            self._may_open(source) and (not run or run in self.runs(source)) for source, run in uses
+        )
+
     def sources(self) -> list[Source]:
-        """Its own data sets, the shared ones and the samples."""
-        library, owner = self.library, self.spaces.owner
-        found = [Source.of(entry, library, "own") for entry in library.entries()]
-        taken = {source.name for source in found}
-        for entry in () if self.is_owner else owner.entries():
-            if entry.shared:
-                found.append(Source.of(entry, owner, "shared", entry.id * (entry.name in taken)))
-        samples = (name for name, sample in SAMPLES.items() if sample.available)
-        return found + [Source(name, "", name, "sample", owner) for name in samples]
+        """List its own data sets, the shared ones, and the samples."""
+        earlier = self.earlier_cuts()
+        return [source for source in self._sources() if not source.earlier_cut or source in earlier]
+
+    def earlier_cuts(self) -> list[Source]:
+        """List the samples' earlier cuts on which this visitor has marks or runs."""
+        cuts = (source for source in samples(self.spaces.owner) if source.earlier_cut)
+        library = self.library
+        return [source for source in cuts if library.holds_work_on(source.stored_as)]
 
     def offered(self) -> dict[str, Path]:
-        """By name, the files and folders under `--data-dir`, which are read when first opened."""
+        """List by name what lies under `--data-dir`, which is read when it is first opened."""
         root = self.spaces.data_dir
         paths = sorted(root.iterdir()) if root else []
         return {OFFERED + path.name: path for path in paths if not path.name.startswith(".")}
 
-    def source(self, name: str) -> Source | None:
-        """By a name, an id or an earlier name. What is not this visitor's to see does not exist."""
-        sources = self.sources()
-        present = (source for source in sources if name in (source.name, source.id))
-        earlier = (s for s in reversed(sources) if s.entry and name in s.entry.earlier_names)
-        return next(present, None) or next(earlier, None)
+    def source(self, name: str, id: str = "") -> Source | None:
+        """Find a data set by its id, its name, or else as the last that had this name.
+
+        With the start of an `id`, a later data set that has taken the name is never given. What
+        is not this visitor's to see does not exist.
+        """
+        sources = self._sources()
+        present = [source for source in sources if name in (source.name, source.id)]
+        earlier = {s: t for s in sources if s.entry and (t := s.entry.earlier_names.get(name))}
+        named = present + sorted(earlier, key=earlier.__getitem__, reverse=True)
+        if id and not any(source.sample for source in present):
+            meant = [source for source in sources if source.entry and source.id.startswith(id)]
+            if not meant or meant[0] in named or not named:  # else another name was typed over it
+                named = meant
+        return next(iter(named), None)
 
     def runs(self, source: Source) -> dict[str, tuple[RunEntry, Library]]:
-        """By key and oldest first: the runs that the owner shares, then the visitor's own."""
-        found, owner, library = {}, self.spaces.owner, self.library
+        """List by key, oldest first, the runs that the owner shares and then the visitor's own."""
+        found, owner, library, id = {}, self.spaces.owner, self.library, source.stored_as
         if not self.is_owner and source.kind != "own":
-            found = {run.key: (run, owner) for run in owner.runs(source.id) if run.shared}
-        return found | {run.key: (run, library) for run in library.runs(source.id)}
+            found = {run.key: (run, owner) for run in owner.runs(id) if run.shared}
+        return found | {run.key: (run, library) for run in library.runs(id)}
 
     def computed(self, source: Source, key: str) -> Run | None:
-        """The run of a fit with this key. The owner's spares a guest the same computation."""
-        run = self.library.run(source.id, key, source.data)
+        """Open the run of a fit with this key. The owner's spares a guest the same computation."""
+        run = self.library.run(source.stored_as, key, source.data)
         if run is None and not self.is_owner and source.kind != "own":
-            return self.spaces.owner.run(source.id, key, source.data)
+            with suppress(Damaged):
+                return self.spaces.owner.run(source.stored_as, key, source.data)
         return run
 
     def marked(self, source: Source) -> Source:
-        """With this visitor's marks. Data in its own library has them already."""
+        """Add this visitor's marks. Data in its own library has them already."""
         if source.kind == "own":
             return source
-        return replace(source, marks=self.library.marks(source.entry or source.id))
+        return replace(source, marks=self.library.marks(source.entry or source.stored_as))
+
+    def derive(self, source: Source, data: Dataset, name: str) -> DataEntry:
+        """Keep `data`, made from `source`. It is open for only as long as `source` is shared."""
+        entry = source.entry
+        origin = source.id if source.kind == "shared" else entry.derived_from if entry else ""
+        return self.library.add(data, name, derived_from=origin)
+
+    def delete(self, id: str) -> None:
+        """Delete an own data set and all that guests made from it, and free the space."""
+        release_open_files()
+        self.library.delete(id)
+        if self.is_owner:
+            self.spaces.delete_guests_copies(id)
+
+    def _sources(self) -> list[Source]:
+        library, owner = self.library, self.spaces.owner
+        own = (entry for entry in library.entries() if self._is_lent(entry.derived_from))
+        found = [self._own(entry, library) for entry in own]
+        taken = {source.name for source in found}
+        for entry in () if self.is_owner else owner.entries():
+            if entry.shared:
+                found.append(Source.of(entry, owner, "shared", entry.id * (entry.name in taken)))
+        return found + samples(owner)
+
+    def _own(self, entry: DataEntry, library: Library) -> Source:
+        """A guest's own data reaches no slide outside `--data-dir`, whatever paths it holds."""
+        source, root = Source.of(entry, library, "own"), self.spaces.data_dir
+        if self.is_owner or entry.derived_from:
+            return source
+        return replace(source, slide_folders=(root.resolve(),) if root else ())
+
+    def _may_open(self, source: Source) -> bool:
+        if source.kind == "sample":
+            return True
+        if source.kind == "offered":
+            return source.name in self.offered()
+        own = self.library.entry(source.id)
+        return self._is_lent(own.derived_from if own else source.id)
+
+    def _is_lent(self, id: str) -> bool:
+        """Tell whether the owner's data set `id` is shared. An empty id needs nobody's consent."""
+        return not id or bool((entry := self.spaces.owner.entry(id)) and entry.shared)

@@ -1,14 +1,15 @@
 """What a screen is about: its data set, its settings, and the runs that these name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.library.entries import RunEntry
+from milcore.library.entries import Damaged, RunEntry
 from milcore.library.jobs.job import Job
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
@@ -17,10 +18,13 @@ from milcore.library.store import Library
 from milcore.library.visitor import Visitor
 from milcore.models.method import Method
 from milcore.models.positive import default_positive
+from milcore.models.registry import METHODS
 from milcore.ui import work
 from milcore.ui.screen import Screen
-from milcore.ui.settings import Settings, is_pair, query_of
+from milcore.ui.settings import Settings, base_of, is_pair, query_of
 from milcore.ui.tab import change, screen, tab
+
+ABOUT_ONE_METHOD = {"metrics": "m3i", "concepts": "milmpc"}
 
 
 class Shown(NamedTuple):
@@ -34,13 +38,26 @@ class Shown(NamedTuple):
 class Bench:
     """`method` is the sidebar's, or that of a page which is about one method only.
 
-    `on_show` is its run, once the page has asked for it.
+    `on_show` is its run, once the page has asked for it. `damage` says, by key, why kept runs
+    could not be opened.
     """
 
     visitor: Visitor
     settings: Settings
     method: Method
     on_show: Shown | None = None
+    damage: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, visitor: Visitor, source: Source, address: Screen) -> "Bench":
+        base = None
+        if address["base"] and (kept := visitor.runs(source).get(address["base"])):
+            with suppress(Damaged):
+                base = base_of(*kept, source)
+        settings = Settings.read(source, address.query, base)
+        return cls(
+            visitor, settings, METHODS[ABOUT_ONE_METHOD.get(address.page, settings.method.name)]
+        )
 
     @property
     def source(self) -> Source:
@@ -77,18 +94,24 @@ class Bench:
     def trained(self, fit: Fit) -> Shown | None:
         """Its run, if that is in memory or on disk."""
         job = QUEUE.find(fit.identity)
-        if job is None and (run := self.visitor.computed(self.source, fit.key)):
-            job = QUEUE.remember(fit.identity, run)
+        try:
+            if job is None and (run := self.visitor.computed(self.source, fit.key)):
+                job = QUEUE.remember(fit.identity, run)
+        except Damaged as error:
+            self.damage[fit.key] = str(error)
         return Shown(job.result, fit.key) if job and job.result else None
 
     def need(self, method: Method | None = None, stand_in: bool = True) -> Shown | None:
         """As `peek`, or else it is trained or offered. Meanwhile the run before may `stand_in`."""
         method = method or self.method
         fit, keep = self.settings.fit(method), partial(self._keep_when_done, method)
+        tab().fitted.add(fit.key)
         if shown := self.peek(method):
             if shown.key == fit.key and (job := QUEUE.find(fit.identity)):
                 keep(job)
             return shown
+        if fit.key in self.damage:
+            tab().troubles.add(self.damage[fit.key].partition(". ")[0] + ". Training replaces it.")
         before = (
             self.before if stand_in and self.before and self.before.run.method is method else None
         )
@@ -97,49 +120,69 @@ class Bench:
         return Shown(run, fit.key) if run else before
 
     @cached_property
-    def before(self) -> Shown | None:
-        """The run to compare with: the pinned one, or else the one before the last change."""
+    def compared(self) -> Shown | None:
+        """The run that the address names as `before`, if this visitor may see it."""
         key = screen()["before"]
-        job = QUEUE.find(self.source.identity_of(key))
-        return Shown(job.result, key) if job and job.result else self._stored(key)
+        job = QUEUE.find(self.source.identity_of(key)) if key in tab().fitted else None
+        with suppress(Damaged):
+            return Shown(job.result, key) if job and job.result else self._stored(key)
+        return None
+
+    @property
+    def before(self) -> Shown | None:
+        """The run to compare with: the pinned one, or else the one before the last change.
+
+        One of another method counts only if the user chose between them in the list of runs.
+        """
+        chosen = screen()["pinned"] or screen()["run"]
+        if self.compared and (chosen or self.compared.run.method is self.method):
+            return self.compared
+        return None
 
     def adjust(self, changes: Mapping[str, object]) -> None:
-        """From a callback: change settings, and remember the run that was on show."""
-        if not screen()["pinned"] and (shown := self.peek()):
-            change(before=shown.key)
-            if shown.key == (fit := self.settings.fit(self.method)).key:
-                self._keep(fit, shown.run)
+        """Change settings from a callback, and remember the run that was on show."""
+        if not (screen()["pinned"] and self.compared) and (shown := self.peek()):
+            change(before=shown.key, pinned=None)
+            self.keep(shown)
         change(changes, run=None)
 
+    def keep(self, shown: Shown) -> None:
+        """Keep the run of the present settings, even for a guest who had only looked until now."""
+        if shown.key == (fit := self.settings.fit(self.method)).key:
+            tab().fitted.add(fit.key)
+            if not self._is_kept(fit.key):
+                QUEUE.afterwards.submit(_keep, self.visitor.library, fit, tab().troubles, shown.run)
+
     def link(self, entry: RunEntry, page: str | None = None) -> Screen:
-        """To a kept run, on this page or another."""
+        """Return the address of a kept run, on this page or another."""
         there = screen().to(page) if page else screen()
-        return there.but(query_of(entry.settings, self.source), run=entry.key)
+        library = self.kept[entry.key][1] if entry.key in self.kept else self.visitor.library
+        return there.but(query_of(entry, library, self.source), run=entry.key)
+
+    def _is_kept(self, key: str) -> bool:
+        return key in self.kept and not (self.kept[key][0].damage or key in self.damage)
 
     def _stored(self, key: str) -> Shown | None:
         if key not in self.kept:
             return None
-        identity = self.source.identity_of(key)
-        job = QUEUE.find(identity)
+        source, library = self.source, self.kept[key][1]
+        tab().use(source, key)
+        job = QUEUE.find(identity := source.identity_of(key))
         if not (job and job.result):
-            run = self.kept[key][1].run(self.source.id, key, replace(self.source, marks=()).data)
+            run = library.run(source.stored_as, key, replace(source, marks=()).data)
             return Shown(QUEUE.remember(identity, run).result or run, key) if run else None
         return Shown(job.result, key)
 
     def _keep_when_done(self, method: Method, job: Job) -> None:
         """A guest who only looks at what others offer is given no space."""
         passive = not (self.visitor.is_owner or self.source.kind == "own" or screen()["before"])
-        if (job.asked or not passive) and (fit := self.settings.fit(method)).key not in self.kept:
+        if (job.asked or not passive) and not self._is_kept((fit := self.settings.fit(method)).key):
             library = self.visitor.library
             QUEUE.when_done(job, library.folder, partial(_keep, library, fit, tab().troubles))
-
-    def _keep(self, fit: Fit, run: Run) -> None:
-        if fit.key not in self.kept:
-            QUEUE.afterwards.submit(_keep, self.visitor.library, fit, tab().troubles, run)
 
 
 def _keep(library: Library, fit: Fit, troubles: set[str], run: Run) -> None:
     try:
-        library.keep_run(fit.source.id, fit.key, run, fit.settings)
+        library.keep_run(fit.source.stored_as, fit.key, run, fit.settings)
     except DataError as error:
         troubles.add(f"The run could not be kept. {error}")

@@ -1,5 +1,6 @@
 """Download buttons whose files are made only when they are clicked."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -9,17 +10,25 @@ import streamlit as st
 from milcore.evaluation.run import Run
 from milcore.export.overlays import file_name, overlays_zip
 from milcore.export.spreadsheet import to_csv
+from milcore.ui.tab import tab
 from milcore.viz.scale import Scale
 
 MOST_PIXELS = 500_000_000  # in one ZIP of overlays, which is made in memory
+_FILE_SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]{1,6}|[A-Z]{3,4})(?:\.gz)?$")  # not the end of v1.2
 
 
 def offer(label: str, make: Callable[[], str | bytes], name: str, about: str = "") -> None:
-    """A button, with the Markdown `about` beside it."""
+    """Draw a button, with the Markdown `about` beside it. A click checks access again."""
+    permit = tab().permit
+
+    def make_if_permitted() -> str | bytes:
+        permit.check()
+        return make()
+
     button = partial(
         st.download_button,
         label,
-        make,
+        make_if_permitted,
         file_name(name),
         on_click="ignore",
         icon=":material/download:",
@@ -62,4 +71,4 @@ def offer_overlays(label: str, run: Run, quantity: str, scale: Scale, about: str
 
 def stem(run: Run) -> str:
     """How the names of a run's files begin."""
-    return f"{run.data.name.partition('.')[0][:80] or 'data'} {run.method.name}"
+    return f"{_FILE_SUFFIX.sub('', run.data.name)[:80] or 'data'} {run.method.name}"

@@ -2,12 +2,17 @@
 
 import streamlit as st
 
+from milcore.errors import DataError
 from milcore.evaluation.predicting import predictor_of
 from milcore.evaluation.run import Run
+from milcore.export import tables
+from milcore.library.predictions import KeptPrediction
+from milcore.library.source import Source
 from milcore.library.specs.prediction import Prediction
+from milcore.library.specs.spec import json_digest
 from milcore.ui import work
 from milcore.ui.bench import Bench, Shown
-from milcore.ui.tab import screen
+from milcore.ui.tab import screen, tab
 
 UNLABELLED = "unlabelled"  # stands for the data set's own bags without a label
 
@@ -20,10 +25,36 @@ def new_run(bench: Bench, shown: Shown | None) -> Run | None:
     if name == UNLABELLED and shown and bench.data.unlabelled:
         data, files = bench.data.unlabelled, None
     elif files := bench.visitor.source(name):
-        data = files.data
+        data = tab().use(files).data
     else:
         st.warning("The link's new bags are not here. They may have been deleted, or not be yours.")
         return None
     saved = predictor_of(shown.run) if shown else source.saved
     names = source, shown and shown.key, files
-    return work.need(Prediction(names, saved, shown and shown.run, data), "Predicting", "Predict")
+    new = work.need(Prediction(names, saved, shown and shown.run, data), "Predicting", "Predict")
+    if new and files and files.kind == "own":
+        _keep(bench, shown, files, new)
+    return new
+
+
+def _keep(bench: Bench, shown: Shown | None, files: Source, new: Run) -> None:
+    """Keep the predictions with the files, and the run that made them."""
+    source, library = bench.source, bench.visitor.library
+    key = json_digest(source.stored_as, shown and shown.key, new.data.class_names)[:16]
+    if any(kept.key == key for kept in library.predictions(files.id)):
+        return
+    model, query = source.title, bench.settings.query
+    if shown:
+        model, query["run"] = f"{bench.title(shown)}, trained on {source.title}", shown.key
+        bench.keep(shown)
+    table = tables.predictions(new).drop(columns="set", errors="ignore")
+    kept = KeptPrediction(
+        key=key,
+        model=model,
+        query={name: value for name, value in query.items() if value is not None},
+        table=table.astype(object).where(table.notna(), None).to_dict("list"),
+    )
+    try:
+        library.keep_prediction(files.id, kept)
+    except DataError as error:
+        tab().troubles.add(f"The predictions could not be kept. {error}")

@@ -5,14 +5,31 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode
 
 from milcore.evaluation.holdout import SPLIT_CONTROLS
+from milcore.library.entries import DataEntry
+from milcore.library.source import Source
 from milcore.models.registry import offered
 
 # The names that a move to another page takes along.
-CARRIED = {"data", "method", "positive", "run", "before", "pinned"} | {
-    control.url
-    for controls in (*(m.controls for m in offered()), SPLIT_CONTROLS)
-    for control in controls
+CARRIED = {
+    *("data", "id", "marks", "method", "positive", "positive_class"),
+    *("run", "base", "before", "pinned"),
+    *(control.url for method in offered() for control in method.controls),
+    *(control.url for control in SPLIT_CONTROLS),
 }
+_ID_LETTERS = 8  # of an entry's id, in an address: two of 1,000 entries share them once in 8,000
+
+
+def naming(data: Source | DataEntry) -> dict[str, str | None]:
+    """Name a data set in an address. The `id` tells it from any that takes its name later.
+
+    It ends in the number of times that the classes have been renamed, so that the classes which
+    the address names keep their meaning too.
+    """
+    entry = data if isinstance(data, DataEntry) else data.entry
+    if entry is None or (isinstance(data, Source) and data.kind == "offered"):
+        return {"data": data.name, "id": None}
+    renamings = f".{len(entry.earlier_classes)}" if entry.earlier_classes else ""
+    return {"data": data.name, "id": entry.id[:_ID_LETTERS] + renamings}
 
 
 @dataclass(frozen=True)
@@ -29,6 +46,11 @@ class Screen:
     def parse(cls, url: str) -> "Screen":
         path, _, query = url.partition("?")
         return cls(path or "overview", dict(parse_qsl(query, keep_blank_values=True)))
+
+    @classmethod
+    def of(cls, entry: DataEntry, page: str) -> "Screen":
+        """Open an entry that has just been added and, for a saved model, that model's run."""
+        return cls(page).but(naming(entry), run=entry.loaded_run or None)
 
     @property
     def url(self) -> str:

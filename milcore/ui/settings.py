@@ -3,34 +3,57 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from math import isfinite
-from typing import Any
+from threading import Lock
+from typing import Any, NamedTuple
 
-from milcore.evaluation.holdout import SPLIT_CONTROLS
+import numpy as np
+from cachetools import LRUCache, cached
+
+from milcore.evaluation.holdout import SPLIT_CONTROLS, holdout
+from milcore.library.entries import Damaged, RunEntry
 from milcore.library.source import Source
 from milcore.library.specs.fit import Fit
+from milcore.library.store import Library
 from milcore.models.method import Control, Method
 from milcore.models.registry import offered
+from milcore.ui.screen import naming
 
 _SPLIT = {"share": 0.25, "seed": 0}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """By each control's name in an address: its value, and the one that the data opens with.
+class Base(NamedTuple):
+    """What later fits take over from a loaded model, the run `key`, that no control can spell.
 
     Attributes:
-        positive: Of two classes, the index of the positive one; None leaves that to the data.
+        parameters: Those of its `method` that have no control and are not the usual ones.
+        split: As `Fit.split`. It lists the bags, unless `holdout` can draw the same.
     """
+
+    key: str
+    method: str
+    parameters: dict[str, Any]
+    split: dict[str, Any]
+
+    @property
+    def lists_bags(self) -> bool:
+        return "test" in self.split
+
+
+@dataclass(frozen=True)
+class Settings:
+    """By each control's name in an address: its value, and the one that the data opens with."""
 
     source: Source
     method: Method
     values: dict[str, Any]
     usual: dict[str, Any]
+    base: Base | None = None
 
     @classmethod
-    def read(cls, source: Source, query: Mapping[str, str]) -> "Settings":
-        """The valid values of an address, over the suggested ones."""
+    def read(cls, source: Source, query: Mapping[str, str], base: Base | None = None) -> "Settings":
+        """Take the valid values of an address, and the suggested ones for the rest."""
         methods, sample = {method.name: method for method in offered()}, source.sample
         usual: dict[str, Any] = {"positive": None}
         values = dict(usual)
@@ -40,52 +63,88 @@ class Settings:
                 usual[control.url] = first = usual.get(control.url, suggested[control.parameter])
                 values[control.url] = _value(control, query.get(control.url, ""), first)
         if is_pair(source):
-            if sample and sample.positive_class:
-                usual["positive"] = source.data.class_names.index(sample.positive_class)
-            named = {"0": 0, "1": 1, "None": None}
-            values["positive"] = named.get(query.get("positive", ""), usual["positive"])
-        return cls(source, methods.get(query.get("method", "")) or offered()[0], values, usual)
+            places = {name: k for k, name in enumerate(_classes(source))}
+            usual["positive"] = places.get(sample.positive_class or "") if sample else None
+            named = places.get(query.get("positive_class", ""), usual["positive"])
+            by_position = {"0": 0, "1": 1, "None": None}
+            values["positive"] = by_position.get(query.get("positive", ""), named)
+        method = methods.get(query.get("method", "")) or offered()[0]
+        return cls(source, method, values, usual, base)
 
     @property
     def positive(self) -> int | None:
+        """Of two classes, the index of the positive one. None leaves that to the data."""
         return self.values["positive"]
 
     @property
     def query(self) -> dict[str, str | None]:
         """The data, the method and its main settings, and any other that is not the usual one."""
-        main = {control.url for control in self.method.controls if not control.advanced}
-        return {"data": self.source.name, "method": self.method.name} | {
-            name: spelled(value) if name in main or value != self.usual[name] else None
-            for name, value in self.values.items()
-        }
+        source, main = self.source, {c.url for c in self.method.controls if not c.advanced}
+        query = naming(source) | {"method": self.method.name}
+        for name, value in self.values.items():
+            query[name] = spelled(value) if name in main or value != self.usual[name] else None
+        query["positive_class"] = None
+        if query["positive"] and self.positive is not None:
+            query |= {"positive": None, "positive_class": _classes(source)[self.positive]}
+        marks = "" if source.predicts_only else source.marks_key
+        return query | {"base": self.base.key if self.base else None, "marks": marks or None}
 
     def parameters(self, method: Method) -> dict[str, Any]:
         chosen = {control.parameter: self.values[control.url] for control in method.controls}
         if method.takes_positive and self.positive is not None:
             chosen["positive_class"] = self.source.data.class_names[self.positive]
-        return _suggested(self.source, method) | chosen
+        inherited = self.base.parameters if self.base and self.base.method == method.name else {}
+        return _suggested(self.source, method) | inherited | chosen
 
     def but(self, control: Control, value: Any) -> "Settings":
         return replace(self, values=self.values | {control.url: value})
 
     def fit(self, method: Method) -> Fit:
         split = {control.parameter: self.values[control.url] for control in SPLIT_CONTROLS}
-        return Fit(self.source, method.name, self.parameters(method), split)
+        if self.base and self.base.lists_bags:
+            split = self.base.split
+        return Fit(self.source, method.name, self.parameters(method), split, bool(self.base))
 
 
-def query_of(kept: Mapping[str, Any], source: Source) -> dict[str, str]:
-    """The part of an address that spells the settings which were kept with a run."""
-    query, parameters = {"method": kept.get("method", "")}, kept.get("parameters", {})
+@cached(LRUCache(256), lambda run, library, source: (source.id, run.key), Lock())
+def base_of(run: RunEntry, library: Library, source: Source) -> Base:
+    """Find what later fits must take over from a loaded model, or from a run that continues one."""
+    parameters = {}
+    for method in (each for each in offered() if each.name == run.method):
+        usual, given = _suggested(source, method), run.settings.get("parameters", {})
+        fixed = usual.keys() - {"positive_class", *(c.parameter for c in method.controls)}
+        parameters = {name: v for name, v in given.items() if name in fixed and v != usual[name]}
+    split = run.settings.get("split") or _as_split(source, *library.split_of(source.id, run))
+    return Base(run.key, run.method, parameters, split)
+
+
+def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str | None]:
+    """Spell a kept run's settings as a part of an address."""
+    kept, query = run.settings, dict[str, str | None](base=None, marks=None)
+    query["method"], parameters = kept.get("method", ""), kept.get("parameters", {})
+    split = kept.get("split", {})
+    if run.is_loaded or kept.get("inherits"):
+        with suppress(Damaged):  # opening the run says so
+            base = base_of(run, library, source)
+            split, query["base"] = (
+                base.split,
+                run.key if base.parameters or base.lists_bags else None,
+            )
     own = [c for method in offered() if method.name == query["method"] for c in method.controls]
-    for controls, given in ((own, parameters), (SPLIT_CONTROLS, kept.get("split", {}))):
+    for controls, given in ((own, parameters), (SPLIT_CONTROLS, split)):
         query |= {c.url: spelled(given[c.parameter]) for c in controls if c.parameter in given}
     if "positive_class" in parameters:
-        name = str(parameters["positive_class"])
-        classes = (
-            list(source.entry.first_names.values()) if source.entry else source.data.class_names
-        )
-        query["positive"] = str(classes.index(name) if name in classes else None)
+        name = positive_of(run, source)
+        query |= {"positive_class": name, "positive": None if name else "None"}
     return query
+
+
+def positive_of(run: RunEntry, source: Source) -> str | None:
+    """Return the present name of the class that a kept run was given as positive."""
+    given = run.settings.get("parameters", {}).get("positive_class")
+    if given is None:
+        return None
+    return source.entry.present_names.get(str(given)) if source.entry else str(given)
 
 
 def is_pair(source: Source) -> bool:
@@ -96,8 +155,23 @@ def is_pair(source: Source) -> bool:
 
 
 def spelled(value: Any) -> str:
-    """Exactly, so that it reads back as the same number."""
+    """Write a value exactly, so that it reads back as the same number."""
     return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _classes(source: Source) -> list[str]:
+    return source.entry.classes if source.entry else source.data.class_names
+
+
+def _as_split(source: Source, train: np.ndarray, test: np.ndarray) -> dict[str, Any]:
+    """Find the sidebar's settings that hold out these bags, or else list the bags."""
+    shares, seeds = (control.choices for control in SPLIT_CONTROLS)
+    nearest = sorted(shares, key=lambda share: abs(share - len(test) / len(source.data)))[:2]
+    for share, seed in [tuple(_SPLIT.values()), *product(nearest, seeds)]:
+        drawn = holdout(source.data, share, int(seed))
+        if np.array_equal(drawn[0], np.sort(train)) and np.array_equal(drawn[1], np.sort(test)):
+            return {"share": share, "seed": seed}
+    return {"train": train.tolist(), "test": test.tolist()}
 
 
 def _suggested(source: Source, method: Method) -> dict[str, Any]:
@@ -105,7 +179,7 @@ def _suggested(source: Source, method: Method) -> dict[str, Any]:
 
 
 def _value(control: Control, text: str, usual: Any) -> Any:
-    """One of its choices, or another number of their kind."""
+    """Read one of its choices, or another number of their kind."""
     for choice in control.choices:
         if spelled(choice) == text:
             return choice

@@ -6,21 +6,14 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from milcore.data.samples import OPENING_SAMPLE
-from milcore.data.sources import resolve_under
 from milcore.errors import DataError
-from milcore.library.source import Source
-from milcore.library.specs.load import Offer
-from milcore.library.visitor import Visitor
-from milcore.models.registry import METHODS
 from milcore.paths import APP_ROOT
-from milcore.ui import sidebar, work
+from milcore.ui import sidebar
 from milcore.ui.ahead import stand_by, work_ahead
-from milcore.ui.bench import Bench, Shown
+from milcore.ui.bench import ABOUT_ONE_METHOD, Bench, Shown
 from milcore.ui.charts import caption_charts
-from milcore.ui.screen import Screen
-from milcore.ui.settings import Settings
-from milcore.ui.tab import Tab, change, screen, tab
+from milcore.ui.links import resolve_address
+from milcore.ui.tab import screen, tab
 from milcore.ui.text import link, md
 from milcore.ui.web import FOLDER
 
@@ -35,7 +28,6 @@ PAGES = {
     "model": "Model",
     "learn": "Learn",
 }
-_ABOUT_ONE_METHOD = {"metrics": "m3i", "concepts": "milmpc"}
 
 
 class PageEnd(Exception):
@@ -56,12 +48,12 @@ def main() -> None:
     address, notice = st.container(key="address"), st.container(key="notice")
     bench = None
     with notice, _guarded(name):
-        bench = None if name == "learn" else _bench(here)
+        bench = None if name == "learn" else resolve_address()
     with address:
         here.publish(list(PAGES))
     if name != "learn":
         with st.sidebar, _guarded(name):
-            sidebar.controls(here.visitor, bench, name in _ABOUT_ONE_METHOD)
+            sidebar.controls(here.visitor, bench, name in ABOUT_ONE_METHOD)
     st.session_state.entered = bench
     with _guarded(name):
         chosen.run()
@@ -95,7 +87,8 @@ def enter_with_data() -> Bench:
         st.info(f"{md(bench.source.title)} has no bags, so it can only predict, on the {model}.")
         raise PageEnd
     if bench.data.y is None:
-        st.info(f"{md(bench.source.title)} has no labels. A model can label it, on the Model page.")
+        model = link("Model page", screen().to("model"))
+        st.info(f"{md(bench.source.title)} has no labels. Its predictions are on the {model}.")
         raise PageEnd
     return bench
 
@@ -107,50 +100,6 @@ def require_run(bench: Bench) -> Shown:
     if shown is None:
         raise PageEnd
     return shown
-
-
-def _bench(here: Tab) -> Bench | None:
-    """Also spells the address out, so that it means the same to whoever opens it."""
-    visitor, given = here.visitor, here.screen
-    if (source := _source(visitor, given["data"] or OPENING_SAMPLE)) is None:
-        return None
-    source = visitor.marked(source)
-
-    def bench_now() -> Bench:
-        settings = Settings.read(source, screen().query)
-        method = METHODS[_ABOUT_ONE_METHOD.get(given.page, settings.method.name)]
-        return Bench(visitor, settings, method)
-
-    bench = bench_now()
-    runs = {key: entry for key, (entry, _) in bench.kept.items()}
-    key = given["run"]
-    if given.to("overview").query.keys() <= {"data"}:  # a saved model opens on its own run
-        key = next((k for k, run in runs.items() if "split" not in run.settings), "")
-    if key in runs and not runs[key].damage:
-        here.screen = bench.link(runs[key])
-        bench = bench_now()
-    elif key:
-        st.warning("The link's run is not here, so this is what its settings give.")
-        change(run=None)
-    query = bench.settings.query
-    here.screen = Screen(given.page).but({**query, **screen().query, **query})  # these names first
-    return bench
-
-
-def _source(visitor: Visitor, name: str) -> Source | None:
-    if source := visitor.source(name):
-        return source
-    root, library = visitor.spaces.data_dir, visitor.spaces.offered
-    if root and (path := visitor.offered().get(name)):
-        offer = Offer.of(resolve_under(root, path.name), library)
-        entry = work.need(offer, f"Reading {md(path.name)}", "Try again")
-        return Source.of(entry, library, "offered", name) if entry else None
-    hint = "" if visitor.is_owner else " If it is yours, first open the link that milcore printed."
-    st.warning(
-        f"There is no data set named {md(name[:80])} here. It may have been deleted, or it is not "
-        f"shared.{hint} Choose another in the sidebar."
-    )
-    return None
 
 
 @contextmanager

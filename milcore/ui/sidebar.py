@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from milcore.data.wording import counted
 from milcore.evaluation.holdout import SPLIT_CONTROLS, has_own_split
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.visitor import OFFERED, Visitor
@@ -67,12 +68,16 @@ def controls(visitor: Visitor, bench: Bench | None, one_method: bool) -> None:
         for control in method.controls:
             if control.advanced:
                 _setting(bench, control)
-        if has_own_split(bench.data):
+        if (base := bench.settings.base) and base.lists_bags:
+            held = counted(len(base.split["test"]), "bag")
+            st.caption(f"The split is that of the loaded model, which holds out {held}.")
+            st.button("Draw another split", on_click=bench.adjust, args=({"base": None},))
+        elif has_own_split(bench.data):
             st.caption("The data says which bags are held out.")
         else:
             for control in SPLIT_CONTROLS:
                 _setting(bench, control)
-        usual = dict.fromkeys(bench.settings.values)
+        usual = dict.fromkeys([*bench.settings.values, "positive_class", "base"])
         st.button("Reset settings", on_click=bench.adjust, args=(usual,), width="stretch")
 
 

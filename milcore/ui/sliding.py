@@ -53,6 +53,7 @@ class Sliding(Generic[T]):
             name = json_digest(common, self.scene, settings.fit(bench.method).key)[:16]
             offered[name] = partial(self._preview, settings, encode)
             others.append({"at": at, "name": name, "near": steps == 1 and works_ahead()})
+        here.previews.permit = here.permit
         here.previews.offered, here.previews.turn = offered, here.turn
         name = json_digest(common, self.scene_now or self.scene, bench.on_show.key)[:16]
         return {"address": here.previews.address, "name": name, "others": others}

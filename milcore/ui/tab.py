@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from time import sleep
 
 import streamlit as st
-from streamlit import runtime
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from milcore.library.visitor import Visitor
+from milcore.library.source import Source
+from milcore.library.visitor import Use, Visitor
+from milcore.ui.access import Permit, spaces, visitor_of
+from milcore.ui.adapter import runtime
 from milcore.ui.previews import Previews
 from milcore.ui.screen import Screen
-from milcore.ui.server import visitor_of
 from milcore.ui.web import component
 
 _address = component("address")
@@ -29,6 +29,8 @@ class Tab:
         watched: By its label, the work whose progress is on show.
         asked: The labels of the work that was started with a button, by its identity.
         troubles: What went wrong off the page, and has yet to be said.
+        uses: The data and the runs that this run of the script has drawn from.
+        fitted: The keys of the fits that it has shown, whether or not they have been kept yet.
     """
 
     visitor: Visitor
@@ -44,10 +46,23 @@ class Tab:
     cancelled: set[Hashable] = field(default_factory=set)
     troubles: set[str] = field(default_factory=set)
     previews: Previews = field(default_factory=Previews)
+    uses: list[Use] = field(default_factory=list)
+    fitted: set[str] = field(default_factory=set)
 
     @property
     def open(self) -> bool:
-        return not runtime.exists() or runtime.get_instance().is_active_session(self.session)
+        return runtime.is_connected(self.session)
+
+    @property
+    def permit(self) -> Permit:
+        """What anything that this page offers must check when it is fetched."""
+        return Permit(self.visitor, self.uses)
+
+    def use(self, source: Source, run: str = "") -> Source:
+        """Note that the page draws from `source` and, if a key is given, from that kept run."""
+        if Use(source, run) not in self.uses:
+            self.uses.append(Use(source, run))
+        return source
 
     def watches(self, identity: Hashable) -> bool:
         return any(identity == one for one, _ in list(self.watched.values())) and self.open
@@ -63,7 +78,7 @@ class Tab:
         if self.just_arrived:
             self.screen, self.arrival, self.leaving = Screen(page, query), arrival, None
             self.choices_made += 1
-        self.turn += 1
+        self.turn, self.uses = self.turn + 1, []
 
     def publish(self, pages: list[str]) -> None:
         """Write the screen into the address bar, and send the browser on if it is `leaving`."""
@@ -78,7 +93,7 @@ class Tab:
             "turn": self.turn,
         }
         _address(data=data, key="address bar")
-        if self.leaving and runtime.exists():
+        if self.leaving and runtime.has_server():
             pause = st.empty()
             for _ in range(40):  # the browser's answer ends this run
                 sleep(0.05)
@@ -93,9 +108,8 @@ class Tab:
 
 def tab() -> Tab:
     if "tab" not in st.session_state:
-        context = get_script_run_ctx()
-        session = context.session_id if context else secrets.token_hex()
-        st.session_state.tab = Tab(visitor_of(st.context.cookies), session)
+        visitor = visitor_of(st.context.cookies, spaces())
+        st.session_state.tab = Tab(visitor, runtime.session_id() or secrets.token_hex())
     return st.session_state.tab
 
 

@@ -13,6 +13,8 @@ from starlette.routing import Route
 from milcore.data.dataset import Dataset
 from milcore.data.images.decoding import encode
 from milcore.errors import DataError
+from milcore.ui.access import Permit
+from milcore.ui.tab import tab
 from milcore.viz.overlay import bare, thumbnail
 
 _PATH, _SIDE = "/thumbnail", 112
@@ -22,18 +24,18 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_shown: TTLCache[str, ReferenceType[Dataset]] = TTLCache(10_000, _LIFETIME)
+_shown: TTLCache[str, tuple[ReferenceType[Dataset], Permit]] = TTLCache(10_000, _LIFETIME)
 _lock = Lock()
 
 
 def thumbnails_of(data: Dataset) -> str | None:
-    """For a tab that may see `data`: the address to add "/bag" or "/bag/instance" to."""
+    """Return the URL prefix of the thumbnails of `data`. Add "/bag" or "/bag/instance"."""
     if data.pictures is None:
         return None
     tokens = st.session_state.setdefault("thumbnail tokens", WeakKeyDictionary())
     token = tokens.setdefault(data, secrets.token_urlsafe(24))
     with _lock:
-        _shown[token] = ref(data)
+        _shown[token] = ref(data), tab().permit
     return f"{_PATH}/{token}"
 
 
@@ -41,7 +43,8 @@ def _thumbnail(request: Request) -> Response:
     bag, instance = request.path_params["bag"], request.path_params.get("instance")
     with _lock:
         known = _shown.get(request.path_params["token"])
-    if (data := known() if known else None) is None or data.pictures is None:
+    data = known[0]() if known and known[1].allows(request) else None
+    if data is None or data.pictures is None:
         return Response(status_code=403)
     if bag >= len(data) or (instance or 0) >= len(data.bags[bag]):
         return Response(status_code=404)

@@ -56,7 +56,7 @@ def _picture(pictures: Pictures, i):
         "colour": pictures.image(i).mean(axis=(0, 1)),
         "boxes": pictures.boxes(i),
         "credit": pictures.credit(i),
-        "patches": patches and [patches.subject.mean(), np.abs(patches.codes).mean()],
+        "patches": patches and [np.abs(patches.codes).mean()],
     }
 
 

@@ -1,5 +1,6 @@
 """Data and runs to keep, and ways to compare what comes back."""
 
+import os
 from dataclasses import fields, replace
 from functools import cache
 
@@ -71,11 +72,24 @@ def contents(library):
             continue
         data = library.data(entry.id)
         runs = {
-            run.key: (run.name, run.shared, library.run(entry.id, run.key, data).scores.sum())
+            run.key: (
+                run.name,
+                run.shared and entry.shared,
+                library.run(entry.id, run.key, data).scores.sum(),
+            )
             for run in library.runs(entry.id)
         }
         seen[entry.name] = (entry.shared, data.y.tolist(), data.marks, data.bags[-1].sum(), runs)
     return seen, library.marks("scenes"), [run.key for run in library.runs("scenes")]
+
+
+def flip(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 0x80
+    path.write_bytes(content)
+
+
+HARMS = {"emptied": lambda path: path.write_bytes(b""), "lost": os.remove, "flipped": flip}
 
 
 def files_under(folder):

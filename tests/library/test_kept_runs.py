@@ -160,7 +160,8 @@ def test_two_models_of_the_same_bags_share_a_data_set(library, tmp_path):
     for method in BOTH:
         save_run(trained(method), tmp_path / f"{method}.milcore")
         entry, _ = library.add_model(tmp_path / f"{method}.milcore")
-    assert library.entries() == [entry]
+    assert [one.id for one in library.entries()] == [entry.id]
+    assert entry.loaded_run == library.runs(entry.id)[1].key
     assert [run.method for run in library.runs(entry.id)] == BOTH
 
 

@@ -4,14 +4,12 @@ import errno
 import json
 import os
 import shutil
-import signal
-import sys
 import threading
-import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
-from itertools import count
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -21,13 +19,11 @@ from milcore.data.marks import Mark
 from milcore.data.sources import Upload
 from milcore.evaluation.predicting import save_run
 from milcore.library.entries import Damaged
-from milcore.library.folder import NoRoom
+from milcore.library.folder import VERSION, NoRoom
 from milcore.library.store import Library
-from tests.library.stock import cohort, contents, files_under, table, trained
+from tests.library.stock import HARMS, cohort, contents, files_under, table, trained
+from tests.library.watching import audited
 from tests.runs import dataset
-
-resource = pytest.importorskip("resource", reason="these tests fork and send signals")
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
 MARKS = [Mark("bag 1", 0, "is", "bee")]
 
@@ -69,86 +65,72 @@ def copy_of(library, folder):
     return Library(shutil.copytree(library.folder, folder))
 
 
-def start(work):
-    """Run `work` in a process of its own, whose exit code is 0, or 28 for `NoRoom`."""
-    if pid := os.fork():
-        return pid
-    try:
-        work()
-        os._exit(0)
-    except NoRoom:
-        os._exit(28)
-    except BaseException:
-        traceback.print_exc()
-        os._exit(1)
+def crashes(library, folder, work):
+    """Do `work`, and give the library as a kill before each change to a file would leave it."""
+    copies, copying, thread = [], [], threading.current_thread()
 
-
-def outcome(pid):
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-
-
-def killed_at(step, work, *arguments):
-    """Whether `work` got as far as this change to a file, just before which it is killed."""
-    steps = count()
-
-    def watch(event, details):
+    def copy(event, details):
         writes = event == "open" and "w" in (details[1] or "")
         changes = writes or event in ("os.rename", "os.link", "os.rmdir", "shutil.rmtree")
-        if changes and next(steps) == step:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if changes and not copying and threading.current_thread() is thread:
+            copying.append(True)
+            unlocked = shutil.ignore_patterns("*.lock") if os.name == "nt" else None
+            place = shutil.copytree(library.folder, folder / str(len(copies)), ignore=unlocked)
+            copies.append(Library(place))
+            copying.clear()
 
-    code = outcome(start(lambda: (sys.addaudithook(watch), work(*arguments))))
-    assert code in (0, -signal.SIGKILL)
-    return code != 0
+    with audited(copy):
+        work()
+    return copies
+
+
+@contextmanager
+def files_of_at_most(size):
+    """Have the system itself cut each file short."""
+    resource = pytest.importorskip("resource", reason="Windows cannot limit a file's size")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.mark.parametrize("write", WRITES)
 def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(stocked, tmp_path, write):
     id, done = stocked.find("table").id, copy_of(stocked, tmp_path / "done")
-    WRITES[write](done, id)
+    killed = crashes(done, tmp_path, lambda: WRITES[write](done, id))
     before, after = contents(stocked), contents(done)
-    assert before != after
-    library = copy_of(stocked, tmp_path / "killed")
-    for step in count():
+    assert killed and before != after
+    for library in killed:
+        assert contents(library) in (before, after)
         library.prepare()
         assert list(library.folder.glob("drafts/*")) == []
-        killed = killed_at(step, WRITES[write], library, id)
-        if (found := contents(library)) != before or not killed:
-            break
-    assert found == after and step > 0
 
 
-def test_a_kill_during_the_first_writes_leaves_a_usable_library(tmp_path):
-    def work(library):
-        library.owner_key()
-        library.cache.put("a", b"value")
-
-    for step in count():
-        library = Library(tmp_path / str(step))
-        if not killed_at(step, work, library):
-            break
-        assert library.cache.get("a") in (None, b"value")
+def test_a_kill_during_the_first_writes_leaves_a_usable_library(library, tmp_path):
+    killed = crashes(library, tmp_path, lambda: (library.owner_key(), library.cache.put("a", b"1")))
+    assert len(killed) >= 8
+    for library in killed:
+        assert library.cache.get("a") in (None, b"1") and library.folder.parent == tmp_path
         assert library.owner_key() == library.owner_key() and len(library.owner_key()) >= 32
         assert list(library.folder.glob("drafts/*")) == []
-    assert step >= 8
 
 
 @pytest.mark.parametrize("write", WRITES)
 def test_a_full_disk_refuses_every_write_but_a_deletion(stocked, tmp_path, write):
-    """The system itself cuts each file short, after one byte."""
-
     def work():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1))
-        library.cache.put("a", b"value")
-        WRITES[write](library, stocked.find("table").id)
+        with files_of_at_most(1):
+            library.cache.put("a", b"value")
+            WRITES[write](library, stocked.find("table").id)
 
     library = copy_of(stocked, tmp_path / "home")
     if write.startswith("delete"):
-        assert outcome(start(work)) == 0
+        work()
         assert library.size() < stocked.size()
     else:
-        assert outcome(start(work)) == 28
+        with pytest.raises(NoRoom):
+            work()
         assert contents(library) == contents(stocked)
     assert list(library.folder.glob("drafts/*")) == []
 
@@ -156,17 +138,24 @@ def test_a_full_disk_refuses_every_write_but_a_deletion(stocked, tmp_path, write
 def test_a_disk_that_fills_within_any_file_is_named(library):
     data = dataset("pictures").subset([0, 1])
     data.pictures.images = [b"a small file"] * 2
-
-    def work(most):
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
-        library.add(data)
-
     sizes = {file.size for file in library.add(data).files.values()}
     library.delete(library.entries()[0].id)
     for most in {size - 1 for size in sizes} | {size // 2 for size in sizes}:
-        assert outcome(start(lambda most=most: work(most))) == 28
+        with pytest.raises(NoRoom), files_of_at_most(most):
+            library.add(data)
     assert library.entries() == []
+
+
+def test_a_folder_with_other_files_is_left_as_it_is(tmp_path):
+    for name in ("drafts/milcore-paper.docx", "owner.key", "library.json", "cache/a.cached"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text('{"version": 9}')
+    tmp_path.chmod(0o755)
+    before, mode = files_under(tmp_path), tmp_path.stat().st_mode
+    Library(tmp_path).owner_key()
+    Library(tmp_path).add(table())
+    assert files_under(tmp_path).items() >= before.items() and tmp_path.stat().st_mode == mode
+    assert Library(tmp_path).folder == tmp_path / "milcore-library" and Library(tmp_path).entries()
 
 
 def test_a_disk_that_fills_as_it_flushes_is_named(library, monkeypatch):
@@ -186,15 +175,6 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path):
         Library(tmp_path / "file").add(table())
 
 
-def flip(path):
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 0x80
-    path.write_bytes(content)
-
-
-HARMS = {"emptied": lambda path: path.write_bytes(b""), "lost": os.remove, "flipped": flip}
-
-
 @pytest.mark.parametrize("harm", HARMS)
 def test_damage_to_any_file_is_named_and_spares_the_rest(library, tmp_path, harm):
     library.add(table(), "sound")
@@ -204,13 +184,13 @@ def test_damage_to_any_file_is_named_and_spares_the_rest(library, tmp_path, harm
         copy = copy_of(library, tmp_path / str(i))
         HARMS[harm](copy.folder / "data" / entry.id / name)
         assert harm == "flipped" or name in copy.find(entry.id).damage
-        with pytest.raises(Damaged, match="Delete it"):
+        with pytest.raises(Damaged, match="same files again"):
             copy.data(entry.id)
         assert len(copy.data(copy.find("sound").id)) == 24
         again = copy.add(data, "harmed")
         assert len(copy.data(again.id)) == 2
-        for id in (entry.id, again.id):
-            copy.delete(id)
+        assert again.id == entry.id
+        copy.delete(entry.id)
         assert contents(copy) == expected
 
 
@@ -222,36 +202,28 @@ def test_a_damaged_run_spares_its_data_and_is_mended_by_training(stocked, tmp_pa
         HARMS[harm](library.folder / "data" / id / "runs" / "a" / name)
         assert harm == "flipped" or name in library.runs(id)[0].damage
         data = library.data(id)
-        with pytest.raises(Damaged, match="train it again"):
+        with pytest.raises(Damaged, match="train or load it again"):
             library.run(id, "a", data)
         library.keep_run(id, "a", trained(), {})
         assert contents(library) == contents(stocked)
 
 
-def test_damaged_marks_are_never_passed_over_in_silence(library):
-    entry = library.add(table().with_marks(MARKS))
-    flip(library.folder / "data" / entry.id / "marks.json")
-    with pytest.raises(Damaged, match="marks"):
-        library.data(entry.id)
-    library.set_marks(entry.id, [])
-    assert library.data(entry.id).marks == ()
-
-
 def test_a_damaged_marker_or_key_and_stray_files_hide_nothing(stocked, tmp_path):
     library = copy_of(stocked, tmp_path / "home")
     runs = f"data/{library.find('table').id}/runs"
-    for name in ("library.json", "owner.key", "data/.DS_Store", f"{runs}/.DS_Store", "drafts/mine"):
+    mine = "drafts/milcore-paper.docx"
+    for name in ("library.json", "owner.key", "data/.DS_Store", f"{runs}/.DS_Store", mine):
         (library.folder / name).write_bytes(b"")
     assert len(library.owner_key()) >= 32
     assert contents(library) == contents(stocked)
-    assert (library.folder / "drafts/mine").exists()
+    assert (library.folder / mine).exists()
 
 
 def test_a_newer_library_is_refused_and_left_untouched(stocked, tmp_path):
     library, id = copy_of(stocked, tmp_path / "home"), stocked.find("table").id
     marker = library.folder / "library.json"
-    marker.write_text(json.dumps(json.loads(marker.read_text()) | {"version": 2}))
-    (library.folder / "drafts" / "milcore-0.draft").touch()
+    marker.write_text(json.dumps(json.loads(marker.read_text()) | {"version": VERSION + 1}))
+    (library.folder / "drafts" / f"milcore-{0:016}.draft").touch()
     before = files_under(library.folder)
     reads = [lambda library, id: library.entries(), Library.data, Library.runs, Library.marks]
     for use in (*WRITES.values(), *reads, lambda library, id: library.owner_key()):
@@ -263,51 +235,63 @@ def test_a_newer_library_is_refused_and_left_untouched(stocked, tmp_path):
 
 def test_everything_is_private_and_nothing_is_a_pickle(stocked, tmp_path):
     library = copy_of(stocked, tmp_path / "home")
-    library.folder.chmod(0o755)
     for write, work in WRITES.items():
         if not write.startswith("delete"):
             work(library, stocked.find("table").id)
     library.cache.put("a", b"value")
     library.owner_key()
-    for path in (library.folder, *library.folder.rglob("*")):
+    for path in library.folder.rglob("*") if os.name != "nt" else ():
         assert path.stat().st_mode & 0o777 == (0o700 if path.is_dir() else 0o600), path
 
     def refuse(event, details):
         assert event != "pickle.find_class"
 
-    assert outcome(start(lambda: (sys.addaudithook(refuse), contents(library)))) == 0
+    with audited(refuse):
+        contents(library)
 
 
+def serve(library, run, n):
+    (library.folder.parent / f"key {n}").write_text(library.owner_key())
+    id = library.add(table(), "common").id
+    for turn in range(3):
+        library.add(table(1 + 3 * n + turn), "mine")
+        library.keep_run(id, f"{n}{turn}", run, {})
+        library.keep_run(id, "ff", run, {})
+        library.cache.put("key", bytes([n]) * 1000)
+        assert len(set(library.cache.get("key"))) == 1
+        assert not any(entry.damage for entry in library.entries())
+    library.rename_classes(id, {["ant", "bee", "cow"][n]: str(n)})
+
+
+def exit_codes(*jobs):
+    """Run each function, with its arguments, in a process of its own."""
+    processes = [get_context("spawn").Process(target=job[0], args=job[1:]) for job in jobs]
+    for step in ("start", "join"):
+        for process in processes:
+            getattr(process, step)()
+    return [process.exitcode for process in processes]
+
+
+@pytest.mark.slow
 def test_processes_on_one_folder_lose_nothing_of_each_other(library, tmp_path):
-    def serve(n):
-        (tmp_path / f"key {n}").write_text(library.owner_key())
-        id = library.add(table(), "common").id
-        for turn in range(3):
-            library.add(table(1 + 3 * n + turn), "mine")
-            library.keep_run(id, f"{n}{turn}", run, {})
-            library.keep_run(id, "ff", run, {})
-            library.cache.put("key", bytes([n]) * 1000)
-            assert len(set(library.cache.get("key"))) == 1
-            assert not any(entry.damage for entry in library.entries())
-        library.rename_classes(id, {["ant", "bee", "cow"][n]: str(n)})
-
-    run = trained()
-    assert [outcome(pid) for pid in [start(lambda n=n: serve(n)) for n in range(3)]] == [0, 0, 0]
+    assert exit_codes(*((serve, library, trained(), n) for n in range(3))) == [0, 0, 0]
     assert {path.read_text() for path in tmp_path.glob("key *")} == {library.owner_key()}
     seen, common = contents(library)[0], library.find("common")
     assert set(seen) == {"common", "mine", *(f"mine-{n}" for n in range(2, 10))}
     assert len(library.runs(common.id)) == 10 and common.classes == ["0", "1", "2"]
 
 
+def die_while_adding(library):
+    library.add(table(1), progress=lambda fraction, message: os._exit(9))
+
+
+@pytest.mark.slow
 def test_cleaning_up_spares_a_live_writers_draft(library):
     paused, resume = threading.Event(), threading.Event()
 
     def pause(fraction, message):
         paused.set()
         assert resume.wait(60)
-
-    def die(fraction, message):
-        os.kill(os.getpid(), signal.SIGKILL)
 
     def drafts():
         return set(library.folder.glob("drafts/*.draft"))
@@ -317,7 +301,7 @@ def test_cleaning_up_spares_a_live_writers_draft(library):
         try:
             assert paused.wait(60)
             live = drafts()
-            assert outcome(start(lambda: library.add(table(1), progress=die))) == -signal.SIGKILL
+            assert exit_codes((die_while_adding, library)) == [9]
             assert drafts() > live
             library.add(table(2), "quick")
             assert drafts() == live

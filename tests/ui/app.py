@@ -9,7 +9,6 @@ from milcore.library.jobs.queue import QUEUE
 from milcore.paths import APP_ROOT
 from milcore.ui.bench import Bench
 from milcore.ui.screen import Screen
-from milcore.ui.settings import Settings
 from milcore.ui.tab import Tab
 
 _TEXTS = ("markdown", "caption", "info", "warning", "error", "subheader")
@@ -81,15 +80,14 @@ class App:
 
     def bench(self):
         visitor = self.tab.visitor
-        source = visitor.marked(visitor.source(self.screen["data"]))
-        settings = Settings.read(source, self.screen.query)
-        return Bench(visitor, settings, settings.method)
+        source = visitor.source(self.screen["data"], self.screen["id"][:8])
+        return Bench.of(visitor, visitor.marked(source), self.screen.to("overview"))
 
     @property
     def run(self):
         """The run that the address names, if it has been trained."""
         bench = self.bench()
         if key := self.screen["run"]:
-            return bench.kept[key][1].run(bench.source.id, key, bench.data)
+            return bench.kept[key][1].run(bench.source.stored_as, key, bench.data)
         job = QUEUE.find(bench.settings.fit(bench.method).identity)
         return job and job.result

@@ -55,7 +55,7 @@ def test_the_sidebar_takes_the_settings_of_a_loaded_model_until_one_is_moved(ope
         "method": "milmpc",
         "nc": "4",
         "svm_C": "7.5",
-        "positive": "0",
+        "positive_class": "class 0",
         "max_instances": "3",
     }
     assert app.screen.query.items() >= expected.items() and "standardize=False" in app.text

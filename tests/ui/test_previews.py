@@ -5,14 +5,16 @@ from starlette.testclient import TestClient
 
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.specs.fit import Fit
+from milcore.library.visitor import Visitor
+from milcore.ui.access import Permit
 from milcore.ui.previews import ROUTES, Previews
 
 get = TestClient(Starlette(routes=ROUTES)).get
 
 
-def test_only_a_living_tabs_token_leads_to_what_it_was_offered():
+def test_only_a_living_tabs_token_leads_to_what_it_was_offered(spaces):
     previews = Previews(offered={"next": lambda: {"cards": [1]}, "slow": lambda: None})
-    address = previews.address
+    previews.permit, address = Permit(Visitor(spaces), []), previews.address
     assert get(f"{address}next").json() == {"cards": [1]}
     assert get(f"{address}slow").status_code == get(f"{address}other").status_code == 204
     assert get(f"{Previews().address}next").status_code == 403

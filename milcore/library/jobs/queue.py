@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Condition, Thread
 from typing import Any
+from weakref import WeakSet
 
 from cachetools import LRUCache
 from joblib import cpu_count
@@ -27,6 +28,8 @@ class JobQueue:
         self._ended: LRUCache[Hashable, Job] = LRUCache(KEPT_BYTES, _weight)
         self._spare: LRUCache[Hashable, Job] = LRUCache(SPARE_JOBS)
         self._lanes: set[Lane] = set()
+        self._workers: WeakSet[Worker] = WeakSet()
+        self._forgotten = 0  # counts the calls of `forget`
         self.afterwards = ThreadPoolExecutor(1)  # runs each job's `then`
 
     def find(self, identity: Hashable) -> Job | None:
@@ -105,6 +108,25 @@ class JobQueue:
             waiting = self._in(job.lane, "queued")
             return waiting.index(job) + 1 if job in waiting else 0
 
+    def forget(self) -> None:
+        """Drop the results that may hold bags, and end each worker once it is idle."""
+        with self._changed:
+            self._spare.clear()
+            for identity, job in list(self._ended.items()):
+                if job.lane != "umap":
+                    del self._ended[identity]
+            self._forgotten += 1
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        """End the worker processes and their children, as the server stops."""
+        with self._changed:
+            for job in self._in("long", "queued") + self._in("umap", "queued"):
+                self._end(job, ("cancelled", None))
+            workers = list(self._workers)
+        for worker in workers:
+            worker.kill()
+
     def _in(self, lane: Lane, state: str) -> list[Job]:
         jobs = (job for job in self._active.values() if (job.lane, job.state) == (lane, state))
         return sorted(jobs, key=lambda job: not job.watched)
@@ -119,10 +141,18 @@ class JobQueue:
                 job.unwanted.set()
 
     def _serve(self, lane: Lane) -> None:
-        worker = None
+        worker, forgotten = None, self._forgotten
         while True:
+            if forgotten != self._forgotten:
+                forgotten = self._forgotten
+                if worker and lane == "long":
+                    worker.close()
             with self._changed:
-                job = self._changed.wait_for(lambda: self._in(lane, "queued"))[0]
+                if not (queued := self._in(lane, "queued")):
+                    if forgotten == self._forgotten:
+                        self._changed.wait()
+                    continue
+                job = queued.pop(0)
                 if job.watchers and not (job.asked or job.watched):  # a slider has moved on
                     self._end(job, ("cancelled", None))
                     continue
@@ -134,6 +164,8 @@ class JobQueue:
                     state, given = perform(spec, job.report, job.unwanted.is_set)
                 else:
                     worker = worker if worker and worker.alive else Worker()
+                    with self._changed:
+                        self._workers.add(worker)
                     threads = max(1, cpu_count() // min(sharing, _WIDTHS[lane]))
                     state, given = worker.run(job, threads)
                 outcome = state, spec.received(given) if state == "done" else given

@@ -6,7 +6,8 @@ import pickle
 import signal
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from time import monotonic
+from threading import Thread
+from time import monotonic, sleep
 
 import psutil
 from joblib.externals.loky.backend.context import get_context
@@ -17,6 +18,7 @@ from milcore.library.jobs.job import Job, Message, perform
 
 _GRACE = 3.0  # seconds for a cancelled job to stop by itself, before its process is ended
 _QUIET = 0.1  # seconds between reports of progress
+_WATCH = 0.5  # seconds between a worker's checks that the server is still there
 STOPPED = (
     "The process that did this work stopped unexpectedly, perhaps for lack of memory. "
     "Nothing else was lost. Try again, or reduce the data under Advanced."
@@ -30,7 +32,7 @@ class Worker:
         # Unlike multiprocessing's spawn, loky does not run the app's script again in the child.
         context = get_context("loky")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, os.getpid()), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -60,16 +62,36 @@ class Worker:
             self.close()
             return ("cancelled", None) if deadline else ("failed", DataError(STOPPED))
 
+    def kill(self) -> None:
+        if self.alive:
+            _kill_with_children(self._process.pid)
+
     def close(self) -> None:
+        self.kill()
         self._pipe.close()
-        with suppress(psutil.NoSuchProcess):
-            for child in psutil.Process(self._process.pid).children(recursive=True):
-                child.terminate()  # those that run folds
-        self._process.terminate()
         self._process.join()
 
 
-def _serve(pipe: Connection) -> None:
+def _kill_with_children(pid: int) -> None:
+    """Kill a worker, after the processes that run its folds."""
+    with suppress(psutil.NoSuchProcess):
+        worker = psutil.Process(pid)
+        for child in worker.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.terminate()  # a resource tracker ignores this, and cleans up before it ends
+        worker.kill()
+
+
+def _end_with(server: psutil.Process) -> None:
+    """Wait until the server has gone, however it ended, and then end this worker."""
+    with suppress(psutil.NoSuchProcess):
+        while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
+            sleep(_WATCH)
+    _kill_with_children(os.getpid())
+
+
+def _serve(pipe: Connection, server: int) -> None:
+    Thread(target=_end_with, args=(psutil.Process(server),), daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
     multiprocessing.current_process().daemon = False  # or joblib would not spread its folds
     if hasattr(os, "nice"):
@@ -90,3 +112,4 @@ def _serve(pipe: Connection) -> None:
                 with threadpool_limits(order[1]):
                     pipe.send(perform(order[0], report, pipe.poll))
             del order
+    _kill_with_children(os.getpid())

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from milcore.evaluation.effort import fit_cost
 from milcore.evaluation.holdout import has_own_split, holdout
 from milcore.evaluation.run import Run, train_run
@@ -18,17 +20,23 @@ from milcore.progress import Progress
 _FITS_PER_REMOVAL = 6  # taking a bag apart costs about as much as training on this many
 # Per method, the work that this process's last fit can share with the next, as a slider moves.
 _MEMORIES: dict[str, dict[str, Any]] = {}
-_MOST_REMEMBERED = 500 * 1024**2
+_MOST_REMEMBERED = 1536 * 1024**2  # of a fit's estimated memory; a slide cohort's is about 0.5 GB
 
 
 @dataclass(frozen=True, eq=False)
 class Fit(Spec[Run]):
-    """`split` holds the arguments of `holdout`."""
+    """One model, trained on one split of a data set with its present marks.
+
+    Attributes:
+        split: The arguments of `holdout`, or else the bags' indices as `train` and `test`.
+        inherits: Whether it continues a loaded model, in ways that no control can spell.
+    """
 
     source: Source
     method: str
     parameters: dict[str, Any]
     split: dict[str, Any]
+    inherits: bool = False
     automatic = 5.0
 
     @cached_property
@@ -38,11 +46,10 @@ class Fit(Spec[Run]):
     @cached_property
     def key(self) -> str:
         """Its name among the data's runs. Renaming the data or its classes leaves it as it is."""
-        data, lasting = self.source.data, self.source.lasting_name
-        parameters = self.settings["parameters"]
-        marks = [(*mark[:3], lasting(mark.label)) for mark in data.marks]
-        split = None if has_own_split(data) else self.split
-        return json_digest(self.source.id, self.method, parameters, split, marks)[:16]
+        source, parameters = self.source, self.settings["parameters"]
+        split = None if has_own_split(source.data) and "test" not in self.split else self.split
+        marks = source.lasting_marks
+        return json_digest(source.stored_as, self.method, parameters, split, marks)[:16]
 
     @property
     def identity(self) -> Hashable:
@@ -59,10 +66,14 @@ class Fit(Spec[Run]):
             "parameters": parameters,
             "split": self.split,
             "marks": marks,
+            "marks_key": self.source.marks_key,
+            "inherits": self.inherits,
         }
 
     @cached_property
     def _sides(self) -> tuple[Any, Any]:
+        if "test" in self.split:
+            return np.array(self.split["train"], int), np.array(self.split["test"], int)
         return holdout(self.source.data, **self.split)
 
     def cost(self) -> Cost:
@@ -106,6 +117,11 @@ class TrustChecks(Spec[Trust]):
         hollow = self.trained.data.subset([])
         hollow.marks = self.trained.data.marks
         return vars(self) | {"trained": replace(self.trained, data=hollow)}
+
+
+def forget_shared_work() -> None:
+    """Drop what fits keep for the next one, which refers to their bags."""
+    _MEMORIES.clear()
 
 
 def _without_data(run: Run) -> Run:

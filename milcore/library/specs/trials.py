@@ -5,7 +5,6 @@ import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,7 @@ from milcore.library.specs.spec import Spec, json_digest
 from milcore.models.cost import Cost
 from milcore.paths import DASK_VARIABLE
 from milcore.progress import Progress, portion
-
-_RELEASE = version("mil-explorer")
+from milcore.version import VERSION
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,7 @@ class Trials(Spec[list[Trial]]):
     def _rows(self) -> dict[Any, str]:
         """For each method or cell, a name for all that its trials depend on."""
         source = self.source
-        shared = _RELEASE, source.id, source.revision, source.marks, vars(self.procedure)
+        shared = VERSION, source.stored_as, source.revision, source.marks, vars(self.procedure)
         return {
             name: json_digest(
                 shared, type(sweep.model), sweep.model.get_params() | {**setting}, name

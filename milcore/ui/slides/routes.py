@@ -11,6 +11,7 @@ from starlette.routing import Route
 from milcore.data.images.decoding import encode
 from milcore.data.slide_files import SlideFile
 from milcore.errors import DataError
+from milcore.ui.access import Permit
 
 PATH = "/slide"
 PIECE = 512  # pixels along the side of a piece. At level k, each stands for 2**k of the slide's.
@@ -21,15 +22,16 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_slides: TTLCache[str, SlideFile] = TTLCache(10_000, LIFETIME)
+_slides: TTLCache[str, tuple[SlideFile, Permit]] = TTLCache(10_000, LIFETIME)
 _lock = Lock()
 
 
-def token_for(slide: SlideFile, earlier: str | None = None) -> str:
-    """A token for one visitor who may see `slide`. Their `earlier` one is renewed if it fits."""
+def token_for(slide: SlideFile, permit: Permit, earlier: str | None = None) -> str:
+    """Issue a token for one tab's view of `slide`. Its `earlier` one is renewed if that fits."""
     with _lock:
-        token = earlier if earlier and _slides.get(earlier) == slide else secrets.token_urlsafe(24)
-        _slides[token] = slide
+        known = _slides.get(earlier or "")
+        token = earlier if earlier and known and known[0] == slide else secrets.token_urlsafe(24)
+        _slides[token] = slide, permit
     return token
 
 
@@ -41,9 +43,10 @@ def top_level(slide: SlideFile) -> int:
 def _piece(request: Request) -> Response:
     token, level, column, row = request.path_params.values()
     with _lock:
-        slide = _slides.get(token)
-    if slide is None:
+        known = _slides.get(token)
+    if known is None or not known[1].allows(request):
         return Response(status_code=403)
+    slide = known[0]
     if level > top_level(slide):
         return Response(status_code=404)
     step = 2**level

@@ -2,25 +2,42 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import streamlit as st
+from PIL import Image
 
-from milcore.data.pictures import Pictures
-from milcore.data.tiles import slide_tiles
+from milcore.data.pictures import Pictures, ThinnedPictures
+from milcore.data.slide_files import SlideFile
+from milcore.data.tiles import TilePictures, slide_tiles
 from milcore.ui.slides import routes
+from milcore.ui.tab import screen, tab
+from milcore.ui.text import link, md
 from milcore.viz.overlay import OPACITY, bare, data_uri
 from milcore.viz.scale import Scale
 
 _FOLDER = Path(__file__).parent
 _TOKENS = "slide tokens"
+_OVERVIEW_SIDE = 1024  # pixels of the picture that shows until the first pieces arrive
+_thumbnail = lru_cache(4)(SlideFile.thumbnail)
 
 
 def has_slide(pictures: Pictures | None, i: int) -> bool:
-    """Whether bag i's slide file is at hand, so that `slide_viewer` can show it."""
+    """Tell whether bag i's slide file is at hand, so that `slide_viewer` can show it."""
     tiles = slide_tiles(pictures, i)
     return bool(tiles and tiles.slide and tiles.slide.at_hand)
+
+
+def warn_if_slide_missing(pictures: Pictures | None, i: int) -> None:
+    """Say why bag i, which had a slide, is shown without it."""
+    if (tiles := slide_tiles(pictures, i)) and tiles.slide and not tiles.slide.at_hand:
+        there = link("Data page", screen().to("data"))
+        st.warning(
+            f"The slide {md(Path(tiles.slide.path).name)} has been moved, replaced or deleted, so "
+            f"this is its thumbnail. The data's owner can give its new place on the {there}."
+        )
 
 
 def slide_viewer(
@@ -36,15 +53,12 @@ def slide_viewer(
     chosen: int = -1,
     opacity: float = OPACITY,
 ) -> None:
-    """Draw bag i with its (n_i,) values. `names` are its tiles', if not their positions.
-
-    This lets the visitor fetch the slide's tissue, so call it only for one who may see it.
-    """
+    """Draw bag i with its (n_i,) values. `names` are its tiles', if not their positions."""
     tiles = slide_tiles(pictures, i)
     assert tiles and tiles.slide, "ask has_slide first"
     slide, values = tiles.slide, np.asarray(values, dtype=float)
     tokens = st.session_state.setdefault(_TOKENS, {})
-    tokens[slide.path] = routes.token_for(slide, tokens.get(slide.path))
+    tokens[slide.path] = routes.token_for(slide, tab().permit, tokens.get(slide.path))
     rank = values if scale.quantity.shape == "order" else -values
     identity = f"{i} {Path(slide.path).name}"
     data = {
@@ -55,7 +69,7 @@ def slide_viewer(
         "width": slide.width,
         "height": slide.height,
         "microns": slide.microns,
-        "overview": data_uri(bare(pictures, i, 1024)),
+        "overview": data_uri(_overview(pictures, i, slide)),
         "boxes": _packed(tiles.boxes, "<f4"),
         "values": _packed(values, "<f4"),
         "colours": _packed(np.rint(255 * scale.rgba(values)), "u1"),
@@ -75,6 +89,14 @@ def slide_viewer(
 
     mount = st.components.v2.component("slide_viewer", js=js, css=css)
     mount(data=data, key=key, on_picked_change=picked, on_expired_change=lambda: None)
+
+
+def _overview(pictures: Pictures, i: int, slide: SlideFile) -> Image.Image:
+    """Draw the whole slide small. A bag whose slide was attached later has no picture of it."""
+    every = pictures.whole if isinstance(pictures, ThinnedPictures) else pictures
+    if isinstance(every, TilePictures) and every.thumbnails[i] is not None:
+        return bare(pictures, i, _OVERVIEW_SIDE)
+    return _thumbnail(slide, _OVERVIEW_SIDE)
 
 
 def _packed(array: np.ndarray, dtype: str) -> str:

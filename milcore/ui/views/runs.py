@@ -14,8 +14,8 @@ from milcore.library.spaces import GUEST_HOURS
 from milcore.library.visitor import Visitor
 from milcore.models.registry import METHODS
 from milcore.ui.bench import Bench, Shown
-from milcore.ui.screen import Screen
-from milcore.ui.settings import Settings, query_of
+from milcore.ui.screen import Screen, naming
+from milcore.ui.settings import Settings, positive_of, query_of
 from milcore.ui.tab import screen
 from milcore.ui.text import md, size
 
@@ -23,12 +23,16 @@ _LISTED = 60
 
 
 def opening(visitor: Visitor, source: Source, page: str) -> Screen:
-    """A data set, with the settings of its latest run."""
-    there = Screen(page, {"data": source.name})
-    runs = [entry for entry, _ in visitor.runs(source).values() if not entry.damage]
-    if not runs or "split" not in runs[-1].settings:  # a saved model's run opens by itself
-        return there
-    return there.but(query_of(runs[-1].settings, source))
+    """Return the address of a data set's latest run, or of its predictions if it has only those."""
+    there = Screen(page).but(naming(source))
+    runs = [kept for kept in visitor.runs(source).values() if not kept[0].damage]
+    if not runs:
+        predicted = page != "data" and visitor.library.predictions(source.id)
+        return there.to("model", view="predictions") if predicted else there
+    entry, library = runs[-1]
+    if entry.is_loaded or entry.settings.get("inherits"):  # their settings need the data opened
+        return there.but(run=entry.key)
+    return there.but(query_of(entry, library, source))
 
 
 def described(entry: RunEntry, source: Source) -> str:
@@ -42,10 +46,20 @@ def described(entry: RunEntry, source: Source) -> str:
         for c in method.controls
         if c.parameter in given and (not c.advanced or given[c.parameter] != usual.get(c.url))
     ]
-    if (split := kept.get("split")) and split != {"share": usual["held_out"], "seed": 0}:
+    if (positive := positive_of(entry, source)) and positive != _usual_positive(source):
+        words.append(f"{positive} positive")
+    if "test" in (split := kept.get("split") or {}):
+        words.append("the loaded model's split")
+    elif split and split != {"share": usual["held_out"], "seed": 0}:
         words.append(f"{split['share']:.0%} held out, split {split['seed']}")
-    words += [counted(kept["marks"], "mark")] if kept.get("marks") else []
+    if kept.get("marks"):
+        which = f" ({key[:3]})" if (key := kept.get("marks_key")) else ""
+        words.append(counted(kept["marks"], "mark") + which)
     return f"{method.title} {', '.join(words)}"
+
+
+def _usual_positive(source: Source) -> str | None:
+    return source.sample.positive_class if source.sample else None
 
 
 def headline(scores: Mapping[str, float]) -> str:
@@ -66,7 +80,12 @@ def run_list(bench: Bench) -> None:
         st.markdown(words, help=f"Always giving the commonest answer scores {majority:.0%}.")
     entries = [entry for entry, _ in bench.visitor.runs(bench.source).values() if not entry.damage]
     if rows := [_row(bench, entry, shown) for entry in entries[: -_LISTED - 1 : -1]]:
-        st.html(f'<nav class="runs" aria-label="Runs"><p>Runs</p><div>{"".join(rows)}</div></nav>')
+        title = "Runs"
+        if len(entries) > 1:
+            title = f"Runs <small>{len(entries):,}, latest first</small>"
+        st.html(
+            f'<nav class="runs" aria-label="Runs"><p>{title}</p><div>{"".join(rows)}</div></nav>'
+        )
 
 
 def _row(bench: Bench, entry: RunEntry, shown: Shown | None) -> str:
@@ -74,9 +93,10 @@ def _row(bench: Bench, entry: RunEntry, shown: Shown | None) -> str:
     pinned = bool(here["pinned"]) and here["before"] == entry.key
     pin = here.but(before=None, pinned=None) if pinned else here.but(before=entry.key, pinned=1)
     there = bench.link(entry).but({"before": shown.key} if shown and not here["pinned"] else {})
+    title = f"{entry.name}: {words}" if entry.name else words
     current = " aria-current=true" * bool(shown and shown.key == entry.key)
     return (
-        f'<span><a href="./{escape(there.url)}" title="{escape(words)}"{current}>'
+        f'<span><a href="./{escape(there.url)}" title="{escape(title)}"{current}>'
         f"<span>{escape(entry.name or words)}</span><b>{headline(entry.scores)}</b></a>"
         f'<a class="pin" href="./{escape(pin.url)}" aria-pressed="{str(pinned).lower()}" '
         f'title="Compare other runs with this one">pin</a></span>'

@@ -1,7 +1,6 @@
 """The visitor's library: every data set and run, to open, rename, share and delete."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import urljoin
@@ -13,11 +12,11 @@ from milcore.errors import DataError
 from milcore.library.entries import DataEntry, RunEntry
 from milcore.library.source import Source
 from milcore.library.visitor import Visitor
+from milcore.ui.access import address_for_guests
 from milcore.ui.bench import Bench
 from milcore.ui.bound import bound
 from milcore.ui.choices import one_page
 from milcore.ui.screen import Screen
-from milcore.ui.server import address_for_guests
 from milcore.ui.tab import change, go, screen, tab
 from milcore.ui.text import link, md, size
 from milcore.ui.views.runs import described, headline, opening, space_note
@@ -37,7 +36,7 @@ def show(visitor: Visitor, bench: Bench | None) -> None:
     for source in one_page(sources[::-1], 8, "sets"):
         assert source.entry
         _data_set(visitor, source, source.entry)
-    if bench and (runs := library.runs(bench.source.id)):
+    if bench and (runs := library.runs(bench.source.stored_as)):
         st.subheader(f"Runs on {md(bench.source.title)}", anchor=False)
         for entry in one_page(runs[::-1], 8, "runs"):
             _run(bench, entry)
@@ -46,17 +45,22 @@ def show(visitor: Visitor, bench: Bench | None) -> None:
 def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
     library, runs = visitor.library, visitor.library.runs(entry.id)
     facts = [counted(entry.bags, "bag") if entry.bags else "a model without bags"]
-    facts += [listed(entry.classes, 4), counted(len(runs), "run")]
+    predictions = len(library.predictions(entry.id))
+    facts += [listed(entry.classes, 4)] * bool(entry.classes)
+    facts += [counted(len(runs), "run")] * bool(runs or not predictions)
+    facts += [f"predicted by {counted(predictions, 'model')}"] * bool(predictions)
     facts += [size(entry.bytes + sum(run.bytes for run in runs))]
     there = opening(visitor, source, "overview" if entry.bags else "model")
 
     def delete() -> None:
-        library.delete(entry.id)
+        visitor.delete(entry.id)
         if screen()["data"] in (entry.name, entry.id):
             go(Screen("data", {"tab": "library"}))
 
     with _row(f"set {entry.id}"):
         about = f":red[{md(entry.damage)}]" if entry.damage else f":gray[{md(' · '.join(facts))}]"
+        if predictions and runs:
+            about += f" · {link('Predictions', Screen.of(entry, 'model').but(view='predictions'))}"
         st.markdown(f"**{link(md(entry.name), there)}**  \n{about}", width="stretch")
         if not entry.damage:
             with st.popover("Rename"), st.form(f"rename {entry.id} {entry.revision}", border=False):
@@ -67,7 +71,10 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
                 st.form_submit_button("Rename", on_click=_tried(_rename, visitor, entry, key))
             if visitor.is_owner:
                 share = partial(library.share, entry.id)
-                _sharing(entry.id, entry.shared, share, Screen("overview", {"data": entry.id}), "")
+                also = " It is shared for as long as one of its runs is." * entry.shared_for_runs
+                _sharing(
+                    entry.id, entry.shared, share, Screen("overview", {"data": entry.id}), also
+                )
         _deleting(entry.id, f"{md(entry.name)} and its {counted(len(runs), 'run')}", delete)
 
 
@@ -79,16 +86,14 @@ def _run(bench: Bench, entry: RunEntry) -> None:
     there = bench.link(entry, "overview").but(before=None, pinned=None)
 
     def rename() -> None:
-        library.rename_run(source.id, entry.key, st.session_state[f"name {key}"])
+        library.rename_run(source.stored_as, entry.key, st.session_state[f"name {key}"])
 
     def share(on: bool) -> None:
-        if on and source.kind == "own":
-            library.share(source.id, True)
-        library.share_run(source.id, entry.key, on)
+        library.share_run(source.stored_as, entry.key, on)
 
     def delete() -> None:
-        library.delete_run(source.id, entry.key)
-        change({name: None for name in ("run", "before") if screen()[name] == entry.key})
+        library.delete_run(source.stored_as, entry.key)
+        change({name: None for name in ("run", "base", "before") if screen()[name] == entry.key})
 
     with _row(f"run {key}"):
         about = f":red[{md(entry.damage)}]" if entry.damage else f":gray[{md(' · '.join(facts))}]"
@@ -102,7 +107,7 @@ def _run(bench: Bench, entry: RunEntry) -> None:
                     source.entry is None or source.kind != "own" or source.entry.shared
                 )
                 name = source.id if source.kind == "own" else source.name
-                also = " This shares its data set too." * (source.kind == "own")
+                also = " While it is shared, so is its data set." * (source.kind == "own")
                 _sharing(key, shared, share, there.but(data=name), also)
         _deleting(key, "this run", delete)
 
@@ -114,13 +119,7 @@ def _row(key: str) -> Any:
 def _rename(visitor: Visitor, entry: DataEntry, key: str) -> None:
     state, library = st.session_state, visitor.library
     classes = {name: state[f"{key} {k}"] for k, name in enumerate(entry.classes)}
-    if state[key] != entry.name:
-        library.rename(entry.id, state[key])
-    if any(old != new for old, new in classes.items()):
-        renamed = library.rename_classes(entry.id, classes)
-        for k in screen().numbers("positive", 2) if screen()["data"] == entry.name else ():
-            with suppress(ValueError):  # the order of the classes may have changed
-                change(positive=renamed.classes.index(classes[entry.classes[k]].strip()))
+    library.rename(entry.id, state[key], classes)
 
 
 def _sharing(key: str, on: bool, store: Callable[[bool], None], there: Screen, also: str) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from milcore.data.dataset import Dataset
 from milcore.data.labels.classes import Candidate
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
@@ -42,7 +43,7 @@ def show(bench: Bench) -> None:
             for name in data.left_out_names[:8]:
                 if st.button(f"Put {md(name)} back", help="Makes a second data set that has it."):
                     title = f"{source.title[:40]} with {name[:20]}"
-                    _open(partial(library.add, data.with_feature(name), title))
+                    open_derived(bench, data.with_feature(name), title)
     if not (others := [one for one in data.candidates if one.name != data.outcome]):
         return
     with st.expander(f"Label the bags by another column ({len(others)} could be the outcome)"):
@@ -56,13 +57,18 @@ def show(bench: Bench) -> None:
                     _open(partial(library.with_outcome, source.id, name))
                 else:
                     title = f"{source.title[:40]}-{name[:20]}"
-                    _open(partial(library.add, data.with_outcome(name), title))
+                    open_derived(bench, data.with_outcome(name), title)
 
 
-def _open(add: Callable[[], DataEntry]) -> None:
+def open_derived(bench: Bench, data: Dataset, name: str, page: str = "data") -> None:
+    """From a page's body, keep `data`, which was made from the bench's, and go to it."""
+    _open(partial(bench.visitor.derive, bench.source, data, name), page)
+
+
+def _open(add: Callable[[], DataEntry], page: str = "data") -> None:
     try:
         entry = add()
     except DataError as error:
         st.error(md(error))
     else:
-        leave(Screen("data", {"data": entry.name}))
+        leave(Screen.of(entry, page))

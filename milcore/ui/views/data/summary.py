@@ -11,6 +11,7 @@ from milcore.ui.bench import Bench
 from milcore.ui.charts import chart
 from milcore.ui.choices import one_page
 from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.slides.locating import locate_slides
 from milcore.ui.tab import inspecting, leave
 from milcore.ui.tables import with_features
 from milcore.ui.text import md
@@ -45,6 +46,7 @@ def show(bench: Bench) -> None:
         st.warning("**Check these before training**\n\n" + _bullets(notes))
     if notes := [note for note in data.notes if note not in doubtful]:
         st.info("**How the files were read**\n\n" + _bullets(notes))
+    locate_slides(bench)
     outcomes.show(bench)
     left, right = st.columns(2)
     with left:

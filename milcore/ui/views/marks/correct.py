@@ -1,6 +1,6 @@
 """Inspect's view for correcting the model: questions to answer, what changed, and the marks."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import pandas as pd
@@ -137,8 +137,15 @@ def _listing(bench: Bench, run: Run) -> None:
         st.caption("There are no marks yet.")
     with st.container(horizontal=True, vertical_alignment="center"):
         going = [mark for mark in chosen or marks if mark in own]
-        label = f"Remove {len(going):,}" if chosen else "Remove all"
-        st.button(label, on_click=edits.edit, args=(bench, (), going), disabled=not going)
+        remove = partial(edits.edit, bench, (), going)
+        if chosen:
+            st.button(f"Remove {len(going):,}", on_click=remove, disabled=not going)
+        else:
+            with st.popover("Remove all", disabled=not going, key=f"removing {len(going)}"):
+                st.markdown(
+                    f"Remove {counted(len(going), 'mark')}? Undo works only until a reload."
+                )
+                st.button("Remove them", type="primary", on_click=remove, disabled=not going)
         if len(chosen) == 1:
             there = inspecting(chosen[0].bag, chosen[0].instance, chosen[0].label)
             st.button("Open", on_click=go, args=(there,))

@@ -7,12 +7,13 @@ import streamlit as st
 from milcore.data.marks import Mark
 from milcore.errors import DataError
 from milcore.ui.bench import Bench
+from milcore.ui.screen import naming
 from milcore.ui.tab import tab
 
 
 def own(bench: Bench) -> tuple[Mark, ...]:
     """The marks that this visitor may change. Shared data may also have its owner's."""
-    return bench.visitor.library.marks(bench.source.entry or bench.source.id)
+    return bench.visitor.library.marks(bench.source.entry or bench.source.stored_as)
 
 
 def edit(bench: Bench, add: Sequence[Mark] = (), remove: Sequence[Mark] = ()) -> None:
@@ -41,7 +42,7 @@ def _apply(
         new = bench.data.with_marks([*(mark for mark in old if mark not in remove), *add]).marks
         if set(new) != set(old):
             bench.adjust({})
-            bench.visitor.library.set_marks(bench.source.entry or bench.source.id, new)
+            bench.visitor.library.set_marks(bench.source.entry or bench.source.stored_as, new)
     except DataError as error:
         tab().troubles.add(f"The marks were not changed. {error}")
         return [], []
@@ -49,4 +50,6 @@ def _apply(
 
 
 def _steps(bench: Bench) -> list[tuple[list[Mark], list[Mark]]]:
-    return st.session_state.setdefault(f"edits of marks {bench.source.id}", [])
+    return st.session_state.setdefault(
+        f"edits of marks {naming(bench.source)['id'] or bench.source.id}", []
+    )

@@ -12,8 +12,8 @@ from milcore.ui.bench import Bench, Shown
 from milcore.ui.files import Chosen, choose_files
 from milcore.ui.loading import loading_form
 from milcore.ui.new_bags import new_run
-from milcore.ui.tab import screen
-from milcore.ui.text import link, md
+from milcore.ui.tab import go, screen
+from milcore.ui.text import md
 from milcore.ui.views.model import results
 
 
@@ -44,13 +44,34 @@ def _form(bench: Bench, saved: Saved, visible: bool) -> None:
     else:
         features = counted(len(saved.feature_names), "feature")
         needs = f"Bags need the {features} of training: {md(listed(saved.feature_names))}."
-    right.caption(f"{needs} They are kept in your library.")
+    right.caption(f"{needs} They are kept in your library, with their predictions.")
     if bench.source.id.startswith("scenes") and right.toggle("Try it on new scenes"):
         chosen = Chosen(SAMPLE_DATA / scenes.NEW_SCENES, (scenes.NEW_SCENES,), 0)
     loading_form(
-        "predict", chosen, lambda entry: screen().but(new=entry.name, page=None), visible, saved
+        "predict", chosen, lambda entry: screen().but(new=entry.id, page=None), visible, saved
     )
-    earlier = [s for s in bench.visitor.library.entries() if s.bags and not s.classes][-5:]
-    if earlier and not chosen:
-        links = (link(md(entry.name), screen().but(new=entry.name, page=None)) for entry in earlier)
-        st.caption(f"Or predict bags from your library: {', '.join(links)}")
+    if not chosen:
+        with right:
+            _from_library(bench)
+
+
+def _from_library(bench: Bench) -> None:
+    """Offer the other data sets, the latest first. Predicting says if their features do not fit."""
+    titles = {
+        source.id: source.title
+        for source in reversed(bench.visitor.sources())
+        if source.entry and source.entry.bags and source.id != bench.source.id
+    }
+
+    def chosen() -> None:
+        go(screen().but(new=st.session_state["new from library"], page=None))
+
+    if titles:
+        st.selectbox(
+            "Or predict bags from your library",
+            list(titles),
+            index=None,
+            format_func=lambda id: titles.get(id, ""),
+            key="new from library",
+            on_change=chosen,
+        )

@@ -1,5 +1,8 @@
 """Predictions for new or held-out bags: maps and a table. Each bag opens in Inspect."""
 
+from typing import Any
+
+import pandas as pd
 import streamlit as st
 
 from milcore.data.wording import counted, listed
@@ -44,6 +47,12 @@ def held_out(run: Run) -> None:
     _bags(run, scale_of(run, _quantity(run)), {})
 
 
+def number_formats(table: pd.DataFrame) -> dict[str, Any]:
+    return {
+        name: st.column_config.NumberColumn(format="%.3f") for name in table.select_dtypes("float")
+    }
+
+
 def _quantity(run: Run) -> str:
     dense = run.data.recipe.get("features") == "dinov2" and "likeness" in run.quantities
     return "likeness" if dense else "evidence"
@@ -75,10 +84,7 @@ def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
         hide_index=True,
         on_select="ignore" if link is None else "rerun",
         selection_mode="single-row",
-        column_config={
-            name: st.column_config.NumberColumn(format="%.3f")
-            for name in table.select_dtypes("float")
-        },
+        column_config=number_formats(table),
     )
     if (
         link is not None

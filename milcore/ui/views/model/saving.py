@@ -49,4 +49,4 @@ def load(visible: bool) -> None:
     if chosen and not is_model(chosen.source):
         st.error(md(f"That is not a saved model: its name must end in {SUFFIX}."))
         return
-    loading_form("model file", chosen, lambda entry: Screen("model", {"data": entry.name}), visible)
+    loading_form("model file", chosen, lambda entry: Screen.of(entry, "model"), visible)

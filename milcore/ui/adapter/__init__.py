@@ -1,0 +1,1 @@
+"""The only code that may use the parts of Streamlit that it does not document."""

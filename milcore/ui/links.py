@@ -1,0 +1,193 @@
+"""From an address to the data, classes, run and marks that it means, or to what is missing."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from milcore.data.samples import OPENING_SAMPLE
+from milcore.data.sources import resolve_under
+from milcore.library.entries import Damaged, DataEntry
+from milcore.library.marks import DamagedMarks
+from milcore.library.open_files import release_open_files
+from milcore.library.source import Source, samples
+from milcore.library.specs.load import Offer
+from milcore.ui import work
+from milcore.ui.bench import Bench
+from milcore.ui.screen import Screen
+from milcore.ui.tab import change, screen, tab
+from milcore.ui.text import link, md
+from milcore.ui.views.marks.recovery import offer_recovery
+
+_CLASS_CHOICES = ("class", "minus", "positive_class")  # the parts of an address that name a class
+
+
+def resolve_address() -> Bench | None:
+    """Open what the tab's address names, and spell the address out so that it keeps its meaning.
+
+    What cannot be found is said, and nothing is opened in its place.
+    """
+    here = tab()
+    given = here.screen
+    if (source := _source(given["data"] or OPENING_SAMPLE, given["id"])) is None:
+        return None
+    if (source := _opened(source)) is None:
+        return None
+    if source.entry:
+        here.screen = _with_present_classes(given, source.entry)
+    bench = Bench.of(here.visitor, here.use(source), screen())
+    if given.to("overview").query.keys() <= {"data", "id"}:  # a saved model opens on its own run
+        loaded = (key for key, (run, _) in bench.kept.items() if run.is_loaded)
+        change(run=next(loaded, None))
+    if not (_has_classes(source) and _has_run(bench)):
+        return None
+    bench = Bench.of(here.visitor, source, screen())
+    _check_marks(bench)
+    _check_comparison(bench)
+    _mention_earlier_cuts(source)
+    query = bench.settings.query
+    here.screen = Screen(given.page).but({**query, **screen().query, **query})  # these names first
+    return bench
+
+
+def _source(name: str, id: str) -> Source | None:
+    visitor = tab().visitor
+    if source := visitor.source(name, id.partition(".")[0]):
+        # A link to a run on a sample's earlier regions was made under the sample's name.
+        for earlier in samples(source.library) if screen()["run"] and source.sample else ():
+            is_its_cut = earlier.earlier_cut and earlier.sample is source.sample
+            if is_its_cut and screen()["run"] in visitor.runs(earlier):
+                return earlier
+        return source
+    root, library = visitor.spaces.data_dir, visitor.spaces.offered
+    if root and (path := visitor.offered().get(name)):
+        offer = Offer.of(resolve_under(root, path.name), library)
+        entry = work.need(offer, f"Reading {md(path.name)}", "Try again")
+        return Source.of(entry, library, "offered", name) if entry else None
+    if visitor.source(name):
+        other = link("the one that has its name now", Screen(screen().page, {"data": name}))
+        st.warning(
+            f"The link's data set {md(name[:80])} has been deleted, or it is not shared. It is not "
+            f"{other}."
+        )
+        return None
+    hint = "" if visitor.is_owner else " If it is yours, first open the link that milcore printed."
+    st.warning(
+        f"There is no data set named {md(name[:80])} here. It may have been deleted, or it is not "
+        f"shared.{hint} Choose another in the sidebar."
+    )
+    return None
+
+
+def _opened(source: Source) -> Source | None:
+    """Read the data with the visitor's marks, so that any damage is reported once, here."""
+    try:
+        marked = tab().visitor.marked(source)
+        _ = marked.saved if marked.predicts_only else marked.data
+    except DamagedMarks as error:
+        offer_recovery(source, error)
+        return None
+    except Damaged:
+        if tab().just_arrived and source.kind == "own":
+            release_open_files()  # so that Windows lets a repair replace them
+        raise
+    return marked
+
+
+def _with_present_classes(address: Screen, entry: DataEntry) -> Screen:
+    """Translate the classes in an address from the names that they had when it was made.
+
+    The `id` ends in the number of renamings until then. An address without one is from an earlier
+    release, or was typed: its names are the latest that fit, and its position is in the first.
+    """
+    namings = [*entry.earlier_classes, entry.first_names]
+    known = namings
+    if entry.id.startswith(address["id"].partition(".")[0] or "-"):
+        with suppress(ValueError, IndexError):
+            known = [namings[int(address["id"].partition(".")[2] or 0)]]
+    first_names = {name: name for name in entry.present_names} if known is namings else {}
+    first_names |= {name: first for naming in known for name, first in naming.items()}
+
+    def translated(there: Screen) -> Screen:
+        named = (choice for choice in _CLASS_CHOICES if there[choice] in first_names)
+        return there.but({c: entry.present_names[first_names[there[c]]] for c in named})
+
+    address = translated(address)
+    if address["back"] and (back := Screen.parse(address["back"])) != translated(back):
+        address = address.but(back=translated(back).url)
+    if len(known[0]) == 2 and address["positive"] in ("0", "1"):
+        first = list(known[0].values())[int(address["positive"])]
+        address = address.but(positive=None, positive_class=entry.present_names[first])
+    return address
+
+
+def _has_classes(source: Source) -> bool:
+    names = source.entry.classes if source.entry else source.data.class_names
+    unknown = [choice for choice in _CLASS_CHOICES if screen()[choice] not in ("", *names)]
+    if unknown:
+        without = link("Open it without that choice", screen().but(dict.fromkeys(unknown)))
+        st.warning(f"{md(source.title)} has no class {md(screen()[unknown[0]][:80])}. {without}.")
+    return not unknown
+
+
+def _has_run(bench: Bench) -> bool:
+    """Put the settings of the address's run into it. Without that run, say what can be had."""
+    key, base = screen()["run"], screen()["base"]
+    entry = bench.kept[key][0] if key in bench.kept else None
+    if entry and not entry.damage:
+        tab().screen = bench.link(entry)
+        return True
+    trainable = not bench.source.predicts_only and bench.data.y is not None
+    if base and bench.settings.base is None:
+        fault = "The loaded model that the link continues is not here."
+    elif not key:
+        return True
+    elif trainable and key == bench.settings.fit(bench.settings.method).key:
+        st.warning("The link's run is not here, so this is what its settings give: the same run.")
+        change(run=None)
+        return True
+    else:
+        fault = md(entry.damage) if entry else "The link's run is not here."
+    other = link("Train a model with the link's settings", screen().but(run=None, base=None))
+    why = "" if entry else " It may have been deleted, or it is not shared."
+    st.warning(f"{fault}{why} {other} instead.")
+    return False
+
+
+def _check_marks(bench: Bench) -> None:
+    """Say so if the link was made with other marks, and point to the run that has them."""
+    wanted = screen()["marks"]
+    if not tab().just_arrived or screen()["run"] or wanted in ("", bench.settings.query["marks"]):
+        return
+    if bench.source.predicts_only or bench.data.y is None:
+        return
+    settings = bench.settings.fit(bench.method).settings | {"marks_key": wanted}
+    same = [
+        run
+        for run, _ in bench.kept.values()
+        if all(run.settings.get(n) == settings[n] for n in ("parameters", "split", "marks_key"))
+    ]
+    there = f" {link('Open the run with its marks', bench.link(same[-1]))}." if same else ""
+    st.warning(f"The link was made with other marks than this data set has now.{there}")
+
+
+def _check_comparison(bench: Bench) -> None:
+    if not screen()["before"] and screen()["pinned"]:
+        change(pinned=None)
+    if not screen()["before"] or bench.compared:
+        return
+    if not screen()["pinned"]:
+        st.caption("The link's earlier run is not here, so nothing is compared with it.")
+        change(before=None)
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning("The pinned run is not here. It may have been deleted, or it is not shared.")
+        st.button("Unpin", "unpin", on_click=change, kwargs={"before": None, "pinned": None})
+
+
+def _mention_earlier_cuts(source: Source) -> None:
+    visitor = tab().visitor
+    for earlier in visitor.earlier_cuts() if source.sample and not source.earlier_cut else ():
+        with suppress(DamagedMarks):
+            if earlier.sample is source.sample and visitor.marked(earlier).marks:
+                there = link(md(earlier.title), Screen(screen().page, {"data": earlier.name}))
+                st.caption(f"This sample has new regions. Your earlier marks are on {there}.")
