@@ -93,9 +93,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         `groups` stay together in every inner fold. `marks` are as `marks.placed` gives them; what
         they say to ignore is also ignored in new bags.
         """
-        if self._sweepable:
-            return self.refit(X, y, {}, progress, groups=groups, marks=marks)
-        (fitted,) = self.sweep(X, y, [{}], progress, marks=marks)
+        (fitted,) = self.sweep(X, y, [{}], progress, groups=groups, marks=marks)
         self._become(fitted)
         return self
 
@@ -106,6 +104,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         settings: Iterable[Mapping[str, Any]],
         progress: Progress | None = None,
         *,
+        groups: ArrayLike | None = None,
         marks: Sequence[tuple] = (),
     ) -> Iterator[Self]:
         """Yield one fitted copy per dict of parameters, each equal to a fit of its own.
@@ -113,7 +112,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         Work that does not depend on the swept parameters is done once. `progress` runs from 0
         to 1 for each copy.
         """
-        return self._fits(bags, y, settings, progress or silent, None, marks, {})
+        return self._fits(bags, y, settings, progress or silent, groups, marks, {})
 
     def refit(
         self,
