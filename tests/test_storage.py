@@ -7,10 +7,12 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from milcore import M3I, DataError, save_model
 from milcore.data import spill
 from milcore.data.dataset import Dataset
+from milcore.data.images.decoding import encode
 from milcore.data.marks import Mark
 from milcore.data.sources import Upload
 from milcore.data.tiles import TilePictures
@@ -18,6 +20,7 @@ from milcore.library.store import Library
 from milcore.models.saving import read_saved
 from milcore.storage.dataset import Bags, Labels, bags_tree, labels_tree
 from tests.planted import planted
+from tests.runs import dataset
 from tests.test_contact_sheet import folders, read
 
 
@@ -157,3 +160,11 @@ def test_arrays_may_not_share_their_bytes():
 
     with pytest.raises(DataError, match="out of place"):
         read_saved(rewritten(saved(full()), "data/bags.json", repeat_first))
+
+
+def test_true_masks_are_kept(tmp_path):
+    data = dataset("pictures").subset(range(8))
+    masks = [encode(Image.new("L", (9, 9), i), "PNG") if i % 2 else None for i in range(8)]
+    data = replace(data, pictures=replace(data.pictures, masks=masks))
+    for through in (through_model, through_library):
+        assert list(through(data, tmp_path).pictures.masks) == masks

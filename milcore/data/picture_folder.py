@@ -25,7 +25,7 @@ _TILES = ("edges", "sizes", "thumbnails", "notes", "frames", "slides")
 KINDS: dict[str, tuple[type[Pictures], tuple[str, ...]]] = {
     "regions": (
         RegionPictures,
-        ("images", "maps", "sizes", "previews", "packed_patches", "credits"),
+        ("images", "maps", "sizes", "previews", "packed_patches", "credits", "masks"),
     ),
     "tiles": (TilePictures, _TILES),
     "sheets": (ContactSheets, _TILES),
@@ -59,7 +59,8 @@ def read_pictures(folder: Path) -> Pictures:
     try:
         contents = json.loads((folder / _CONTENTS).read_bytes())
         stored = (
-            {name: _with_tuples(value) for name, value in contents["values"].items()}
+            {"masks": ()}  # which libraries of format 1 lack
+            | {name: _with_tuples(value) for name, value in contents["values"].items()}
             | {name: Column.open(folder / f"{name}.bin") for name in contents["columns"]}
             | {name: read_pictures(folder / name) for name in contents["pictures"]}
         )

@@ -1,6 +1,5 @@
 """A data set's files in the library: `bags.*`, `labels.*`, `pictures/` and its marks."""
 
-import json
 import os
 import shutil
 from collections.abc import Iterable, Mapping
@@ -8,17 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
 from milcore.data.picture_folder import read_pictures, write_pictures
-from milcore.library.entries import MARKS, Damaged, DataEntry, File, as_json, seal
+from milcore.library.checked_json import as_json
+from milcore.library.entries import MARKS, DataEntry, File, seal
 from milcore.progress import Progress, silent
 from milcore.storage.arrays import read_arrays, write_arrays
 from milcore.storage.dataset import bags_tree, dataset_of, labels_tree
-
-_MARK_LIST = TypeAdapter(tuple[Mark, ...])
 
 
 def write_dataset(data: Dataset, draft: Path, progress: Progress) -> DataEntry:
@@ -31,7 +28,7 @@ def write_dataset(data: Dataset, draft: Path, progress: Progress) -> DataEntry:
 
 def write_relabelled(source: DataEntry, home: Path, outcome: str, draft: Path) -> DataEntry:
     """As `write_dataset`, for `source` with another outcome. The bags are shared, not copied."""
-    with source.opened(home, unread="bags.bin"):
+    with source.opened(home):
         old = read_dataset(home, source.name)
     name = f"{source.name.removesuffix(f'-{source.outcome}')}-{outcome}"
     data = replace(old.with_outcome(outcome), name=name)
@@ -79,15 +76,6 @@ def with_class_names(data: Dataset, names: Mapping[str, str]) -> Dataset:
         whole=data.whole and replace(data.whole, class_names=ordered),
         instance_truth=truth and [columns[:, order] for columns in truth],
     )
-
-
-def read_marks(home: Path) -> tuple[Mark, ...]:
-    try:
-        return _MARK_LIST.validate_python(json.loads((home / MARKS).read_bytes()))
-    except FileNotFoundError:
-        return ()
-    except (OSError, ValueError) as error:
-        raise Damaged("The marks are damaged. Clear them, or import them again.") from error
 
 
 def renamed_marks(marks: Iterable[Mark], names: Mapping[str, str]) -> tuple[Mark, ...]:

@@ -53,8 +53,9 @@ def test_features_equal_those_of_the_torch_model(weights, picture):
         quarters = np.reshape(tokens, (2, rows // 2, 2, columns // 2, -1)).mean(axis=(1, 3))
         expected = quarters.reshape(4, -1) - np.mean(tokens, axis=0) / 2
         regions = grid_regions(resized, 4)
-        np.testing.assert_allclose(dinov2.describe(resized, regions, 1)[0], expected, atol=1e-3)
-        quick, patches = dinov2.describe(resized, regions)
+        exact, quick = (cutting.pool_tokens(dinov2.tokens(resized, v), regions) for v in (1, 2))
+        np.testing.assert_allclose(exact, expected, atol=1e-3)
+        patches = Patches.from_tokens(dinov2.tokens(resized))
         assert cosines(quick, expected).min() > 0.98
         kept = Patches.unpack(patches.pack()).features
         assert cosines(kept, tokens - np.mean(tokens, axis=0) / 2).mean() > 0.85
@@ -122,11 +123,11 @@ def test_a_picture_is_cut_once_per_recipe(monkeypatch, picture):
 def test_tokens_of_low_rank_survive_packing_and_damage_is_refused():
     rng = np.random.default_rng(0)
     tokens = (rng.normal(size=(6, 7, 5)) @ rng.normal(size=(5, 384)) + 1).astype(np.float32)
-    packed = Patches.of(tokens[2, 3], tokens).pack()
+    packed = Patches.from_tokens(tokens).pack()
     patches = Patches.unpack(packed)
     expected = tokens.reshape(42, -1) - tokens.mean(axis=(0, 1)) / 2
     np.testing.assert_allclose(patches.features, expected, atol=0.15)
-    assert patches.subject[2, 3] == pytest.approx(1)
+    assert patches.shape == (6, 7)
     for damaged in (b"", packed[:5], packed[:-1], packed + b"0"):
         with pytest.raises(DataError, match="damaged"):
             Patches.unpack(damaged)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from milcore.data.patches import CONTEXT, Patches
+from milcore.data.patches import Patches
 from milcore.errors import DataError, Remedy
 from milcore.pretrained import hub
 from milcore.progress import Progress, silent
@@ -72,29 +72,12 @@ def tokens(picture: Image.Image, version: int = VERSION) -> np.ndarray:
     return network(version)(_normalised(np.asarray(resized)))[1]
 
 
-def describe(
-    picture: Image.Image, region_map: np.ndarray, version: int = VERSION
-) -> tuple[np.ndarray, Patches]:
-    """(n, 384) mean of the tokens under each region, weighted by shared area; and the tokens.
+def describe(picture: Image.Image, region_map: np.ndarray) -> tuple[np.ndarray, Patches]:
+    """Return the regions' mean tokens, and all tokens."""
+    from milcore.data.images.cutting import pool_tokens
 
-    Attention spreads the whole picture into every token, so that the grass beside a cow also
-    says "cow". Taking out part of the picture's mean leaves more of what is in the region itself.
-    """
-    short, long = sorted(picture.size)
-    along = np.clip((_LEAST_TOKENS * long / short) ** 0.5, _ALONG, _MOST_ALONG)
-    along = _ALONG if version == 1 else round(along)
-    columns, rows = (max(1, round(along * side / long)) for side in picture.size)
-    resized = picture.resize((columns * _PATCH, rows * _PATCH))
-    whole, tokens = network(version)(_normalised(np.asarray(resized)))
-
-    y, x = np.nonzero(region_map >= 0)
-    height, width = region_map.shape
-    under = (region_map[y, x], y * rows // height, x * columns // width)
-    shape = (int(region_map.max()) + 1, rows, columns)
-    shared = np.bincount(np.ravel_multi_index(under, shape), minlength=np.prod(shape))
-    weights = shared.reshape(shape[0], -1).astype(np.float32)
-    pooled = weights @ tokens.reshape(rows * columns, -1) / weights.sum(axis=1, keepdims=True)
-    return pooled - CONTEXT * pooled.mean(axis=0), Patches.of(whole, tokens)
+    found = tokens(picture)
+    return pool_tokens(found, region_map), Patches.from_tokens(found)
 
 
 def embed(tile: np.ndarray) -> np.ndarray:

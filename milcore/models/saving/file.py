@@ -19,12 +19,16 @@ from sklearn.utils.validation import check_is_fitted
 from milcore.data import limits
 from milcore.data.dataset import Dataset, Indices
 from milcore.data.features import numbered_features
+from milcore.data.images import classic, dinov2
 from milcore.data.load import checked_recipe
 from milcore.data.sources import Upload, name_of
 from milcore.data.spill import NoTemporarySpace
 from milcore.errors import DataError
 from milcore.models.archive import Archive, Members, require, write_members
 from milcore.models.base import BagClassifier
+from milcore.models.maps.dense import fit_levels
+from milcore.models.maps.scorers import activation_scorer
+from milcore.models.registry import method_of
 from milcore.models.saving import header
 from milcore.models.saving.bags import Contents, read_bags, write_bags, write_contents
 from milcore.models.saving.estimators import codec_of, read_estimator, write_estimator
@@ -95,6 +99,10 @@ def save_model(
                 f"The model was not fitted on these bags of {data.name}. Pass the data set that "
                 "it was fitted on, and as train= the bags that were used."
             )
+        if "maps/levels" not in members and method_of(model).activation:
+            scorer, own = activation_scorer(model), np.arange(len(chosen))
+            levels = fit_levels(scorer, data, chosen, data.membership[chosen], own)
+            members["maps/levels"] = np.array(levels)  # so that maps need no training bags
         if with_bags:
             fields.data, contents = write_bags(data, seconds, members)
             members["data/train"] = chosen
@@ -211,15 +219,10 @@ def _assemble(fields: header.Header, zipped: zipfile.ZipFile, with_bags: bool) -
     model, names = read_estimator(fields.estimator, archive), fields.names
     if names is None:
         classes = model.classes_.astype(str).tolist()
-        return Saved(model, classes, numbered_features(model.n_features_in_))
+        features = numbered_features(model.n_features_in_)
+        return Saved(model, classes, features, _as_trained({}, fields.version, len(features)))
     require(_fits(names, model), "its names do not fit its model")
-    names.recipe = checked_recipe(names.recipe)
-    if fields.version == 1 and "regions" in names.recipe:
-        names.recipe["levels"] = "own"  # then, each deep picture had a scale of its own
-        if names.recipe.get("features") == "dinov2":
-            names.recipe["dinov2_version"] = 1
-    if fields.version < 3 and "regions" in names.recipe:
-        names.recipe["colour_profiles"] = False
+    names.recipe = _as_trained(checked_recipe(names.recipe), fields.version, len(names.features))
     saved = Saved(model, names.classes, names.features, names.recipe)
     if with_bags and fields.data:
         data = saved.data = read_bags(fields.data, names, model, zipped)
@@ -227,6 +230,19 @@ def _assemble(fields: header.Header, zipped: zipfile.ZipFile, with_bags: bool) -
         saved.test, saved.seconds = np.setdiff1d(range(len(data)), saved.train), fields.data.seconds
         require(_trained_on(model, data, saved.train), "its bags are not its model's")
     return saved
+
+
+def _as_trained(recipe: dict[str, Any], version: int, n_features: int) -> dict[str, Any]:
+    """Add to an earlier format's recipe for pictures what were then the defaults."""
+    if version == 1 and "regions" in recipe:
+        recipe["levels"] = "own"  # each deep picture had a scale of its own
+        if recipe.get("features") == "dinov2":
+            recipe["dinov2_version"] = 1
+    # A model without a recipe reads pictures if it has as many features as they do.
+    of_pictures = n_features in (len(classic.FEATURE_NAMES), len(dinov2.FEATURE_NAMES))
+    if version < 3 and ("regions" in recipe or (not recipe and of_pictures)):
+        return {"regions": "slic", "colour_profiles": False} | recipe
+    return recipe
 
 
 def _fits(names: header.Names, model: BagClassifier) -> bool:

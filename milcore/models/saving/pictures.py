@@ -37,8 +37,9 @@ def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
             members[f"pictures/{i}"] = pictures.maps[i]
         else:
             members[f"pictures/{i}"] = compact(pictures.region_map(i))
-        if isinstance(whole, RegionPictures) and (patches := whole.packed_patches[i]):
-            members[f"pictures/{i}.patches"] = patches
+        if isinstance(whole, RegionPictures):
+            optional = {"patches": whole.packed_patches[i], "masks": whole.masks[i]}
+            members |= {f"pictures/{i}.{name}": own for name, own in optional.items() if own}
     return "sheets" if sheets else "tiles" if isinstance(whole, TilePictures) else "regions"
 
 
@@ -51,7 +52,7 @@ def read_pictures(
     names = [f"pictures/{i}.jpg" for i in range(len(sizes))]
     if kind != "regions":
         edges = [archive.numbers(f"pictures/{i}", n, 4) for i, n in enumerate(bag_sizes)]
-        thumbnails = [_jpeg(archive, name) if name in archive else None for name in names]
+        thumbnails = [_image(archive, name) if name in archive else None for name in names]
         if kind == "sheets":
             return ContactSheets(edges, sizes, thumbnails)
         frames = [_frame(archive, f"pictures/{i}.frame") for i in range(len(sizes))]
@@ -62,12 +63,14 @@ def read_pictures(
     ]
     require(credits is None or len(credits) == len(sizes), "its credits do not fit its pictures")
     packed = [f"pictures/{i}.patches" for i in range(len(sizes))]
+    masks = [f"pictures/{i}.masks" for i in range(len(sizes))]
     return RegionPictures(
-        [_jpeg(archive, name) for name in names],
+        [_image(archive, name) for name in names],
         maps,
         sizes,
         packed_patches=[archive.read(name) if name in archive else None for name in packed],
         credits=credits or (),
+        masks=[_image(archive, name) if name in archive else None for name in masks],
     )
 
 
@@ -79,7 +82,7 @@ def _frame(archive: Archive, name: str) -> Frame | None:
     return x, y, width, height
 
 
-def _jpeg(archive: Archive, name: str) -> bytes:
+def _image(archive: Archive, name: str) -> bytes:
     content = archive.read(name)
     decode(content, name, max_side=1)  # so that it fails now, and not on some page
     return content
