@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from milcore.models.m3i.metric_reading import MetricReading
 from milcore.ui import choices
 from milcore.ui.shell import enter_with_data, require_run
 from milcore.ui.views import before, layouts, metric_effects
 from milcore.ui.views import metrics as view
+from milcore.viz.metrics import RelativeReading
 
 bench = enter_with_data()
 with st.container(gap="xsmall"):
@@ -15,12 +15,12 @@ with st.container(gap="xsmall"):
     run, difference = shown.run, before.difference_of(bench, shown, same_method=True)
     chosen = view.controls(run, bench.focus(run))
     before.what_moved(difference, chosen.k)
-    reading = MetricReading(run, chosen.k)
+    reading = RelativeReading(run, chosen.k)
     view.verdict(run, reading)
 
 if difference:
     view.changed_heatmaps(difference.before, run, chosen)
-    metric_effects.show(run, reading, MetricReading(difference.before, chosen.k))
+    metric_effects.show(run, reading, RelativeReading(difference.before, chosen.k))
 else:
     matrix, effects = st.columns(2, gap="medium")
     with matrix:

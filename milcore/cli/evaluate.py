@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--list", action=_ListMethods, nargs=0, help="name the methods, and exit")
     add("--folds", type=int, metavar="K", help="default: the data's fold column, else up to 10")
     add("--repeats", type=int, default=3, metavar="R", help="default: 3")
-    add("--seed", type=int, default=0, help="settles the folds; default: 0")
+    add("--seed", type=int, default=0, help="fixes the folds; default: 0")
     add("--shuffle-labels", action="store_true", help="a control, which should score at chance")
     add("--jobs", type=int, metavar="N", help="folds to run at once; default: every core")
     add("--dask", metavar="ADDRESS", help="run the folds on the cluster of this Dask scheduler")

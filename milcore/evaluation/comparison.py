@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,13 @@ from milcore.errors import DataError
 from milcore.evaluation.folds import Procedure, Split
 from milcore.evaluation.groups import judged_by_group
 from milcore.evaluation.intervals import Interval, mean_of, with_interval
-from milcore.evaluation.measures import BY_GROUP, MEASURES, measure_title, measures_for
+from milcore.evaluation.measures import (
+    BY_GROUP,
+    MEASURES,
+    measure_title,
+    measures_for,
+    notebook_table,
+)
 from milcore.evaluation.methods import USUAL, describe_marks, make_method, settings_of
 from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.progress import Progress, silent
@@ -56,7 +61,7 @@ class Comparison:
             for measure in self.measures
         }
         caption = f"{self.data.name}: {self.description}. Means, with 95% intervals."
-        return f"{pd.DataFrame(scores).to_html()}<p>{escape(caption)}</p>"
+        return notebook_table(pd.DataFrame(scores), caption)
 
     @cached_property
     def measures(self) -> tuple[str, ...]:

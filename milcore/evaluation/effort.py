@@ -11,14 +11,14 @@ from milcore.models.registry import method_of
 
 
 def fit_cost(model: Any, data: Dataset, train: np.ndarray) -> Cost:
-    """For fitting the bags `train`, and scoring them once."""
+    """Estimate the cost of fitting the bags `train`, and scoring them once."""
     if isinstance(model, BagClassifier):
         model._check_parameters()
     return method_of(model).cost(model, Shape.of(data, train))
 
 
 def fold_cost(model: Any, data: Dataset, train: np.ndarray, settings: int = 1) -> Cost:
-    """For fitting the bags `train` under so many settings, and testing on the rest."""
+    """Estimate the cost of fitting `train` under so many settings, and testing on the rest."""
     if hasattr(model, "fold_cost"):  # one that runs folds of its own
         return model.fold_cost(data, train)
     one, fits = fit_cost(model, data, train), 1 + (settings - 1) * method_of(model).further_cell

@@ -33,13 +33,13 @@ class Procedure:
 
     Attributes:
         folds: None means 10, or as many as the smallest class has bags or groups, if fewer.
-        repeats: How often the bags are dealt into folds afresh.
-        seed: Settles the dealing, and the shuffle.
+        repeats: How many times the folds are drawn.
+        seed: Fixes the folds, and the shuffle.
         own_folds: Use the data's fold column if it has one, in place of `folds` and `repeats`.
-            A column of train and test gives one split. If False, folds are dealt afresh, but
+            A column of train and test gives one split. If False, new folds are drawn, but
             without the bags marked as test, which are never trained on.
-        shuffled: The control: deal the labels out at random first, so that nothing can be learned.
-        tuning: Leave out the bags that such a column marks as test, and deal the rest into folds.
+        shuffled: The control: permute the labels first, so that nothing can be learned.
+        tuning: Leave out the bags that such a column marks as test, and cross-validate on the rest.
     """
 
     folds: int | None = None
@@ -53,7 +53,7 @@ class Procedure:
         return self.own_folds and data.folds is not None
 
     def prepare(self, data: Dataset) -> tuple[Dataset, list[Split]]:
-        """The data with the labels to learn and without its pictures, and its splits."""
+        """Return the data with the labels to learn and without its pictures, and its splits."""
         data, test = replace(data, pictures=None, whole=None), given_test_bags(data.folds)
         if test is not None and (self.tuning or not self.own_folds):
             rest = data.subset(np.flatnonzero(~test))
@@ -62,12 +62,12 @@ class Procedure:
         names, own = _own_folds(np.asarray(data.folds)) if self.uses_own_folds(data) else ([], None)
         if self.shuffled:
             data = _shuffled(data, own, self.seed)
-        dealings = self._dealt(data) if own is None else [own]
-        if dealings[0].max() == 0:
+        assignments = self._draw_folds(data) if own is None else [own]
+        if assignments[0].max() == 0:
             raise DataError("The fold column has only one value, which leaves nothing to train on.")
         splits = [
             Split(repeat, fold, np.flatnonzero(of != fold), np.flatnonzero(of == fold))
-            for repeat, of in enumerate(dealings)
+            for repeat, of in enumerate(assignments)
             for fold in range(of.max() + 1)
         ]
         if own is not None and test is not None:
@@ -84,7 +84,7 @@ class Procedure:
         return data, splits
 
     def describe(self, data: Dataset, splits: list[Split]) -> str:
-        """The procedure as a phrase for a caption."""
+        """Word the procedure as a phrase for a caption."""
         last = splits[-1]
         if self.uses_own_folds(data):
             text = f"cross-validation on the data's own {last.fold + 1} folds"
@@ -120,25 +120,25 @@ class Procedure:
                 f"and tested. Add another {noun}, or leave the class out."
             )
 
-    def _dealt(self, data: Dataset) -> np.ndarray:
-        """(repeats, N) fold of each bag."""
+    def _draw_folds(self, data: Dataset) -> np.ndarray:
+        """Return the (repeats, N) fold of each bag."""
         strata, folds = _strata(data), self.folds or default_folds(data)
         if folds > len(strata):
             there = counted(len(strata), "bag" if data.groups is None else "group")
             raise DataError(f"{folds} folds cannot be made from {there}. Ask for fewer folds.")
         kind = RepeatedStratifiedKFold if _can_stratify(strata, folds) else RepeatedKFold
-        repeats = 1 if folds == len(strata) else self.repeats  # leave-one-out has one dealing
+        repeats = 1 if folds == len(strata) else self.repeats  # leave-one-out never varies
         splitter = kind(n_splits=folds, n_repeats=repeats, random_state=self.seed)
-        dealt = np.empty((repeats, len(strata)), dtype=int)
+        assigned = np.empty((repeats, len(strata)), dtype=int)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class|The number of unique")
             for number, (_, test) in enumerate(splitter.split(strata, strata)):
-                dealt[number // folds, test] = number % folds
-        return dealt[:, units(data)]
+                assigned[number // folds, test] = number % folds
+        return assigned[:, units(data)]
 
 
 def default_folds(data: Dataset, most: int = USUAL_FOLDS) -> int:
-    """Up to `most`, and so few that every fold can test every class."""
+    """Choose up to `most` folds, but so few that each can test every class."""
     counts = unit_counts(data)
     per_class = (counts > 0).sum(axis=0)
     room = len(counts) // 2 if data.multilabel else per_class[per_class > 0].min(initial=most)
@@ -146,18 +146,18 @@ def default_folds(data: Dataset, most: int = USUAL_FOLDS) -> int:
 
 
 def _strata(data: Dataset) -> np.ndarray:
-    """(units,) the rarest label of each bag or group."""
+    """Return the rarest label of each bag or group."""
     has = unit_counts(data) > 0
     return np.where(has, has.sum(axis=0), np.inf).argmin(axis=1)
 
 
 def _can_stratify(strata: np.ndarray, folds: int) -> bool:
-    """scikit-learn refuses if every stratum is smaller than the number of folds."""
+    """Tell whether scikit-learn can: it refuses if every stratum has fewer bags than folds."""
     return bool(np.bincount(strata).max() >= folds)
 
 
 def _own_folds(column: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The folds' names, with "2" before "10", and each bag's place among them."""
+    """List the folds' names, with "2" before "10", and each bag's place among them."""
     written = column.astype(str).tolist()
     names = sorted(set(written), key=lambda name: (len(name), name))
     places = {name: place for place, name in enumerate(names)}
@@ -165,7 +165,7 @@ def _own_folds(column: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 
 def _shuffled(data: Dataset, folds: np.ndarray | None, seed: int) -> Dataset:
-    """Labels move between bags; within each fold if folds are given, which keeps their balance."""
+    """Permute the labels; within each fold if folds are given, which keeps their balance."""
     assert data.y is not None
     order, rng = np.arange(len(data)), np.random.default_rng(seed)
     blocks = np.zeros(len(data)) if folds is None else folds

@@ -8,12 +8,12 @@ from milcore.data.dataset import Dataset, Indices
 
 
 def units(data: Dataset) -> np.ndarray:
-    """(N,) numbers, equal for bags that must stay together: groups, or else single bags."""
+    """Number each bag's group, or without groups each bag: the units that a split assigns."""
     return np.arange(len(data)) if data.groups is None else np.unique_inverse(data.groups)[1]
 
 
 def unit_counts(data: Dataset, unit: np.ndarray | None = None) -> np.ndarray:
-    """(units, K) bags of each class. If multi-label, a further column counts bags with no label."""
+    """Count each unit's bags by class. If multi-label, a last column counts those with none."""
     unit, member = units(data) if unit is None else unit, data.membership
     if data.multilabel:
         member = np.column_stack([member, ~member.any(axis=1)])
@@ -46,7 +46,7 @@ class Pooled(NamedTuple):
 
 
 def pooled(data: Dataset, bags: Indices, scores: np.ndarray) -> Pooled:
-    """The groups of these bags, from their (len(bags), K) scores."""
+    """Average these bags' (len(bags), K) scores by group."""
     assert data.groups is not None
     names, group, sizes = np.unique(data.groups[bags], return_inverse=True, return_counts=True)
     sums, counts = np.zeros((2, len(names), scores.shape[1]))
@@ -57,7 +57,7 @@ def pooled(data: Dataset, bags: Indices, scores: np.ndarray) -> Pooled:
 
 
 def judged_by_group(data: Dataset) -> bool:
-    """Whether results per group add to those per bag: some group has several bags of one label."""
+    """Tell whether some group has several bags of one label, so that group scores differ."""
     if data.groups is None or data.y is None:
         return False
     found = pooled(data, np.arange(len(data)), data.membership)

@@ -21,12 +21,12 @@ SPLIT_CONTROLS = (
 
 
 def has_own_split(data: Dataset) -> bool:
-    """Whether the data says which bags are for testing, so that `SPLIT_CONTROLS` do nothing."""
+    """Tell whether the data names its test bags, so that `SPLIT_CONTROLS` do nothing."""
     return given_test_bags(data.folds) is not None
 
 
 def holdout(data: Dataset, share: float = 0.25, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Indices of the training bags and of the held-out ones: the data's own split, if it has one.
+    """Return the indices of the training and held-out bags: the data's own split, if any.
 
     Otherwise about `share` of each class's bags are held out. A group stays on one side, and so
     does each of the data's own folds.
@@ -43,7 +43,7 @@ def holdout(data: Dataset, share: float = 0.25, seed: int = 0) -> tuple[np.ndarr
 
 
 def drawn(data: Dataset, unit: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """(N,) booleans: about `share` of each class's bags, in whole sets of equal `unit`.
+    """Draw about `share` of each class's bags, in whole units, as (N,) booleans.
 
     Every class keeps two other bags if it has them, so from very small data none may be drawn.
     """

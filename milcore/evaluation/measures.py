@@ -1,8 +1,10 @@
 """The scores of one fold's predictions."""
 
+from html import escape
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from milcore.evaluation.groups import Pooled
 
@@ -43,7 +45,7 @@ _MULTI = (
 
 
 def measures_for(multilabel: bool) -> tuple[str, ...]:
-    """The keys of `MEASURES` that `score` gives. The first is the headline."""
+    """List the keys of `MEASURES` that `score` gives. The first is the headline."""
     return _MULTI if multilabel else _SINGLE
 
 
@@ -51,10 +53,16 @@ def measure_title(measure: str, multilabel: bool) -> str:
     return "Exact match" if measure == "accuracy" and multilabel else MEASURES[measure].title
 
 
+def notebook_table(scores: pd.DataFrame, caption: str) -> str:
+    """Write a table of scores as HTML, in which MathJax takes no text for a formula."""
+    body = f"{scores.to_html(float_format='{:.3f}'.format)}<p>{escape(caption)}</p>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
 def score(
     truth: np.ndarray, scores: np.ndarray, chosen: np.ndarray, multilabel: bool
 ) -> dict[str, float]:
-    """From (n, K) true labels, class scores and predicted labels. NaN where undefined.
+    """Score (n, K) true labels, class scores and predicted labels. NaN where undefined.
 
     Accuracy is the share of bags whose whole set of labels is right.
     """
@@ -65,7 +73,7 @@ def score(
 
 
 def score_groups(groups: Pooled) -> dict[str, float]:
-    """`BY_GROUP`, for one label per bag, over the groups whose bags share their label."""
+    """Compute `BY_GROUP`, for one label per bag, over the groups whose bags share their label."""
     truth, scores = groups.truth[groups.uniform], groups.scores[groups.uniform]
     if not len(truth):
         return dict.fromkeys(BY_GROUP, np.nan)
@@ -75,7 +83,7 @@ def score_groups(groups: Pooled) -> dict[str, float]:
 
 
 def auc(truth: np.ndarray, scores: np.ndarray) -> float:
-    """The mean AUC of each column against the rest, over the columns that have both outcomes."""
+    """Average the AUC of each column against the rest, over those that have both outcomes."""
     from sklearn import metrics
 
     defined = truth.any(axis=0) & ~truth.all(axis=0)
@@ -94,7 +102,7 @@ def _single(truth: np.ndarray, scores: np.ndarray, right: np.ndarray) -> dict[st
 
 
 def _multi(truth: np.ndarray, scores: np.ndarray, chosen: np.ndarray) -> dict[str, float]:
-    """The ranking measures leave out bags with no label, which have nothing to rank."""
+    """Score multi-label predictions. The ranking measures leave out bags with no label."""
     from sklearn import metrics
 
     hits, mentions = 2 * (truth & chosen).sum(axis=0), truth.sum(axis=0) + chosen.sum(axis=0)

@@ -26,7 +26,7 @@ class Outside:
         self.best_params_ = getattr(self.estimator, "best_params_", {})
 
     def decide(self, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """(N, K) scores, and (N, K) booleans: the labels that its own `predict` gives.
+        """Return (N, K) scores, and as (N, K) booleans the labels that its `predict` gives.
 
         The scores are its `decision_function`, or else its `predict_proba`, or else those labels.
         """

@@ -27,7 +27,7 @@ class Tuned(BagClassifier):
     Args:
         estimator: Such as an `M3I` or a `MILMPC`.
         grid: Values in order for each parameter; by default the method's own.
-        seed: Settles the inner folds.
+        seed: Fixes the inner folds.
 
     Attributes:
         best_params_: The chosen settings. Empty if the training bags were too few to be split,

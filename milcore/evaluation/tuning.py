@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
 from itertools import product
 from typing import Any
 
@@ -16,7 +15,7 @@ from milcore.errors import DataError
 from milcore.evaluation.folds import Procedure, Split, default_folds
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.intervals import Interval, mean_of
-from milcore.evaluation.measures import measure_title, measures_for
+from milcore.evaluation.measures import measure_title, measures_for, notebook_table
 from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.models.base import BagClassifier
 from milcore.models.method import Grid, worded
@@ -51,7 +50,7 @@ class Search:
         table = means.unstack(sort=False) if len(self.grid) > 1 else means.to_frame()
         caption = f"{measure_title(measure, self.data.multilabel)}, as a mean over folds."
         caption += f" {self.advice}" if self.complete else ""
-        return f"{table.to_html(float_format='{:.3f}'.format)}<p>{escape(caption)}</p>"
+        return notebook_table(table, caption)
 
     @property
     def complete(self) -> bool:

@@ -13,7 +13,7 @@ _DOTTED = {"color": NEUTRAL, "dash": "dot", "width": 1.2}
 
 
 def growth(found: ConceptSet, nc: int, step: int, before: ConceptSet | None = None) -> go.Figure:
-    """The size of the concept set after each iteration, against those that it could take."""
+    """Plot the size of the concept set after each iteration, against that of its pool."""
     sizes = [0, *(row["size"] for row in found.history)]
     total, every = int(np.isfinite(found.relevance).sum()), len(found.relevance)
     fig = figure("Size of the concept set", 270, yaxis_title="Instances", showlegend=False)
@@ -40,7 +40,7 @@ def growth(found: ConceptSet, nc: int, step: int, before: ConceptSet | None = No
 
 
 def merits(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
-    """Relevance and novelty of the concept chosen in each iteration. Both are at most m."""
+    """Plot the relevance and novelty of each iteration's concept. Both are at most m."""
     m, numbers = len(found.concepts[0]), [row["iteration"] for row in found.history]
     fig = figure("Relevance and novelty", 270, yaxis_title=f"Out of {m} bags")
     for key, colour in (("relevance", ACCENT), ("novelty", SECOND)):
@@ -53,8 +53,8 @@ def merits(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
 
 
 def uses(concepts: list[Concept], step: int) -> go.Figure:
-    """How much of the gap between the class and the other bags each concept opens."""
-    fig = figure("How much the classifier uses it", 270, yaxis_title="Share of the gap")
+    """Plot each concept's contribution: its share of the score gap between class and rest."""
+    fig = figure("Contribution to the decision", 270, yaxis_title="Contribution")
     for role, name in ROLES.items():
         if chosen := [concept for concept in concepts if concept.role == role]:
             fig.add_bar(
@@ -71,7 +71,7 @@ def uses(concepts: list[Concept], step: int) -> go.Figure:
 
 
 def profile_bars(traits: list[Trait]) -> go.Figure:
-    """How far a concept's members lie from the usual, in the features where that is most."""
+    """Plot the features in which a concept's members differ most from other instances."""
     fig = figure(height=70 + 26 * len(traits), xaxis_title="Standard deviations from the usual")
     apart = np.array([trait.deviations for trait in traits])
     fig.add_bar(
@@ -89,7 +89,7 @@ def profile_bars(traits: list[Trait]) -> go.Figure:
 
 
 def _level(fig: go.Figure, y: float, label: str) -> None:
-    """A named horizontal line. Plotly's own add_hline takes several times as long."""
+    """Draw a named horizontal line. Plotly's own add_hline takes several times as long."""
     text = {"text": label, "textposition": "start", "yanchor": "bottom", "xanchor": "left"}
     fig.add_shape(type="line", xref="paper", x0=0, x1=1, y0=y, y1=y, line=_DOTTED, label=text)
 

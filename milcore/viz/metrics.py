@@ -1,5 +1,6 @@
 """M3I's learned metrics and its training curves."""
 
+from copy import copy
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from milcore.data.wording import listed
 from milcore.models.m3i import M3I
-from milcore.models.m3i.metric_reading import MetricReading
+from milcore.models.m3i.metric_reading import Direction, MetricReading
+from milcore.models.quantities import Trained
 from milcore.viz.style import (
     ACCENT,
     DIVERGING,
@@ -21,6 +24,7 @@ from milcore.viz.style import (
 )
 
 MOST_NAMED = 32  # a heatmap with more rows than this names most of them on hover only
+_NOTABLE = 0.1  # a weight within this share of the mean is drawn faintly, and is not named
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,61 @@ class Metrics:
         return cls(matrices, model.space_.axis_names(feature_names), class_names)
 
     def change(self, k: int) -> np.ndarray:
-        """M_k minus the identity."""
+        """Return M_k minus the identity."""
         return self.matrices[k] - np.eye(len(self.axes))
+
+    def relative(self, k: int) -> np.ndarray:
+        """Return M_k in units of its mean weight, minus the identity: 0.5 is 50% above the mean."""
+        return self.matrices[k] / _mean_weight(self.matrices[k]) - np.eye(len(self.axes))
+
+
+class RelativeReading(MetricReading):
+    """A metric in units of its mean weight, since a common factor changes no instance's match."""
+
+    def __init__(self, run: Trained, k: int) -> None:
+        super().__init__(run, k)
+        mean = _mean_weight(self.metric)
+        self.metric, self.factors = self.metric / mean, self.factors / mean
+
+    @property
+    def named(self) -> bool:
+        """Whether the features have names that mean something, unlike those of an embedding."""
+        return not self.run.data.described or self.run.data.recipe.get("features") == "classic"
+
+    @property
+    def attention(self) -> str:
+        """Say in one sentence what the model attends to when it looks for the class."""
+        start = f"To recognise {self.name}, M3I attends most to"
+        if self.named and (features := self.features())[0].factor >= 1 + _NOTABLE:
+            most = [f"{name} ({x:.1f}×)" for name, x in features[:3] if x >= 1 + _NOTABLE]
+            name, least = features[-1]
+            return (
+                f"{start} {listed(most)} and least to {name} ({least:.1f}×), against the mean "
+                "weight of a feature."
+            )
+        top = self._direction(len(self.factors) - 1, 3)
+        weight = f"which has {top.factor:.1f}× the mean weight"
+        if self.named:
+            return f"{start} a combination of {listed(name for name, _ in top.features)}, {weight}."
+        return (
+            f"{start} the difference between the {self.run.data.nouns.instance}s at the two ends "
+            f"of the first direction below, {weight}."
+        )
+
+    def heaviest_axes(self, count: int, ends: int) -> dict[int, Direction]:
+        """Return the working axes with the most weight, by their row in the matrix."""
+        diagonal = copy(self)
+        diagonal.factors, diagonal.vectors = np.diag(self.metric), np.eye(len(self.metric))
+        rows = np.argsort(-diagonal.factors, kind="stable")[:count].tolist()
+        return {row: diagonal._direction(row, ends) for row in rows}
+
+
+def _mean_weight(metric: np.ndarray) -> float:
+    return float(np.diag(metric).mean()) or 1.0
 
 
 def heatmap(matrix: np.ndarray, axes: list[str], title: str, limit: int | None = None) -> go.Figure:
-    """A symmetric matrix, whole or only the `limit` rows and columns of the greatest norm."""
+    """Draw a symmetric matrix, whole or only the `limit` rows and columns of greatest norm."""
     return _heatmaps(
         [matrix], axes, limit, figure(title, _height(min(len(axes), limit or len(axes))))
     )
@@ -51,7 +104,7 @@ def heatmap(matrix: np.ndarray, axes: list[str], title: str, limit: int | None =
 def changed_heatmaps(
     before: np.ndarray, after: np.ndarray, axes: list[str], limit: int | None = None
 ) -> go.Figure:
-    """Two matrices and their difference, over the same rows and on one colour scale."""
+    """Draw two matrices and their difference, over the same rows and on one colour scale."""
     fig = figure(height=330, margin_t=28, grid={"rows": 1, "columns": 3, "xgap": 0.06})
     for n, word in enumerate(("Before", "After", "Change")):
         above = {"xref": f"x{n + 1 if n else ''} domain", "yref": "paper", "x": 0, "y": 1}
@@ -67,7 +120,7 @@ def _heatmaps(
     norms = np.linalg.norm(np.hstack(matrices), axis=1)
     kept = np.sort(np.argsort(-norms, kind="stable")[:limit])
     shown, names = [matrix[np.ix_(kept, kept)] for matrix in matrices], [axes[j] for j in kept]
-    reach = float(np.quantile(np.abs(shown), 0.999)) or 1.0
+    reach = max(float(np.quantile(np.abs(shown), 0.999)), _NOTABLE)
     labels = [plain(name) for name in names]
     every = ceil(len(names) / (MOST_NAMED if len(shown) == 1 else MOST_NAMED // 2))
     ticks = {"tickvals": labels[::every], "ticktext": [plain(name, 24) for name in names[::every]]}
@@ -93,7 +146,7 @@ def _heatmaps(
 
 
 def spectrum(metrics: Metrics, k: int) -> go.Figure:
-    """Every class's eigenvalues, with class k in front."""
+    """Plot every class's eigenvalues, with class k in front."""
     fig = figure("Eigenvalues of M", xaxis_title="Direction, from the most stretched")
     for c, matrix in enumerate(metrics.matrices):
         fig.add_scatter(
@@ -111,13 +164,13 @@ def spectrum(metrics: Metrics, k: int) -> go.Figure:
 def leading_features(
     reading: MetricReading, count: int = 8, before: MetricReading | None = None
 ) -> go.Figure:
-    """The features that training stretched most and shrank most, in the heatmap's colours."""
-    features = reading.features()
+    """Plot the features of most and least weight against the mean, in the heatmap's colours."""
+    features = RelativeReading(reading.run, reading.k).features()
     features = features[:count] + features[count:][-count:]
     factors = np.array([feature.factor for feature in features])
-    title = f"What training did to each feature: {plain(reading.name, 14)}"
+    title = f"Feature weights for {plain(reading.name, 24)}"
     fig = figure(
-        title, height=_height(len(features)) - 50, xaxis_title="Its weight, where 1 is untrained"
+        title, height=_height(len(features)) - 50, xaxis_title="Weight, where 1 is the mean"
     )
     fig.add_bar(
         x=factors - 1,
@@ -129,17 +182,18 @@ def leading_features(
         showlegend=False,
     )
     if before is not None:
-        earlier = dict(before.features())
+        earlier = dict(RelativeReading(before.run, before.k).features())
         marker = {"symbol": "line-ns", "size": 14, "line": {"width": 2.5, "color": NEUTRAL}}
         x, y = [earlier.get(name) for name, _ in features], np.arange(len(features))
         fig.add_scatter(
             x=x, y=y, mode="markers", marker=marker, name="the run before", showlegend=True
         )
+    fig.update_xaxes(autorangeoptions_include=[1 - 2 * _NOTABLE, 1 + 2 * _NOTABLE])
     return fig.update_yaxes(**named_ticks([name for name, _ in features]), autorange="reversed")
 
 
 def objective_curve(history: list[dict[str, Any]]) -> go.Figure:
-    """The two steps minimise different objectives, so each has its own line.
+    """Plot the objectives of the metric step and the weight step, which differ.
 
     One round makes no such line, so its figure is of the loss that both objectives contain.
     """

@@ -85,14 +85,15 @@ def test_tuning_on_shuffled_labels_reports_chance():
 
 def test_inner_folds_keep_groups_together_and_never_see_the_test_bags(monkeypatch):
     groups = np.arange(36) // 3
-    data, fits, sweep = dataset(*planted(n_bags=36), groups=groups), [], MILMPC.sweep
+    data, fits, fit_space = dataset(*planted(n_bags=36), groups=groups), [], MILMPC._fit_space
     number = {id(bag): i for i, bag in enumerate(data.bags)}
 
-    def watched(model, bags, *rest, **named):
+    def watched(model, bags, membership, given):
         fits.append({number[id(bag)] for bag in bags})
-        return sweep(model, bags, *rest, **named)
+        assert len(set(given)) == len(bags) // 3
+        return fit_space(model, bags, membership, given)
 
-    monkeypatch.setattr(MILMPC, "sweep", watched)
+    monkeypatch.setattr(MILMPC, "_fit_space", watched)
     found = compare(data, {"tuned": Tuned(MILMPC(), SMALL)}, Procedure(2, 1))
     half = len(fits) // 2
     for split, own in zip(found.splits, (fits[:half], fits[half:]), strict=True):
@@ -101,6 +102,15 @@ def test_inner_folds_keep_groups_together_and_never_see_the_test_bags(monkeypatc
             assert bags <= set(split.train)
             assert len(bags) == 3 * len(set(groups[list(bags)]))
     assert set(found.fold_scores().tuned_nc) <= set(SMALL["nc"])
+
+
+def test_a_search_passes_groups_and_prepares_each_fold_once(monkeypatch):
+    data, seen, fit_space = dataset(*planted(), groups=np.arange(24) // 4), [], MILMPC._fit_space
+    monkeypatch.setattr(
+        MILMPC, "_fit_space", lambda *given: seen.append(given[-1]) or fit_space(*given)
+    )
+    search(data, MILMPC(), SMALL, Procedure(2, 1), n_jobs=1)
+    assert [np.bincount(groups).tolist() for groups in seen] == [[4, 4, 4]] * 2
 
 
 def test_a_tuned_model_is_its_estimator_with_the_chosen_settings():
@@ -132,4 +142,4 @@ def test_a_tuned_model_follows_scikit_learn():
     tuned = Tuned(MILMPC(), SMALL).fit(X=bags, y=y, marks=[(1, 0, "is", 1)])
     assert tuned.n_features_in_ == 4 and tuned.best_estimator_.guidance_ is not None
     assert np.array_equal(tuned.predict_proba(X=bags), tuned.best_estimator_.predict_proba(bags))
-    assert tuned.score(bags=bags, y=y) == tuned.best_estimator_.score(bags, y)
+    assert tuned.score(X=bags, y=y) == tuned.best_estimator_.score(bags, y)

@@ -1,9 +1,11 @@
 import json
+import re
 
 import numpy as np
 import pytest
 
 from milcore.models.milmpc.concepts import members, survey
+from milcore.viz.metrics import Metrics
 from milcore.viz.points import instance_map, with_concepts
 from tests.planted import planted
 from tests.runs import run_of, table_of
@@ -61,3 +63,27 @@ def test_a_bounded_fit_says_how_to_read_what_it_left_out(open_app):
     assert "The rest have no significance" not in open_app("regions", data).text
     app = open_app("concepts", data, "milmpc", exact=False)
     assert any("candidates, out of" in chart.proto.spec for chart in app.get("plotly_chart"))
+
+
+def test_metrics_names_the_feature_that_counts_against_the_mean(open_app):
+    data = table_of(*planted(n_bags=60, p=6, strength=4))
+    app = open_app("metrics", data, C=1000, margin=0.5)
+    assert "To recognise class 1, M3I attends most to feature 0" in app.text
+    assert "Weight, where 1 is the mean" in str(charts(app)["features"])
+
+
+def test_relative_weights_do_not_depend_on_a_common_factor():
+    small, large = (Metrics(f * np.diag([3.0, 1, 2])[None], list("abc"), ["k"]) for f in (0.1, 9))
+    assert small.relative(0) == pytest.approx(np.diag([0.5, -0.5, 0]))
+    assert large.relative(0) == pytest.approx(small.relative(0))
+
+
+def test_an_unnamed_axis_is_shown_by_the_instances_at_its_ends(open_app):
+    data = table_of(*planted(n_bags=60, p=6, strength=4))
+    data.texts = [[f"Value {x:.2f}" for x in bag[:, 0]] for bag in data.bags]
+    data.recipe = {"text_encoder": "test"}
+    app = open_app("metrics", data, C=1000, margin=0.5, tab="features")
+    assert "two ends of the first direction" in app.text and "features" not in charts(app)
+    ends = app.text.partition("Feature 0")[2].replace("\\", "")
+    values = [float(value) for value in re.findall(r"Value (-?[\d.]+)", ends)[:6]]
+    assert max(values[:3]) < -1 and min(values[3:]) > 3

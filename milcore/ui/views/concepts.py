@@ -28,7 +28,7 @@ _PER_CARD, _MEMBERS = 3, 8
 
 
 def controls(bench: Bench, run: Run) -> tuple[int, int]:
-    """The class, and the number of the concept on show."""
+    """Offer the choice of class and concept, and return both."""
     sets, names = concepts.concept_sets(run), run.data.class_names
     classes = [k for k, found in sets.items() if found.concepts]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -57,14 +57,15 @@ def surveyed(bench: Bench, shown: Shown, k: int, label: str) -> Survey | None:
 
 def sheet(run: Run, k: int, survey: Survey, step: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**All concepts**, by how much the classifier uses them", width="stretch")
+        about = "A concept's share of the gap in score between the class and the other bags."
+        st.markdown("**All concepts**, by contribution", help=about, width="stretch")
         if run.data.pictures:
             offer_figure(lambda: concepts_png(run, k, survey.by_use), run)
     _cards(run, k, survey, "sheet", survey.by_use[0].use, step)
 
 
 def sheets(before: Run, after: Run, k: int, old: Survey, new: Survey, step: int) -> None:
-    """Two runs' concepts on one scale, with those lost and those gained first."""
+    """Show two runs' concepts on one scale, with those lost and those gained first."""
     gained, lost = concepts.gained_and_lost(before, after, k)
     most = max(concept.use for concept in (*old.concepts, *new.concepts))
     left, right = st.columns(2)
@@ -83,7 +84,7 @@ def close_up(run: Run, k: int, survey: Survey, step: int) -> None:
         f"**Concept {step} of {name}** has one {run.noun} from each of {len(spots)} bags, "
         f"{row['novelty']} of them new. {md(survey.concepts[step - 1].sentence)}"
     )
-    if run.data.pictures is None:
+    if run.data.pictures is None and not run.data.texts:
         title = f"What sets concept {step} of {run.data.class_names[k]} apart"
         chart(figures.profile_bars(survey.profiles[step - 1]), "profile", title)
         with st.expander("Its members", key="members on show", on_change="rerun") as members:
@@ -108,12 +109,12 @@ def curves(run: Run, k: int, survey: Survey, step: int, before: Run | None) -> N
         figure = figures.merits(found, run.model.min_novelty, step)
         chart(figure, "relevance-and-novelty", f"Relevance and novelty of {name}'s concepts")
     with worth:
-        title = f"How much the classifier uses each concept of {name}"
+        title = f"Contribution of each concept of {name}"
         chart(figures.uses(survey.concepts, step), "use", title)
 
 
 def choose(number: int) -> None:
-    """From a page's body."""
+    """Select a concept. Call this from a page's body, not from a callback."""
     change(concept=number, page=None)
     st.rerun()
 
@@ -128,23 +129,24 @@ def _cards(
     changed: Collection[int] = (),
     badge: str = "",
 ) -> None:
-    """`most` is the use that fills a bar. Without a `chosen` concept, none can be clicked."""
+    """Draw the cards. A contribution of `most` fills a bar; without `chosen`, none is a button."""
     cards: list[dict[str, Any]] = []
-    pictures = run.data.pictures
+    pictures, texts = run.data.pictures, run.data.texts
     for concept in sorted(survey.by_use, key=lambda concept: concept.number not in changed):
-        traits = [] if pictures else survey.profiles[concept.number - 1][:2]
-        members = concepts.members(run, k, concept.number)[:_PER_CARD] if pictures else []
+        traits = [] if pictures or texts else survey.profiles[concept.number - 1][:2]
+        members = concepts.members(run, k, concept.number)[:_PER_CARD]
         cards.append(
             {
                 "number": concept.number,
                 "use": f"{concept.use:z.0%}".replace("-", "−"),
                 "bar": concept.use / (most or 1),
-                "role": concepts.ROLES[concept.role],
+                "role": "" if concept.role == "alone" else concepts.ROLES[concept.role],
                 "colour": figures.ROLE_COLOURS[concept.role],
                 "sentence": " ".join([concept.sentence, *(f"It has {t}." for t in traits)]),
                 "badge": badge * (concept.number in changed),
                 "members": [spot[:2] for spot in members],
                 "traits": [f"{trait.side} {trait.feature}" for trait in traits],
+                "quote": texts[members[0].bag][members[0].instance] if texts else "",
             }
         )
     bags = sorted({i for card in cards for i, _ in card["members"]})

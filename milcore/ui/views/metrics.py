@@ -7,18 +7,17 @@ import streamlit as st
 
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
-from milcore.models.m3i.metric_reading import MetricReading
 from milcore.models.m3i.training import STOP_REASONS
 from milcore.ui import choices
 from milcore.ui.charts import chart
 from milcore.ui.text import md
 from milcore.ui.views.reading import class_caution
 from milcore.viz import metrics as figures
-from milcore.viz.metrics import MOST_NAMED, Metrics
+from milcore.viz.metrics import MOST_NAMED, Metrics, RelativeReading
 from milcore.viz.style import plain
 
 _STRONGEST = 25
-_VIEWS = {"change": "M − identity", "whole": "M", "between": "Two classes"}
+_VIEWS = {"change": "Against the mean", "whole": "M", "between": "Two classes"}
 _OFF_DIAGONAL = "Off the diagonal, blue forgives two features that differ in the same direction."
 
 
@@ -33,10 +32,13 @@ class Chosen(NamedTuple):
     def matrix(self, metrics: Metrics) -> np.ndarray:
         if self.view == "between":
             return metrics.matrices[self.k] - metrics.matrices[self.other]
-        return metrics.change(self.k) if self.view == "change" else metrics.matrices[self.k]
+        return metrics.relative(self.k) if self.view == "change" else metrics.matrices[self.k]
 
     def title(self, names: list[str]) -> str:
-        less = {"between": f" minus M of {names[self.other]}", "change": " minus the identity"}
+        less = {
+            "between": f" minus M of {names[self.other]}",
+            "change": ", against its mean weight",
+        }
         return f"M of {names[self.k]}{less.get(self.view, '')}"
 
 
@@ -55,11 +57,11 @@ def controls(run: Run, focus: int | None) -> Chosen:
     return Chosen(k, view, other, limit)
 
 
-def verdict(run: Run, reading: MetricReading) -> None:
-    """What training did to the metric, and whether that is worth reading."""
+def verdict(run: Run, reading: RelativeReading) -> None:
+    """Say what the model attends to, or why its metric is not worth reading."""
     with st.container(gap="xsmall"):
         if reading.state == "moved":
-            st.markdown(md(reading.sentence))
+            st.markdown(md(reading.attention))
         else:
             (st.warning if reading.state == "collapsed" else st.info)(md(reading.sentence))
         class_caution(run, reading.k)
@@ -113,8 +115,8 @@ def _how_to_read(run: Run, chosen: Chosen) -> str:
     text = {
         "between": f"On the diagonal, red features count more for {own}, "
         f"and blue ones for {other}.",
-        "change": "On the diagonal, red features count more than before training, and blue ones "
-        f"less. {_OFF_DIAGONAL}",
+        "change": "On the diagonal, red features count more than the mean, and blue ones less; 0.5 "
+        f"is 50% more. {_OFF_DIAGONAL}",
         "whole": f"The diagonal is each feature's weight in the distance. {_OFF_DIAGONAL}",
     }[chosen.view]
     space = run.model.space_

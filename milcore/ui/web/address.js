@@ -2,6 +2,23 @@
 // one. Streamlit follows the address on a popstate only, so a link is a pushState and a popstate.
 const here = () => location.pathname + location.search;
 
+const main = () => document.querySelector('[data-testid="stMain"]');
+
+// Back from Inspect, scroll to where the page was left. It grows as it is drawn, so keep trying for
+// five seconds, unless the user acts first.
+function restoreScroll(tab) {
+  const top = tab.scrolls[location.pathname], until = Date.now() + 5000;
+  tab.restoring = top && setInterval(() => {
+    main()?.scrollTo(0, top);
+    if (Date.now() > until) stopRestoring(tab);
+  }, 100);
+}
+
+function stopRestoring(tab) {
+  clearInterval(tab.restoring);
+  tab.restoring = 0;
+}
+
 // Streamlit repeats the last popstate's query with every later run. A new `visit`, seen by its
 // listener alone, tells the server that this one is a move.
 function follow(tab, address) {
@@ -11,6 +28,9 @@ function follow(tab, address) {
   history.replaceState({}, "", url);
   dispatchEvent(new PopStateEvent("popstate"));
   history.replaceState({}, "", address);
+  stopRestoring(tab);
+  if (tab.path.endsWith("/inspect") && tab.path !== location.pathname) restoreScroll(tab);
+  tab.path = location.pathname;
 }
 
 // A link to one of the pages. Without a query, as in the navigation bar, it takes this screen's
@@ -29,7 +49,13 @@ function target(event, tab) {
 }
 
 function install() {
-  const tab = { visit: "" };
+  const tab = { visit: "", path: location.pathname, scrolls: {} };
+  addEventListener("scroll", (event) => {
+    if (event.target === main() && !tab.restoring) tab.scrolls[tab.path] = event.target.scrollTop;
+  }, true);
+  for (const type of ["wheel", "pointerdown", "keydown"]) {
+    addEventListener(type, () => stopRestoring(tab), { capture: true, passive: true });
+  }
   addEventListener("popstate", (event) => event.isTrusted && follow(tab, here()));
   addEventListener("pointerdown", (event) => target(event, tab), true);
   addEventListener("click", (event) => {
@@ -39,7 +65,8 @@ function install() {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     follow(tab, address);
-    document.querySelector('[data-testid="stMain"]')?.scrollTo(0, 0);
+    stopRestoring(tab);
+    main()?.scrollTo(0, 0);
   }, true);
   return tab;
 }

@@ -23,7 +23,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
       }
     }
     for (const trait of concept.traits) html(card, "span", "trait", trait);
-    html(card, "span", "role", concept.role);
+    if (concept.quote) html(card, "span", "quote", concept.quote);
+    if (concept.role) html(card, "span", "role", concept.role);
     Object.assign(html(card, "span", "bar").style, { width: `${Math.max(1, 100 * concept.bar)}%`, background: concept.colour });
   }
   sheet.scrollTop = scrolled;

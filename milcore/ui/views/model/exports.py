@@ -62,12 +62,14 @@ def _geojson(run: Run, usual: int | None) -> None:
 
 def _report(run: Run, checks: TrustChecks) -> None:
     trust, quick = work.peek(checks), checks.cost().seconds <= checks.automatic
-    about = "One HTML file that opens offline: settings, scores, maps, figures"
+    hint = "What should a reader know first? It opens the report."
+    note = st.text_area("Your note", key="report note", max_chars=5000, placeholder=hint, height=68)
+    about = "One HTML file that opens offline: the result, your note, held-out bags to browse"
     about += " and trust checks." if trust or quick else ". For trust checks, run them on Inspect."
 
     def make() -> bytes:
         checked = trust or (checks.run(silent) if quick else None)
-        return html_report(run, checked).encode("utf-8", "replace")
+        return html_report(run, checked, note).encode("utf-8", "replace")
 
     offer("Report", make, f"{stem(run)} report.html", about)
 
