@@ -31,15 +31,18 @@ _IMPORTS = {
 }
 
 
-def to_script(comparison: Comparison, measure: str | None = None) -> str:
-    """Write the script. Users' text enters it only through `repr`."""
+def to_script(comparison: Comparison, measure: str | None = None, cut: int = 0) -> str:
+    """Write the script. Users' text enters it only through `repr`.
+
+    `cut` is that of `load_sample`, if the data is a sample with earlier regions.
+    """
     methods = [
         f"    {name!r}: {_literal(comparison.models[name])}," for name in comparison.finished
     ]
     fields = (f"{name}={_literal(v)}" for name, v in asdict(comparison.procedure).items())
     body = "\n".join(
         [
-            *_reading(comparison.original or comparison.data),
+            *_reading(comparison.original or comparison.data, cut),
             "methods = {",
             *methods,
             "}",
@@ -97,10 +100,10 @@ def _class_order(data: Dataset) -> list[int]:
     return np.argsort(data.membership.argmax(axis=0), kind="stable").tolist()
 
 
-def _reading(data: Dataset) -> list[str]:
+def _reading(data: Dataset, cut: int) -> list[str]:
     """Write the lines that read the data, check it, and mark it."""
     if not data.origin and data.name in SAMPLES:
-        lines = [f"data = load_sample({data.name!r})"]
+        lines = [f"data = load_sample({data.name!r}{f', cut={cut}' if cut else ''})"]
     else:
         options = data.recipe | data.origin.get("options", {})
         arguments = [_literal(data.origin.get("source", data.name))] + [

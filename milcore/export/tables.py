@@ -22,10 +22,11 @@ _BOX = ["left", "top", "right", "bottom"]
 
 def model_description(run: Run) -> str:
     """Name the method, its settings and the marks that it was trained with."""
+    description = run.method.describe(run.model)
     if marks := run.training.marks:
-        return f"{run.description} with {describe_marks(marks)}"
+        return f"{description}, with {describe_marks(marks)}"
     guided = getattr(run.model, "guidance_", None) is not None  # saved without its bags
-    return run.description + " with marks" * guided
+    return description + ", with marks" * guided
 
 
 def predictions(run: Run) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from milcore.ui.bench import Bench
 from milcore.ui.bound import bound
 from milcore.ui.downloads import offer
 from milcore.ui.sheets import show_sheet
-from milcore.ui.tab import change, screen
+from milcore.ui.tab import change, screen, tab
 from milcore.ui.text import md
 from milcore.ui.views.compare import controls
 
@@ -25,7 +25,7 @@ _USUAL = ("standard", "generalised", "hybrid")
 
 
 def show(bench: Bench, procedure: Procedure, measure: str) -> None:
-    """Every method has its default settings, since the sidebar's are those of one data set."""
+    """Compare with default settings, since the sidebar's are those of one data set."""
     models = {name: make_method(name) for name in controls.method_names()}
     sources = _sources(bench)
     if not models or not sources:
@@ -34,7 +34,8 @@ def show(bench: Bench, procedure: Procedure, measure: str) -> None:
     sweeps, parts = [Sweep(model, {name: {}}) for name, model in reversed(models.items())], {}
     for title, source in sources.items():
         try:
-            (part := Trials(bench.visitor.marked(source), procedure, sweeps)).cost()
+            part = Trials(tab().use(bench.visitor.marked(source)), procedure, sweeps)
+            part.cost()
             parts[title] = part
         except DataError as error:
             st.warning(f"{md(title)} is left out. {md(error)}")
@@ -60,7 +61,7 @@ def show(bench: Bench, procedure: Procedure, measure: str) -> None:
 
 
 def _sources(bench: Bench) -> dict[str, Source]:
-    """The chosen data sets, by a title that tells them apart."""
+    """Offer the data sets, and return the chosen ones by a title that tells them apart."""
     sources = [*bench.visitor.sources(), bench.source]
     offered = {s.id: s for s in sources if s.entry is None or s.entry.bags}
     named = screen()["sets"].split(",") if "sets" in screen().query else [bench.source.id, *_USUAL]

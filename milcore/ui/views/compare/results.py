@@ -41,7 +41,7 @@ def show(bench: Bench, procedure: Procedure, measure: str) -> None:
     score_table(comparison, measure)
     st.caption(md(caption(comparison, measure) + _optimism(bench, comparison)))
     if comparison.finished and (trials or not work.is_under_way(spec)):
-        _exports(comparison, measure)
+        _exports(comparison, measure, bench.source.earlier_cut)
         _figures(bench, comparison, measure)
         confusion(bench, comparison)
 
@@ -59,12 +59,12 @@ def _optimism(bench: Bench, comparison: Comparison) -> str:
     )
 
 
-def _exports(comparison: Comparison, measure: str) -> None:
+def _exports(comparison: Comparison, measure: str, cut: int) -> None:
     files = {
         "Table as CSV": ("comparison.csv", lambda: to_csv(comparison.table(measure))),
         "Table as LaTeX": ("comparison.tex", lambda: to_latex(comparison, measure)),
         "Scores per fold": ("folds.csv", lambda: to_csv(comparison.fold_scores())),
-        "Python script": ("reproduce.py", lambda: to_script(comparison, measure=measure)),
+        "Python script": ("reproduce.py", lambda: to_script(comparison, measure, cut)),
     }
     with st.container(horizontal=True):
         for label, (name, make) in files.items():

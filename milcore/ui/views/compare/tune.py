@@ -14,6 +14,7 @@ from milcore.library.specs.trials import Trials
 from milcore.ui import work
 from milcore.ui.bench import Bench
 from milcore.ui.charts import selectable_chart
+from milcore.ui.downloads import offer
 from milcore.ui.settings import spelled
 from milcore.ui.tab import tab
 from milcore.ui.text import md
@@ -121,10 +122,7 @@ def _reading(bench: Bench, found: Search, procedure: Procedure, measure: str) ->
             width=220,
         )
         if found.trials:
-            scores, icon = to_csv(found.fold_scores()), ":material/download:"
-            st.download_button(
-                "Scores per fold", scores, "tuning.csv", on_click="ignore", icon=icon
-            )
+            offer("Scores per fold", lambda: to_csv(found.fold_scores()), "tuning.csv")
     note = f"Means over {procedure.describe(found.data, found.splits)}; darker is better."
     by = "F1 and average precision" if found.data.multilabel else "balanced accuracy and AUC"
     note += f" The star goes by {by}, averaged with the neighbouring cells."
