@@ -15,6 +15,7 @@ from milcore.data.samples import flowers
 from milcore.data.samples.drawing.scene import CLASSES, draw_scene
 from milcore.data.samples.examples import zipped
 from milcore.data.samples.scenes import NEW_SCENES, RECIPE
+from milcore.data.samples.sequences import store_terms
 from milcore.paths import SAMPLE_DATA
 
 _QUALITY = 80
@@ -87,6 +88,8 @@ def main(names: Sequence[str] = ("flowers", *PLANS)) -> None:
     for name in names:
         if name == "flowers":
             store_flowers()
+        elif name == "terms":
+            store_terms()
         else:
             store(SAMPLE_DATA / f"{name}.npz", *PLANS[name])
     if "scenes" in names:

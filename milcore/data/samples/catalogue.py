@@ -7,7 +7,7 @@ from typing import Any
 
 from milcore.data import generators
 from milcore.data.dataset import Dataset
-from milcore.data.samples import benchmarks, digits, flowers, scenes
+from milcore.data.samples import benchmarks, digits, flowers, scenes, sequences
 from milcore.errors import DataError
 
 
@@ -102,6 +102,26 @@ SAMPLES = {
         {"m3i": _LOCALISING | {"C": 100.0}, "milmpc": {"nc": 30, "C": 10.0}},
         digits.load,
         positive_class=digits.POSITIVE,
+    ),
+    "terms": Sample(
+        "Terms of service",
+        "200 passages of 12 sentences from 47 companies' terms. A passage may let the company "
+        "close your account, change the terms or deny liability. Its label says which, but not "
+        "in which sentence.",
+        "Galassi, Lagioia, Jabłonowska and Lippi (2024), CC BY 4.0. Cut into passages of 12 "
+        "consecutive sentences, which take their label from the authors' labels of sentences.",
+        {"m3i": {}, "milmpc": {}},
+        sequences.load_terms,
+    ),
+    "heartbeats": Sample(
+        "Heartbeats",
+        "181 ten-second strips of an ECG, each a bag of beats. In 31 strips a beat is ectopic, "
+        "and the label does not say which. It is one patient: a demonstration, not a benchmark.",
+        "Record 100 of the MIT-BIH Arrhythmia Database (Moody and Mark; PhysioNet), Open Data "
+        "Commons Attribution 1.0. Each beat is resampled to 42 values.",
+        {"m3i": {}, "milmpc": {}},
+        sequences.load_heartbeats,
+        positive_class="ectopic",
     ),
     "standard": _generated("standard", "at least one witness"),
     "generalised": _generated("generalised", "both of two parts; a negative bag holds one"),
