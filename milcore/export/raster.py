@@ -61,7 +61,8 @@ def to_image(drawing: Drawing, width: int) -> Image.Image:
 
 def _paragraphs(sentences: list[_Element], width: int) -> Image.Image:
     """Set each sentence on lines of its own, over its highlight."""
-    size = max(8, width // _LINE_LENGTH)
+    length = sum(len(part) for sentence in sentences for part in sentence.text)
+    size = max(8, int(width / max(_LINE_LENGTH, length**0.5)))  # long text comes out about square
     pitch, lines = round(size * _LEADING), []
     for sentence in sentences:
         highlight = re.search(r"background:(#\w+)", sentence.attributes["style"])

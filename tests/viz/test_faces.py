@@ -135,6 +135,14 @@ def test_overlapping_windows_are_joined_into_their_recording():
     assert np.corrcoef(x, y)[0, 1] < -0.9999  # the recording was a ramp
 
 
+def test_an_early_instance_is_called_early():
+    data = timed()
+    data.times = [np.array([0, 0.8, 1.6, 2.1, 2.9, 3.7, 4.5, 5.3, 6.1]), *data.times[1:]]
+    said = [face_of(data).describe(0, j) for j in range(9)]
+    assert said[3].startswith("It comes early: 0.5 after the one before, where 0.8 is usual.")
+    assert sum("It comes" in each for each in said) == 1
+
+
 def test_instances_stand_at_their_times():
     data = table(4, times=[np.array([0.0, 1, 2, 10])] * 12)
     targets = parsed(face_of(data).bag(0)).select("[data-instance]")

@@ -16,8 +16,8 @@ _FEWEST_IN_TRACE = 8  # fewer features than this are better read by name than as
 # Features that are merely numbered are a trace if neighbours correlate this well (median). The
 # tables of the benchmarks reach 0.1 to 0.6, and Scene's colour blobs 0.8.
 _NEIGHBOURS_ALIKE = 0.75
-_REACH = (1.6, 4.0)  # the least and most half-widths of the band that a standardised axis spans
-_UNUSUAL = 1.5  # half-widths from the centre beyond which a value is highlighted
+_REACH = 2.6  # half-widths of the band from its centre to either end of a standardised axis
+UNUSUAL = 1.5  # half-widths from the centre beyond which a value is highlighted
 UNUSUAL_COLOUR = "#E0318F"  # distinct from the colours of a map
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+")
 
@@ -61,17 +61,16 @@ class Band:
         return (rows - (self.low + self.high) / 2) / self.unit
 
     def limits(self, rows: np.ndarray) -> tuple[float, float]:
-        """Return the range of an axis that holds the band and these rows."""
+        """Return the range of a profile's axis. That of a trace holds the band and these rows."""
         if self.is_trace:
             return float(min(self.low.min(), rows.min())), float(max(self.high.max(), rows.max()))
-        reach = float(np.clip(np.abs(self.deviations(rows)).max(), *_REACH))
-        return -reach, reach
+        return -_REACH, _REACH
 
     def describe(self, row: np.ndarray) -> str:
         """Say where the row is furthest outside the band."""
         distance = np.abs(self.deviations(row))
         f = int(distance.argmax())
-        if distance[f] <= _UNUSUAL:
+        if distance[f] <= UNUSUAL:
             return "No feature is far outside its ordinary range."
         low, high = number(self.low[f]), number(self.high[f])
         usual = low if low == high else f"{low} to {high}"
@@ -106,7 +105,7 @@ def draw_profile(
 ) -> None:
     """Draw a row in a box, with its unusual values highlighted. Rows may share `limits`."""
     deviations, limits = band.deviations(row), limits or band.limits(row)
-    x, unusual = feature_places(box, band), np.abs(deviations) > _UNUSUAL
+    x, unusual = feature_places(box, band), np.abs(deviations) > UNUSUAL
     if band.is_trace:
         y, lower, upper = (box.y(values, *limits) for values in (row, band.low, band.high))
         kept = extremes(row, box.width / 2)
@@ -135,7 +134,7 @@ def draw_axes(canvas: Canvas, box: Box, band: Band, row: np.ndarray) -> None:
         ticks = round_ticks(*limits, 5)
         heights = zip(box.y(ticks, *limits), map(number, ticks), strict=True)
     else:
-        heights = zip(box.y([1.3, 0, -1.3], *limits), ["high", "usual", "low"], strict=True)
+        heights = zip(box.y([1.8, 0, -1.8], *limits), ["high", "usual", "low"], strict=True)
     for y, text in heights:
         canvas.label(box.left - 6, y + 4, text, "end")
     x, count = feature_places(box, band), len(row)

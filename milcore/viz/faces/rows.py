@@ -95,7 +95,11 @@ class RowFace(Face):
             canvas.label(box.left + 21, 15, f"middle {BAND_SHARE:.0%} of all instances")
             canvas.rect(Box(box.left + 210, 7, 8, 8), UNUSUAL_COLOUR, rx=4)
             canvas.label(box.left + 223, 15, "far outside it")
+            self.annotate(canvas, box)
         return canvas.drawing(self.describe(i, j))
+
+    def annotate(self, canvas: Canvas, box: Box) -> None:
+        """Add to the large profile that was drawn in `box`."""
 
     def describe(self, i: int, j: int) -> str:
         return self.band.describe(self.data.bags[i][j])

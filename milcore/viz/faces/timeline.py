@@ -12,12 +12,13 @@ from milcore.viz.faces.contract import (
     WARM,
     Drawing,
     View,
+    number,
     ranking,
     strengths,
     tint,
     value_note,
 )
-from milcore.viz.faces.profile import draw_profile
+from milcore.viz.faces.profile import BAND_SHARE, UNUSUAL, draw_profile, feature_places
 from milcore.viz.faces.rows import BAG_WIDTH, RowFace
 from milcore.viz.faces.svg import CHARACTER, INK, Box, Canvas, extremes, round_ticks
 from milcore.viz.scale import Scale
@@ -25,6 +26,7 @@ from milcore.viz.scale import Scale
 _HEIGHT = {"small": 130, "large": 260}
 _LANES = {"small": 3, "large": 5}  # features that are drawn over time, each about 30 pixels high
 _NARROWEST_COLUMN, _NARROWEST_TRACE = 4, 20  # pixels: to click, and to make out a shape
+_GAP_BAGS, _GAP_INSTANCES = 200, 100  # read to find the usual gap, which takes a millisecond
 _OFFSET = re.compile(r"([-+]?\d*\.?\d+) ?(m?s)\b")  # as in "mV at -0.25 s" or "40ms"
 
 
@@ -84,6 +86,42 @@ class TimelineFace(RowFace):
             note = " · ".join(filter(None, [note, value_note(values, scale, j)]))
             self.target(canvas, column, i, j, note, view)
         return canvas.drawing(self.data.bag_ids[i])
+
+    def annotate(self, canvas: Canvas, box: Box) -> None:
+        """Mark the instance's own time in a window that starts before it."""
+        if (offsets := self._offsets) is not None and offsets[0] < 0 < offsets[-1]:
+            x = float(np.interp(0, offsets, feature_places(box, self.band)))
+            canvas.lines([([x, x], [box.top + 16, box.bottom])], opacity=0.3)
+            canvas.label(x, box.top + 12, "its time", "middle")
+
+    def describe(self, i: int, j: int) -> str:
+        """Say first if the instance comes unusually early or late."""
+        (low, high), features = self._usual_gap, super().describe(i, j)
+        gap = float(self.times[i][j] - self.times[i][j - 1])
+        if (
+            j == 0
+            or low <= gap <= high
+            or abs(gap - (low + high) / 2) <= UNUSUAL * (high - low) / 2
+        ):
+            return features
+        unit = " s" * (self._offsets is not None)
+        usual = " to ".join(dict.fromkeys([number(low), number(high)]))
+        if usual == number(gap):  # evenly spaced times that differ by rounding
+            return features
+        return (
+            f"It comes {'early' if gap < low else 'late'}: {number(gap)}{unit} after the one "
+            f"before, where {usual}{unit} is usual. {features}"
+        )
+
+    @cached_property
+    def _usual_gap(self) -> tuple[float, float]:
+        """The band of the times between neighbouring instances."""
+        step = -(-len(self.times) // _GAP_BAGS)
+        gaps = np.concatenate([np.diff(times[:_GAP_INSTANCES]) for times in self.times[::step]])
+        if not len(gaps):
+            return -np.inf, np.inf
+        low, high = np.quantile(gaps, [(1 - BAND_SHARE) / 2, (1 + BAND_SHARE) / 2])
+        return float(low), float(high)
 
     @cached_property
     def _offsets(self) -> np.ndarray | None:
