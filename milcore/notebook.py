@@ -86,7 +86,7 @@ def show(
     if rest is not None and bag in rest.bag_ids and run.unlabelled:
         run = run.unlabelled
     data, about = run.data, run.quantity(quantity or default)
-    k = getattr(run, "witness_class", None) if label is None else data.class_index(label)
+    k = run.witness_class if label is None else data.class_index(label)
     if bag is not None:
         i = data.bag_index(bag)
     elif about.bags == "training":

@@ -109,7 +109,7 @@ def test_members_of_data_and_estimators():
     data = load_sample("standard")
     members = "bags y bag_ids class_names feature_names groups folds coords instance_truth notes"
     assert not lacks(data, f"{members} recipe region_map subset pictures")
-    m3i, milmpc = (make().fit(bags=data.bags, y=data.y, progress=None) for make in (M3I, MILMPC))
+    m3i, milmpc = (make().fit(data.bags, y=data.y, progress=None) for make in (M3I, MILMPC))
     both = "predict score classes_ decision_function class_scores explain sweep history_"
     assert not lacks(m3i, f"{both} stop_reason_ c2b_distances metrics_ significance_")
     assert not lacks(milmpc, f"{both} stop_reason_ transform")

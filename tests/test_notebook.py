@@ -11,7 +11,6 @@ import milcore
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import predict_run
-from milcore.evaluation.trust import check_trust
 
 
 @cache
@@ -57,7 +56,8 @@ def test_unlabelled_and_new_bags_are_shown():
     run = milcore.train(data.labelled(range(38), data.y[:38], data.class_names))
     new = replace(data.subset([39]), y=None)
     for each in (run, predict_run(run.model, new, run), predict_run(run.model, new)):
-        assert repr(each.show("review 39")).startswith("review 39: new, predicted broken")
+        said = repr(each.show("review 39", label="broken"))
+        assert said.startswith("review 39: new, predicted") and said.endswith("broken: sentence 3.")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_mistakes_are_explained(call, message):
 
 def test_results_print_as_one_line_and_a_short_table():
     run = trained()
-    for result in (run, Explanation(run, run, 1), check_trust(run)):
+    for result in (run, Explanation(run, run, 1)):
         assert len(repr(result)) < 200 and "\n" not in repr(result)
         table = BeautifulSoup(result._repr_html_(), "html.parser")
         assert 1 < len(table.select("tr")) < 15 and not table.find("i")

@@ -46,6 +46,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
     tested, face, first = bool(len(run.test)), face_of(run), default_quantity(run)
     bags = browsing_order(run, run.test if tested else run.train)
     drawn = entries(run, bags)
+    readings = {name: _reading(run, name) for name in run.quantities}
     examples = {name: _examples(run, name) for name in run.quantities if name != first}
     credits = {name: credit for entry in drawn for name, credit in entry.credits.items()}
     credits |= face.credits(i for shown in examples.values() for i, _, _ in shown)
@@ -66,8 +67,9 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
         entries=drawn,
         left_out=bags[len(drawn) :],
         most_bags=MOST_BAGS,
-        first_map=_reading(run, first),
-        other_maps=[_reading(run, name) | {"examples": each} for name, each in examples.items()],
+        readings=readings,
+        first_map=readings[first],
+        examples=examples,
         classes=_table(_shown(tables.class_results(run))) if tested else None,
         predictions=_table(_shown(tables.predictions(run).iloc[bags])),
         groups=_table(_shown(groups[groups["set"] == "held out"])) if groups is not None else None,
@@ -77,7 +79,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
         most_classes=_MOST_CLASSES,
         plotly=Markup(get_plotlyjs() if figures or removal else ""),
         credits=credits,
-        description=run.description,
+        description=tables.model_description(run),
         settings=_settings(run),
         marks=_marks(run),
         version=VERSION,
@@ -115,7 +117,7 @@ def _mapped_classes(run: Run, quantity: str) -> list[int]:
         classes = np.flatnonzero(np.isfinite(values).any(axis=0)).tolist()
     else:
         classes = list(range(run.truth.shape[1]))
-    witness = getattr(run, "witness_class", None)
+    witness = run.witness_class
     return [witness] if witness in classes else classes
 
 

@@ -15,16 +15,17 @@ from milcore.viz.faces import View, draw_map, face_of
 from milcore.viz.faces.reasons import leading_reason
 
 MOST_BAGS = 200
-_BYTES = 8_500_000  # for all bags. With Plotly's 5 MB and the examples, a report is under 15 MB
-_MOST_CLASSES = 3  # maps of one bag
+_BYTES = 8_000_000  # for all bags. With Plotly's 5 MB and the examples, a report is under 15 MB
+_MOST_CLASSES = 3  # that are mapped in one bag
 _SIDES = (720, 560, 440, 360, 280, 200, 120)  # pixels; pictures take the largest that fits
 _QUALITY = 68  # of WebP, at which a photograph is about a quarter of the app's JPEG
 _JPEG = re.compile(r'(?<=<img src=")data:image/jpeg;base64,([^"]+)')
 
 
 class ClassMap(NamedTuple):
-    """One class's map of a bag, and its leading instance with that instance's matches."""
+    """A map of a bag for class k, and its leading instance with that instance's matches."""
 
+    quantity: str
     k: int
     drawing: Markup
     reason: Markup
@@ -46,7 +47,11 @@ class Entry(NamedTuple):
 
     @property
     def size(self) -> int:
-        parts = [self.card, self.original, *(part for each in self.maps for part in each[1:])]
+        parts = [
+            self.card,
+            self.original,
+            *(part for each in self.maps for part in (each.drawing, each.reason)),
+        ]
         return sum(len(part.encode(errors="replace")) for part in parts)
 
 
@@ -90,23 +95,27 @@ def compact(html: Markup, side: int = _SIDES[0]) -> Markup:
 
 def _entry(run: Run, i: int, side: int) -> Entry:
     credits: dict[str, str] = {}
-    face, quantity, maps = face_of(run), default_quantity(run), []
-    for k in _classes(run, i):
-        reason = leading_reason(run, i, k)
-        view = View("large", None if face.covers else reason.instance, side=side)
-        maps.append(ClassMap(k, draw_map(run, quantity, i, k, view=view).html, reason.html))
-        credits |= reason.credits
+    face, first, maps, classes = face_of(run), default_quantity(run), [], _classes(run, i)
+    wanted = [(first, k) for k in classes]
+    if first != "evidence" and not run.right[i]:  # a mistake raises the question "why this label?"
+        wanted.append(("evidence", classes[0]))
+    reasons = {k: leading_reason(run, i, k) for k in classes}
+    for quantity, k in wanted:
+        view = View("large", None if face.covers else reasons[k].instance, side=side)
+        drawing = draw_map(run, quantity, i, k, view=view)
+        maps.append(ClassMap(quantity, k, drawing.html, reasons[k].html))
+        credits |= reasons[k].credits
     card, original = Markup(), Markup()
     if face.covers:
         original = face.bag(i, view=View(side=side)).html
     else:
-        card = draw_map(run, quantity, i, maps[0].k).html
+        card = draw_map(run, first, i, classes[0]).html
     return Entry(i, card, original, maps, credits)
 
 
 def _classes(run: Run, i: int) -> list[int]:
     """Choose the classes to map: the one with the witnesses, or those predicted and labelled."""
-    if (witness := getattr(run, "witness_class", None)) is not None:
+    if (witness := run.witness_class) is not None:
         return [witness]
     others = np.flatnonzero(run.predicted[i] | run.truth[i]).tolist()
     return list(dict.fromkeys([telling_class(run, i), *others]))[:_MOST_CLASSES]
@@ -114,6 +123,7 @@ def _classes(run: Run, i: int) -> list[int]:
 
 def _recoded(entry: Entry, side: int) -> Entry:
     maps = [
-        ClassMap(k, compact(drawing, side), compact(why, side)) for k, drawing, why in entry.maps
+        each._replace(drawing=compact(each.drawing, side), reason=compact(each.reason, side))
+        for each in entry.maps
     ]
     return entry._replace(original=compact(entry.original, side), maps=maps)

@@ -134,7 +134,7 @@ def test_controls_share_a_name_in_the_address_only_if_they_are_one_control():
 @pytest.mark.parametrize("kind", DATA)
 def test_quantities_exist_for_the_bags_that_they_say(method, kind):
     run = run_of(method, kind)
-    assert list(run.quantities) == ["likeness", "evidence", method.learned.name]
+    assert list(run.quantities) == ["activation", "evidence", method.learned.name, "likeness"]
     for name, quantity in run.quantities.items():
         found = run.values(name, range(len(run.data)))
         shapes = [(size, len(run.data.class_names)) for size in run.data.sizes]

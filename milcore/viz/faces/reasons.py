@@ -18,8 +18,10 @@ _GRID = Markup(
 )
 _FIGURE = Markup(
     '<div style="min-width:0"><div style="background:#88888818;border-radius:6px;overflow:hidden">'
-    '{}</div><div style="font-size:12px;opacity:.7;overflow-wrap:anywhere">{}</div></div>'
+    '{0}</div><div title="{1}" style="font-size:12px;opacity:.8;{2}">{1}</div></div>'
 )
+_ONE_LINE = "overflow:hidden;text-overflow:ellipsis;white-space:nowrap"
+_LEAST_CELL = 90  # pixels, which leaves room for a caption
 _WORDS = Markup('<div style="margin:.6em 0 .3em">{}</div>')
 _BAR = Markup(
     '<div style="font-size:12px;opacity:.85;margin:.3em 0">{} <span style="display:inline-block;'
@@ -73,7 +75,7 @@ def leading_reason(run: Run, i: int, k: int, j: int | None = None) -> Reason:
     if face.covers:  # the bag's own picture already shows it large
         parts.append(_grid(face, [(face.instance(i, j), "")]))
     else:
-        parts.append(_FIGURE.format(face.instance(i, j, "large"), face.remark(i, j)))
+        parts.append(_FIGURE.format(face.instance(i, j, "large"), face.remark(i, j), ""))
     firsts = {bag: (bag, instance) for bag, instance in reversed(matches)}
     shown = sorted(firsts.values(), key=matches.index)[:MATCHES]  # one from each bag, for variety
     if shown:
@@ -93,11 +95,13 @@ def legend_html(colours: list[str], low: str, high: str) -> Markup:
 
 
 def _source(run: Run, i: int) -> str:
-    """Name a training bag, with its label unless the name begins with that."""
+    """Name a training bag and its label."""
     name, label = run.data.bag_ids[i], run.names(run.truth[i])
-    return name if name.startswith(f"{label}/") else f"{name} ({label})"
+    return f"{label}: {name.removeprefix(f'{label}/')}"
 
 
 def _grid(face: Face, figures: list[tuple[Drawing, str]]) -> Markup:
-    cells = Markup().join(_FIGURE.format(drawing, caption) for drawing, caption in figures)
-    return _GRID.format(face.instance_width, cells)
+    cells = Markup().join(
+        _FIGURE.format(drawing, caption, _ONE_LINE) for drawing, caption in figures
+    )
+    return _GRID.format(max(face.instance_width, _LEAST_CELL), cells)
