@@ -1,6 +1,7 @@
 """The exceptions that the package raises on purpose."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 
@@ -17,10 +18,7 @@ class Remedy(NamedTuple):
         """`options` with this choice made. Roles of columns are added to those already given."""
         value = self.choices[title]
         if isinstance(value, Mapping):
-            given = options.get(self.option) or {}
-            if "label" in value.values():
-                given = {name: role for name, role in given.items() if role != "label"}
-            value = {**given, **value}
+            value = with_roles(options.get(self.option) or {}, value)
         return {**options, self.option: value}
 
 
@@ -33,6 +31,31 @@ class DataError(ValueError):
     def __init__(self, message: str, *remedies: Remedy) -> None:
         super().__init__(message)
         self.remedies = remedies
+
+
+class Question(DataError):
+    """Input that can be read in several ways. Each remedy lists the likeliest answer first."""
+
+    def assumed(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return `options` with the likeliest answers."""
+        for remedy in self.remedies:
+            if remedy.choices:
+                options = remedy.applied(options, next(iter(remedy.choices)))
+        return dict(options)
+
+    @staticmethod
+    def together(questions: Sequence["Question"]) -> "Question":
+        """Ask all at once, as an exception of the last one's type."""
+        joined = copy(questions[-1])
+        joined.args = (" ".join(map(str, questions)),)
+        joined.remedies = tuple(remedy for each in questions for remedy in each.remedies)
+        return joined
+
+
+def with_roles(roles: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+    """Add roles of columns. A new bag, label, group or fold replaces the one before it."""
+    replaced = set(new.values()) & {"bag", "label", "group", "fold"}
+    return {name: role for name, role in roles.items() if role not in replaced} | dict(new)
 
 
 class Cancelled(Exception):

@@ -9,7 +9,6 @@ from unicodedata import normalize
 
 import numpy as np
 
-from milcore.data.counters import counters
 from milcore.data.dataset import PER_INSTANCE, Dataset
 from milcore.data.labels.splits import given_test_bags
 from milcore.data.limits import check_instances
@@ -39,7 +38,7 @@ class MissingValues(DataError):
 
 def check_bags(data: Dataset) -> None:
     """Refuse what no reader may return."""
-    if not len(data) or not data.feature_names:
+    if not len(data) or not (data.feature_names or data.texts):
         raise DataError(f"{data.name} holds no instances with features. Check the file.")
     check_instances(int(data.sizes.sum()), data.name)
     if not data.sizes.all():
@@ -74,8 +73,8 @@ def without_gaps(data: Dataset, options: Options) -> Dataset:
 
 
 def doubts(data: Dataset) -> list[str]:
-    """Notes on features, classes and a split that look wrong for training."""
-    return _counter_notes(data) + _class_notes(data) + _split_notes(data)
+    """List notes on classes and a split that look wrong for training."""
+    return _class_notes(data) + _split_notes(data)
 
 
 def _medians(bags: Sequence[np.ndarray]) -> list[float]:
@@ -139,14 +138,6 @@ def _drop(data: Dataset) -> Dataset:
             thinned = [a[m] for a, m in zip(arrays, kept, strict=True)] if flat else thin(arrays)
             setattr(data, member, thinned)
     return data.subset(np.flatnonzero(alive))
-
-
-def _counter_notes(data: Dataset) -> list[str]:
-    note = (
-        f"Feature {listed(names := counters(data))} looks like a row index or an id. Unless it is "
-        "a real measurement, ignore that column."
-    )
-    return [note] if names else []
 
 
 def _class_notes(data: Dataset) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from milcore.data.labels.classes import Candidate, candidates, encode_labels
 from milcore.data.labels.copies import label_copies
+from milcore.data.labels.names import NAMES, key
 from milcore.data.marks import Mark, settled
 from milcore.data.pictures import Pictures
 from milcore.data.spill import streamed
@@ -170,7 +171,8 @@ class Dataset:
         columns = {
             name: np.array([texts.get(bag, "") for bag in self.bag_ids])
             for name, texts in (self.metadata | self.outcomes).items()
-            if name != self.outcome and self.recipe.get("columns", {}).get(name) != "label"
+            if name != self.outcome and key(name) not in NAMES["label"]
+            if self.recipe.get("columns", {}).get(name) != "label"
         }
         if self.left_out:
             columns |= _constant_columns(self.left_out, self.left_out_names)

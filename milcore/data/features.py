@@ -5,18 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from milcore.data.counters import counters, sorts_the_classes
 from milcore.data.dataset import Dataset
-from milcore.data.labels.classes import Labels, Texts
+from milcore.data.labels.classes import Labels
 from milcore.data.labels.copies import label_copies
-from milcore.data.labels.names import is_id
-from milcore.data.labels.nesting import FEW, best_group, is_plainly_group, nesting_note
 from milcore.data.options import Options
 from milcore.data.spill import Spill, streamed
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
-
-_MOST_TRIED = 20  # of more columns that are constant within bags, only ids can be the group
 
 
 def numbered_features(count: int) -> list[str]:
@@ -62,89 +57,33 @@ def with_features(data: Dataset, wanted: Sequence[str], spare: Sequence[str] = (
 
 
 def with_roles(data: Dataset, options: Options) -> Dataset:
-    """Leave out the features that were given another role. A label or group goes to `outcomes`."""
+    """Leave out the features that were given another role, and keep those that describe bags."""
     roles = {name: options.columns.get(name, "feature") for name in data.feature_names}
     roles = {name: role for name, role in roles.items() if role != "feature"}
     if not roles or options.feature_names is not None:
         return data
-    texts = _bag_texts(data, [name for name, role in roles.items() if role in ("label", "group")])
-    for name, role in roles.items():
-        if role != "ignore" and name not in texts:
+    constant, texts = data.bag_columns(), {}
+    for name in (name for name, role in roles.items() if role != "ignore"):
+        if name not in constant or roles[name] not in ("label", "group", "fold"):
             raise DataError(
-                f"In {data.name}, {name} cannot have the role {role!r}. A feature can be ignored "
-                "or, if it is the same throughout each bag, be the label or the group."
+                f"In {data.name}, {name} cannot have the role {roles[name]!r}. A feature can be "
+                "ignored or, if it is the same throughout each bag, be the label, group or fold."
             )
-    return replace(data, outcomes=data.outcomes | texts).without_features(list(roles), "asked")
+        texts[name] = {b: f"{v:.15g}" for b, v in zip(data.bag_ids, constant[name], strict=True)}
+    return replace(data, metadata=data.metadata | texts).without_features(list(roles), "asked")
 
 
 def settled(data: Dataset, labels: Labels | None, options: Options) -> Dataset:
-    """`data` with the features that were asked for or, for training, with those that are fair."""
+    """Keep the features that were asked for or, for training, those that are not the answer."""
     if data.described:
         return data
     wanted, roles = options.feature_names, data.recipe.get("columns", {}) | options.columns
-    kept = [name for name, role in roles.items() if role == "feature"]
     if wanted is None:
-        if not options.training:
-            return data
-        data = _without_group_column(data, labels.texts if labels else {}, kept)
-        if not labels:
-            return data
-        return _without_counters(_without_label_copies(data, labels, kept), labels, kept)
+        kept = [name for name, role in roles.items() if role == "feature"]
+        return _without_label_copies(data, labels, kept) if labels and options.training else data
     if labels and is_numbered(data.feature_names) and len(data.feature_names) > len(wanted):
         data = _without_label_copies(data, labels, wanted)
     return with_features(data, wanted, list(roles))
-
-
-def _bag_texts(data: Dataset, names: Sequence[str]) -> dict[str, Texts]:
-    """Those of these features that are constant within each bag, as a text per bag."""
-    position = {name: j for j, name in enumerate(data.feature_names)}
-    columns = np.array([position[name] for name in names], dtype=int)
-    firsts = []
-    for bag in streamed(data.bags):
-        if not len(columns):
-            return {}
-        columns = columns[(bag[:, columns] == bag[0, columns]).all(axis=0)]
-        firsts.append(bag[0].copy())
-    values = np.array(firsts)
-    if len(columns) > _MOST_TRIED:
-        columns = columns[[is_id(data.feature_names[j]) for j in columns]]
-    return {
-        data.feature_names[j]: {
-            b: f"{v:.15g}" for b, v in zip(data.bag_ids, values[:, j], strict=True)
-        }
-        for j in columns
-    }
-
-
-def _without_group_column(data: Dataset, labels: Texts, kept: Sequence[str]) -> Dataset:
-    """Make a number that nests the bags their group. Unless it is a measurement, it is left out."""
-    if data.groups is not None and FEW < len(set(data.groups)) < len(data):
-        return data
-    columns = _bag_texts(data, [name for name in data.feature_names if name not in kept])
-    if np.median(data.sizes) < 2:
-        columns = {n: texts for n, texts in columns.items() if is_plainly_group(n, texts, labels)}
-    if not (name := best_group(columns, data.bag_ids, labels)):
-        return data
-    groups = np.array(list(columns[name].values()))
-    data = replace(data, groups=groups, notes=[*data.notes, nesting_note(name, columns[name])])
-    if all(text.lstrip("-").isdecimal() for text in set(groups)):
-        data = data.without_features([name], "the group")
-        if name in data.left_out_names:
-            data.recipe["columns"][name] = "group"
-    return data
-
-
-def _without_counters(data: Dataset, labels: Labels, kept: Sequence[str]) -> Dataset:
-    """Leave out the numbers of rows or bags, if the class can be read from them."""
-    rows, _, _, member = labels.encoded(data.bag_ids)
-    names = [
-        name
-        for name, firsts in counters(data).items()
-        if name not in kept and sorts_the_classes(firsts[rows], member[rows])
-    ]
-    if len(names) == len(data.feature_names):
-        return data
-    return data.without_features(names, "a running number that follows the classes")
 
 
 def _without_label_copies(data: Dataset, labels: Labels, kept: Sequence[str]) -> Dataset:
@@ -152,7 +91,10 @@ def _without_label_copies(data: Dataset, labels: Labels, kept: Sequence[str]) ->
     rows, y, _, member = labels.encoded(data.bag_ids)
     member, multilabel = member[rows], y.ndim == 2
     names, bags = data.feature_names, [data.bags[i] for i in rows]
-    copies = [c for c in label_copies(bags, member, multilabel) if names[c.column] not in kept]
+    # Without a header, nothing marks where the leading ids and labels end.
+    headerless = "column 1" in data.recipe.get("columns", {})
+    copies = label_copies(bags, member, multilabel, suspects=[0, len(names) - 1] * headerless)
+    copies = [copy for copy in copies if names[copy.column] not in kept]
     # Files without names for their features often end each row with its label.
     last = len(names) - 1 if is_numbered(names) and max(map(len, bags)) > 1 else -1
     sure = [copy for copy in copies if copy.sure or copy.column == last]
@@ -161,7 +103,7 @@ def _without_label_copies(data: Dataset, labels: Labels, kept: Sequence[str]) ->
     if doubtful := [names[copy.column] for copy in copies if copy not in sure]:
         note = (
             f"Feature {listed(doubtful)} equals the bag label, so scores may be too good to be "
-            "true. Unless it is a real measurement, ignore that column."
+            "true. Unless it is a real measurement, give it the role 'ignore'."
         )
         data = replace(data, notes=[*data.notes, note])
     marking = [copy for copy in sure if copy.witness is not None]

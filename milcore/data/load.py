@@ -3,69 +3,86 @@
 Readers are imported where they are used, so that importing the package stays quick.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from milcore.data import checks, features, limits
 from milcore.data.dataset import Dataset
-from milcore.data.options import Options
+from milcore.data.options import Options, controls
 from milcore.data.reader import Claim, Reader
-from milcore.data.sources import Source, entries_of, name_of
+from milcore.data.sources import OPTIONS_FILE, Entry, Source, as_source, entries_of, name_of
+from milcore.data.stated import with_stated_options
 from milcore.data.twins import with_twins_grouped
 from milcore.data.wording import listed
-from milcore.errors import DataError
+from milcore.errors import DataError, Question
 from milcore.progress import Progress, silent, span
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from milcore.data.labels.layout import Layout
+
 # Each exports a `READER`. The first that claims the files reads them.
-_PACKAGES = ("cohorts", "slides", "images", "formats", "tables")
+_PACKAGES = ("cohorts", "slides", "images", "documents", "formats", "tables")
 _ACCEPTED = (
     "Accepted are a table (.csv, .tsv, .xlsx, .parquet), a file in a format of the field (.arff, "
-    ".dat, .data, .svm, .mat, .npz), a folder or ZIP of images, or a folder or ZIP with one file "
-    "of features per bag."
+    ".dat, .data, .svm, .mat, .npz), a folder or ZIP of images or of .txt files, or a folder or "
+    "ZIP with one file of features per bag."
 )
 
 
-def load_dataset(source: Source, *, progress: Progress | None = None, **options: Any) -> Dataset:
-    """Read bags from a table, a file in one of the field's formats, images or embeddings.
+@dataclass(frozen=True)
+class Plan:
+    """How a source will be read.
+
+    Attributes:
+        data: The bags. Where each is a file, only their ids so far.
+        questions: What is open. The rest of the plan assumes the first answer to each.
+    """
+
+    claim: Claim
+    options: Options
+    data: Dataset
+    layout: "Layout"
+    questions: Sequence[Question] = ()
+
+
+def load_dataset(
+    source: "Source | DataFrame", *, progress: Progress | None = None, **options: Any
+) -> Dataset:
+    """Read bags from a table, a file in one of the field's formats, images, text or embeddings.
 
     `load_dataset(new_source, **data.recipe)` gives new files the same features as `data`.
 
     Args:
-        source: A file, a folder or a ZIP: a path, an `Upload` or a list of uploads.
+        source: A file, a folder or a ZIP (a path, an `Upload` or a list of them), or a DataFrame.
         progress: Called with the fraction done and a phrase.
         options: Those of `milcore.data.options.Options`, and of each reader's own `Options`.
             docs/data-formats.md lists them. None stands for the default, and an option for
-            another kind of data is passed over.
+            another kind of data is passed over. They take precedence over a milcore.toml.
 
     Raises:
-        DataError: The input cannot be used. The message says where, and what to do.
+        DataError: The input cannot be used, or can be read in several ways. The message says
+            where, and what to do.
     """
-    from milcore.data.labels.join import join
-    from milcore.data.labels.sheets import open_tables
-
     progress = progress or silent
     for name in options:
         if not any(name in reader.Options.model_fields for reader in readers()):
             raise TypeError(f"load_dataset() got an unexpected keyword argument {name!r}")
-    reader, claim = reader_of(source, Options.of(options).encoding)
-    chosen = reader.Options.of(options)
+    reader, claim, options = reader_of(as_source(source), options)
     progress(0.0, f"Reading {claim.name}")
-    tables = open_tables(claim.beside, chosen)
-    if claim.bags and not claim.labelled:  # ask and refuse now, not after the slow part
-        ids = list(claim.bags)
-        unread = Dataset([np.empty((0, 0))] * len(ids), None, ids, [], [], name=claim.name)
-        join(unread, claim, tables, chosen, partial(reader.skips, claim))
-
-    data = reader.read(claim, chosen, progress)
-    checks.check_bags(data)
-    recipe = {name: value for name, value in chosen.recipe.items() if name != "medians"}
-    data = features.with_roles(replace(data, recipe=recipe | data.recipe), chosen)
-    data, labels = join(data, claim, tables, chosen)
+    plan = planned(reader, claim, options, progress)
+    if plan.questions:
+        raise Question.together(plan.questions)
+    if plan.claim.bags and not plan.claim.labelled:
+        plan = _plan(reader, claim, plan.options, progress, read=True)
+    claim, chosen, labels = plan.claim, plan.options, plan.layout.labels
+    data = _with_embeddings(plan.layout.applied(plan.data, chosen), chosen, progress)
     data = _with_tiles(checks.without_gaps(features.settled(data, labels, chosen), chosen))
     if "columns" in data.recipe or not data.described:
         # This also excuses new files from having the columns that the recipe names.
@@ -87,18 +104,44 @@ def readers() -> Iterator[Reader[Any]]:
     return (import_module(f"milcore.data.{package}").READER for package in _PACKAGES)
 
 
-def reader_of(source: Source, encoding: str | None = None) -> tuple[Reader[Any], Claim]:
-    """The reader that a source needs, whose `Options` are those that apply, and its files."""
-    name, entries = name_of(source), entries_of(source, encoding)
+def reader_of(
+    source: Source, options: Mapping[str, Any] = {}
+) -> tuple[Reader[Any], Claim, dict[str, Any]]:
+    """Find the reader that a source needs and its files, and add milcore.toml to the options."""
+    name, encoding = name_of(source), Options.of(options).encoding
+    entries = entries_of(source, encoding)
+    options = with_stated_options(source, entries, options, _file_options)
+    if (stated := Options.of(options).encoding) != encoding:
+        entries = entries_of(source, stated)
+    files: list[Entry] = [entry for entry in entries if entry.path.name != OPTIONS_FILE]
     for reader in readers():
-        if claim := reader.claims(entries, name):
-            limits.check_files(len(claim.bags), 0, name)
-            return reader, claim
+        if claim := reader.claims(files, name):
+            return reader, claim, options
     raise DataError(f"Cannot read {listed(entry.path for entry in entries)}. {_ACCEPTED}")
 
 
+def planned(
+    reader: Reader[Any], claim: Claim, options: Mapping[str, Any], progress: Progress = silent
+) -> Plan:
+    """Decide the layout before any slow work. Go on past a question, to find all that is open."""
+    questions: list[Question] = []
+    while True:
+        try:
+            plan = _plan(reader, claim, reader.Options.of(options), progress)
+        except DataError as error:
+            if isinstance(error, Question) and str(error) not in map(str, questions):
+                questions.append(error)
+                options = error.assumed(options)
+            elif questions:  # the fault may come from an assumed answer
+                raise Question.together(questions) from None
+            else:
+                raise
+        else:
+            return replace(plan, questions=questions)
+
+
 def checked_recipe(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """A recipe from a file, which may only set what a recipe holds. None of that names a path."""
+    """Check a recipe from a file, which may only set what a recipe holds, and so no path."""
     allowed = {"columns"}
     for reader in readers():
         names = {"columns", *reader.Options.recipe_names()}
@@ -107,6 +150,44 @@ def checked_recipe(recipe: Mapping[str, Any]) -> dict[str, Any]:
     if others := sorted(set(recipe) - allowed):
         raise DataError(f"A recipe cannot set {listed(others)}.")
     return {name: value for name, value in recipe.items() if value is not None}
+
+
+def _file_options() -> list[str]:
+    """List what milcore.toml may set. A file must not choose a model to download or run."""
+    names = (control.name for reader in readers() for control in controls(reader.Options))
+    return [name for name in dict.fromkeys(names) if name != "text_model"]
+
+
+def _plan(
+    reader: Reader[Any], claim: Claim, options: Options, progress: Progress, read: bool = False
+) -> Plan:
+    from milcore.data.labels.layout import decide
+    from milcore.data.labels.sheets import open_tables
+
+    claim = reader.with_pattern(claim, options)
+    limits.check_files(len(claim.bags), 0, claim.name)
+    tables = open_tables(claim.beside, options)
+    if claim.bags and not claim.labelled and not read:
+        ids = list(claim.bags)
+        data = Dataset([np.empty((0, 0))] * len(ids), None, ids, [], [], name=claim.name)
+    else:
+        data = reader.read(claim, options, progress)
+        checks.check_bags(data)
+        recipe = {name: value for name, value in options.recipe.items() if name != "medians"}
+        data = features.with_roles(replace(data, recipe=recipe | data.recipe), options)
+    layout = decide(data, claim, tables, options, partial(reader.skips, claim))
+    return Plan(claim, options, data, layout)
+
+
+def _with_embeddings(data: Dataset, options: Any, progress: Progress) -> Dataset:
+    if not data.texts or (data.feature_names and not options.text_encoder):
+        return data
+    from milcore.data.text import embed_bags
+
+    bags, names, recipe, notes = embed_bags(data.texts, options, progress)
+    return replace(
+        data, bags=bags, feature_names=names, recipe=data.recipe | recipe, notes=data.notes + notes
+    )
 
 
 def _with_tiles(data: Dataset) -> Dataset:

@@ -8,16 +8,18 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, Union, get_args, g
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
-from milcore.data.sources import Source, Upload, name_of
+from milcore.data.sources import Source, Upload, as_source, name_of
 from milcore.errors import DataError, Remedy
 
 Role = Literal[
-    "feature", "bag", "label", "group", "fold", "instance", "instance label", "x", "y", "ignore"
-]
+    "feature", "bag", "label", "group", "fold", "instance", "instance label", "x", "y", "text",
+    "time", "ignore",
+]  # fmt: skip
 ROLES: tuple[str, ...] = get_args(Role)
 Kind = Literal["choice", "flag", "integer", "number", "text", "file", "roles"]
 File = Annotated[Any, "file"]  # a `Source`, or None
 
+_LONGEST_PATTERN = 255  # as long as a file's name may be
 _KINDS: dict[Any, Kind] = {bool: "flag", int: "integer", float: "number", str: "text"}
 
 
@@ -54,6 +56,21 @@ class Options(BaseModel):
     columns: dict[str, Role] = option(
         {}, "Roles of columns", "The role of any column, in the data or in a label table."
     )
+    pattern: str | None = option(
+        None,
+        "Pattern",
+        "Names the parts of each path or id with {label}, {group}, {fold} and {bag}; * matches "
+        "the rest. {label}/{bag}/* reads a folder of pictures as one bag.",
+        max_length=_LONGEST_PATTERN,
+    )
+    bag_pattern: str | None = option(
+        None,
+        "Pattern of new bags",
+        "What remains of a pattern with {bag} for files that have no class folders.",
+        recipe=True,
+        form=False,
+        max_length=2 * _LONGEST_PATTERN,
+    )
     missing: Literal["refuse", "drop", "fill"] = option(
         "refuse",
         "Missing values",
@@ -81,6 +98,11 @@ class Options(BaseModel):
     @classmethod
     def _listed(cls, values: Any) -> Any:
         return values.tolist() if hasattr(values, "tolist") else values
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _saved(cls, tables: Any) -> Any:
+        return list(map(as_source, tables)) if isinstance(tables, list) else as_source(tables)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -124,6 +146,12 @@ class Options(BaseModel):
     def for_new_bags(self) -> bool:
         """Whether a model or a recipe is applied to files that may lack its labels and columns."""
         return self.feature_names is not None or not self.training
+
+    @property
+    def gathering(self) -> str | None:
+        """The pattern by which several files or ids make one bag, if there is one."""
+        after_bag = (self.pattern or "").partition("{bag}")[2]
+        return self.pattern if "*" in after_bag.removesuffix(".*") else self.bag_pattern
 
     def columns_as(self, role: str) -> list[str]:
         """The columns that were given this role."""

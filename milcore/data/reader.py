@@ -1,4 +1,4 @@
-"""The contract of a reader: it turns files into bags, and leaves their labels to `labels.join`."""
+"""The contract of a reader: it turns files into bags, and leaves their roles to `labels.layout`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.labels.instances import truth_of
 from milcore.data.options import Options
 from milcore.data.sources import Entry
+from milcore.errors import DataError, Remedy
 from milcore.progress import Progress
 
 OwnOptions = TypeVar("OwnOptions", bound=Options)
@@ -28,6 +29,8 @@ class Claim:
         bags: If each bag is a file: its id, and its path without the folders that only say what
             kind of file it is. The rest may name its class, its group or its part of a split.
         labelled: Whether `files` hold labels of their own, which only reading reveals.
+        paths: Each bag's whole path, where that is not the one in `bags`.
+        members: If a pattern gathers several files into each bag, those files.
     """
 
     name: str
@@ -35,6 +38,12 @@ class Claim:
     beside: Sequence[Entry] = ()
     bags: Mapping[str, PurePosixPath] = field(default_factory=dict)
     labelled: bool = False
+    paths: Mapping[str, PurePosixPath] = field(default_factory=dict)
+    members: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
+
+    def path_of(self, bag: str) -> str:
+        """Return what a pattern is matched against: the bag's path, or else its id."""
+        return str(self.paths.get(bag) or self.bags.get(bag) or bag)
 
 
 class Reader(ABC, Generic[OwnOptions]):
@@ -54,8 +63,18 @@ class Reader(ABC, Generic[OwnOptions]):
 
         Values may be missing. `y` is None, (N,) labels as written, or (N, K) of 0/1. A bag without
         a label has empty text or a row of NaN. With `class_names`, `a;b` is one class.
-        `outcomes` may hold any other columns of bags.
+        `metadata` may hold any other columns of bags.
         """
+
+    def with_pattern(self, claim: Claim, options: OwnOptions) -> Claim:
+        """Return `claim` with the bags that `options.gathering` makes of its files."""
+        if options.gathering and options.gathering == options.pattern:
+            raise DataError(
+                f"The pattern {options.pattern} makes one bag of several files, which only "
+                "pictures and the rows of a table allow. Write {group} in place of {bag}.",
+                Remedy("pattern"),
+            )
+        return claim
 
     def skips(self, claim: Claim, bag: str) -> bool:
         """Whether `read` would leave out this one of `claim.bags`, which then needs no label."""

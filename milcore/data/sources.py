@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 from unicodedata import normalize
 
 from milcore.data import limits
@@ -17,6 +17,7 @@ from milcore.data.encoding import DOS_PAGES, WINDOWS_PAGES, decoding_as, encodin
 from milcore.errors import DataError, Remedy
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+OPTIONS_FILE = "milcore.toml"
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _LISTED_PER_READ = 50  # pipelines leave many files that are passed over, such as pictures of tiles
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a ZIP member
@@ -91,6 +92,14 @@ def parsing(name: object, kind: str) -> Iterator[None]:
         ) from error
 
 
+def as_source(source: Any) -> Any:
+    """Turn a DataFrame into the CSV file that it would save. Anything else stays as it is."""
+    if not hasattr(source, "to_csv"):
+        return source
+    unnumbered = source.index.dtype.kind != "i" or any(source.index.names)
+    return Upload("DataFrame.csv", source.to_csv(index=unnumbered).encode())
+
+
 def entries_of(source: Source, encoding: str | None = None) -> list[Entry]:
     """The files of a source, sorted by path, without system clutter or wrapping folders.
 
@@ -118,7 +127,7 @@ def name_of(source: Source) -> str:
     if isinstance(source, str | os.PathLike):
         return Path(source).absolute().name
     uploads = [source] if isinstance(source, Upload) else source
-    tops = {PureWindowsPath(upload.name).parts[:1] for upload in uploads} - {()}
+    tops = {PureWindowsPath(upload.name).parts[:1] for upload in uploads} - {(), (OPTIONS_FILE,)}
     return tops.pop()[0] if len(tops) == 1 else "upload"
 
 
@@ -182,7 +191,9 @@ def _from_uploads(uploads: Sequence[Upload], encoding: str | None) -> list[Entry
             archives.append((path.stem, _from_zip(io.BytesIO(content), name, encoding)))
         else:
             loose.append(Entry(path, len(content), partial(io.BytesIO, content)))
-    return _unwrap(loose) + [
+    stated = [entry for entry in loose if str(entry.path) == OPTIONS_FILE]
+    loose = stated + _unwrap([entry for entry in loose if entry not in stated])
+    return loose + [
         replace(entry, path=stem / entry.path) if len(archives) > 1 else entry
         for stem, entries in archives
         for entry in entries

@@ -23,6 +23,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def natural_order(name: str) -> str:
+    """Return a key that sorts cell2 before cell10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
 def chance(probability: float) -> str:
     """A percentage that never claims certainty.
 

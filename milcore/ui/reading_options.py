@@ -53,7 +53,9 @@ class Form:
 def show_options(form: Form, recipe: dict[str, Any] | None, wanted: Collection[str]) -> None:
     """With a model's `recipe` the files are read as in training. An error names those `wanted`."""
     try:
-        reader, _ = form.remembered("reader", reader_of, encoding=form.values.get("encoding"))
+        reader, *_ = form.remembered(
+            "reader", reader_of, options={"encoding": form.values.get("encoding")}
+        )
     except DataError as error:
         st.error(md(error))
         _row(form, [c for c in controls(Options) if c.name in [r.option for r in error.remedies]])

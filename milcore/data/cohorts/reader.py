@@ -57,9 +57,9 @@ class CohortReader(Reader[CohortOptions]):
         tables = [e for e in entries if e.suffix in TABLE_SUFFIXES and e not in taken]
         tables = label_tables(tables, bags)
         files = [entry for entry in entries if entry in taken]
-        return Claim(
-            name, files, tables, dict(layout.bags().values()), bool(layout.having("label"))
-        )
+        named = layout.bags()
+        paths = {bag: entry.path for entry, (bag, _) in named.items()}
+        return Claim(name, files, tables, dict(named.values()), bool(layout.having("label")), paths)
 
     def read(self, claim: Claim, options: CohortOptions, progress: Progress) -> Dataset:
         layout = Layout.of(claim.files)

@@ -10,11 +10,11 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.formats.arff_syntax import Attribute, Row, parse_arff, row_of, rows_within
-from milcore.data.formats.assemble import add_columns, from_instances, per_bag, text_array
+from milcore.data.formats.assemble import from_instances, per_bag, text_array
 from milcore.data.labels.classes import are_numbers
+from milcore.data.labels.groups import are_ids
 from milcore.data.labels.instances import FLAGS, are_flags
 from milcore.data.labels.names import NAMES, class_names_of, is_id, key, matching
-from milcore.data.labels.nesting import gathers
 from milcore.data.labels.splits import is_split
 from milcore.data.rows import first_met, split_by
 from milcore.data.sources import Entry, parsing
@@ -104,7 +104,7 @@ def read_arff(entry: Entry, label_list: Entry | None, needs_label: bool) -> Data
         data.outcome = listed(column.name for column in labels)
         if data.y.ndim == 1:  # so that a value with a semicolon stays one class
             data.class_names = sorted(set(data.y.tolist()))
-    add_columns(data, {column.name: texts for column, texts in about.items()})
+    data.metadata = {column.name: texts for column, texts in about.items()}
     if named := [c for c in file.inner or spare if key(c.name) in NAMES["instance"]]:
         data.instance_names = [own.tolist() for own in split_by(codes, file.texts(named[0]))]
     roles = {"bag": [bag], "label": labels if y is not None else []}
@@ -189,7 +189,7 @@ def _sorts_bags(column: _Column, texts: dict[str, str]) -> bool:
     if _is_name(column) or key(column.name) in NAMES["group"] + NAMES["fold"]:
         return True
     words = not are_numbers(set(texts.values()))
-    return words and (is_split(column.name, texts.values()) or gathers(column.name, texts))
+    return words and (is_split(column.name, texts.values()) or are_ids(texts))
 
 
 def _is_name(column: _Column) -> bool:

@@ -10,8 +10,6 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
 from milcore.data.labels import are_flags, labels_from_instances
-from milcore.data.labels.names import NAMES, matching
-from milcore.data.labels.splits import folds_of
 from milcore.data.rows import first_met, split_by
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
@@ -135,14 +133,3 @@ def per_bag(texts: np.ndarray, ids: np.ndarray, codes: np.ndarray) -> dict[str, 
     if (texts != firsts[codes]).any():
         return None
     return dict(zip(as_texts(ids).tolist(), firsts.tolist(), strict=True))
-
-
-def add_columns(data: Dataset, columns: dict[str, dict[str, str]]) -> None:
-    """What else a file says of each bag. Joining makes it a split, a group or another outcome."""
-    data.outcomes = columns
-    whole = {name: [texts[bag] for bag in data.bag_ids] for name, texts in columns.items()}
-    whole = {name: texts for name, texts in whole.items() if all(texts)}
-    if data.groups is None and (groups := matching(whole, NAMES["group"])):
-        data.groups = np.array(whole[groups[0]])
-    if folds := matching(whole, NAMES["fold"]):
-        data.folds = folds_of(folds[0], whole[folds[0]])

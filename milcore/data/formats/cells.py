@@ -4,7 +4,7 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
-from milcore.data.formats.assemble import add_columns, from_bags
+from milcore.data.formats.assemble import from_bags
 from milcore.data.formats.variables import (
     LABEL_NAME,
     Variables,
@@ -40,7 +40,7 @@ def read_cells(variables: Variables, file: str) -> Dataset | None:
                      find_classes(rest))  # fmt: skip
     data.groups = find_named(rest, "group|patient", len(bags))
     spare = spare_vectors(rest, len(bags), source).items()
-    add_columns(data, {n: dict(zip(data.bag_ids, own.tolist(), strict=True)) for n, own in spare})
+    data.metadata = {n: dict(zip(data.bag_ids, own.tolist(), strict=True)) for n, own in spare}
     note = f"Variables of {file}: bags = {found[0]}; label = {source}."
     data.notes = [note, *notes, *data.notes]
     return data

@@ -8,7 +8,7 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
-from milcore.data.formats.assemble import add_columns, as_texts, filled_in, from_instances, per_bag
+from milcore.data.formats.assemble import as_texts, filled_in, from_instances, per_bag
 from milcore.data.formats.variables import (
     LABEL_NAME,
     Variables,
@@ -65,7 +65,7 @@ def read_flat(
     spare = {n: own[position][codes] for n, own in spare_vectors(rest, len(data), source).items()}
     spare = spare_vectors(rest, len(ids), source) | spare
     columns = {name: per_bag(texts, distinct, codes) for name, texts in spare.items()}
-    add_columns(data, {name: texts for name, texts in columns.items() if texts})
+    data.metadata = {name: texts for name, texts in columns.items() if texts}
     names = find_named(rest, "feat.*names?$", values.shape[1])
     data.feature_names = features if names is None else names.tolist()
     note = f"Variables of {file}: features = {matrix}; bag = {bag}; label = {source}."

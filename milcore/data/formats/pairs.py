@@ -30,8 +30,10 @@ def read_with_split(
     for part in PARTS:
         own = {name: array for name, array in variables.items() if part_of[name] == part}
         if own and (data := read(own | shared, file)) is not None:
-            data.outcomes = {_PART.sub("", name): texts for name, texts in data.outcomes.items()}
+            data.metadata = {_PART.sub("", name): texts for name, texts in data.metadata.items()}
             by_part[part] = data
+    if by_part and "train" not in by_part and (data := read(common, file)) is not None:
+        by_part = {"train": data} | by_part  # only the held-out bags are named as such
     if len(by_part) > 1:
         return replace(joined_parts(_numbered_on(by_part)), name=file)
     if by_part:
@@ -57,9 +59,9 @@ def _numbered_on(by_part: dict[str, Dataset]) -> dict[str, Dataset]:
     if all(data.bag_ids == [str(i + 1) for i in range(len(data))] for data in by_part.values()):
         for data in by_part.values():
             data.bag_ids = [str(start + i + 1) for i in range(len(data))]
-            data.outcomes = {
+            data.metadata = {
                 name: dict(zip(data.bag_ids, texts.values(), strict=True))
-                for name, texts in data.outcomes.items()
+                for name, texts in data.metadata.items()
             }
             start += len(data)
     return by_part

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
@@ -16,12 +17,13 @@ from milcore.data.images.depth import Levels, as_eight_bit, levels_note, shared_
 from milcore.data.images.masks import split_masks, truth_from_masks
 from milcore.data.images.regions import DEFAULT_REGIONS, MAX_REGIONS
 from milcore.data.labels import without_common_folders
+from milcore.data.labels.patterns import bag_names, compiled, for_new_files, match_all
 from milcore.data.options import File, Options, option
 from milcore.data.pool import picture_pool
 from milcore.data.reader import Claim, Reader
 from milcore.data.sources import TABLE_SUFFIXES, Entry, entries_of
 from milcore.data.spill import Spill
-from milcore.data.wording import counted, listed
+from milcore.data.wording import counted, listed, natural_order
 from milcore.errors import DataError
 from milcore.progress import Progress
 
@@ -95,7 +97,25 @@ class ImageReader(Reader[ImageOptions]):
         bags = dict(zip(map(str, without_common_folders(paths)), paths, strict=True))
         return Claim(name, images + masks, [e for e in entries if e.suffix not in SUFFIXES], bags)
 
+    def with_pattern(self, claim: Claim, options: ImageOptions) -> Claim:
+        if not (pattern := options.gathering):
+            return claim
+        images = sorted(claim.files[: len(claim.bags)], key=lambda e: natural_order(str(e.path)))
+        paths = [str(entry.path) for entry in images]
+        if pattern != options.pattern and not any(map(compiled(pattern).fullmatch, paths)):
+            return replace(claim, bags={claim.name: PurePosixPath()}, members={claim.name: images})
+        matches = match_all(pattern, paths)
+        members: dict[str, list[Entry]] = {}
+        folders = {}
+        for bag, entry, match in zip(bag_names(matches), images, matches, strict=True):
+            members.setdefault(bag, []).append(entry)
+            folders[bag] = PurePosixPath(match.string[: match.end("bag")])
+        firsts = {bag: entries[0].path for bag, entries in members.items()}
+        return replace(claim, bags=folders, paths=firsts, members=members)
+
     def skips(self, claim: Claim, bag: str) -> bool:
+        if claim.members:
+            return False
         entry = next(entry for entry in claim.files if entry.path == claim.bags[bag])
         try:
             decode(as_eight_bit(entry.read(), bag, None), bag, max_side=1)
@@ -105,6 +125,8 @@ class ImageReader(Reader[ImageOptions]):
 
     def read(self, claim: Claim, options: ImageOptions, progress: Progress) -> Dataset:
         recipe = _recipe(options, claim.name)
+        if claim.members:
+            return _folders_as_bags(claim, recipe.features, options, progress)
         images, notes = claim.files[: len(claim.bags)], []
         if stray := [entry.path for entry in claim.beside if entry.suffix not in TABLE_SUFFIXES]:
             notes.append(f"Ignored {counted(len(stray), 'file')} of other kinds: {listed(stray)}.")
@@ -137,10 +159,30 @@ class ImageReader(Reader[ImageOptions]):
     ) -> Dataset:
         masks = claim.files[len(claim.bags) :]
         masks = entries_of(options.masks, options.encoding) if options.masks else masks
-        if not masks:
+        if not masks or claim.members:
             return data
         truth, notes = truth_from_masks(data, member, masks, progress)
         return replace(data, instance_truth=truth, notes=data.notes + notes)
+
+
+def _folders_as_bags(
+    claim: Claim, features: str, options: ImageOptions, progress: Progress
+) -> Dataset:
+    from milcore.data.images.contact_sheet import read_picture_bags
+
+    data = read_picture_bags(
+        claim.name,
+        claim.members,
+        features=features,
+        levels=options.levels,
+        colour_profiles=options.colour_profiles,
+        cache=options.cache,
+        progress=progress,
+    )
+    if options.pattern and options.gathering == options.pattern:
+        matches = match_all(options.pattern, list(map(str, claim.paths.values())))
+        data.recipe["bag_pattern"] = for_new_files(options.pattern, matches)
+    return data
 
 
 def _recipe(options: ImageOptions, name: str) -> Recipe:

@@ -1,4 +1,4 @@
-"""Every way that labels, groups and splits reach bags. `join` applies them, once, after reading."""
+"""Every way that labels, groups and splits reach bags. `layout` decides among them."""
 
 from milcore.data.labels.classes import MissingLabels, OutcomeNeeded, encode_labels
 from milcore.data.labels.folders import without_common_folders

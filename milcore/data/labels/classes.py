@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.data.wording import counted, listed
-from milcore.errors import DataError, Remedy
+from milcore.errors import DataError, Question, Remedy
 
 Texts = dict[str, str]  # from a bag's id to its text in some column. A blank is absent.
 
@@ -77,7 +77,7 @@ class MissingLabels(DataError):
     """Bags without a label, which loading with `missing="drop"` leaves out of training."""
 
 
-class OutcomeNeeded(DataError):
+class OutcomeNeeded(Question):
     """Several columns could be the label. `candidates` lists them."""
 
     candidates: list[Candidate]
@@ -135,10 +135,22 @@ def without_missing(texts: Mapping[str, str], lists: bool = True) -> Texts:
         absent = {text for text in absent if text.lower() != "unknown"}
     if len(rest) > 1 and not any(map(str.istitle, rest)):
         absent.add("None")
-    if lists and any(";" in text for text in rest):
+    if lists and any(map(_is_list, rest)):
         absent.discard("")
+    else:
+        plain = {text: own.strip("; ") if lists else own for text, own in plain.items()}
     given = {bag: plain[text] or NO_CLASS for bag, text in texts.items() if text not in absent}
     return spelled_once(given)
+
+
+def same_label(first: str, second: str) -> bool:
+    """Tell whether two texts name the same classes, in any order and spelling."""
+    first_set, second_set = ({_meaning(p.strip()) for p in t.split(";")} for t in (first, second))
+    return first_set - {""} == second_set - {""}
+
+
+def _is_list(text: str) -> bool:
+    return text == NO_CLASS or ";" in text.strip("; ")
 
 
 def spelled_once(texts: Texts) -> Texts:

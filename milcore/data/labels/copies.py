@@ -29,11 +29,13 @@ class Copy(NamedTuple):
     witness: float | None
 
 
-def label_copies(bags: Sequence[np.ndarray], member: np.ndarray, multilabel: bool) -> list[Copy]:
-    """The columns in which the presence of a value in a bag is its class, in all bags but a few.
+def label_copies(
+    bags: Sequence[np.ndarray], member: np.ndarray, multilabel: bool, suspects: Sequence[int] = ()
+) -> list[Copy]:
+    """Find the columns in which the presence of a value is the class, in all bags but a few.
 
-    Among many columns of few values, such as words, one that marks witnesses is what the data is
-    about. There only a column that is constant within bags counts.
+    Among many columns of its own kind, such as 0/1 words, one that marks witnesses is what the
+    data is about. There only a column that is constant within bags counts, or one of `suspects`.
     """
     most = member.shape[1] + 2  # values: one per class, the background, and one for unknown
     grades = max(most, min(_MOST_GRADES, len(bags) // _FEWEST_BAGS))
@@ -53,10 +55,10 @@ def label_copies(bags: Sequence[np.ndarray], member: np.ndarray, multilabel: boo
     if not multilabel and max(map(len, bags)) > 1:
         for j in np.flatnonzero(varied & ~inside):
             graded[j] = _is_grade(high[:, j], member, grades)
-    others = np.count_nonzero(varied & ~telling)
-    among_many = others >= 5 and others >= bags[0].shape[1] * (0.2 if others >= 10 else 0.5)
-    if among_many:
-        telling &= ~inside & inside.any()
+    flags = (top - bottom == 1) & ((high == top) | (high == bottom)).all(axis=0)
+    others = np.where(flags, np.sum(flags & ~telling), np.sum(varied & ~telling))
+    among_many = (others >= 5) & (others >= bags[0].shape[1] * np.where(others >= 10, 0.2, 0.5))
+    telling &= ~among_many | (~inside & inside.any()) | np.isin(columns, suspects)
     found = []
     for j in columns[telling & varied].tolist():
         cells = [bag[:, j].copy() for bag in streamed(bags)]

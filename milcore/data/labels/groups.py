@@ -1,117 +1,142 @@
-"""The bags that must stay on one side of every split: by a column, their ids or their folders."""
+"""Which column is the group: the bags that must stay on one side of every split."""
 
-import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 
-from milcore.data.labels.classes import Labels, Texts, without_missing
-from milcore.data.labels.names import NAMES, matching
-from milcore.data.labels.nesting import FEW, best_group, is_coarser, nesting_note
-from milcore.data.labels.outcome import Columns
-from milcore.data.labels.sheets import Sheet
-from milcore.data.labels.splits import is_split
-from milcore.data.options import Options
+from milcore.data.labels.classes import Texts, are_numbers, without_missing
+from milcore.data.labels.columns import FOLDER, Columns
+from milcore.data.labels.ids import whole_number
+from milcore.data.labels.names import FEW, NAMES, UNITS, is_id, key, matching
 from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 
-_BARCODE = re.compile(r"(TCGA-\w{2}-\w{4})(?![^\W_])")
-_PERSON = re.compile(r"(?:^|/)((?:patient|case|subject|donor|mouse)[_ -]?\d+)[_ -][^/]*$", re.I)
-_WHOLE = re.compile(r"^(\d+)\.0$")
-_TILE = re.compile(r"([^/]+?)[_ -]+[(\[]?x?[_=]?\d+[_, -]+y?[_=]?\d+[)\]]?(?:\.\w+)?$", re.I)
-# A numbered tile, or one of Roboflow's altered copies of a picture.
-_PART = re.compile(
-    r"([^/]+)(?:[_ -](?:tile|patch|crop|aug)[_ -]?\d+|\.rf\.\w{32})(?:\.\w+)?$", re.I
-)
+_FEWEST_SETS = 6  # five folds need more groups than that
+_MANY_SETS = 30  # more than the sites, stages or scanners of a study
+_FILLED = 0.8  # the share of the bags that a column must cover to be taken unasked
 
 
-class Groups(NamedTuple):
-    """Each bag's group, the column that gave them if one did, and what to say about a guess."""
-
-    texts: Texts
-    column: str | None = None
-    notes: Sequence[str] = ()
-
-
-def groups_for(
-    bags: Sequence[str],
-    columns: Columns,
-    sheets: Sequence[Sheet],
-    own: Texts,
-    folders: Texts,
-    labels: Labels | None,
-    options: Options,
-) -> Groups:
-    """A column that is chosen or named as the group, or else whatever nests the bags."""
-    texts, taken = (labels.texts, labels.columns) if labels else ({}, ())
-    tabled = [name for name in columns.texts if any(name in sheet.columns for sheet in sheets)]
-
-    def stated(name: str) -> Groups:
-        groups = without_missing(columns[name], lists=False)
-        blank = [bag for bag in columns[name] if bag in texts and bag not in groups]
-        if blank and options.training:
-            raise DataError(
-                f"{columns.homes[name]}, column {name}: bag {listed(blank)} has no group. Fill it "
-                "in, or give the column the role 'ignore'.",
-                Remedy("columns", {f"Ignore {name}": {name: "ignore"}}),
-            )
-        return Groups(groups, name)
-
-    for name in options.columns_as("group"):
-        if name in tabled or (name in columns.texts and not own):
-            return stated(name)
-        if own:
-            return Groups(own)
-    free = [name for name in columns.texts if name not in options.columns and name not in taken]
-    named = matching([name for name in free if name in tabled], NAMES["group"])
-    spare = {name: columns.filled(name) for name in free if name not in columns.clashes}
-    spare = {name: each for name, each in spare.items() if not is_split(name, each.values())}
-    gathering = [name for name in named if _gathers(columns.filled(name))]
-    if gathering or _gathers(own):
-        given = stated(gathering[0]) if gathering else Groups(own)
-        spare = {n: each for n, each in spare.items() if is_coarser(n, each, given.texts, texts)}
-        found = best_group(spare, bags, texts)
-        return Groups(spare[found], found, [nesting_note(found, spare[found])]) if found else given
-    for where, groups in _by_name(bags, sheets, folders, texts):
-        if 1 < len(set(groups.values())) < len(groups):
-            return Groups(
-                groups, None, [f"Bags are grouped by {where}, and a group is never split."]
-            )
-    if found := best_group(spare, bags, texts):
-        return Groups(spare[found], found, [nesting_note(found, spare[found])])
-    return stated(named[0]) if named else Groups(own)
+def choose_group(
+    columns: Columns, free: Collection[str], bags: Collection[str], labels: Texts
+) -> str | None:
+    """Among the `free` columns: a usual name, a convention, or text that makes many small sets."""
+    texts = {name: columns.filled(name) for name in free}
+    named = [
+        name
+        for name in matching(texts, NAMES["group"])
+        if not is_category(name, texts[name]) or _are_numbered(texts[name].values())
+    ]
+    stated = [name for name in named if FEW < _count(texts[name]) < len(texts[name])]
+    for sheet in sorted({id(s): s for s in columns.homes.values()}.values(), key=lambda s: -s.rank):
+        stated += [
+            name
+            for name in sheet.groups
+            if name in texts and 1 < _count(texts[name]) < len(texts[name])
+            if not _confines_classes(texts[name], labels)
+        ]
+    fitting = [
+        name
+        for name, own in texts.items()
+        if name not in columns.clashes and len(own) >= _FILLED * len(bags)
+        if _gathers(name, own, labels) and not _confines_classes(own, labels)
+        if _names_units(name) or not _is_stratum(own, labels, texts.values())
+    ]
+    if not stated and not fitting:
+        return named[0] if named else None
+    fitting.sort(key=lambda name: (not _follows(labels, texts[name]), not _names_units(name)))
+    first = (stated + fitting)[0]
+    # A family holds its patients, and a mouse its organs.
+    outer = [
+        name
+        for name in fitting
+        if _names_units(name) or not stated
+        if _follows(texts[name], texts[first]) and _follows(labels, texts[name])
+    ]
+    return min([first, *outer], key=lambda name: _count(texts[name]))
 
 
-def spelled_alike(groups: Texts) -> Texts:
-    """P3 and p3, or 3 and 3.0, are one group, under the spelling that comes first.
+def names_begin_alike(bags: Collection[str], labels: Texts) -> bool:
+    """Tell whether what precedes the first underscore of the bags' names could be their group."""
+    names = {bag: bag.rpartition("/")[2] for bag in bags}
+    starts = {bag: name.partition("_")[0] for bag, name in names.items() if "_" in name}
+    repeated = len(starts) == len(names) and _count(starts) <= len(names) / 2
+    return repeated and _gathers(FOLDER, starts, labels) and not _confines_classes(starts, labels)
 
-    >>> spelled_alike({"a": "P3", "b": "p3", "c": "4", "d": "4.0", "e": "40"})
-    {'a': 'P3', 'b': 'P3', 'c': '4', 'd': '4', 'e': '40'}
-    """
+
+def groups_in(columns: Columns, name: str, needed: Collection[str]) -> Texts:
+    """Read a column as groups, in which P3 and p3, or 3 and 3.0, are one."""
+    groups = without_missing(columns[name], lists=False)
+    if blank := [bag for bag in columns[name] if bag in needed and bag not in groups]:
+        raise DataError(
+            f"{columns.homes[name].name}, column {name}: bag {listed(blank)} has no group. Fill it "
+            "in, or give the column the role 'ignore'.",
+            Remedy("columns", {f"Ignore {name}": {name: "ignore"}}),
+        )
     first: dict[str, str] = {}
-    return {
-        bag: first.setdefault(_WHOLE.sub(r"\1", text.casefold()), text)
-        for bag, text in groups.items()
-    }
+    return {bag: first.setdefault(whole_number(t.casefold()), t) for bag, t in groups.items()}
 
 
-def _gathers(groups: Texts) -> bool:
-    return FEW < len(set(groups.values())) < len(groups)
+def is_category(name: str, texts: Texts) -> bool:
+    """Tell whether a column such as Group or subtype_id has a few large sets, as arms are."""
+    about_people = key(name) in NAMES["group"] and not key(name).startswith("group")
+    return not about_people and _count(texts) <= min(FEW, len(texts) / 3)
 
 
-def _by_name(
-    bags: Sequence[str], sheets: Sequence[Sheet], folders: Texts, labels: Texts
-) -> Iterator[tuple[str, Texts]]:
-    yield "the patient's barcode", {bag: m[1] for bag in bags if (m := _BARCODE.search(bag))}
-    for sheet in sheets:
-        yield f"the ids in {sheet.name}", sheet.groups
-    classes = len(set(labels.values()))
-    pairs = {(group, labels[bag]) for bag, group in folders.items() if bag in labels}
-    if len(pairs) > classes:  # one folder for each class is only its wrapping
-        yield "the folders below the classes", folders
-    people = {bag: match[1] for bag in bags if (match := _PERSON.search(bag))}
-    if len(people) == len(bags) and len(set(people.values())) > FEW:
-        yield "the beginning of their names", people
-    for pattern, ending in ((_TILE, "tile's position"), (_PART, "part's number")):
-        wholes = {bag: match[1] for bag in bags if (match := pattern.search(bag))}
-        if len(wholes) == len(bags) and len(set(wholes.values())) >= max(FEW + 1, 2 * classes):
-            yield f"the name before each {ending}", wholes
+def are_ids(texts: Texts) -> bool:
+    """Tell whether the texts are many names such as m1 and m2, which are no classes."""
+    values = set(texts.values())
+    return not are_numbers(values) and _are_numbered(values) and _gathers("", texts, {})
+
+
+def _gathers(name: str, texts: Texts, labels: Texts) -> bool:
+    """Tell whether a column makes many small sets. Plain numbers never do: they may be counts."""
+    sizes, bags = Counter(texts.values()), len(texts)
+    if not FEW < len(sizes) < bags or max(sizes.values()) > bags / 2:
+        return False
+    if are_numbers(sizes) and not _names_units(name) and name != FOLDER:
+        return False
+    like_ids = _names_units(name) or _are_numbered(sizes)
+    if len(sizes) > bags / 2:  # other text with a few ties is a remark or a credit
+        return like_ids
+    if len(sizes) >= max(_FEWEST_SETS, min(bags**0.5, _MANY_SETS)) or bags <= 3 * len(sizes):
+        return True
+    # A few large sets with one label each are animals if they are numbered, and species if not.
+    enough = _names_units(name) or len(sizes) >= _FEWEST_SETS
+    return like_ids and enough and bool(labels) and _follows(labels, texts)
+
+
+def _confines_classes(groups: Texts, labels: Texts) -> bool:
+    """Tell whether half of the classes lie in one group each, so that they could not be split."""
+    homes = defaultdict(list)
+    for bag in labels.keys() & groups.keys():
+        for label in filter(None, labels[bag].split(";")):
+            homes[label].append(groups[bag])
+    confined = [len(set(own)) == 1 for own in homes.values() if len(own) > 1]
+    return 0 < len(confined) <= 2 * sum(confined)
+
+
+def _is_stratum(texts: Texts, labels: Texts, others: Collection[Texts]) -> bool:
+    """Tell whether a column is only the label crossed with another column."""
+    return _follows(labels, texts) and any(
+        _count(other) < _count(texts)
+        and _follows(other, texts)
+        and _follows(texts, {bag: f"{labels.get(bag)} {other.get(bag)}" for bag in texts})
+        for other in others
+    )
+
+
+def _follows(outer: Mapping[str, str], inner: Mapping[str, str]) -> bool:
+    """Tell whether bags that agree in `inner` also agree in `outer`."""
+    pairs = {(text, outer[bag]) for bag, text in inner.items() if bag in outer}
+    return len(pairs) == len(dict(pairs))
+
+
+def _names_units(name: str) -> bool:
+    return is_id(name) or key(name) in UNITS + NAMES["group"] + NAMES["bag"]
+
+
+def _are_numbered(names: Collection[str]) -> bool:
+    return all(any(map(str.isdigit, name)) for name in names)
+
+
+def _count(texts: Texts) -> int:
+    return len(set(texts.values()))

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from milcore.data.wording import listed
+from milcore.data.wording import from_cell, listed
 from milcore.errors import DataError
 
 # A bag's name may end in anything, so only these are cut from it. A table's id loses any.
@@ -58,21 +58,32 @@ def match_ids(ids: Sequence[str], bags: Sequence[str], table: str) -> dict[str, 
     return found
 
 
-def match_beginnings(ids: Sequence[str], bags: Sequence[str]) -> dict[str, int]:
-    """For each bag, the longest id that begins its name, as a barcode does, or names its folder."""
-    rows = {_stem(_tidy(text)).casefold(): row for row, text in enumerate(ids) if text}
+def match_beginnings(ids: Sequence[str], paths: Mapping[str, str]) -> dict[str, int]:
+    """For each bag, find the longest id that begins its name, or else its innermost folder's."""
+    rows = {_stem(_tidy(text)).casefold().rstrip("/"): row for row, text in enumerate(ids) if text}
     rows = _barcodes(rows) | rows
+    longer = defaultdict(list)  # ids with leading folders that the data lacks
+    for text, row in rows.items():
+        for tail in _tails(text.split("/"))[1:]:
+            longer[tail].append(row)
     found = {}
-    for bag in bags:
-        *folders, name = _tidy(bag).casefold().split("/")
+    for bag, path in paths.items():
+        *folders, name = _tidy(path).casefold().split("/")
         beginnings = [name[: end.start()] for end in re.finditer(r"[\W_]|$", name)]
         if name.startswith("tcga-"):  # a sample's barcode stops before the letter of its vial
             beginnings = sorted([*beginnings, name[:15]], key=len)
-        for text in (*reversed(beginnings), *reversed(folders)):
-            if text in rows:
-                found[bag] = rows[text]
-                break
+        fitting = [rows[text] for text in reversed(beginnings) if text in rows]
+        for depth in range(len(folders), 0, -1):
+            tails = _tails(folders[:depth])
+            fitting += [rows[tail] for tail in tails if tail in rows]
+            fitting += own if len(own := longer.get(tails[0], [])) == 1 else []
+        if fitting:
+            found[bag] = fitting[0]
     return found
+
+
+def _tails(parts: list[str]) -> list[str]:
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def _barcodes(rows: dict[str, int]) -> dict[str, int]:
@@ -90,7 +101,7 @@ def whole_number(text: str) -> str:
 
 
 def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
+    return unicodedata.normalize("NFC", from_cell(name)).replace("\\", "/").removeprefix("./")
 
 
 def _stem(name: str) -> str:

@@ -13,7 +13,8 @@ def _words(text: str, endings: Iterable[str] = ("",)) -> list[str]:
 # Names are compared as `key` spells them. Within a role, earlier names win.
 NAMES = {
     "bag": _words(
-        "bag bags slide wsi image img file photo molecule document video recording", _ID_ENDINGS
+        "bag bags slide wsi image img file photo molecule document passage video recording",
+        _ID_ENDINGS,
     )
     + _words("slide wsi image img", ("file", "filename", "path"))
     + _words("path filepath"),
@@ -24,23 +25,30 @@ NAMES = {
     "group": _words("group groups patient case subject participant donor", _ID_ENDINGS)
     + _words("bcrpatientbarcode patientbarcode casebarcode casesubmitterid submitterid"),
     "fold": _words("fold folds foldid cvfold kfold split"),
-    "instance": _words("instance inst patch tile region segment conformation", _ID_ENDINGS),
+    "instance": _words(
+        "instance inst patch tile region segment conformation sentence", _ID_ENDINGS
+    ),
     "instance label": _words(
         "instancelabel instancelabels instlabel instanceclass patchlabel tilelabel regionlabel "
         "witness iswitness"
     ),
     "x": _words("x coordx xcoord coordsx posx xpos tilex patchx"),
     "y": _words("y coordy ycoord coordsy posy ypos tiley patchy"),
+    "text": _words("text sentence sentencetext"),
+    "time": _words("time", ("", "stamp", "s", "sec", "seconds", "ms")),
 }
+UNITS = _words("mouse rat animal individual person speaker specimen family litter cage", ("", "s"))
+FEW = 3  # a column of so few values holds categories, such as a trial's arms, and not ids
 WEAK_BAG_NAMES = ["id", *_words("sample", _ID_ENDINGS), "name"]
 
 _KNOWN = {name for names in (*NAMES.values(), WEAK_BAG_NAMES) for name in names}
 _INDEX = re.compile(
-    r"(unnamed|level|indexlevel)\d*|index|idx|row(id|no|number|index|names?)?|uu?id"
+    r"(unnamed|indexlevel)\d*|level\d+|index|idx|row(id|no|number|index|names?)?|uu?id"
 )
 _ID_ENDING = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
 _DESCRIPTIVE = re.compile(
     "(site|cent(re|er)|hospital|institution|cohort|dataset|source|scanner|stain|sex|gender|race"
+    "|male|female|ismale|isfemale|age"
     "|author|photographer|licen[cs]e|credits?|camera|url|notes?|comments?)(id|name|code)?"
 )
 _LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
@@ -62,7 +70,7 @@ def is_id(name: str) -> bool:
 
 
 def is_descriptive(name: str) -> bool:
-    """Whether the name is that of a bag's circumstances, such as its site or its author."""
+    """Tell whether the name is that of a bag's circumstances, such as a site or a sex."""
     return bool(_DESCRIPTIVE.fullmatch(key(name)))
 
 

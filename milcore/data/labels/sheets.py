@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,12 @@ import numpy as np
 from milcore.data.labels.classes import Texts
 from milcore.data.labels.ids import match_beginnings, match_ids, whole_number
 from milcore.data.labels.names import NAMES, WEAK_BAG_NAMES, is_id, is_known, key, matching
-from milcore.data.labels.splits import PARTS, part_named, part_of_file
+from milcore.data.labels.splits import PARTS, part_named, part_of_file, part_within, without_part
 from milcore.data.options import Options
 from milcore.data.sources import TABLE_SUFFIXES, Entry, entries_of
 from milcore.data.tables.files import open_table
 from milcore.data.tables.table import Column, Table
-from milcore.data.wording import counted, listed
+from milcore.data.wording import counted, listed, natural_order
 from milcore.errors import DataError, Remedy
 
 _LABEL_FILE = re.compile(r"label|target|classes", re.IGNORECASE)
@@ -29,44 +30,53 @@ class Opened(NamedTuple):
     given: bool
 
     @property
+    def titles(self) -> list[str]:
+        return list(self.table.columns) if isinstance(self.table, Table) else []
+
+    @property
     def meant(self) -> bool:
         """Whether its name, or a column's, says that it holds labels."""
-        columns = self.table.columns if isinstance(self.table, Table) else ()
-        named = _LABEL_FILE.search(self.entry.path.stem) or matching(columns, NAMES["label"])
+        named = _LABEL_FILE.search(self.entry.path.stem) or matching(self.titles, NAMES["label"])
         return self.given or bool(named)
 
 
-@dataclass
+class Rank(IntEnum):
+    """Where columns come from. Of two with one name, the earlier rank wins."""
+
+    GIVEN = 0
+    BESIDE = 1
+    DATA = 2
+    PATHS = 3
+
+
+@dataclass(eq=False)
 class Sheet:
-    """What one table says about the bags that it names.
+    """What one table, the data itself or its paths say about the bags.
 
     Attributes:
-        source: The table.
-        key: Its column of ids.
-        rows: The bags that have a row.
-        columns: Each other column's text for those bags, which may be empty.
+        columns: Each column's text for the bags that have a row. It may be empty.
+        groups: The columns that gather the bags by convention.
+        key: A table's column of ids.
+        titles: All of a table's columns, empty or not.
+        rows: The bags that have a row in a table.
+        part: The part of a split that a table's name gives to all its bags.
+        meant: Whether a table is meant to hold labels.
+        listing: Whether a table lists the parts of a split side by side.
         clashes: Why a column cannot be used, if the rows of one bag disagree in it.
-        groups: The id of each bag's row, if that id only begins the bag's name.
-        listing: Whether it lists the parts of a split side by side.
     """
 
-    source: Opened
-    key: str
-    rows: set[str]
+    name: str
+    rank: Rank
     columns: dict[str, Texts]
-    clashes: dict[str, str]
-    groups: Texts
-    listing: bool
+    groups: Sequence[str] = ()
+    key: str = ""
+    titles: Sequence[str] = ()
+    rows: Sequence[str] = ()
+    part: str = ""
+    meant: bool = False
+    listing: bool = False
+    clashes: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return str(self.source.entry.path)
-
-    @property
-    def part(self) -> str:
-        """The part of a split that the file's name gives to all its bags."""
-        return "" if self.listing else part_of_file(self.source.entry.path)
 
 
 def open_tables(beside: Sequence[Entry], options: Options) -> list[Opened]:
@@ -78,7 +88,7 @@ def open_tables(beside: Sequence[Entry], options: Options) -> list[Opened]:
     names = {(entry.path.name, entry.size) for entry in given}
     found = [e for e in beside if e.suffix in TABLE_SUFFIXES and (e.path.name, e.size) not in names]
     found = [e for e in found if "submission" not in e.path.stem]  # Kaggle's has made-up labels
-    found.sort(key=lambda e: re.sub(r"\d+", lambda n: n[0].zfill(9), str(e.path.with_suffix(""))))
+    found.sort(key=lambda e: natural_order(str(e.path.with_suffix(""))))
     opened = [Opened(entry, open_table(entry), True) for entry in given]
     for entry in found:
         try:
@@ -89,25 +99,25 @@ def open_tables(beside: Sequence[Entry], options: Options) -> list[Opened]:
 
 
 def sheets_of(
-    tables: Sequence[Opened], bags: Sequence[str], known: Mapping[str, Texts], options: Options
+    tables: Sequence[Opened], bags: Mapping[str, str], own: Sheet, options: Options
 ) -> tuple[list[Sheet], list[tuple[Opened, DataError]]]:
-    """The tables that name these bags, in the order given, and what is wrong with the others.
+    """Join the tables that name these bags, and say what is wrong with the others.
 
-    A table of patients is joined through a column that `known` or another table has.
+    `bags` has each one's path. A table of patients is joined through a column that the data's `own`
+    sheet or another table has.
     """
     sheets: dict[int, Sheet] = {}
     faults: dict[int, DataError] = {}
-    known = dict(known)
+    known = dict(own.columns)
 
     def direct(i: int) -> bool:
-        table = tables[i].table
-        return isinstance(table, Table) and bool(matching(table.columns, NAMES["bag"]))
+        return bool(matching(tables[i].titles, NAMES["bag"]))
 
     # With a table and a folder for each part, the parts may name their bags alike.
     parts = [part_of_file(source.entry.path) for source in tables]
     several = len(set(parts) - {""}) > 1
     by_part = {
-        part: [bag for bag in bags if part in map(part_named, bag.split("/")[:-1])]
+        part: {b: p for b, p in bags.items() if part in map(part_named, b.split("/")[:-1])}
         for part in PARTS * several
     }
     order = sorted(range(len(tables)), key=direct, reverse=True)
@@ -124,26 +134,39 @@ def sheets_of(
 
 
 def _sheet(
-    source: Opened, bags: Sequence[str], known: Mapping[str, Texts], options: Options
+    source: Opened, bags: Mapping[str, str], known: Mapping[str, Texts], options: Options
 ) -> Sheet:
     table = source.table
     if isinstance(table, DataError):
         raise table
     unnamed = table.header and not any(map(is_known, table.columns))
     listing = _listed_parts(table)
-    if unnamed and not listing and match_ids(list(table.columns)[:1], bags, table.name):
+    if unnamed and not listing and match_ids(list(table.columns)[:1], list(bags), table.name):
         table = open_table(source.entry, header=False)
     table = listing or table
-    column, found, begun = _joined(table, bags, known, options.columns_as("bag"))
+    if len(chosen := options.columns_as("bag")) > 1 and set(chosen) <= table.columns.keys():
+        table = replace(table, columns={"{bag}": table.combined(chosen)} | table.columns)
+        chosen = ["{bag}"]
+    column, found, begun = _joined(table, bags, known, chosen)
     ids = table[column]
-    sheet = Sheet(source, column, set(found), {}, {}, {}, listing is not None, list(table.notes))
-    if begun:
-        sheet.groups = {bag: ids.values[code] for bag, code in found.items()}
+    sheet = Sheet(
+        table.name,
+        Rank.GIVEN if source.given else Rank.BESIDE,
+        columns={column: {b: ids.values[code] for b, code in found.items()}} if begun else {},
+        groups=[column] if begun else [],
+        key=column,
+        titles=list(table.columns),
+        rows=[bag for bag in bags if bag in found],
+        part="" if listing else part_of_file(source.entry.path),
+        meant=source.meant,
+        listing=listing is not None,
+        notes=list(table.notes),
+    )
     used = np.isin(ids.codes, list(found.values()))
     for name in table.columns:
         if name != column and not table[name].empty:
             texts, clash = table.texts_by(column, name, name, used)
-            sheet.columns[name] = {bag: texts[found[bag]] for bag in bags if bag in found}
+            sheet.columns[name] = {bag: texts[found[bag]] for bag in sheet.rows}
             if clash:
                 sheet.clashes[name] = clash
     if spare := [text for text in dict.fromkeys(ids.texts[~used]) if text]:
@@ -155,10 +178,10 @@ def _sheet(
 
 
 def _joined(
-    table: Table, bags: Sequence[str], known: Mapping[str, Texts], chosen: list[str]
+    table: Table, bags: Mapping[str, str], known: Mapping[str, Texts], chosen: list[str]
 ) -> tuple[str, dict[str, int], bool]:
     """The column of ids, which of its values each bag has, and whether those only begin names."""
-    filled = [name for name in table.columns if not table[name].empty]
+    ids, filled = list(bags), [name for name in table.columns if not table[name].empty]
     chosen = [name for name in chosen if name in filled]
     own = chosen or matching(filled, NAMES["bag"])
     patients = [] if chosen else matching(filled, NAMES["group"])
@@ -173,7 +196,7 @@ def _joined(
         return max(matches, key=lambda match: len(match[1]), default=("", {}))
 
     def direct(names: list[str]) -> tuple[str, dict[str, int]]:
-        return best([(n, match_ids(table[n].values.tolist(), bags, table.name)) for n in names])
+        return best([(n, match_ids(table[n].values.tolist(), ids, table.name)) for n in names])
 
     if (match := direct(own))[1]:
         return *match, False
@@ -194,10 +217,10 @@ def _joined(
         return begun[0], begun[1] | match[1], True
     if match[1]:
         return *match, False
-    ids = table[(own + others + list(table.columns))[0]].values
+    given = table[(own + others + list(table.columns))[0]].values
     raise DataError(
         f"{table.name} has no row for {counted(len(bags), 'bag')}: {listed(bags)}. Its ids are "
-        f"{listed(ids, 3)}. Correct the ids, or give their column the role 'bag'.",
+        f"{listed(given, 3)}. Correct the ids, or give their column the role 'bag'.",
         Remedy("columns", {f"Ids are in {name}": {name: "bag"} for name in filled[:8]}),
     )
 
@@ -213,27 +236,30 @@ def _through(column: Column, values: Texts) -> dict[str, int]:
 
 
 def _listed_parts(table: Table) -> Table | None:
-    """A table with a column for each part, as one with a row for each bag.
+    """Stack a table that has columns for each part, so that it has a row for each bag.
 
-    CLAM and TransMIL list ids under train, val and test. CLAM also ticks a part beside each id.
+    CLAM and TransMIL list ids under train, val and test, perhaps beside train_label and so on.
+    CLAM also ticks a part beside each id.
     """
-    named = {part: name for name in table.columns if (part := part_named(name))}
+    named = {part: [name for name in table.columns if part_within(name) == part] for part in PARTS}
+    named = {part: names for part, names in named.items() if names}
+    rest = {name: column for name, column in table.columns.items() if not part_within(name)}
     if len(named) < 2:
         return None
-    named = {part: named[part] for part in PARTS if part in named}  # so that test comes last
-    rest = {name: column for name, column in table.columns.items() if name not in named.values()}
-    if rest and all(table[name].binary for name in named.values()):
+    if rest and all(table[name].binary for names in named.values() for name in names):
         parts = np.full(len(table.rows), "", dtype=object)
-        for part, name in named.items():
-            parts[table[name].flags() == 1] = part
+        for part, names in named.items():
+            parts[table[names[0]].flags() == 1] = part
         return Table(table.name, rest | {"split": Column.of(parts)}, table.rows)
-    rows: dict[str, tuple[int, str, str]] = {}
-    for part, name in named.items():
-        beside = matching(rest, [key(name) + word for word in NAMES["label"]])
-        labels = table[beside[0]].texts if beside else [""] * len(table.rows)
-        for row, bag, label in zip(table.rows, table[name].texts, labels, strict=True):
-            if bag:
-                rows[whole_number(bag)] = (row, part, whole_number(label))
-    numbers, *cells = zip(*rows.values(), strict=True) if rows else ((), (), ())
-    columns = dict(zip(("bag", "split", "label"), map(Column.of, (rows, *cells)), strict=True))
-    return Table(table.name, columns, np.array(numbers))
+    if not all(map(is_id, rest)) and not all(any(map(part_named, own)) for own in named.values()):
+        return None
+    rows: dict[str, dict[str, str]] = {}  # of an id in two parts, the later part's stays
+    for part, names in named.items():
+        cells = {"bag" if part_named(n) else without_part(n): table[n].texts for n in names}
+        ids = cells[min(cells, key=lambda name: key(name) in NAMES["label"])]
+        for row in np.flatnonzero(ids != ""):
+            own = {name: whole_number(texts[row]) for name, texts in cells.items()}
+            rows[whole_number(ids[row])] = own | {"split": part}
+    titles = dict.fromkeys(name for row in rows.values() for name in row)
+    columns = {name: Column.of(row.get(name, "") for row in rows.values()) for name in titles}
+    return Table(table.name, columns, np.arange(len(rows)) + 2) if rows else None

@@ -17,6 +17,7 @@ _PARTS = (
 SPLIT_NAME = re.compile(rf"(?:{_PARTS})(?:[_ -]?(?:set|data|images|split|集))?", re.IGNORECASE)
 _WORD = re.compile(rf"(?<![a-z])(?:{_PARTS})(?:set|data)?(?![a-z])", re.IGNORECASE)
 _FLAG_NAME = re.compile(rf"(?:is|in|for)[_ .-]?(?:{_PARTS})(?:[_ -]?set)?", re.IGNORECASE)
+_SPLIT_COLUMNS = ("split", "set", "subset", "partition", "usage")
 PARTS = ("train", "val", "test")
 
 
@@ -57,8 +58,10 @@ def is_split(name: str, values: Collection[str]) -> bool:
     parts = [part_within(text) if len(text) < 20 else "" for text in texts]
     if "train" in parts:
         return len(parts) < 7 and len(set(parts) - {""}) > 1
-    rest = [text for text, part in zip(texts, parts, strict=True) if not part]
-    return "test" in parts and len(set(values)) > 1 and all(map(str.isdecimal, rest))
+    # Only the test part is named. The rest is blank, numbered, or anything if the column says so.
+    rest = {text for text in set(values) if not part_named(text)}
+    plain = key(name) in _SPLIT_COLUMNS or all(text.isdecimal() for text in rest - {""})
+    return "test" in map(part_named, texts) and len(set(values)) > 1 and plain
 
 
 def folds_of(name: str, texts: Sequence[str]) -> np.ndarray:

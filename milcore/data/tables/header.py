@@ -18,7 +18,29 @@ def find_start(rows: list[list[str]]) -> int:
     data = next((i for i in wide if _is_data(rows[i])), len(rows))
     known = {i: _known_names(rows[i:]) for i in wide}
     candidates = [i for i in wide if i <= data or known[i] > 1]
-    return max(candidates, key=lambda i: (known[i], -i), default=0)
+    start = max(candidates, key=lambda i: (known[i], -i), default=0)
+    names = list(filter(None, rows[start]))
+    ambiguous = len(set(names)) < len(names) or "" in rows[start][1:]
+    return start - 1 if start and ambiguous and two_row_names(rows[start - 1 :]) else start
+
+
+def two_row_names(rows: list[list[str]]) -> list[str] | None:
+    """Name the columns, if the first row is a heading over runs of those in the second."""
+    if len(rows) < 3 or len(rows[0]) != len(rows[1]) or not any(rows[0][1:]):
+        return None
+    upper, lower = rows[:2]
+    headings: list[str] = []  # a merged cell is written once, over its first column
+    for cell in upper:
+        headings.append(cell or "".join(headings[-1:]))
+    if len(set(headings)) == len(headings) or _numbers(upper + lower) or not _numbers(rows[2]):
+        return None
+    names = [
+        name if is_known(name) and lower.count(name) == 1 else f"{heading} {name}".strip()
+        for heading, name in zip(
+            headings, (re.sub("^Unnamed: .*", "", n) for n in lower), strict=True
+        )
+    ]
+    return names if len(set(names)) == len(names) else None
 
 
 def has_header(rows: list[list[str]]) -> bool:

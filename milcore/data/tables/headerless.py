@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milcore.data.labels.nesting import FEW, are_numbered
+from milcore.data.labels.names import FEW
 from milcore.data.tables.table import Column, Table
 
 # Position to role, in order of preference. Every other column is a feature.
@@ -10,6 +10,7 @@ _LAYOUTS = (
     {0: "group", 1: "bag", 2: "label"},
     {0: "bag", 1: "group", 2: "label"},
     {0: "label", 1: "bag"},  # the CSV files of the `mil` package
+    {0: "bag", 1: "label", 2: "instance"},
     {0: "bag", 1: "label"},
     {0: "instance", 1: "bag", 2: "label"},  # MILL
     {0: "instance", 1: "label", 2: "bag"},  # the first layout behind a row index
@@ -53,7 +54,7 @@ def _fits(column: Column, role: str, bags: Column) -> bool:
     if role == "bag":
         return len(bags.values) < rows
     if role == "group":
-        named = not column.numeric and are_numbered(column.values)
+        named = not column.numeric and column.share(r"\d") == 1
         return named and FEW < len(column.values) < len(bags.values) and column.constant_in(bags)
     if role == "label":
         return len(column.values) < max(3, len(bags.values)) and column.constant_in(bags)

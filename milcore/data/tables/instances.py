@@ -1,23 +1,34 @@
 """A table with one row per instance, made into a `Dataset`."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from milcore.data import limits
 from milcore.data.checks import MissingValues
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
-from milcore.data.labels.classes import without_missing
+from milcore.data.labels.classes import could_be_outcome, without_missing
 from milcore.data.labels.instances import FLAGS, labels_from_instances
-from milcore.data.labels.names import class_names_of, key
-from milcore.data.labels.splits import folds_of, part_within
+from milcore.data.labels.names import NAMES, class_names_of, key, matching
+from milcore.data.labels.patterns import bag_names, for_new_files, match_all
+from milcore.data.labels.splits import part_within
 from milcore.data.options import ROLES
+from milcore.data.reader import Claim
 from milcore.data.rows import split_by
+from milcore.data.sources import Entry
+from milcore.data.tables.files import open_table
 from milcore.data.tables.numbers import numbers_of
-from milcore.data.tables.table import Table
+from milcore.data.tables.options import TableOptions
+from milcore.data.tables.table import Column, Table
+from milcore.data.text import split_sentences
 from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 
+_BAG, _FILE = "{bag}", "{file}"
 _FLAG_ROWS = 12
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 _ADVICE = {
@@ -28,89 +39,180 @@ _ADVICE = {
 }
 
 
-def dataset_from(
-    table: Table, roles: Mapping[str, str], refuse_gaps: bool = False, decimal: str | None = None
-) -> Dataset:
-    """The table's bags as `Reader.read` gives them, with a recipe that repeats the roles."""
-    having = columns_by_role(table, roles)
+def table_of(claim: Claim, entry: Entry, options: TableOptions) -> tuple[Table, dict[str, str]]:
+    """Open the table, and add what file names and a pattern say as columns, with their roles."""
+    if claim.bags or options.columns.get(_FILE) == "bag":
+        files = dict(zip(claim.bags, claim.files, strict=False)) or {entry.path.stem: entry}
+        return _stacked(claim.name, files, options.header), {_FILE: "bag"}
+    table = open_table(entry, options.header)
+    if not options.gathering:
+        return table, {}
+    named = options.columns_as("instance") + options.columns_as("bag")
+    named += matching(table.columns, [*NAMES["bag"], *NAMES["instance"], "id", "name"])
+    source = next(name for name in (*named, *table.columns) if name in table.columns)
+    matches = match_all(options.gathering, table[source].values.tolist())
+    roles = {source: "instance"}
+    for role in matches[0].groupdict():
+        texts = bag_names(matches) if role == "bag" else [match[role] for match in matches]
+        table.columns[f"{{{role}}}"] = Column(Column.of(texts).cells.take(table[source].codes))
+        roles[f"{{{role}}}"] = role
+    table.recipe = {"bag_pattern": for_new_files(options.gathering, matches)}
+    return table, roles
+
+
+def _stacked(name: str, files: Mapping[str, Entry], header: bool | None) -> Table:
+    tables, count = [], 0
+    for entry in files.values():
+        tables.append(table := open_table(entry, header))
+        limits.check_cells(count := count + len(table.rows), len(table.columns), name)
+        if odd := table.columns.keys() ^ tables[0].columns.keys():
+            raise DataError(f"Only one of {tables[0].name} and {table.name} has {listed(odd)}.")
+    ids = np.repeat(np.arange(len(files)), [len(table.rows) for table in tables])
+    columns = {_FILE: Column(Column.of(files).cells.take(ids))} | {
+        title: Column(pa.concat_arrays([table[title].text for table in tables]))
+        for title in tables[0].columns
+    }
+    rows, names = np.concatenate([t.rows for t in tables]), np.array([t.name for t in tables], "O")
+    return replace(tables[0], name=name, columns=columns, rows=rows, files=names[ids])
+
+
+def dataset_from(table: Table, roles: Mapping[str, str], options: TableOptions) -> Dataset:
+    """Return the table's bags as `Reader.read` gives them, with a recipe that repeats the roles."""
+    having = _columns_by_role(table, roles)
     one = {role: names[0] for role, names in having.items() if names}
-    for name, role in roles.items():
-        if role != "ignore" and (fault := table.uncomputed(name)):
-            raise DataError(fault, Remedy("columns", {f"Ignore {name}": {name: "ignore"}}))
-    bag, features = one["bag"], having["feature"]
-    codes, ids = table[bag].codes, _bag_ids(table, bag)
-    values = numbers_of(table, features, decimal)
-    if refuse_gaps:
-        _refuse_gaps(table, features, values)
+    features, labels = having["feature"], having["label"]
+    ids = _bag_ids(table, having["bag"])
+    codes = table.combined(having["bag"]).codes
+    table = replace(table, columns=table.columns | {_BAG: table.combined(having["bag"])})
+    order = np.lexsort((_times(table, one["time"]), codes)) if "time" in one else slice(None)
+
+    def by_bag(rows: np.ndarray) -> list[np.ndarray]:
+        return split_by(codes[order], rows[order])
+
+    metadata = _metadata(table, having, options)
+    values = numbers_of(table, features, options.decimal)
+    if options.missing == "refuse":
+        _refuse_gaps(table, features, values, metadata)
     data = Dataset(
-        bags=split_by(codes, values),
+        bags=by_bag(values),
         y=None,
         bag_ids=ids,
         class_names=[],
         feature_names=features if table.header else numbered_features(len(features)),
         name=table.name,
-        recipe={"columns": {name: role for name, role in roles.items() if role != "feature"}},
+        metadata=metadata,
+        recipe={"columns": {n: role for n, role in roles.items() if role != "feature"}}
+        | table.recipe,
     )
     if "instance" in one:
-        names = split_by(codes, table[one["instance"]].texts)
-        data.instance_names = [bag.tolist() for bag in names]
+        data.instance_names = [bag.tolist() for bag in by_bag(table[one["instance"]].texts)]
     if "x" in one:
-        data.coords = split_by(codes, _coordinates(table, [one["x"], one["y"]], decimal))
+        data.coords = by_bag(_coordinates(table, [one["x"], one["y"]], options.decimal))
+    if "time" in one:
+        data.times = by_bag(_times(table, one["time"]))
+    if "text" in one:
+        data.texts = [bag.tolist() for bag in by_bag(table[one["text"]].texts)]
     if "instance label" in one:
-        data.instance_labels = split_by(codes, table[one["instance label"]].texts)
-    if "group" in one:
-        data.groups = _per_bag(table, bag, one["group"], "group")
-    if "fold" in one:
-        data.folds = folds_of(one["fold"], _per_bag(table, bag, one["fold"], "fold").tolist())
-    if len(labels := having["label"]) > 1:
-        data.y = np.column_stack([_flags(table, bag, name) for name in labels])
+        data.instance_labels = by_bag(table[one["instance label"]].texts)
+    if len(labels) > 1:
+        data.y = np.column_stack([_flags(table, name) for name in labels])
         data.class_names, data.outcome = class_names_of(labels), listed(labels)
     elif labels:
-        data.y, data.outcome = _per_bag(table, bag, labels[0], "label"), labels[0]
+        data.y, data.outcome = _per_bag(table, labels[0], "label"), labels[0]
     elif data.instance_labels is not None:
         data.y = labels_from_instances(data.instance_labels)
         table.notes.append("Each bag's label was derived from the labels of its instances.")
-    for name in having["ignore"] + (labels if len(labels) > 1 else []):
-        if not table[name].empty and len(table[name].values) <= len(ids) + 1:
-            texts, clash = table.texts_by(bag, name)
-            if not clash:
-                data.outcomes[name] = dict(zip(ids, texts, strict=True))
     data.notes = [_roles_note(table, having), *table.notes]
-    return data
+    documents = len(ids) == len(table.rows) and (not features or options.text_encoder)
+    return _as_sentences(data) if data.texts and documents else data
 
 
-def _bag_ids(table: Table, bag: str) -> list[str]:
-    ids = table[bag]
-    if "" in ids.values:
-        raise DataError(
-            f"{table.place(np.argmax(ids.texts == ''), bag)}: the bag id is empty. Write it in "
-            "every row, or remove the row if it is not data, such as units or totals."
-        )
-    if key(ids.values[ids.codes[-1]]) in _TOTALS and (ids.codes == ids.codes[-1]).sum() == 1:
-        raise DataError(f"{table.place(-1, bag)}: this looks like a row of totals. Remove it.")
-    return ids.values.tolist()
+def _as_sentences(data: Dataset) -> Dataset:
+    """Split each bag's one row into sentences. The row's name and place no longer apply."""
+    texts = [split_sentences(document) for (document,) in data.texts or ()]
+    bags = [np.empty((len(sentences), 0)) for sentences in texts]
+    rows: dict[str, Any] = dict.fromkeys(("instance_names", "instance_labels", "coords", "times"))
+    data = replace(data, bags=bags, feature_names=[], texts=texts, **rows)
+    if empty := [bag for bag, own in zip(data.bag_ids, texts, strict=True) if not own]:
+        data.notes.append(f"Skipped the bags without any text: {listed(empty)}.")
+    return data.subset(np.flatnonzero(data.sizes))
 
 
-def _per_bag(table: Table, bag: str, name: str, role: str) -> np.ndarray:
-    texts, clash = table.texts_by(bag, name, role)
+def _metadata(
+    table: Table, having: dict[str, list[str]], options: TableOptions
+) -> dict[str, dict[str, str]]:
+    """Collect the columns that describe whole bags. Without a label, a feature may be one."""
+    ids, found = table[_BAG].values.tolist(), {}
+    unstated = [name for name in having["ignore"] if name not in options.columns]
+    for role in ("group", "fold"):
+        for name in (having[role] or matching(unstated, NAMES[role]))[: options.training]:
+            _per_bag(table, name, role)
+    names = having["group"] + having["fold"] + having["ignore"]
+    names += [name for role in ("bag", "label") if len(having[role]) > 1 for name in having[role]]
+    if table.header and not having["label"] and not options.for_new_bags:
+        names += [
+            name
+            for name in having["feature"]
+            if name not in options.columns and table[name].discrete
+            if len(ids) < len(table.rows) or key(name) == "y"
+        ]
+    for name in names:
+        if not table[name].empty and len(table[name].values) <= len(ids) + 1:
+            texts, clash = table.texts_by(_BAG, name)
+            if not clash:
+                found[name] = dict(zip(ids, texts, strict=True))
+    return {
+        name: texts
+        for name, texts in found.items()
+        if name not in having["feature"] or could_be_outcome(without_missing(texts))
+    }
+
+
+def _bag_ids(table: Table, names: list[str]) -> list[str]:
+    for name in names:
+        ids = table[name]
+        if "" in ids.values:
+            raise DataError(
+                f"{table.place(np.argmax(ids.texts == ''), name)}: the bag id is empty. Write it "
+                "in every row, or remove the row if it is not data, such as units or totals."
+            )
+        if key(ids.values[ids.codes[-1]]) in _TOTALS and (ids.codes == ids.codes[-1]).sum() == 1:
+            raise DataError(f"{table.place(-1, name)}: this looks like a row of totals. Remove it.")
+    return table.combined(names).values.tolist()
+
+
+def _per_bag(table: Table, name: str, role: str) -> np.ndarray:
+    texts, clash = table.texts_by(_BAG, name, role)
     instead = "instance label" if role == "label" else "ignore"
     remedy = Remedy("columns", {f"Give {name} the role {instead}": {name: instead}})
     if clash:
         raise DataError(f"{clash} {_ADVICE[role]}", remedy)
     only_test = role == "fold" and set(map(part_within, set(texts) - {""})) == {"test"}
-    if role != "label" and not only_test and (texts == "").any():
-        row = np.argmax(texts[table[bag].codes] == "")
+    if role != "label" and not only_test and "" in texts and any(texts):
+        row = np.argmax(texts[table[_BAG].codes] == "")
         raise DataError(
-            f"{table.place(row, name)}: bag {table[bag].texts[row]} has no {role}. Fill it in, "
+            f"{table.place(row, name)}: bag {table[_BAG].texts[row]} has no {role}. Fill it in, "
             "or give the column the role 'ignore'.",
             remedy,
         )
     return texts.astype(str)
 
 
-def _flags(table: Table, bag: str, name: str) -> np.ndarray:
+def _times(table: Table, name: str) -> np.ndarray:
+    times = table[name].times
+    times = numbers_of(table, [name])[:, 0] if times is None else times
+    if not np.isfinite(times).all():
+        raise DataError(
+            f"{table.place(np.argmin(np.isfinite(times)), name)}: the time is missing. Fill it "
+            "in, or give the column the role 'ignore'.",
+            Remedy("columns", {f"Ignore {name}": {name: "ignore"}}),
+        )
+    return times
+
+
+def _flags(table: Table, name: str) -> np.ndarray:
     """1 or 0 for each bag, or NaN if it is not known."""
-    texts = _per_bag(table, bag, name, "label")
+    texts = _per_bag(table, name, "label")
     given = without_missing({text: text for text in table[name].values})
     if odd := [text for text in given if text.lower() not in FLAGS]:
         raise DataError(
@@ -121,28 +223,21 @@ def _flags(table: Table, bag: str, name: str) -> np.ndarray:
     return np.array([FLAGS.get(text.lower(), np.nan) for text in texts])
 
 
-def columns_by_role(table: Table, roles: Mapping[str, str]) -> dict[str, list[str]]:
-    """The columns in each role. Roles that cannot make a data set are refused."""
+def _columns_by_role(table: Table, roles: Mapping[str, str]) -> dict[str, list[str]]:
+    """List the columns in each role, and refuse roles that cannot make a data set."""
     having: dict[str, list[str]] = {role: [] for role in ROLES}
     for name, role in roles.items():
+        if role != "ignore" and (fault := table.uncomputed(name)):
+            raise DataError(fault, Remedy("columns", {f"Ignore {name}": {name: "ignore"}}))
         needed = role in ("bag", "feature") or not table[name].empty
         having[role if needed else "ignore"].append(name)
-    if not having["bag"]:
-        free = [name for name in having["ignore"] + having["feature"][:20] if table[name].discrete]
-        raise DataError(
-            f"{table.name} has no column of bag ids: its columns are {listed(table.columns, 10)}"
-            f"{'' if table.header else ', with no header'}. A table needs a header with bag, "
-            "label and the features, and one row per instance. Name the column bag, or give it "
-            "that role.",
-            Remedy("columns", {f"The bag ids are in {name}": {name: "bag"} for name in free}),
-        )
-    if not having["feature"]:
+    if not having["feature"] and not having["text"]:
         raise DataError(
             f"{table.name} has no column of numbers to use as a feature: its columns are "
             f"{listed(table.columns, 10)}. If it is a label table, add the data that it labels."
         )
     for role, names in having.items():
-        if len(names) > 1 and role not in ("feature", "label", "ignore"):
+        if len(names) > 1 and role not in ("feature", "bag", "label", "ignore"):
             raise DataError(
                 f"{listed(names)} all have the role {role!r}. Give it to one column.",
                 Remedy("columns"),
@@ -155,12 +250,15 @@ def columns_by_role(table: Table, roles: Mapping[str, str]) -> dict[str, list[st
     return having
 
 
-def _refuse_gaps(table: Table, names: list[str], values: np.ndarray) -> None:
-    """Name the row of a gap. A column of flags may be a copy of the label, and is judged later."""
+def _refuse_gaps(
+    table: Table, names: list[str], values: np.ndarray, of_bags: Container[str]
+) -> None:
+    """Name the row of a gap. A column that may be the label, or its copy, is judged later."""
     gaps = ~np.isfinite(values)
     for j in np.flatnonzero(gaps.any(axis=0)):
         known = values[~gaps[:, j], j]
-        gaps[:, j] &= len(known) < _FLAG_ROWS or len(np.unique(known)) != 2
+        flags = len(known) >= _FLAG_ROWS and len(np.unique(known)) == 2
+        gaps[:, j] &= not flags and names[j] not in of_bags
     if gaps.any():
         row, column = np.unravel_index(gaps.argmax(), gaps.shape)
         raise MissingValues.at(table.place(row, names[column]), int(gaps.sum()))
@@ -179,6 +277,7 @@ def _coordinates(table: Table, names: list[str], decimal: str | None) -> np.ndar
 
 
 def _roles_note(table: Table, having: dict[str, list[str]]) -> str:
-    taken = [f"{r} = {listed(names)}" for r, names in having.items() if names and r != "feature"]
+    shown = {role: names for role, names in having.items() if role not in ("feature", "ignore")}
+    taken = [f"{role} = {listed(names)}" for role, names in shown.items() if names]
     start = f"Columns of {table.name}" if table.header else f"{table.name} has no header. Assumed"
-    return f"{start}: {'; '.join(taken)}; the rest are features."
+    return f"{start}: {'; '.join(taken)}."

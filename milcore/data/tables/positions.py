@@ -4,17 +4,17 @@ import numpy as np
 
 from milcore.data.labels.names import key
 from milcore.data.rows import split_by
-from milcore.data.tables.table import Table
+from milcore.data.tables.table import Column, Table
 
 _LEAST_TILE = 8  # pixels
 
 
-def are_positions(table: Table, x: str, y: str, bag: str | None) -> bool:
+def are_positions(table: Table, x: str, y: str, bag: Column) -> bool:
     """Whether two columns place tiles: on a grid, and no two of one bag in the same place.
 
     Plain x and y may be measurements, so their grid must have steps of several units, or be full.
     """
-    if bag is None or not (table[x].numeric and table[y].numeric):
+    if not (table[x].numeric and table[y].numeric):
         return False
     if key(x) != "x":
         return True
@@ -22,7 +22,7 @@ def are_positions(table: Table, x: str, y: str, bag: str | None) -> bool:
     if across is None or down is None:
         return False
     points = np.column_stack([across, down])
-    bags = [own for own in split_by(table[bag].codes, points)[:200] if len(own) > 1]
+    bags = [own for own in split_by(bag.codes, points)[:200] if len(own) > 1]
     if not bags or not np.isfinite(points).all():
         return False
     if sum(len(np.unique(own, axis=0)) for own in bags) < 0.99 * sum(map(len, bags)):

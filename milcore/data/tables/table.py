@@ -1,6 +1,6 @@
 """A table's cells, kept as the file has them until a column's role says how to read it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from milcore.data.labels.classes import same_label
 from milcore.data.labels.instances import FLAGS
 
 MISSING_MARKS = ("", "?", "-", ".", "na", "n/a", "nan", "null", "none", "<na>")
@@ -91,6 +92,18 @@ class Column:
         """Whether the column holds text or whole numbers, as ids and labels do."""
         return not self.numeric or self.share(r"^[-+]?\d+(\.0*)?$|e\+\d+$|^true$|^false$") == 1
 
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """The cells as numbers, or as seconds if they are ISO dates or times of day."""
+        if self.numeric:
+            return self.floats
+        import pandas as pd
+
+        moments = pd.to_datetime(self.values, format="ISO8601", utc=True, errors="coerce")
+        spans = pd.to_timedelta(self.values, errors="coerce") if moments.hasnans else None
+        seconds = (moments - moments.min() if spans is None else spans).total_seconds()
+        return None if seconds.hasnans else seconds.to_numpy()[self.codes]
+
     def flags(self) -> np.ndarray:
         """For each row 1 or 0 if the text means yes or no, and otherwise NaN."""
         return np.array([FLAGS.get(text.lower(), np.nan) for text in self.values])[self.codes]
@@ -120,13 +133,23 @@ class Table:
     separator: str = ""
     notes: list[str] = field(default_factory=list)
     workbook: bool = False
+    files: np.ndarray | None = None  # the file of each row, if several were stacked
+    recipe: dict[str, str] = field(default_factory=dict)  # what new files need, to be read alike
 
     def __getitem__(self, column: str) -> Column:
         return self.columns[column]
 
+    def combined(self, names: Sequence[str]) -> Column:
+        """Join several columns of ids into one, with a slash between their texts."""
+        if len(names) == 1:
+            return self[names[0]]
+        texts = [self[name].text for name in names]
+        return Column(pc.binary_join_element_wise(*texts, pa.scalar("/", pa.large_string())))
+
     def place(self, row: int | np.integer, column: str) -> str:
         """Where a cell is, for a message."""
-        return f"{self.name}, row {self.rows[row]}, {'column ' if self.header else ''}{column}"
+        file = self.name if self.files is None else self.files[row]
+        return f"{file}, row {self.rows[row]}, {'column ' if self.header else ''}{column}"
 
     def uncomputed(self, name: str) -> str:
         """Where a column has a formula without a value, if it has one."""
@@ -160,14 +183,10 @@ class Table:
             )
         for row in given[column.codes[given] != codes[owners.codes[given]]]:
             here, above = column.values[column.codes[row]], texts[owners.codes[row]]
-            if _as_set(here) != _as_set(above):
+            if not same_label(here, above):
                 owner = owners.values[owners.codes[row]]
                 return texts, (
                     f"{self.place(row, name)}: bag {owner} has the {what} {here!r} here and "
                     f"{above!r} above."
                 )
         return texts, self.uncomputed(name)
-
-
-def _as_set(label: str) -> set[str]:
-    return {part.strip() for part in label.split(";")}
