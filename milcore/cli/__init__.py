@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
-from milcore.cli import add, evaluate, info, predict, serve, train
+from milcore.cli import add, evaluate, info, predict, reading, serve, train
 from milcore.errors import DataError
 
 # Each module has `add_arguments(parser)` and `run(arguments)`; its docstring is its help. They
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`
         sys.stdout = None
     except (DataError, OSError) as error:
-        print(f"milcore: {error}", file=sys.stderr)
+        print(f"milcore: {reading.with_flags(str(error))}", file=sys.stderr)
         return 1
     except MemoryError:
         print("milcore: out of memory. Use fewer instances or features.", file=sys.stderr)

@@ -1,6 +1,8 @@
 """The arguments that say how to read data, which every command shares."""
 
 import argparse
+import re
+import shlex
 from typing import TYPE_CHECKING, Any
 
 from milcore.errors import DataError
@@ -63,6 +65,28 @@ def options(arguments: argparse.Namespace) -> dict[str, Any]:
             raise DataError(f"--column {pair} is not of the form NAME=ROLE.")
         given.setdefault("columns", {})[name] = role
     return given
+
+
+def with_flags(message: str) -> str:
+    """Write the keywords of `load_dataset` in a message as flags.
+
+    >>> with_flags('Choose, as in columns={"Subject ID": "bag"}, or drop them (missing="drop").')
+    "Choose, as in --column 'Subject ID=bag', or drop them (--missing drop)."
+    """
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1].replace("_", "-"), match[2] or ""
+        if name == "columns":
+            pairs = re.findall(r'"(.*?)": "(.*?)"', value)
+            return " ".join(f"--column {shlex.quote('='.join(p))}" for p in pairs) or "--column"
+        if value in ("True", "False"):
+            return f"--{'no-' * (value == 'False')}{name}"
+        return f"--{name} {shlex.quote(value[1:-1])}" if value else f"--{name}"
+
+    if "=" not in message:
+        return message
+    names = "|".join(control.name for offered in _controls().values() for control in offered)
+    return re.sub(rf'(?<![\w-])({names})=(\{{.*?"\}}|".*?"|True|False|(?=\)))', flag, message)
 
 
 def read(arguments: argparse.Namespace, **more: Any) -> "Dataset":

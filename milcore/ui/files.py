@@ -1,6 +1,5 @@
 """Getting files from the user: an upload, or a path under the server's data folder."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -32,7 +31,7 @@ def choose_files(key: str, label: str) -> Chosen | None:
         key=f"{key} from",
     )
     if root and way == "server":
-        return _on_server(root, _uploader_key(key))
+        return _from_server(_uploader_key(key))
     return upload(key, label, "directory" if way == "folder" else True)
 
 
@@ -60,7 +59,7 @@ def _uploader_key(key: str) -> str:
     return f"{key} files {st.session_state.get(f'{key} emptied', 0)}"
 
 
-def _on_server(root: Path, key: str) -> Chosen | None:
+def _from_server(key: str) -> Chosen | None:
     relative = st.selectbox(
         "A file or folder in the server's data folder",
         [path.name for path in tab().visitor.offered().values()],
@@ -69,7 +68,12 @@ def _on_server(root: Path, key: str) -> Chosen | None:
         placeholder="Choose one, or type a path such as slides/batch-1",
         key=f"{key} path",
     )
-    if not relative:
-        return None
+    return on_server(relative) if relative else None
+
+
+def on_server(relative: str) -> Chosen:
+    """Choose a file or folder under `--data-dir`."""
+    root = tab().visitor.spaces.data_dir
+    assert root is not None
     path = resolve_under(root, relative)
     return Chosen(path, (str(path),), float("inf"))

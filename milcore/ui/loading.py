@@ -8,23 +8,26 @@ from typing import Any
 
 import streamlit as st
 
-from milcore.data.labels import OutcomeNeeded
-from milcore.data.sources import name_of
+from milcore.data.preview import Preview
+from milcore.data.sources import OPTIONS_FILE, name_of
+from milcore.data.stated import as_toml
 from milcore.errors import DataError, Remedy
 from milcore.library.entries import DataEntry
+from milcore.library.source import Source
 from milcore.library.specs.load import Load, is_model
 from milcore.models.saving import Saved
-from milcore.ui import files, work
+from milcore.ui import files, kept_uploads, work
 from milcore.ui.bound import bound
 from milcore.ui.files import Chosen
 from milcore.ui.reading_options import Form, show_options
 from milcore.ui.screen import Screen
-from milcore.ui.tab import leave, tab
+from milcore.ui.tab import leave, screen, tab
 from milcore.ui.text import md
-from milcore.ui.views.data.outcomes import candidates_table
 
 _QUICK_BYTES, _MOST_BUTTONS = 2_000_000, 3
-_KEYWORD = re.compile(r" \(\w+=[^)]*\)")  # of load_dataset, for which the app has a control
+_STRICT = (None, "refuse")
+# The keywords of load_dataset, for which the app has controls.
+_KEYWORD = re.compile(r' \(\w+=[^)]*\)|, as in \w+=(\{.*?\}|".*?")')
 _SLOW_SUFFIXES = (".zip", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic")
 
 
@@ -50,28 +53,56 @@ def loading_form(
     job, label = form.job, f"Reading {md(name_of(chosen.source))}"
     if job and job.state == "done":
         files.empty(key, st.session_state.pop(slot).chosen)
+        st.session_state.pop(f"{key} reopened", None)
+        if not saved and not is_model(chosen.source):
+            kept_uploads.keep(_kept_as(job.result), (chosen, form.started))
         if visible:
             leave(then(job.result))
         st.rerun()
-    error, start = job and job.error, partial(_start, form, label, saved)
-    above = st.container()  # so that what to do next is in view, however long the options are
-    if not is_model(chosen.source):
-        remedies = error.remedies if error else ()
-        wanted = {remedy.option for remedy in remedies if not remedy.choices}
-        show_options(form, saved.recipe if saved else None, wanted)
-    with above:
+    recipe = saved.recipe if saved else None
+    found = Preview("") if is_model(chosen.source) else form.preview(recipe)
+    error = (job.error if job and form.started == form.options else None) or found.problem
+    if not error and found.questions and not found.counts:  # no answer leads anywhere
+        error = found.questions[0]
+    start = partial(_start, form, label, saved)
+    # What to do next comes first, so that it is in view however long the options are.
+    with st.container():
         if job and job.state not in ("failed", "cancelled"):
             if visible:
                 work.follow(job, label)
-        elif isinstance(error, OutcomeNeeded):
-            _ask_outcome(form, error, start)
         else:
-            _actions(form, key, error or None, start, predicting=bool(saved))
+            _actions(form, key, error, start, None if saved else found)
+    if not is_model(chosen.source):
+        remedies = error.remedies if error else ()
+        show_options(form, recipe, {remedy.option for remedy in remedies if not remedy.choices})
+
+
+def reopen_button(source: Source) -> None:
+    """Offer to change how a data set was read, if its files are still at hand."""
+    visitor = tab().visitor
+    path = visitor.offered().get(source.name) if source.kind == "offered" else None
+    kept = _kept_as(source.entry) if source.entry and source.kind == "own" else None
+    about = "Opens the form again, on the same files. The result is a second data set."
+    if (path or kept_uploads.has(kept)) and st.button("Change how the files are read", help=about):
+        if earlier := (files.on_server(path.name), {}) if path else kept_uploads.recall(kept):
+            reopen(*earlier)
+
+
+def reopen(chosen: Chosen, options: dict[str, Any]) -> None:
+    """Go to the upload form, with these files and options in it."""
+    st.session_state["upload reopened"] = chosen
+    st.session_state["upload form"] = Form(chosen, dict(options), options)
+    leave(screen().to("data", tab="upload"))
+
+
+def _kept_as(entry: DataEntry) -> tuple[Path, str]:
+    return tab().visitor.library.folder, entry.id
 
 
 def _actions(
-    form: Form, key: str, error: DataError | None, start: Callable[[], None], predicting: bool
+    form: Form, key: str, error: DataError | None, start: Callable[[], None], found: Preview | None
 ) -> None:
+    """Show any error with its remedies, and the button. Without `found`, files are predicted."""
     if error:
         st.error(md(_KEYWORD.sub("", str(error))))
     remedies = [remedy for remedy in error.remedies if remedy.choices] if error else []
@@ -79,11 +110,33 @@ def _actions(
         for remedy in remedies:
             _remedy(form, remedy, start)
         kind: Any = "secondary" if remedies else "primary"
-        st.button(
-            "Predict" if predicting else "Load", key=f"{key} start", type=kind, on_click=start
-        )
-        if not predicting:
+        st.button("Load" if found else "Predict", key=f"{key} start", type=kind, on_click=start)
+        if found:
             _name(form)
+        if found and found.counts and (stated := _stated(found)):
+            about = "Keep it beside the data, and these answers are never asked for again."
+            st.download_button(
+                OPTIONS_FILE,
+                as_toml(stated),
+                OPTIONS_FILE,
+                help=about,
+                icon=":material/download:",
+                on_click="ignore",
+            )
+
+
+def _answered(options: dict[str, Any], found: Preview) -> dict[str, Any]:
+    """Add the answers that the form shows. It also shows how many bags these leave unlabelled."""
+    for question in found.questions:
+        options = question.assumed(options)
+    labelled = "label" in options.get("columns", {}).values()
+    if labelled and found.classes and found.classes.blanks and options.get("missing") in _STRICT:
+        options = options | {"missing": "drop"}
+    return options
+
+
+def _stated(found: Preview) -> dict[str, Any]:
+    return {n: value for n, value in _answered(found.stated, found).items() if value != ""}
 
 
 def _name(form: Form) -> None:
@@ -97,39 +150,6 @@ def _name(form: Form) -> None:
         label_visibility="collapsed",
         width=220,
     )
-
-
-def _ask_outcome(form: Form, error: OutcomeNeeded, start: Callable[[], None]) -> None:
-    """The table shows the blanks, so choosing a column that has some leaves those bags out."""
-    (remedy,) = error.remedies
-    blanks = {str(one): one.blanks for one in error.candidates}
-    titles = {title: title for title in remedy.choices} | {str(o): o.name for o in error.candidates}
-
-    def choose() -> None:
-        form.values = remedy.applied(form.values, title := st.session_state[key])
-        if blanks.get(title) and form.values.get("missing") in (None, "refuse"):
-            form.values["missing"] = "drop"
-        start()
-
-    st.markdown(
-        f"**Which column is the outcome?** {len(blanks)} could be. You can change it later, and "
-        "bags without a label are kept for prediction."
-    )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        key = form.key("outcome")
-        title = st.selectbox(
-            "Outcome",
-            list(titles),
-            index=None,
-            format_func=titles.__getitem__,
-            placeholder="Choose the outcome",
-            label_visibility="collapsed",
-            key=key,
-            width=300,
-        )
-        st.button("Load", type="primary", on_click=choose, disabled=title is None)
-        _name(form)
-    candidates_table(error.candidates)
 
 
 def _remedy(form: Form, remedy: Remedy, start: Callable[[], None]) -> None:
@@ -158,7 +178,9 @@ def _remedy(form: Form, remedy: Remedy, start: Callable[[], None]) -> None:
 
 def _start(form: Form, label: str, saved: Saved | None) -> None:
     visitor, chosen = tab().visitor, form.chosen
-    options = {name: value for name, value in form.values.items() if value is not None}
+    if not is_model(chosen.source):
+        form.values = _answered(form.options, form.preview(saved.recipe if saved else None))
+    form.started, options = form.options, form.options
     if not (visitor.is_owner or isinstance(chosen.source, Path)):
         options["trusted"] = False
     names = [file.name for file in chosen.source] if isinstance(chosen.source, list) else []

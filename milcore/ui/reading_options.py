@@ -5,25 +5,22 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from milcore.data.images import dinov2
 from milcore.data.images.reader import preview_regions
-from milcore.data.load import reader_of
-from milcore.data.options import ROLES, Control, Options, controls
-from milcore.data.sources import entries_of
-from milcore.data.tables import preview_table
-from milcore.data.wording import counted
-from milcore.errors import DataError
+from milcore.data.load import readers
+from milcore.data.options import Control, Options, controls
+from milcore.data.preview import Preview, preview
+from milcore.data.sources import Source, entries_of
+from milcore.errors import DataError, with_roles
 from milcore.library.jobs.job import Job
+from milcore.ui import layout_form
 from milcore.ui.bound import bound
 from milcore.ui.files import Chosen, upload
 from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.text import md
 from milcore.viz.overlay import bare, outlined
-
-_ROLE = st.column_config.SelectboxColumn(options=ROLES, required=True)
 
 
 @dataclass
@@ -32,16 +29,32 @@ class Form:
 
     Attributes:
         values: The options that were set, by a control or by a remedy.
+        earlier: Those of the load that this form reopens.
+        started: Those that `job` was started with.
     """
 
     chosen: Chosen
     values: dict[str, Any] = field(default_factory=dict)
+    earlier: dict[str, Any] = field(default_factory=dict)
+    started: dict[str, Any] = field(default_factory=dict)
     name: str = ""
     job: Job | None = None
     _known: dict[str, Any] = field(default_factory=dict)
 
     def key(self, name: str) -> str:
         return f"option {hash(self.chosen.identity)} {name}"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in self.values.items() if value is not None}
+
+    def preview(self, recipe: dict[str, Any] | None = None) -> Preview:
+        """Preview the files with the options as they stand, and as a model's `recipe` asks."""
+        options = self.options
+        if recipe is not None:
+            columns = with_roles(recipe.get("columns", {}), options.get("columns", {}))
+            options = {"training": False} | recipe | options | {"columns": columns}
+        return self.remembered("preview", _preview, **options)
 
     def remembered(self, name: str, compute: Callable[..., Any], **given: Any) -> Any:
         """A large file is parsed once per upload, not once per click."""
@@ -50,45 +63,61 @@ class Form:
         return self._known[name][1]
 
 
-def show_options(form: Form, recipe: dict[str, Any] | None, wanted: Collection[str]) -> None:
-    """With a model's `recipe` the files are read as in training. An error names those `wanted`."""
+def _preview(source: Source, **options: Any) -> Preview:
     try:
-        reader, *_ = form.remembered(
-            "reader", reader_of, options={"encoding": form.values.get("encoding")}
-        )
-    except DataError as error:
-        st.error(md(error))
-        _row(form, [c for c in controls(Options) if c.name in [r.option for r in error.remedies]])
+        return preview(source, **options)
+    except DataError as error:  # no reader takes these files
+        return Preview("", problem=error)
+
+
+def show_options(form: Form, recipe: dict[str, Any] | None, wanted: Collection[str]) -> None:
+    """Draw the options. With a model's `recipe`, files are read as in training.
+
+    An error names the `wanted` options, which are then in view.
+    """
+    found = form.preview(recipe)
+    reader = next((reader for reader in readers() if reader.name == found.kind), None)
+    offered = controls(reader.Options if reader else Options)
+    if reader is None:
+        _row(form, [control for control in offered if control.name in wanted])
         return
-    offered = controls(reader.Options)
+    for control in offered:
+        if control.kind not in ("file", "roles") and control.name in found.stated:
+            form.values.setdefault(control.name, found.stated[control.name])
     if recipe is not None:  # new slides may have tiles of another size
         offered = [c for c in offered if not c.recipe or c.kind == "number" or c.name in wanted]
         for control in offered:
             form.values.setdefault(
                 control.name, recipe.get(control.name) if control.recipe else None
             )
+    if laid_out := recipe is None or bool(found.questions):
+        layout_form.show(found, form.values, form.key)
     # An option without a default is one that the files usually settle.
     own = [c for c in offered if c.name not in Options.model_fields and c.default is not None]
-    others = [control for control in offered if control not in own]
-    if preview := recipe is None and _PREVIEWS.get(reader.name):
-        try:
-            preview(form, own)
-        except DataError as error:
-            if not (form.job and form.job.error):
-                st.warning(md(error))
-    else:
+    others = [c for c in offered if c not in own and not (laid_out and c.name == "pattern")]
+    if recipe is not None or reader.name != "images":
         _row(form, own)
-    needed = any(control.name in wanted for control in others) and not (
-        preview is _table and wanted == {"columns"} and not form.values.get("columns")
-    )
-    with st.expander("Separate labels and more options", expanded=needed):
+    elif "instance" in found.counts:  # folders are the bags, so no picture is cut
+        _row(form, [control for control in own if control.name == "features"])
+    else:
+        _images(form, own)
+    needed = any(control.name in wanted for control in others)
+    with st.expander("More options, and separate label tables", expanded=needed):
+        if found.cells:
+            layout_form.every_role(found, form.values, form.key)
         _row(form, [control for control in others if control.kind not in ("file", "roles")])
         for control in others:
             if control.kind == "file":
-                files = upload(form.key(control.name), control.title, True, control.help)
-                form.values[control.name] = files and files.source
-            elif control.kind == "roles":
-                _roles(form, control)
+                _files(form, control)
+
+
+def _files(form: Form, control: Control) -> None:
+    """Offer an uploader. A reopened form keeps its earlier files until others arrive."""
+    files = upload(form.key(control.name), control.title, True, control.help)
+    source = files.source if files else form.earlier.get(control.name)
+    if source != form.values.get(control.name):
+        form.values[control.name] = source
+        st.rerun()  # the preview above was drawn without them
 
 
 def _row(form: Form, offered: list[Control]) -> None:
@@ -132,62 +161,6 @@ def _control(form: Form, control: Control) -> None:
     bound(widget, control.title, value, store, form.key(control.name), help=control.help, **extras)
 
 
-def _roles(form: Form, control: Control) -> None:
-    """For any column by its name, such as one of a label table."""
-    given = form.values.get("columns") or {}
-    st.caption(f"{control.title}. {control.help}")
-    key = form.key(f"any roles {given}")
-
-    def add() -> None:
-        column, role = st.session_state[f"{key} column"], st.session_state[f"{key} role"]
-        form.values["columns"] = given | {column.strip(): role} if column.strip() else given
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input("Column", key=f"{key} column", width=220)
-        st.selectbox("Its role", ROLES, ROLES.index("label"), key=f"{key} role", width=170)
-        st.button("Set the role", on_click=add)
-        if given:
-            st.button("Clear the roles", on_click=form.values.pop, args=("columns", None))
-    if given:
-        st.caption("; ".join(f"{md(column)} is **{role}**" for column, role in given.items()))
-
-
-def _table(form: Form, own: list[Control]) -> None:
-    _row(form, own)
-    given = {name: value for name, value in form.values.items() if value is not None}
-    found = form.remembered("table", preview_table, **given)
-    features = counted(list(found.roles.values()).count("feature"), "feature")
-    st.markdown(
-        f"**What each column is taken for.** {counted(found.n_rows, 'row')} and {features}. "
-        "Double-click a role to change it."
-    )
-    if found.problem and not form.job:
-        st.warning(md(found.problem))
-    table = pd.DataFrame(
-        {
-            "Column": found.columns,
-            "Role": list(found.roles.values()),
-            "First values": ["  |  ".join(map(str, c[:5])) for c in zip(*found.rows, strict=True)],
-        }
-    ).sort_values("Role", key=lambda role: role == "feature", kind="stable", ignore_index=True)
-    key = form.key(f"roles {given.get('columns')} {found.columns}")
-
-    def changed() -> None:
-        edits = st.session_state[key]["edited_rows"].items()
-        roles = {table["Column"][int(row)]: edit["Role"] for row, edit in edits}
-        form.values["columns"] = given.get("columns", {}) | roles
-
-    st.data_editor(
-        table,
-        column_config={"Role": _ROLE},
-        disabled=["Column", "First values"],
-        hide_index=True,
-        height="content" if len(table) < 8 else 270,
-        key=key,
-        on_change=changed,
-    )
-
-
 def _images(form: Form, own: list[Control]) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
@@ -201,16 +174,17 @@ def _images(form: Form, own: list[Control]) -> None:
         number = st.number_input("Preview image", 1, step=1, width=140)
         cut = {n: v for n in ("regions", "n_regions", "drop_blank") if (v := form.values.get(n))}
         encoding = form.values.get("encoding")
-        one = form.remembered(
-            "image",
-            lambda files, **how: preview_regions(entries_of(files, encoding), **how),
-            index=number - 1,
-            **cut,
-        )
+        try:
+            one = form.remembered(
+                "image",
+                lambda files, **how: preview_regions(entries_of(files, encoding), **how),
+                index=number - 1,
+                **cut,
+            )
+        except DataError as error:
+            place.warning(md(error))
+            return
         pictures = [bare(one.pictures, 0, 480), outlined(one.pictures, 0, 480)]
         card = Card([Panel(p) for p in pictures], one.bag_ids[0], f"{one.sizes[0]} regions")
         with place:
             gallery([card], "region preview", "pair", clickable=False)
-
-
-_PREVIEWS = {"table": _table, "images": _images}

@@ -127,7 +127,7 @@ def test_a_label_table_is_found_or_given():
     [
         ({"t.csv": b"image,label\na,x\n"}, r"no row for 1 bag: b\.png"),
         ({"t.csv": b"image,label\nq,x\nr,y\n"}, "no row for 2 bags"),
-        (dict.fromkeys(["t.csv", "u.csv"], b"image,label\na,x\nb,y\n"), "Several tables"),
+        ({"t.csv": b"image,label\na,x\nb,y\n", "u.csv": b"image,label\na,y\n"}, "Several tables"),
     ],
 )
 def test_a_table_that_does_not_fit_is_explained(tables, message):

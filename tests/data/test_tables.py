@@ -152,7 +152,9 @@ def test_every_role_is_found_by_name():
     assert data.coords[0].tolist() == [[0, 0], [256, 0]]
     assert set(np.unique(data.region_map(0))) >= {0, 1}
     np.testing.assert_array_equal(data.instance_truth[0], [[np.nan, 1], [np.nan, 0]])
-    assert "row, case_id, fold, class, scanner_id" in " ".join(data.notes)
+    assert (
+        "Not features (named as an index, id or label): row, fold, class, scanner_id." in data.notes
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from milcore.data.images import dinov2
 from milcore.errors import Remedy
-from tests.data.files import photos
+from tests.data.files import csv, photos
 from tests.data.test_leaks import Y, table
 from tests.data.test_outcomes import COHORT
 
@@ -13,14 +13,14 @@ from tests.data.test_outcomes import COHORT
 def uploaded(open_app, files):
     app = open_app("data", "standard", tab="upload")
     given = [(n, c.encode() if isinstance(c, str) else c, "text/plain") for n, c in files.items()]
-    return app.set("file_uploader", "A table", given).press("Load")
+    return app.set("file_uploader", "A table", given)
 
 
 def test_the_outcome_is_asked_for_with_its_counts_and_can_be_changed(open_app):
     app = uploaded(open_app, COHORT)
     assert "Which column is the outcome?" in app.text and not app.error
-    assert app.dataframe[0].value.iloc[0].tolist() == ["msi", "high: 4, low: 6", 2]
-    app.settle(app.find("selectbox", "Outcome").select_index(0)).press("Load")
+    assert "2 classes** (high: 4, low: 6) · 2 bags without a label" in app.text
+    app.press("Load")
     data = app.bench().data
     assert (data.class_names, data.unlabelled.bag_ids) == (["high", "low"], ["s08", "s09"])
     app.set("selectbox", "Outcome", "stage").press("Use this outcome")
@@ -32,11 +32,11 @@ def test_the_outcome_is_asked_for_with_its_counts_and_can_be_changed(open_app):
     [
         ('bag,label,f\na,1,"1,200"\nb,0,950\n', "1,200 is 1200", [1200, 950]),
         ("bag,label,f\na,1,\na,1,4\nb,0,2\n", "Fill the gaps", [3, 4, 2]),
-        ("thing,label,f\na,1,0.5\nb,0,2\n", "The bag ids are in thing", [0.5, 2]),
     ],
 )
 def test_a_remedy_is_a_button_and_its_keyword_is_not_shown(open_app, text, button, values):
     app = uploaded(open_app, {"t.csv": text})
+    assert len(app.error) == len(app.press("Load").error) == 1 and not app.warning
     assert "=" not in app.error[0].value
     (remedy,) = (
         b for b in app.button if b.label.replace("\\", "").replace("\u2060", "").startswith(button)
@@ -47,7 +47,7 @@ def test_a_remedy_is_a_button_and_its_keyword_is_not_shown(open_app, text, butto
 
 
 def test_a_copy_of_the_label_is_named_and_can_be_put_back(open_app):
-    app = uploaded(open_app, {"t.csv": table(flag=Y)})
+    app = uploaded(open_app, {"t.csv": table(flag=Y)}).press("Load")
     assert "as a copy of the label: flag" in app.text
     assert app.press("Put flag back").bench().data.feature_names == ["u", "v", "flag"]
 
@@ -58,5 +58,31 @@ def test_without_dinov2_the_classic_features_are_one_click_away(open_app, monkey
 
     monkeypatch.setattr(dinov2, "download", refuse)
     monkeypatch.setattr("milcore.ui.loading._SLOW_SUFFIXES", ())  # so it runs in this process
-    app = uploaded(open_app, photos(["a/1.png", "b/2.png"])).press("Classic")
+    app = uploaded(open_app, photos(["a/1.png", "b/2.png"])).press("Load").press("Classic")
     assert app.bench().data.recipe["features"] == "classic"
+
+
+def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app):
+    rows = [
+        (f"v{p}", r, "ab"[p % 2], "xy"[p // 6], np.sin(3 * p + r))
+        for p in range(12)
+        for r in (1, 2, 3)
+    ]
+    app = uploaded(open_app, {"t.csv": csv("ID,Recording,arm,fate,f", rows)})
+    assert "Which column names the bag? Which column is the outcome?" in app.text
+    assert "12 bags" in app.text and not app.error
+    app.set("selectbox", "Label", "fate").press("Load")
+    assert app.bench().data.class_names == ["x", "y"]
+    app.press("Change how the files are read")
+    assert app.find("selectbox", "Label").value == "fate"
+    app.set("multiselect", "Bag", ["ID", "Recording"]).set("selectbox", "Label", "arm")
+    data = app.press("Load").bench().data
+    assert (len(data), len(set(data.groups)), data.class_names) == (36, 12, ["a", "b"])
+
+
+def test_folders_of_many_pictures_are_offered_as_bags(open_app):
+    paths = [f"{'ab'[k % 2]}/donor{k}/{j}.png" for k in range(4) for j in range(3)]
+    app = uploaded(open_app, photos(paths))
+    assert "12 bags" in app.text
+    app.press("Each folder is a bag of pictures")
+    assert "4 bags** · **12 instances" in app.text

@@ -117,7 +117,7 @@ def _read_bags(
         if made_by := content.attributes.get("extractor", content.attributes.get("encoder")):
             _check_alike(encoders, f"features of {made_by}", entry)
         count, needed = count + len(bag), needed + bag.nbytes
-        limits.check_cells(count, bag.shape[1], name)
+        limits.check_cells(count, bag.shape[1], name, on_disk=True)
         limits.check_expansion(needed, stored, name)
         spill.add(bag)
         tiles[entry] = _tiles(layout, entry, content, len(bag), options)

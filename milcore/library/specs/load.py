@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from milcore.data.load import load_dataset
+from milcore.data.sources import OPTIONS_FILE, name_of
 from milcore.data.sources import Source as Files
-from milcore.data.sources import name_of
 from milcore.errors import DataError, Remedy
 from milcore.evaluation.predicting import read_new
 from milcore.library.entries import DataEntry
@@ -64,6 +64,7 @@ class Offer(Load):
     @classmethod
     def of(cls, path: Path, library: Library) -> "Offer":
         files = sorted(path.rglob("*")) if path.is_dir() else [path]
+        files += [] if path.is_dir() else path.parent.glob(OPTIONS_FILE)
         stamps = [(file, (s := file.lstat()).st_size, s.st_mtime_ns) for file in files]
         name = f"{json_digest(path)[:16]}-{json_digest(stamps)[:16]}"
         return cls(path, library, name=name, token=name)

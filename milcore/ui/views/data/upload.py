@@ -3,6 +3,7 @@
 import streamlit as st
 
 from milcore.data.samples import example_files
+from milcore.data.sources import name_of
 from milcore.errors import DataError
 from milcore.library.entries import DataEntry
 from milcore.ui.files import choose_files
@@ -14,8 +15,16 @@ _EXAMPLES = "Example files, which show how an upload should look"
 
 
 def form(visible: bool) -> None:
+    if chosen := st.session_state.get("upload reopened"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"How to read **{md(name_of(chosen.source))}**", width="content")
+            st.button(
+                "Choose other files", on_click=st.session_state.pop, args=("upload reopened",)
+            )
+        loading_form("upload", chosen, _opened, visible)
+        return
     try:
-        chosen = choose_files("upload", "A table, images, slide features or a saved model")
+        chosen = choose_files("upload", "A table, images, text, slide features or a saved model")
     except DataError as error:
         st.error(md(error))
         return
@@ -32,7 +41,9 @@ def _help() -> None:
     st.markdown(
         "- **Tables** (CSV, TSV, XLSX, Parquet): one row per instance, with the columns `bag`, "
         "`label` and the features.\n"
-        "- **Images**: one folder per class, or a table that labels each image.\n"
+        "- **Images**: one folder per class, or a table that labels each image. A folder of "
+        "crops or tiles can also be one bag.\n"
+        "- **Text**: a table with a `text` column, or one folder of `.txt` files per class.\n"
         "- **The field's formats**: MATLAB, ARFF, KEEL, UCI, MILL, Andrews' text, NPZ.\n"
         "- **Cohorts**: a slide pipeline's output folder, and its label tables.\n\n"
         "Each upload becomes a new data set in your library, and replaces nothing."
