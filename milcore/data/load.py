@@ -131,7 +131,7 @@ def planned(
         except DataError as error:
             if isinstance(error, Question) and str(error) not in map(str, questions):
                 questions.append(error)
-                options = error.assumed(options)
+                options = error.assumed(options) | {"missing": "fill"}
             elif questions:  # the fault may come from an assumed answer
                 raise Question.together(questions) from None
             else:

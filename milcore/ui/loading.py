@@ -13,8 +13,9 @@ from milcore.data.sources import OPTIONS_FILE, name_of
 from milcore.data.stated import as_toml
 from milcore.errors import DataError, Remedy
 from milcore.library.entries import DataEntry
+from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
-from milcore.library.specs.load import Load, is_model
+from milcore.library.specs.load import Load, Offer, is_model
 from milcore.models.saving import Saved
 from milcore.ui import files, kept_uploads, work
 from milcore.ui.bound import bound
@@ -61,7 +62,8 @@ def loading_form(
         st.rerun()
     recipe = saved.recipe if saved else None
     found = Preview("") if is_model(chosen.source) else form.preview(recipe)
-    error = (job.error if job and form.started == form.options else None) or found.problem
+    foreseen = None if saved and found.kind else found.problem
+    error = (job.error if job and form.started == form.options else None) or foreseen
     if not error and found.questions and not found.counts:  # no answer leads anywhere
         error = found.questions[0]
     start = partial(_start, form, label, saved)
@@ -83,16 +85,29 @@ def reopen_button(source: Source) -> None:
     path = visitor.offered().get(source.name) if source.kind == "offered" else None
     kept = _kept_as(source.entry) if source.entry and source.kind == "own" else None
     about = "Opens the form again, on the same files. The result is a second data set."
-    if (path or kept_uploads.has(kept)) and st.button("Change how the files are read", help=about):
-        if earlier := (files.on_server(path.name), {}) if path else kept_uploads.recall(kept):
-            reopen(*earlier)
+    if not (path or kept_uploads.has(kept)):
+        return
+    pressed = st.button("Change how the files are read", help=about)
+    if pressed and path:
+        reopen(files.on_server(path.name), {})
+    elif pressed and (earlier := kept_uploads.recall(kept)):
+        reopen(*earlier)
 
 
-def reopen(chosen: Chosen, options: dict[str, Any]) -> None:
+def reopen(chosen: Chosen, options: dict[str, Any], base: Screen | None = None) -> None:
     """Go to the upload form, with these files and options in it."""
     st.session_state["upload reopened"] = chosen
     st.session_state["upload form"] = Form(chosen, dict(options), options)
-    leave(screen().to("data", tab="upload"))
+    leave((base or screen()).to("data", tab="upload"))
+
+
+def ask_about(offer: Offer) -> None:
+    """Lead to the form, if a file or folder under `--data-dir` could not be read as it is."""
+    job = QUEUE.find(offer.identity)
+    if not (job and job.error and job.error.remedies and isinstance(offer.files, Path)):
+        return
+    chosen = Chosen(offer.files, (str(offer.files),), float("inf"))
+    reopen(chosen, {}, Screen("data"))
 
 
 def _kept_as(entry: DataEntry) -> tuple[Path, str]:
@@ -106,6 +121,7 @@ def _actions(
     if error:
         st.error(md(_KEYWORD.sub("", str(error))))
     remedies = [remedy for remedy in error.remedies if remedy.choices] if error else []
+    remedies = [remedy for remedy in remedies if found or remedy.option != "features"]
     with st.container(horizontal=True, vertical_alignment="center"):
         for remedy in remedies:
             _remedy(form, remedy, start)

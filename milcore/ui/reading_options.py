@@ -22,6 +22,8 @@ from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.text import md
 from milcore.viz.overlay import bare, outlined
 
+_CUTTING = ("regions", "n_regions", "features", "drop_blank")
+
 
 @dataclass
 class Form:
@@ -168,11 +170,14 @@ def _images(form: Form, own: list[Control]) -> None:
         if form.values.get("features") == "classic":
             st.caption("Named colours and textures: quick and easy to read, but poor at objects.")
         elif not dinov2.downloaded():
-            st.caption("DINOv2 finds objects. Its first use downloads 88 MB from Hugging Face.")
+            st.caption(
+                "DINOv2 finds objects. Its first use downloads 88 MB from Hugging Face. Until "
+                "then, the preview is cut by colour."
+            )
     with right:
         place = st.container()
         number = st.number_input("Preview image", 1, step=1, width=140)
-        cut = {n: v for n in ("regions", "n_regions", "drop_blank") if (v := form.values.get(n))}
+        cut = {n: v for n in _CUTTING if (v := form.values.get(n))}
         encoding = form.values.get("encoding")
         try:
             one = form.remembered(

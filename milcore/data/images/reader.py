@@ -11,6 +11,7 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.columns import Spilled
 from milcore.data.dataset import Dataset
+from milcore.data.images import dinov2
 from milcore.data.images.cutting import CutImage, Recipe, cut, pictures_of
 from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode
 from milcore.data.images.depth import Levels, as_eight_bit, levels_note, shared_levels
@@ -31,12 +32,14 @@ _NAMED = 20  # skipped files that a note lists
 
 
 class ImageOptions(Options):
-    regions: Literal["slic", "grid"] = option(
-        "slic",
+    regions: Literal["features", "slic", "grid"] = option(
+        "features",
         "Regions",
-        "Cut each image along its colour borders (slic), or into equal cells (grid).",
+        "Group the parts of an image that DINOv2 finds alike, so that a small, odd thing gets a "
+        "region of its own (features); cut along colour borders (slic); or into equal cells "
+        "(grid). With the classic features, the first is slic.",
         recipe=True,
-        titles={"slic": "Follow edges", "grid": "Grid"},
+        titles={"features": "By features", "slic": "By colour", "grid": "Grid"},
     )
     n_regions: int = option(
         DEFAULT_REGIONS,
@@ -204,7 +207,8 @@ def preview_regions(
     entries: Sequence[Entry],
     index: int = 0,
     *,
-    regions: str = "slic",
+    regions: str = "features",
+    features: str = "dinov2",
     n_regions: int = DEFAULT_REGIONS,
     drop_blank: bool = False,
 ) -> Dataset:
@@ -213,7 +217,8 @@ def preview_regions(
     if not images:
         raise DataError("There is no image to preview. Choose a folder or ZIP of images.")
     entry = images[index % len(images)]
-    recipe = Recipe(regions, n_regions, drop_blank=drop_blank)
+    by_features = regions == "features" and dinov2.downloaded()  # a preview downloads nothing
+    recipe = Recipe(regions, n_regions, features if by_features else "classic", drop_blank)
     result = _cut_one(entry, recipe, None, None)
     if isinstance(result, str):
         raise DataError(f"{entry.path} is an image {result}, so it will be skipped. Try another.")

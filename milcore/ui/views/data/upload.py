@@ -34,7 +34,7 @@ def form(visible: bool) -> None:
 
 
 def _opened(entry: DataEntry) -> Screen:
-    return Screen("data" if entry.bags else "model", {"data": entry.name})
+    return Screen.of(entry, "data" if entry.bags else "model")
 
 
 def _help() -> None:
