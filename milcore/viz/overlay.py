@@ -10,22 +10,25 @@ from weakref import ref
 
 import numpy as np
 from cachetools import LRUCache, cached
-from PIL import Image, ImageFilter
+from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter
 
 from milcore.data.images.edges import resized
 from milcore.data.pictures import Pictures
 from milcore.data.tiles import close_up
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.viz.scale import Scale, scale_of
+from milcore.viz.scale import STEPS, Scale, number, scale_of
 
 Style = Literal["spotlight", "heat"]
 STYLES = {"spotlight": "Spotlight", "heat": "Heat map"}
 OPACITY = 0.65
-_DIM_TO_LIT = ["#26262B", "#3A3A40", "#55555C", "#FFC93C", "#FF7A45", "#E8489B"]
-_THRESHOLDS = (0.1, 0.6)  # the least and the most, as shares of a scale above its neutral value
-_FADE = 0.25  # the share of a scale, below the threshold, over which a spotlight fades
-_LINE = 255 * np.interp(range(256), [25, 75, 125, 170], [0, 0.95, 0.95, 0])  # over a blurred mask
+# These were chosen by eye, on photographs, grey tiles and blood smears at 150 and 600 pixels.
+_UNLIT = "#404040"  # mid grey, as a spotlight dims it
+_SHADES = [round(50 + 0.55 * level) for level in range(256)]  # 128 leaves a step's colour as it is
+_LINE_WIDTH = 1 / 160  # of an outline, as a share of the picture's longer side
+_SMALL, _RINGS = 0.12, 3  # lit patches narrower than this share of the picture are ringed, up to 3
+_LEAST_VIEW = 0.12  # the share of the picture's longer side that a thumbnail shows at least
+MASK_COLOUR = "#3DF5FF"  # no scale has this colour
 _AROUND = [round(0.5 * level + 15) for level in range(256)] * 3  # what surrounds one instance
 _LEVELS = 255  # colours in an overlay's palette; one more entry is transparent
 _CACHED_PIXELS = 12_000_000  # about 50 MB, for pictures and again for thumbnails
@@ -40,7 +43,7 @@ def _remembered(draw: Callable[..., Image.Image]) -> Callable[..., Image.Image]:
 
 @_remembered
 def bare(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
-    """Bag i's picture with nothing drawn on it."""
+    """Return bag i's picture with nothing drawn on it."""
     return Image.fromarray(pictures.image(i, max_side))
 
 
@@ -53,28 +56,26 @@ def overlay(
     max_side: int | None = None,
     style: Style = "spotlight",
 ) -> Image.Image:
-    """Bag i's picture with its values drawn on it; at full size unless `max_side` is given.
+    """Draw values on bag i's picture, at full size unless `max_side` is given.
+
+    A value has the same colour in every picture that is drawn on the same scale.
 
     Args:
         values: (n_i,) one per instance, or a pixel map of any size.
         opacity: From 0, the bare picture, to 1.
-        style: A "spotlight" leaves high values in the picture's own colours, outlined, and dims
-            the rest. A "heat" map has the scale's colours, on a picture that fades to grey.
+        style: A "spotlight" tints and outlines values above `scale.cutoff` in four steps of colour,
+            and dims the rest. A "heat" map colours every value, on a picture that fades to grey.
     """
     if style not in STYLES:
         raise DataError(f"style is {style!r}. Choose {' or '.join(STYLES)}.")
     picture, values = bare(pictures, i, max_side), np.asarray(values, dtype=float)
     if not opacity:
         return picture
-    dense = values.ndim == 2
-    field = resized(values, picture.size) if dense else pictures.paint(i, values, max_side)
+    field = resized(values, picture.size) if values.ndim == 2 else None
+    field = pictures.paint(i, values, max_side) if field is None else field
     if style == "heat":
         return _heat(picture, field, scale, opacity)
-    if scale.quantity.shape == "order":
-        return _spotlight(picture, np.isfinite(field), 0, opacity)
-    least = 0 if dense and scale.quantity.shape == "signed" else threshold(values, scale)
-    short = np.nan_to_num((least - field) / (_FADE * (scale.high - scale.low)), nan=1)
-    return _spotlight(picture, field > least, 1 - short.clip(0, 1), opacity)
+    return _spotlight(picture, scale.steps(field), opacity)
 
 
 def draw(
@@ -87,7 +88,7 @@ def draw(
     max_side: int | None = None,
     style: Style = "spotlight",
 ) -> Image.Image:
-    """The map of a quantity for class k on bag i of a run. That of likeness is dense."""
+    """Draw the map of a quantity for class k on bag i of a run."""
     if run.data.pictures is None:
         raise DataError(f"{run.data.name} has no pictures, so it has no overlays.")
     values, scale = map_of(run, quantity, i, k, max_side), scale or scale_of(run, quantity)
@@ -102,52 +103,80 @@ def map_of(run: Run, quantity: str, i: int, k: int, max_side: int | None = None)
 
 
 def legend(scale: Scale, style: Style = "spotlight") -> tuple[list[str], str, str]:
-    """The colours of a bar that explains a drawing, and the words at its low and high ends."""
+    """Return the evenly spaced colours of a bar, and the words at its low and high ends."""
     if style == "heat":
         return scale.colours, *scale.ends
-    low, high = ("not chosen", "chosen") if scale.quantity.shape == "order" else scale.quantity.ends
-    return _DIM_TO_LIT, f"dimmed: {low}", f"in colour: {high}"
+    stepped = np.repeat([_UNLIT, *STEPS], 12).tolist()  # so that a gradient shows steps
+    if scale.quantity.shape == "order":
+        return stepped, "dark: not chosen", scale.quantity.ends[0]
+    return stepped, f"dark up to {number(scale.cutoff)}", scale.ends[1]
 
 
-def threshold(values: np.ndarray, scale: Scale) -> float:
-    """Above what a spotlight falls: Otsu's split of one bag's values, held within the scale.
+def _spotlight(picture: Image.Image, steps: np.ndarray, opacity: float) -> Image.Image:
+    """Dim the picture where the (H, W) `steps` are 0, and tint and outline it elsewhere."""
+    from scipy.ndimage import maximum_filter
 
-    So a bag of faint values stays dark, and one of high values is lit all over.
-    """
-    from skimage.filters import threshold_otsu
-
-    known = values[np.isfinite(values)].clip(scale.low, scale.high)
-    neutral = 0 if scale.quantity.shape == "signed" else scale.low
-    if scale.flat or not len(known):
-        return neutral
-    least, most = neutral + np.multiply(_THRESHOLDS, scale.high - neutral)
-    split = threshold_otsu(known.clip(neutral))
-    above, below = known[known > split], known[known <= split]
-    if not len(above) or not len(below):  # all alike
-        return float(least)
-    return float(np.clip((above.min() + max(below.max(), neutral)) / 2, least, most))
-
-
-def _spotlight(
-    picture: Image.Image, lit: np.ndarray, nearness: np.ndarray | float, opacity: float
-) -> Image.Image:
-    """What is not lit turns grey, and darker as its `nearness` to being lit goes from 1 to 0."""
-    strength = min(1.0, opacity / OPACITY)
-    grey = np.asarray(picture.convert("L"), dtype=np.float32)
-    grey = (grey + 40) * (1 - opacity) * np.asarray(0.75 + 0.45 * nearness, dtype=np.float32)
-    dimmed = Image.fromarray(grey.clip(0, 255).astype(np.uint8)).convert("RGB")
-    return _framed(picture, Image.blend(picture, dimmed, strength), lit, strength)
+    strength, width = min(1.0, opacity / OPACITY), _line_width(picture)
+    grey = picture.convert("L")
+    dimmed = grey.point(lambda level: (level + 30) * (1.05 - opacity)).convert("RGB")
+    dimmed = Image.blend(picture, dimmed, strength)
+    if not steps.any():
+        return dimmed
+    # An outline lies outside its patch, so that it never covers a small target.
+    grown = maximum_filter(steps, 2 * width + 1)
+    colours = Image.fromarray(grown)
+    colours.putpalette([part for each in (_UNLIT, *STEPS) for part in ImageColor.getrgb(each)])
+    colours = colours.convert("RGB")
+    # The picture gives only light and shade: its own hues would be read as values.
+    tinted = ImageChops.hard_light(colours, grey.point(_SHADES).convert("RGB"))
+    tinted = Image.blend(picture, tinted, strength)
+    drawn = Image.composite(tinted, dimmed, Image.fromarray(steps > 0))
+    line = Image.fromarray((grown > steps) * np.uint8(255 * strength))
+    drawn.paste(colours, mask=line.filter(ImageFilter.GaussianBlur(width / 4)))
+    _ring_small_patches(drawn, grown)
+    return drawn
 
 
-def _framed(
-    inside: Image.Image, outside: Image.Image, chosen: np.ndarray, strength: float = 1.0
-) -> Image.Image:
-    """One picture where `chosen` is true and another elsewhere, with a white line between."""
-    mask = Image.fromarray(chosen.astype(np.uint8) * 255)
-    soft = mask.filter(ImageFilter.GaussianBlur(max(1.0, max(mask.size) / 330)))
-    picture = Image.composite(inside, outside, mask)
-    picture.paste("white", mask=soft.point(np.rint(_LINE * strength).astype(int).tolist()))
+def _ring_small_patches(picture: Image.Image, steps: np.ndarray) -> None:
+    """Ring the picture's brightest patches if they are too small to find in a thumbnail."""
+    from scipy.ndimage import find_objects, label
+
+    patches, side, top = label(steps)[0], max(picture.size), steps.max()
+    boxes = [
+        np.array([columns.start, rows.start, columns.stop, rows.stop]).reshape(2, 2)
+        for n, (rows, columns) in enumerate(find_objects(patches), 1)
+        if (steps[rows, columns][patches[rows, columns] == n] == top).any()
+    ]
+    if len(boxes) > _RINGS or max(np.ptp(box, axis=0).max() for box in boxes) > _SMALL * side:
+        return
+    pen, radius = ImageDraw.Draw(picture), 0.8 * _SMALL * side
+    for box in boxes:
+        pen.circle(box.mean(axis=0).tolist(), radius, None, "white", _line_width(picture))
+
+
+def with_mask(picture: Image.Image, mask: np.ndarray) -> Image.Image:
+    """Return a copy of the picture with a line around the (H, W) boolean mask."""
+    from scipy.ndimage import maximum_filter
+
+    picture, width = picture.copy(), _line_width(picture)
+    for colour, reach in (("black", width + 1), (MASK_COLOUR, width)):
+        picture.paste(colour, mask=Image.fromarray(maximum_filter(mask, 2 * reach + 1) & ~mask))
     return picture
+
+
+def _line_width(picture: Image.Image) -> int:
+    return max(1, round(_LINE_WIDTH * max(picture.size)))
+
+
+def _framed(picture: Image.Image, chosen: np.ndarray) -> Image.Image:
+    """Dim the picture where `chosen` is false, and draw a white line along that side."""
+    from scipy.ndimage import maximum_filter
+
+    width = _line_width(picture)
+    framed = Image.composite(picture, picture.point(_AROUND), Image.fromarray(chosen))
+    line = Image.fromarray((maximum_filter(chosen, 2 * width + 1) & ~chosen) * np.uint8(255))
+    framed.paste("white", mask=line.filter(ImageFilter.GaussianBlur(width / 2)))
+    return framed
 
 
 def _heat(picture: Image.Image, field: np.ndarray, scale: Scale, opacity: float) -> Image.Image:
@@ -164,15 +193,15 @@ def _heat(picture: Image.Image, field: np.ndarray, scale: Scale, opacity: float)
 def singled_out(
     pictures: Pictures, i: int, instance: int, max_side: int | None = None
 ) -> Image.Image:
-    """Bag i's picture with one instance outlined, and the rest dimmed."""
+    """Draw bag i's picture with one instance outlined, and the rest dimmed."""
     picture = bare(pictures, i, max_side)
     chosen = pictures.paint(i, np.arange(len(pictures.boxes(i))) == instance, max_side) > 0
-    return _framed(picture, picture.point(_AROUND), chosen)
+    return _framed(picture, chosen)
 
 
 @_remembered
 def outlined(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
-    """Bag i's picture with the borders between its instances."""
+    """Draw bag i's picture with the borders between its instances."""
     pixels = np.array(bare(pictures, i, max_side))
     border = borders(pictures.region_map(i, max_side))
     pixels[border] = 0.25 * pixels[border] + 0.75 * np.array([255, 214, 10])
@@ -180,7 +209,7 @@ def outlined(pictures: Pictures, i: int, max_side: int | None = None, /) -> Imag
 
 
 def without(picture: Image.Image, region_map: np.ndarray, off: Collection[int]) -> Image.Image:
-    """The picture with the instances `off` hatched out."""
+    """Hatch out the instances `off`."""
     pixels = np.array(picture)
     y, x = np.nonzero(np.isin(region_map, list(off)))
     stripe = (x + y) // max(2, max(picture.size) // 70) % 2
@@ -190,12 +219,12 @@ def without(picture: Image.Image, region_map: np.ndarray, off: Collection[int]) 
 
 @_remembered
 def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> Image.Image:
-    """A square around one instance, outlined, with its surroundings dimmed."""
+    """Cut a square around one instance, outlined, with its surroundings dimmed."""
     if (crop := close_up(pictures, i, instance, side)) is not None:
         return Image.fromarray(crop)
     boxes, full = pictures.boxes(i), pictures.full_size(i)
     left, top, right, bottom = boxes[instance]
-    extent = min(1.25 * max(right - left, bottom - top, 1), max(full))
+    extent = np.clip(1.25 * max(right - left, bottom - top), _LEAST_VIEW * max(full), max(full))
     max_side = min(1280, max(side, round(max(full) * side / extent)))
     picture = Image.fromarray(pictures.image(i, max_side))
     inside = Image.fromarray(pictures.paint(i, np.arange(len(boxes)) == instance, max_side) > 0)
@@ -206,11 +235,11 @@ def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> 
     box = (*corner, *(corner + max(1, extent * zoom)))
     picture = picture.crop(box).resize((side, side))
     chosen = np.asarray(inside.convert("L").crop(box).resize((side, side))) > 127
-    return _framed(picture, picture.point(_AROUND), chosen)
+    return _framed(picture, chosen)
 
 
 def borders(region_map: np.ndarray) -> np.ndarray:
-    """(H, W) booleans: the pixels whose right or lower neighbour is another instance's."""
+    """Mark the pixels whose right or lower neighbour is another instance's."""
     border = np.zeros(region_map.shape, dtype=bool)
     border[:, :-1] = region_map[:, :-1] != region_map[:, 1:]
     border[:-1] |= region_map[:-1] != region_map[1:]
@@ -218,7 +247,7 @@ def borders(region_map: np.ndarray) -> np.ndarray:
 
 
 def data_uri(picture: Image.Image) -> str:
-    """The picture as a JPEG that a page or a figure can hold inline."""
+    """Encode the picture as a JPEG that a page or a figure can hold inline."""
     buffer = BytesIO()
     picture.save(buffer, "JPEG", quality=88, subsampling=0)
     return "data:image/jpeg;base64," + b64encode(buffer.getvalue()).decode()

@@ -10,14 +10,22 @@ from PIL import ImageColor
 from plotly.colors import sequential
 
 from milcore.errors import DataError
+from milcore.evaluation.inspection.difference import comparable
 from milcore.evaluation.run import Run
 from milcore.models.quantities import Quantity
 from milcore.viz.style import DIVERGING
 
-_TAIL = 0.02  # the share of weights below a scale
-_USUAL_BAG = 0.8  # the share of bags whose highest value is within a scale
-_OUTLIERS, _MOST_CLIPPED = 2, 3  # but for so many values, none is this many times beyond the end
-_BAGS, _INSTANCES = 60, 100_000  # how many set a scale
+# A spotlight's colours, from the lowest step to the highest. Each is lighter than the last.
+STEPS = ("#8A3FD1", "#E8437A", "#FF9022", "#FFEE2E")
+DENSE = ("activation", "likeness")  # the quantities that have a pixel map, and are lit above 0
+
+# The limits below were chosen by eye, on flowers, scenes and slides with planted lesions.
+_LOW_QUANTILE = 0.02  # of the weights, which is the low end of their scale
+_PEAK_QUANTILE = 0.8  # of the bags' highest values, which is the high end
+_OUTLIERS, _MOST_CLIPPED = 2, 3  # except for 2 outliers, no value is over 3 times the high end
+_UNLIT = 0.25  # the lowest share of a scale, which a spotlight leaves dark
+_LEAST_CHANGE = 0.1  # of the values' range: a scale of changes is never narrower
+_BAGS, _INSTANCES = 60, 100_000  # the most that are read to set a scale, which limits the wait
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Scale:
 
     @classmethod
     def of(cls, quantity: Quantity, bags: Iterable[np.ndarray]) -> "Scale":
-        """From the values of some bags.
+        """Fit a scale to the values of some bags.
 
         The end follows each bag's highest value, not a quantile of all: a lesion may be one tile
         in a thousand, and has to stand out from the rest.
@@ -53,19 +61,44 @@ class Scale:
             reach = max(_top(known), _top([-bag for bag in known]) / 2, 0)
             reach = reach or float(np.abs(values).max())
             return cls(quantity, -(reach or 1), reach or 1, flat=not reach).showing(values)
-        for low, high in ((np.quantile(values, _TAIL), _top(known)), (values.min(), values.max())):
+        for low, high in ((np.quantile(values, _LOW_QUANTILE), _top(known)), (values.min(), values.max())):
             if high - low > 1e-3 * abs(high):
                 return cls(quantity, float(low), float(high)).showing(values)
         return cls(quantity, 0, 2 * float(high) or 1, flat=True)
 
     def showing(self, values: np.ndarray) -> "Scale":
-        """The same scale, which also says so if it clips these values."""
+        """Return the same scale, with `clipped` set if it clips any of these values."""
         below, above = bool((values < self.low).any()), bool((values > self.high).any())
         return replace(self, clipped=(self.clipped[0] or below, self.clipped[1] or above))
 
     @property
     def title(self) -> str:
         return self.quantity.title
+
+    @property
+    def cutoff(self) -> float:
+        """The value above which a spotlight falls. It is the same in every bag on this scale."""
+        if self.quantity.name in DENSE:
+            return 0.0
+        neutral = 0 if self.quantity.shape == "signed" else self.low
+        return neutral + _UNLIT * (self.high - neutral)
+
+    def steps(self, values: np.ndarray) -> np.ndarray:
+        """Return 0 where a spotlight leaves a value dark, and else its place in `STEPS`, from 1.
+
+        The steps divide the range from `cutoff` to `high` evenly. In an order every value is lit,
+        and the first is the brightest.
+        """
+        if self.quantity.shape == "order":
+            height = (1 - self.place(values)).clip(1e-9)
+        else:
+            height = (values - self.cutoff) / (self.high - self.cutoff)
+        return np.ceil(np.nan_to_num(height).clip(0, 1) * len(STEPS)).astype(np.uint8)
+
+    def spotlight_rgba(self, values: np.ndarray) -> np.ndarray:
+        """Return (..., 4) colours from 0 to 1, which are transparent where a value is not lit."""
+        palette = [(0, 0, 0, 0), *(ImageColor.getcolor(colour, "RGBA") for colour in STEPS)]
+        return np.array(palette)[self.steps(values)] / 255
 
     @property
     def colours(self) -> list[str]:
@@ -78,9 +111,8 @@ class Scale:
     @property
     def limits(self) -> tuple[str, str]:
         """The two ends as numbers, with ≤ or ≥ where values go beyond."""
-        return "≤ " * self.clipped[0] + _number(self.low), "≥ " * self.clipped[1] + _number(
-            self.high
-        )
+        below, above = self.clipped
+        return "≤ " * below + number(self.low), "≥ " * above + number(self.high)
 
     @property
     def ends(self) -> tuple[str, str]:
@@ -89,11 +121,11 @@ class Scale:
         return f"{words[0]}  {low}", f"{high}  {words[1]}"
 
     def place(self, values: np.ndarray) -> np.ndarray:
-        """From 0 at `low` to 1 at `high`; NaN stays."""
+        """Map values to 0 at `low` and 1 at `high`; NaN stays."""
         return ((values - self.low) / (self.high - self.low)).clip(0, 1)
 
     def rgba(self, values: np.ndarray) -> np.ndarray:
-        """(..., 4) from 0 to 1. NaN is transparent, and a signed value near 0 nearly so."""
+        """Return (..., 4) heat colours from 0 to 1. NaN and signed values near 0 are clear."""
         place = np.nan_to_num(self.place(values))
         stops = np.array([ImageColor.getrgb(colour) for colour in self.colours]) / 255
         rgb = [np.interp(place, np.linspace(0, 1, len(stops)), channel) for channel in stops.T]
@@ -103,11 +135,11 @@ class Scale:
         return np.stack([*rgb, alpha], axis=-1)
 
     def marker(self) -> dict[str, Any]:
-        """The scale as settings of a Plotly marker."""
+        """Return the scale as settings of a Plotly marker."""
         bar = {"title": {"text": self.title, "side": "right"}, "thickness": 12, "outlinewidth": 0}
         if any(self.clipped):
             middle, (low, high) = (self.low + self.high) / 2, self.limits
-            ticks = {self.low: low, middle: _number(middle), self.high: high}
+            ticks = {self.low: low, middle: number(middle), self.high: high}
             bar |= {"tickvals": list(ticks), "ticktext": list(ticks.values())}
         return {"colorscale": self.colours, "cmin": self.low, "cmax": self.high, "colorbar": bar}
 
@@ -115,11 +147,12 @@ class Scale:
 def _top(bags: Sequence[np.ndarray]) -> float:
     ordered = np.sort(np.concatenate(bags))
     highest = ordered[-1 - _OUTLIERS] if len(ordered) > 10 * _OUTLIERS else ordered[-1]
-    usual = np.quantile([bag.max() for bag in bags], _USUAL_BAG)
+    usual = np.quantile([bag.max() for bag in bags], _PEAK_QUANTILE)
     return float(np.clip(usual, highest / _MOST_CLIPPED, highest))
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
+    """Write a value with three significant digits, and thousands in full."""
     return (f"{value:,.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.3g}").replace("-", "−")
 
 
@@ -127,9 +160,9 @@ _scales: WeakKeyDictionary[Run, dict[str, Scale]] = WeakKeyDictionary()
 
 
 def scale_of(run: Run, quantity: str, *others: Run) -> Scale:
-    """The scale that every page and export uses for a run, from a sample of its bags.
+    """Return the scale that every page and export uses for a run, from a sample of its bags.
 
-    With `others`, one scale that is locked across them all.
+    With `others`, return one scale, and so one cut-off, for all of the runs.
     """
     known = _scales.setdefault(run, {})
     if quantity not in known:
@@ -143,33 +176,38 @@ def scale_of(run: Run, quantity: str, *others: Run) -> Scale:
 
 
 def difference(before: Run, after: Run, quantity: str, bags: Iterable[int]) -> list[np.ndarray]:
-    """Per bag, (n_i, K) `after` less `before`. Of an order, 1 if newly in it and -1 if out."""
+    """Return, per bag, the (n_i, K) change from `before` to `after`.
+
+    Weights are compared as shares, in multiples of the class's mean weight, so weights that all
+    grow together do not change. An order gives 1 where an instance joined it, and -1 where it left.
+    """
     if not np.array_equal(before.data.sizes, after.data.sizes):
         raise DataError("The two runs are on different bags, so their maps have no difference.")
     bags = list(bags)
-    pairs = zip(before.values(quantity, bags), after.values(quantity, bags), strict=True)
-    if after.quantity(quantity).shape == "order":
-        return [np.isfinite(new) * 1.0 - np.isfinite(old) for old, new in pairs]
+    pairs = zip(comparable(before, quantity, bags), comparable(after, quantity, bags), strict=True)
     return [new - old for old, new in pairs]
 
 
 def difference_scale(before: Run, after: Run, quantity: str) -> Scale:
-    """The scale of `difference`. A change that is slight beside the values stays faint."""
+    """Return the scale of `difference`. A change that is slight beside the values stays faint."""
     about = after.quantity(quantity)
-    title, ends = f"Change in {about.title.lower()}", ("less than before", "more than before")
+    title, ends = f"Change in {about.title.lower()}", ("less", "more")
     if about.shape == "order":
         ends = ("no longer chosen", "newly chosen")
+    elif about.shape == "weight":
+        title = f"Change in share of {about.title.lower()} (1 is an average {after.noun}'s)"
     change = replace(about, name="difference", title=title, shape="signed", ends=ends)
-    values = difference(before, after, quantity, _sample(after, after.bags_with(quantity)))
-    scale, locked = Scale.of(change, values), scale_of(after, quantity, before)
-    least = 0.1 * (locked.high - locked.low)
+    bags = _sample(after, after.bags_with(quantity))
+    values = difference(before, after, quantity, bags)
+    scale, whole = Scale.of(change, values), Scale.of(about, comparable(after, quantity, bags))
+    least = _LEAST_CHANGE * (whole.high - whole.low)
     if about.shape == "order" or scale.flat or scale.high >= least:
         return scale
     return Scale(change, -least, least).showing(np.concatenate(values))
 
 
 def _sample(run: Run, bags: np.ndarray) -> list[int]:
-    """Bags of every class, as many as are quick to explain."""
+    """Choose bags of every class, as many as are quick to explain."""
     mixed = run.data.mixed(np.random.default_rng(0).permutation(bags))
     count = np.cumsum(run.data.sizes[mixed]).searchsorted(_INSTANCES)
     return mixed[: np.clip(count, 4, _BAGS)]

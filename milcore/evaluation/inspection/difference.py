@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from milcore.data.wording import counted, listed
+from milcore.data.dataset import Indices
+from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
 from milcore.models.method import worded
@@ -86,13 +87,12 @@ class Difference:
         return None if np.isnan(pair).any() else pair
 
     def changed_most(self, quantity: str, k: int | None = None) -> list[tuple[int, int]]:
-        """Each bag with class k, or with each of its classes, from the map that changed most."""
+        """List (bag, class) pairs, for class k or all, by the largest change of an instance."""
         bags = np.intersect1d(self.before.bags_with(quantity), self.after.bags_with(quantity))
         bags = bags if k is None else bags[self.after.truth[bags, k]]
-        old, new = (run.values(quantity, bags) for run in (self.before, self.after))
-        ordered = self.after.quantity(quantity).shape == "order"
+        old, new = (comparable(run, quantity, bags) for run in (self.before, self.after))
         moves = {
-            (i, c): _moved(a[:, c], b[:, c], ordered)
+            (i, c): np.nan_to_num(np.abs(b[:, c] - a[:, c])).max()
             for i, a, b in zip(bags.tolist(), old, new, strict=True)
             for c in (np.flatnonzero(self.after.truth[i]).tolist() if k is None else [k])
         }
@@ -104,8 +104,8 @@ class Difference:
         if (pair := self.concentration(k)) and abs(pair[1] - pair[0]) >= _NOTICED:
             name, noun = self.after.learned, self.after.noun
             parts.append(
-                f"{name} is {'more' if pair[1] > pair[0] else 'less'} concentrated (the top "
-                f"{TOP_SHARE:.0%} of {noun}s hold {pair[1]:.0%} of it, from {pair[0]:.0%})"
+                f"the top {TOP_SHARE:.0%} of {noun}s hold {pair[1]:.0%} of the {name}, "
+                f"from {pair[0]:.0%}"
             )
         if self.before.method is self.after.method:
             parts += self.after.method.changes(self.before, self.after, k)
@@ -116,15 +116,10 @@ class Difference:
         if self.accuracy is None:
             return "no bag is held out of both, so accuracy cannot be compared"
         old, new = (f"{share:.0%}" for share in self.accuracy)
-        text = "held-out accuracy " + (
-            f"stays at {new}" if old == new else f"goes from {old} to {new}"
-        )
+        text = "accuracy " + (f"stays at {new}" if old == new else f"goes from {old} to {new}")
         if not len(self.flipped):
-            return f"{text}, and no prediction flipped"
-        return (
-            f"{text}, and {counted(len(self.flipped), 'prediction')} of {len(self.held_out):,} "
-            f"flipped ({len(self.mended):,} now right, {len(self.spoiled):,} now wrong)"
-        )
+            return text
+        return f"{text} ({len(self.mended):,} now right, {len(self.spoiled):,} now wrong)"
 
 
 def concentration(run: Run, quantity: str, k: int | None = None) -> float:
@@ -138,7 +133,16 @@ def concentration(run: Run, quantity: str, k: int | None = None) -> float:
     return float(np.mean(shares)) if shares else np.nan
 
 
-def _moved(old: np.ndarray, new: np.ndarray, ordered: bool) -> float:
-    """The mean change per instance. An order is compared by 1 / place, and no value counts as 0."""
-    old, new = (np.nan_to_num(1 / each if ordered else each) for each in (old, new))
-    return float(np.abs(new - old).mean())
+def comparable(run: Run, quantity: str, bags: Indices) -> list[np.ndarray]:
+    """Return, per bag, (n_i, K) values in the form in which two runs are compared.
+
+    A weight is divided by its class's mean. An order is 1 for its members and 0 for the rest.
+    """
+    tables, shape = run.values(quantity, bags), run.quantity(quantity).shape
+    if shape == "order":
+        return [np.isfinite(table).astype(float) for table in tables]
+    if shape == "signed":
+        return tables
+    every = np.concatenate(run.values(quantity, run.bags_with(quantity)))
+    means = np.nansum(every, axis=0) / np.isfinite(every).sum(axis=0).clip(1)
+    return [table / np.where(means > 0, means, 1) for table in tables]
