@@ -1,29 +1,27 @@
-"""The data's result and its four pictures, each leading to its page."""
+"""What the data is, what the model found and how good it is, and where to go next."""
 
 import streamlit as st
 
 from milcore.ui.shell import enter_with_data, require_run
-from milcore.ui.tab import screen
-from milcore.ui.text import link, md
-from milcore.ui.views import before, overview, reading
+from milcore.ui.text import md
+from milcore.ui.views import before, next_steps, overview, reading
 
 bench = enter_with_data()
 with st.container(gap="xsmall"):
-    st.header("Which instances earned the label?", anchor=False)
+    question = f"which {bench.data.nouns.instance}s earned the label?"
+    st.header(f"{md(bench.source.title)}: {question}", anchor=False)
     shown = require_run(bench)
     run, difference = shown.run, before.difference_of(bench, shown)
     before.what_moved(difference)
-    overview.result(run, brief=bool(difference))
+    overview.introduction(bench, run, brief=bool(difference))
     cautions = st.container()
-    overview.regions(bench, run)
+    overview.maps(bench, run)
     with cautions:  # after the pictures, since it fits baselines
         reading.caution(reading.doubts(run))
-    overview.figures(bench)
-
-st.caption(f"{reading.about_data(bench.source)}  \n{md(' '.join(run.choices))}")
-ways = {
-    "Bring your own data": screen().to("data", tab="upload"),
-    "Tune and compare": screen().to("compare"),
-    "New to MIL? Take the lessons": screen().to("learn"),
-}
-st.markdown(" · ".join(link(words, there) for words, there in ways.items()))
+    methods = st.container(gap="xsmall")
+    next_steps.show()
+    with st.expander("About the data and the fit"):
+        st.markdown(f"{reading.about_data(bench.source)}\n\n{md(' '.join(run.choices))}")
+    with methods:  # last, since it may wait for the other method
+        st.subheader("Inside the two methods", anchor=False)
+        overview.figures(bench)

@@ -1,4 +1,4 @@
-"""Likeness, evidence, or what the method learned, over every bag."""
+"""What the method learned, its activation, evidence or likeness, over every bag."""
 
 import streamlit as st
 

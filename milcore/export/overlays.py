@@ -19,7 +19,7 @@ from milcore.viz.scale import Scale, scale_of
 def overlay_png(
     data: Dataset, i: int, values: np.ndarray, scale: Scale, k: int, style: Style = "spotlight"
 ) -> bytes:
-    """Bag i with its values or pixel map for class k. The caption is metadata, not pixels."""
+    """Draw bag i with its values or pixel map for class k. The caption is in the metadata."""
     if data.pictures is None:
         raise DataError(f"{data.name} has no pictures, so it has no overlays.")
     _, low, high = legend(scale.showing(values), style)
@@ -28,9 +28,9 @@ def overlay_png(
 
 
 def mask_png(run: Run, i: int, k: int) -> bytes:
-    """255 where dense likeness finds class k in bag i, and 0 elsewhere."""
+    """Encode a mask that is 255 where class k's activation is lit in bag i, and 0 elsewhere."""
     mask = Image.fromarray((run.pixel_map(i, k) > 0).astype(np.uint8) * 255)
-    return _png(mask, run.data, i, k, "Mask", "White where dense likeness is above 0")
+    return _png(mask, run.data, i, k, "Mask", "White where activation is above 0")
 
 
 def overlays_zip(
@@ -40,7 +40,7 @@ def overlays_zip(
     scale: Scale | None = None,
     style: Style = "spotlight",
 ) -> bytes:
-    """`<quantity>/<class>/<bag>.png` for each true class, and each predicted one with a map."""
+    """Zip `<quantity>/<class>/<bag>.png` for each true or predicted class that has a map."""
     shared = scale or scale_of(run, quantity)
 
     def png(i: int, k: int) -> bytes:
@@ -50,8 +50,8 @@ def overlays_zip(
 
 
 def masks_zip(run: Run, bags: Iterable[int] | None = None) -> bytes:
-    """`masks/<class>/<bag>.png` for each true or predicted class; by default of held-out bags."""
-    return _zipped(run, "likeness", bags, "masks", lambda i, k: mask_png(run, i, k))
+    """Zip `masks/<class>/<bag>.png` for each true or predicted class of the (held-out) bags."""
+    return _zipped(run, "activation", bags, "masks", lambda i, k: mask_png(run, i, k))
 
 
 def _zipped(
@@ -93,7 +93,7 @@ def _png(
 
 
 def file_name(text: str) -> str:
-    """`text` as written, except for what would lead to another folder or break a name.
+    """Replace whatever in `text` would lead to another folder or break a name.
 
     Windows refuses these characters, and file systems limit a name's length in bytes.
     """

@@ -8,11 +8,12 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
+from milcore.data.images.masks import true_mask
 from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
 from milcore.export.lettering import width, wrapped, write
-from milcore.viz.overlay import OPACITY, Style, legend, map_of, overlay
+from milcore.viz.overlay import OPACITY, Style, legend, map_of, overlay, with_mask
 from milcore.viz.scale import Scale, difference, difference_scale, scale_of
 
 SLIDE = (1920, 1080)
@@ -21,6 +22,7 @@ _MARGIN, _GAP, _LEAST_SIDE, _BAR = 44, 14, 120, (300, 18)  # pixels
 _TITLE, _NOTE, _CAPTION, _CREDIT = 40, 20, 17, 13  # sizes of text
 _LEADING = 1.35
 _INK, _FAINT = "#1A1C23", "#5B606B"
+_LIGHT_INKS = "#E8EAF0", "#A9AEB9"  # the same two on dark paper
 
 
 class Panel(NamedTuple):
@@ -38,8 +40,9 @@ def gallery_png(
     scale: Scale | None = None,
     style: Style = "spotlight",
     opacity: float = OPACITY,
+    masks: bool = False,
 ) -> bytes:
-    """The maps of a quantity for some pairs of bag and class, as the app's gallery shows them."""
+    """Lay out the maps of a quantity for some pairs of bag and class, as the gallery does."""
     _check_count(len(shown))
     side, about = _side(len(shown)), run.quantity(quantity)
     maps = [map_of(run, quantity, i, k, side) for i, k in shown]
@@ -49,12 +52,19 @@ def gallery_png(
         for (i, k), values in zip(shown, maps, strict=True)
     ]
     title = f"{about.question} {about.title} for {_classes(run, shown)}"
-    return sheet_png(panels, title, [_data(run), _settings(run)], [(scale, style)])
+    notes = [_data(run), _settings(run)]
+    if masks:
+        notes.append("Cyan outlines are the true masks.")
+        panels = [
+            panel._replace(picture=with_mask(panel.picture, true_mask(run.data, i, k, side)))
+            for panel, (i, k) in zip(panels, shown, strict=True)
+        ]
+    return sheet_png(panels, title, notes, [(scale, style)])
 
 
 def bag_png(run: Run, i: int, k: int, style: Style = "spotlight") -> bytes:
-    """One picture beside each map that it has for class k, under the question that it answers."""
-    side, panels, scales = _side(4), [], []
+    """Lay out one picture beside each map that it has for class k."""
+    side, panels, scales = _side(len(run.quantities) + 1), [], []
     for name, about in run.quantities.items():
         if np.isfinite(values := map_of(run, name, i, k, side)).any():
             scale = scale_of(run.trained or run, name).showing(values)
@@ -74,7 +84,7 @@ def before_after_png(
     style: Style = "spotlight",
     opacity: float = OPACITY,
 ) -> bytes:
-    """A column per pair of bag and class: both runs on one locked scale, and their difference."""
+    """Lay out a column per pair of bag and class: both runs on one scale, and their difference."""
     _check_count(3 * len(shown))
     side, bags = _side(3 * len(shown)), [i for i, _ in shown]
     tables = difference(before, after, quantity, bags)
@@ -98,14 +108,22 @@ def before_after_png(
     return sheet_png(panels, title, notes, [(locked, style), (change, "heat")], len(shown))
 
 
+def chart_png(chart: Image.Image, title: str, notes: Sequence[str], credit: str = "") -> bytes:
+    """Lay out a chart that the browser drew. On a dark theme's chart, the sheet is dark too."""
+    chart = chart.convert("RGB")
+    paper = "#{:02X}{:02X}{:02X}".format(*np.asarray(chart)[0, 0])
+    return sheet_png([Panel(chart, "", credit)], title, notes, paper=paper)
+
+
 def sheet_png(
     panels: Sequence[Panel],
     title: str,
     notes: Sequence[str] = (),
     scales: Sequence[tuple[Scale, Style]] = (),
     columns: int | None = None,
+    paper: str = "white",
 ) -> bytes:
-    """Any pictures under a title and notes, over colour bars and credits.
+    """Lay out any pictures under a title and notes, over colour bars and credits.
 
     It has the size `SLIDE`, and grows taller only if the text would otherwise be cut. The text is
     also in the PNG's metadata.
@@ -113,15 +131,16 @@ def sheet_png(
     _check_count(len(panels))
     room = SLIDE[0] - 2 * _MARGIN
     credits = "; ".join(dict.fromkeys(panel.credit for panel in panels if panel.credit))
-    head = [_text(title, _TITLE, room, _INK), *(_text(note, _NOTE, room) for note in notes)]
-    foot = [_bar(scale, style, room) for scale, style in scales]
-    foot += [_text(f"Photographs: {credits}", _CREDIT, room)] if credits else []
+    ink, faint = _LIGHT_INKS if np.mean(ImageColor.getrgb(paper)) < 128 else (_INK, _FAINT)
+    head = [_text(title, _TITLE, room, ink), *(_text(note, _NOTE, room, faint) for note in notes)]
+    foot = [_bar(scale, style, room, ink) for scale, style in scales]
+    foot += [_text(f"Photographs: {credits}", _CREDIT, room, faint)] if credits else []
     free = SLIDE[1] - 2 * _MARGIN - sum(part.height for part in head + foot) - 2 * _GAP
-    grid = _grid(panels, room, free, columns)
-    sheet = Image.new("RGB", (SLIDE[0], SLIDE[1] - free + grid.height), "white")
+    grid = _grid(panels, room, free, columns, ink)
+    sheet = Image.new("RGB", (SLIDE[0], SLIDE[1] - free + grid.height), paper)
     y = _MARGIN
     for part in (*head, grid, *foot):
-        sheet.paste(part, (_MARGIN, y + _GAP * (part is grid)))
+        sheet.paste(part, (_MARGIN, y + _GAP * (part is grid)), part)
         y += part.height + 2 * _GAP * (part is grid)
     metadata, file = PngInfo(), BytesIO()
     for key, text in {
@@ -134,8 +153,10 @@ def sheet_png(
     return file.getvalue()
 
 
-def _grid(panels: Sequence[Panel], room: int, free: int, columns: int | None) -> Image.Image:
-    """The panels as large as fits `room` by `free` pixels, or taller if they would be too small."""
+def _grid(
+    panels: Sequence[Panel], room: int, free: int, columns: int | None, ink: str
+) -> Image.Image:
+    """Arrange the panels in `room` by `free` pixels, or taller if they would be too small."""
     aspect = float(np.median([panel.picture.width / panel.picture.height for panel in panels]))
 
     def layout(across: int, caption_lines: int) -> tuple[int, int]:
@@ -150,11 +171,11 @@ def _grid(panels: Sequence[Panel], room: int, free: int, columns: int | None) ->
     choices = range(1, min(len(panels), 12) + 1)  # of two that are level, the taller fills better
     across = columns or max(choices, key=lambda count: picture_height(count) - 3 * count)
     wide = min(layout(across, 0)[0], max(320, round(picture_height(across) * aspect)))
-    captions = [_text(panel.caption, _CAPTION, wide, _INK) for panel in panels]
+    captions = [_text(panel.caption, _CAPTION, wide, ink) for panel in panels]
     below, rows = max(caption.height for caption in captions) + 4, -(-len(panels) // across)
     tall = min(round(wide / aspect), max(_LEAST_SIDE, (free + _GAP) // rows - _GAP - below))
     pitch = wide + _GAP, tall + below + _GAP
-    grid = Image.new("RGB", (room, max(free, rows * pitch[1] - _GAP)), "white")
+    grid = Image.new("RGBA", (room, max(free, rows * pitch[1] - _GAP)))
     left, top = (np.add(grid.size, _GAP) - np.multiply(pitch, (across, rows))) // 2
     for j, (panel, caption) in enumerate(zip(panels, captions, strict=True)):
         x, y = left + j % across * pitch[0], top + j // across * pitch[1]
@@ -167,25 +188,25 @@ def _grid(panels: Sequence[Panel], room: int, free: int, columns: int | None) ->
     return grid
 
 
-def _text(text: str, size: int, room: int, fill: str = _FAINT) -> Image.Image:
+def _text(text: str, size: int, room: int, fill: str) -> Image.Image:
     lines = [line for given in text.splitlines() for line in wrapped(given, size, room - 2)]
-    block = Image.new("RGB", (room, int(len(lines) * size * _LEADING)), "white")
+    block = Image.new("RGBA", (room, int(len(lines) * size * _LEADING)))
     for j, line in enumerate(lines):
         write(ImageDraw.Draw(block), 1, j * size * _LEADING, line, size, fill)
     return block
 
 
-def _bar(scale: Scale, style: Style, room: int) -> Image.Image:
+def _bar(scale: Scale, style: Style, room: int, ink: str) -> Image.Image:
     colours, low, high = legend(scale, style)
     start = f"{scale.title}:  {low}"
-    block = Image.new("RGB", (room, 2 * _CAPTION), "white")
+    block = Image.new("RGBA", (room, 2 * _CAPTION))
     pen, x = ImageDraw.Draw(block), round(width(start, _CAPTION)) + _GAP
-    write(pen, 1, 0, start, _CAPTION, _INK)
+    write(pen, 1, 0, start, _CAPTION, ink)
     stops = np.array([ImageColor.getrgb(colour) for colour in colours])
     places = np.linspace(0, len(stops) - 1, _BAR[0])
     ramp = np.column_stack([np.interp(places, range(len(stops)), channel) for channel in stops.T])
     block.paste(Image.fromarray(ramp[None].astype(np.uint8)).resize(_BAR), (x, 4))
-    write(pen, x + _BAR[0] + _GAP, 0, high, _CAPTION, _INK)
+    write(pen, x + _BAR[0] + _GAP, 0, high, _CAPTION, ink)
     return block
 
 
@@ -212,7 +233,7 @@ def _check_count(panels: int) -> None:
 
 
 def _side(panels: int) -> int:
-    """Enough pixels for each of so many pictures."""
+    """Return a longer side, in pixels, that is enough for each of so many pictures."""
     return int(SLIDE[0] / panels**0.5)
 
 
@@ -227,10 +248,10 @@ def _classes(run: Run, shown: Sequence[tuple[int, int]]) -> str:
 
 
 def _data(run: Run) -> str:
-    """The data set, and how it was read."""
+    """Name the data set and its features."""
     features = {"dinov2": ", DINOv2 features", "classic": ", classic features"}
     described = features.get(run.data.recipe.get("features", ""), "")
-    return f"{run.data.name}: {counted(len(run.data), 'bag')}{described}"
+    return f"{run.data.name}: {counted(len(run.data), run.data.nouns.bag)}{described}"
 
 
 def _settings(run: Run) -> str:

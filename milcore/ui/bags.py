@@ -22,28 +22,37 @@ from milcore.ui.sliding import Sliding
 from milcore.ui.tab import inspecting, leave
 from milcore.ui.tables import with_features
 from milcore.viz.instances import bag_rows
-from milcore.viz.overlay import OPACITY, STYLES, bare, draw, thumbnail
-from milcore.viz.scale import Scale, scale_of
-from milcore.viz.style import class_colour
+from milcore.viz.overlay import OPACITY, RING, STYLES, bare, draw, map_of, thumbnail
+from milcore.viz.scale import DENSE, Scale, scale_of
+from milcore.viz.style import NEUTRAL, class_colour
 
-_FEATURES_SHOWN = 12
+_FEATURES_SHOWN = 12  # columns of a table of instances: about what fits the page
 _KEPT_MAPS = 1000  # about 40 MB
 
 
 class Look(NamedTuple):
-    """How a map is drawn over a picture, and whether the original stands beside it."""
+    """How a map is drawn over a picture.
+
+    Attributes:
+        original: Whether the bare picture stands beside the map. If not, pointing shows it.
+        masks: Whether the true masks are outlined.
+    """
 
     style: Any = "spotlight"
     opacity: float = OPACITY
     original: bool = True
+    masks: bool = False
 
 
-def choose_look() -> Look:
+def choose_look(data: Dataset, beside: bool = True) -> Look:
+    """Offer the ways to draw. `beside` offers the original picture beside each map."""
     with st.popover("Drawing"):
         style = choices.one_of("style", "Style", {**STYLES})
         shares = {f"{step / 20:g}": f"{step / 20:.0%}" for step in range(21)}
         opacity = choices.pick(st.select_slider, "opacity", "Opacity", shares, f"{OPACITY:g}")
-        return Look(style, float(opacity), choices.switch("original", "Original", True))
+        original = beside and choices.switch("original", "Original", True)
+        masks = data.instance_truth is not None and choices.switch("masks", "Outline true masks")
+    return Look(style, float(opacity), original, masks)
 
 
 def open_instance(
@@ -54,7 +63,7 @@ def open_instance(
 
 
 def outcome(run: Run, i: int) -> tuple[str, Any]:
-    """A card's note and tone."""
+    """Return the note and tone of bag i's card."""
     if run.trained_on[i]:
         return "trained on", ""
     words = f"{'predicted ' * (run.data.y is None)}{run.prediction(i)}"
@@ -89,8 +98,8 @@ def show_bags(
     pictures, more = run.data.pictures, {"map": quantity, **(link or {})}
     if pictures is None:
         rows = [(i, c) for i in bags for c in classes[i]]
-        figure, spots = bag_rows(run, quantity, rows)
-        for _, point in selectable_chart(figure, key):
+        figure, spots = bag_rows(run, quantity, rows, scale=scale)
+        for _, point in selectable_chart(figure, key, about=run.description):
             open_instance(run, *spots[point][:2], rows[figure.data[0].y[point]][1], **more)
         return
     cards_of = partial(_cards, quantity, classes, look, scale)
@@ -98,13 +107,15 @@ def show_bags(
     if click := gallery(cards, key, size, clickable=link is not None, sliding=sliding):
         i = bags[click.card]
         shown = [k, *classes[i]][-len(cards[click.card].panels) :]  # the original has no class
-        open_instance(run, i, instance_at(pictures, i, click.at), shown[click.panel], **more)
+        c = shown[click.panel]
+        values = None if c is None else run.values(quantity, [i])[0][:, c]
+        open_instance(run, i, instance_at(pictures, i, click.at, values), c, **more)
 
 
 def _cards(
     quantity: str, classes: Mapping[int, list[int]], look: Look, scale: Scale | None, run: Run
 ) -> Sequence[Card]:
-    """For each bag of `classes`, a map of each class that is listed for it."""
+    """Draw, for each bag of `classes`, a map of each class that is listed for it."""
     pictures, scale, cards = run.data.pictures, scale or scale_of(run, quantity), []
     assert pictures
     run.values(quantity, list(classes))  # all at once is quicker than bag by bag
@@ -117,23 +128,36 @@ def _cards(
 
 
 def _map_key(run: Run, quantity: str, *rest: Hashable) -> Hashable:
-    """Likeness is the same in all runs of a split. A key keeps no run alive."""
+    """Make a cache key that keeps no run alive. All runs of a split share their likeness."""
     return ref(run.likeness if quantity == "likeness" else run), ref(run.data), quantity, *rest
 
 
 @cached(LRUCache(_KEPT_MAPS), _map_key, Lock())
 def map_panel(run: Run, quantity: str, i: int, k: int, scale: Scale, look: Look, /) -> Panel:
-    name = run.data.class_names[k]
-    picture = draw(run, quantity, i, k, scale, look.opacity, PICTURE_SIDE, look.style)
-    absent = quantity == "likeness" and not (run.pixel_map(i, k, PICTURE_SIDE) > 0).any()
-    label = f"Nothing here looks like {name}" if absent else name
-    return Panel(Encoded.of(picture), label, class_colour(k))
+    name, pictures = run.data.class_names[k], run.data.pictures
+    assert pictures
+    picture = draw(run, quantity, i, k, scale, look.opacity, PICTURE_SIDE, look.style, look.masks)
+    absent = quantity in DENSE and not (map_of(run, quantity, i, k, PICTURE_SIDE) > 0).any()
+    label = f"no {name} found" if absent else name
+    original = None if look.original else Encoded.of(bare(pictures, i, PICTURE_SIDE // 2))
+    return Panel(Encoded.of(picture), label, NEUTRAL if absent else class_colour(k), original)
 
 
-def instance_at(pictures: Pictures, i: int, at: tuple[float, float] | None) -> int | None:
-    """The instance under a click on bag i's picture, if there is one."""
+def instance_at(
+    pictures: Pictures, i: int, at: tuple[float, float] | None, values: np.ndarray | None = None
+) -> int | None:
+    """Find the instance under a click on bag i's picture, if there is one.
+
+    A few pixels are hard to hit in a thumbnail. So if the instance with the highest of `values` is
+    small, a click anywhere in its ring finds it.
+    """
     if at is None:
         return None
+    if values is not None and np.isfinite(values).any():
+        top, size = int(np.nanargmax(values)), pictures.full_size(i)
+        corners = pictures.boxes(i)[top].reshape(2, 2)
+        if np.linalg.norm(corners - np.multiply(at, size), axis=1).max() <= RING * max(size):
+            return top
     region_map = pictures.region_map(i, 2 * PICTURE_SIDE)
     row, column = (np.array(at[::-1]) * region_map.shape).astype(int)
     return int(region_map[row, column]) if region_map[row, column] >= 0 else None
@@ -175,6 +199,6 @@ def pick_instance(
 def show_instances(
     run: Run, spots: Sequence[Spot], k: int | None, key: str, value_name: str = "", **more: object
 ) -> None:
-    """As `pick_instance`; the pick opens in Inspect."""
+    """Show instances as `pick_instance` does, and open the one picked in Inspect."""
     if picked := pick_instance(run.data, spots, key, value_name):
         open_instance(run, picked.bag, picked.instance, k, **more)

@@ -1,19 +1,25 @@
 """Plotly figures on a page. Each can be saved as SVG, or as a figure for a talk."""
 
 import re
+from base64 import b64decode, b64encode
 from html import unescape
+from io import BytesIO
+from secrets import token_hex
 from time import sleep
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from PIL import Image
 
+from milcore.export.sheet import chart_png
 from milcore.ui.bench import Bench
 from milcore.ui.tab import screen, tab
 from milcore.ui.web import component
 
 _talk = component("talk")
-_TO_PAINT = 0.25  # seconds
+_TO_PAINT = 0.25  # seconds that a browser needs to paint a gallery
+_MOST_PIXELS = 8_000_000  # of a chart from the browser: about five slides, one below the other
 
 
 def chart(figure: go.Figure, key: str, title: str = "", about: str = "") -> None:
@@ -29,7 +35,7 @@ def chart(figure: go.Figure, key: str, title: str = "", about: str = "") -> None
 def selectable_chart(
     figure: go.Figure, key: str, title: str = "", about: str = ""
 ) -> list[tuple[int, int]]:
-    """As `chart`, and return the (trace, point) of each selected marker or bar."""
+    """Show a figure as `chart` does, and return each selected (trace, point)."""
     event: Any = st.plotly_chart(
         _named(figure, key, title, about),
         key=key,
@@ -47,11 +53,26 @@ def pictures_first() -> None:
 
 
 def caption_charts(bench: Bench | None) -> None:
-    """Once a page is drawn: tell the browser what its figures for a talk are about."""
+    """Let the browser ask for any of the page's charts as a figure for a talk."""
     subject = [bench.source.title] if bench else []
     subject += [f"{name} {screen()[name]}" for name in ("bag", "class") if screen()[name]]
-    settings = bench.title(bench.on_show) if bench and bench.on_show else ""
-    _talk(data={"subject": subject, "settings": settings}, key="figures for a talk")
+    _answer_browser(subject, bench.title(bench.on_show) if bench and bench.on_show else "")
+
+
+@st.fragment
+def _answer_browser(subject: list[str], settings: str) -> None:
+    """Lay out the chart that the browser has just sent, if any, and send the sheet back."""
+    sheet = None
+    if asked := (st.session_state.get("figures for a talk") or {}).get("chart"):
+        drawn = Image.open(BytesIO(b64decode(asked["png"].partition(",")[2])), formats=["PNG"])
+        if drawn.width * drawn.height > _MOST_PIXELS:
+            st.toast("This chart is too tall for a slide. Save it as SVG.")
+        else:
+            notes = [" · ".join(filter(None, [*subject, asked["about"] or settings]))]
+            png = chart_png(drawn, asked["title"], notes, "; ".join(asked["credits"]))
+            address = "data:image/png;base64," + b64encode(png).decode()
+            sheet = {"id": token_hex(8), "name": f"{asked['name']}.png", "png": address}
+    _talk(data={"sheet": sheet}, key="figures for a talk", on_chart_change=lambda: None)
 
 
 def _named(figure: go.Figure, key: str, title: str, about: str) -> go.Figure:

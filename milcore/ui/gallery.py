@@ -12,7 +12,7 @@ from PIL import Image
 
 from milcore.ui.sliding import Sliding
 from milcore.ui.web import component
-from milcore.viz.overlay import Style, data_uri
+from milcore.viz.overlay import MASK_COLOUR, Style, data_uri
 from milcore.viz.overlay import legend as bar_of
 from milcore.viz.scale import Scale
 
@@ -35,9 +35,12 @@ class Encoded(NamedTuple):
 
 
 class Panel(NamedTuple):
+    """A picture over a label with a swatch of `colour`. Pointing at it shows `original`."""
+
     picture: Image.Image | Encoded
     label: str = ""
     colour: str = ""
+    original: Encoded | None = None
 
 
 @dataclass
@@ -82,27 +85,35 @@ def gallery(
 
 
 def _grid(size: Size, aspect: float | None, cards: Sequence[Card]) -> dict[str, Any]:
-    panels = [[(Encoded.of(p), t, c) for p, t, c in card.panels] for card in cards]
-    shapes = [picture.aspect for row in panels for picture, _, _ in row]
+    panels = [[_panel(panel) for panel in card.panels] for card in cards]
+    shapes = [panel["aspect"] for row in panels for panel in row]
     return {
         "size": size,
         "aspect": aspect or float(np.clip(np.median(shapes or [1]), 0.75, 2)),
-        "cards": [
-            vars(card) | {"panels": [{"src": p.src, "label": t, "colour": c} for p, t, c in row]}
-            for card, row in zip(cards, panels, strict=True)
-        ],
+        "cards": [vars(card) | {"panels": row} for card, row in zip(cards, panels, strict=True)],
     }
 
 
+def _panel(panel: Panel) -> dict[str, Any]:
+    original = panel.original and panel.original.src
+    words = {"label": panel.label, "colour": panel.colour, "original": original}
+    return Encoded.of(panel.picture)._asdict() | words
+
+
 def legend(
-    scale: Scale, style: Style, width: Literal["stretch", "content"] = "stretch", title: bool = True
+    scale: Scale,
+    style: Style,
+    width: Literal["stretch", "content"] = "stretch",
+    title: bool = True,
+    masks: bool = False,
 ) -> None:
-    """The colour bar, with what it measures and what its ends mean."""
+    """Show the colour bar, with what it measures and what its ends mean."""
     colours, low, high = bar_of(scale, style)
     name = f"<b>{escape(scale.title)}</b>" * title
     bar = f"background: linear-gradient(to right, {', '.join(colours)})"
+    mask = f'<span><u style="border-color: {MASK_COLOUR}"></u> true mask</span>' * masks
     st.html(
         f'<div class="scale {width}">{name}<span>{escape(low)}</span><i style="{bar}"></i>'
-        f"<span>{escape(high)}</span></div>",
+        f"<span>{escape(high)}</span>{mask}</div>",
         width=width,
     )

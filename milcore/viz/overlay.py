@@ -13,11 +13,12 @@ from cachetools import LRUCache, cached
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter
 
 from milcore.data.images.edges import resized
+from milcore.data.images.masks import true_mask
 from milcore.data.pictures import Pictures
 from milcore.data.tiles import close_up
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.viz.scale import STEPS, Scale, number, scale_of
+from milcore.viz.scale import DENSE, STEPS, Scale, number, scale_of
 
 Style = Literal["spotlight", "heat"]
 STYLES = {"spotlight": "Spotlight", "heat": "Heat map"}
@@ -26,7 +27,8 @@ OPACITY = 0.65
 _UNLIT = "#404040"  # mid grey, as a spotlight dims it
 _SHADES = [round(50 + 0.55 * level) for level in range(256)]  # 128 leaves a step's colour as it is
 _LINE_WIDTH = 1 / 160  # of an outline, as a share of the picture's longer side
-_SMALL, _RINGS = 0.12, 3  # lit patches narrower than this share of the picture are ringed, up to 3
+_SMALL, _RINGS = 0.14, 3  # up to 3 lit patches are ringed, if none spans more of the picture
+RING = 0.11  # a ring's radius, as a share of the picture's longer side
 _LEAST_VIEW = 0.12  # the share of the picture's longer side that a thumbnail shows at least
 MASK_COLOUR = "#3DF5FF"  # no scale has this colour
 _AROUND = [round(0.5 * level + 15) for level in range(256)] * 3  # what surrounds one instance
@@ -87,18 +89,20 @@ def draw(
     opacity: float = OPACITY,
     max_side: int | None = None,
     style: Style = "spotlight",
+    masks: bool = False,
 ) -> Image.Image:
-    """Draw the map of a quantity for class k on bag i of a run."""
+    """Draw the map of a quantity for class k on bag i of a run, and if `masks`, the true mask."""
     if run.data.pictures is None:
         raise DataError(f"{run.data.name} has no pictures, so it has no overlays.")
     values, scale = map_of(run, quantity, i, k, max_side), scale or scale_of(run, quantity)
-    return overlay(run.data.pictures, i, values, scale, opacity, max_side, style)
+    picture = overlay(run.data.pictures, i, values, scale, opacity, max_side, style)
+    return with_mask(picture, true_mask(run.data, i, k, max_side)) if masks else picture
 
 
 def map_of(run: Run, quantity: str, i: int, k: int, max_side: int | None = None) -> np.ndarray:
-    """What `draw` draws: a pixel map of likeness, or (n_i,) values of another quantity."""
-    if quantity == "likeness":
-        return run.pixel_map(i, k, max_side)
+    """Return what `draw` draws: a pixel map if the quantity has one, or else (n_i,) values."""
+    if quantity in DENSE:
+        return (run.pixel_map if quantity == "activation" else run.likeness_map)(i, k, max_side)
     return run.values(quantity, [i])[0][:, k]
 
 
@@ -149,15 +153,17 @@ def _ring_small_patches(picture: Image.Image, steps: np.ndarray) -> None:
     ]
     if len(boxes) > _RINGS or max(np.ptp(box, axis=0).max() for box in boxes) > _SMALL * side:
         return
-    pen, radius = ImageDraw.Draw(picture), 0.8 * _SMALL * side
+    pen, radius = ImageDraw.Draw(picture), RING * side
     for box in boxes:
         pen.circle(box.mean(axis=0).tolist(), radius, None, "white", _line_width(picture))
 
 
-def with_mask(picture: Image.Image, mask: np.ndarray) -> Image.Image:
-    """Return a copy of the picture with a line around the (H, W) boolean mask."""
+def with_mask(picture: Image.Image, mask: np.ndarray | None) -> Image.Image:
+    """Return the picture with a line around the (H, W) boolean mask, if there is one."""
     from scipy.ndimage import maximum_filter
 
+    if mask is None:
+        return picture
     picture, width = picture.copy(), _line_width(picture)
     for colour, reach in (("black", width + 1), (MASK_COLOUR, width)):
         picture.paste(colour, mask=Image.fromarray(maximum_filter(mask, 2 * reach + 1) & ~mask))

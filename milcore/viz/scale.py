@@ -61,7 +61,10 @@ class Scale:
             reach = max(_top(known), _top([-bag for bag in known]) / 2, 0)
             reach = reach or float(np.abs(values).max())
             return cls(quantity, -(reach or 1), reach or 1, flat=not reach).showing(values)
-        for low, high in ((np.quantile(values, _LOW_QUANTILE), _top(known)), (values.min(), values.max())):
+        for low, high in (
+            (np.quantile(values, _LOW_QUANTILE), _top(known)),
+            (values.min(), values.max()),
+        ):
             if high - low > 1e-3 * abs(high):
                 return cls(quantity, float(low), float(high)).showing(values)
         return cls(quantity, 0, 2 * float(high) or 1, flat=True)

@@ -10,7 +10,7 @@ Order = Literal["mistakes", "uncertain", "file"]
 
 
 def certainty(run: Run) -> np.ndarray:
-    """(N,) how far each bag's scores are from giving another prediction."""
+    """Measure how far each bag's scores are from giving another prediction."""
     if run.model.multilabel_:
         return np.abs(run.scores).min(axis=1)
     second, best = np.sort(run.scores, axis=1).T[-2:]
@@ -18,7 +18,7 @@ def certainty(run: Run) -> np.ndarray:
 
 
 def ordered(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> list[int]:
-    """`bags`, or those of class k; by their predictions if they have no labels.
+    """Order `bags`, or those of class k. Bags without labels are filtered by their predictions.
 
     "mistakes" puts the most confident mistake first, and goes on with the least certain bags.
     """
@@ -33,8 +33,30 @@ def ordered(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> l
     return bags[np.argsort(rank, kind="stable")].tolist()
 
 
+def by_peak(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) -> np.ndarray:
+    """Sort bags by the leading value of their map for class k, or for their own classes."""
+    sign = -1 if run.quantity(quantity).shape == "order" else 1
+    peaks = [
+        np.fmax.reduce(sign * table[:, run.truth[i] if k is None else k], None, initial=-np.inf)
+        for i, table in zip(bags, run.values(quantity, bags), strict=True)
+    ]
+    return bags[np.argsort(np.negative(peaks), kind="stable")]
+
+
+def lit_counts(run: Run, k: int | None = None) -> tuple[int, int, int, int]:
+    """Count the held-out bags whose activation is lit for class k, or for each class in turn.
+
+    Returns:
+        Those lit that have the class, all that have it, those lit that lack it, all that lack it.
+    """
+    classes = slice(None) if k is None else [k]
+    lit = np.array([(table > 0).any(axis=0) for table in run.values("activation", run.test)])
+    lit, has = lit[:, classes], run.truth[run.test][:, classes]
+    return int(lit[has].sum()), int(has.sum()), int(lit[~has].sum()), int((~has).sum())
+
+
 def telling_bag(run: Run, k: int | None = None) -> int:
-    """A bag to start on: if possible held out, of class k, and right by a wide margin.
+    """Choose a bag to start on: if possible held out, of class k, and right by a wide margin.
 
     A bag can also win by being far from every other class. One with evidence to show comes first.
     """
@@ -51,11 +73,11 @@ def telling_bag(run: Run, k: int | None = None) -> int:
 
 
 def telling_class(run: Run, i: int) -> int:
-    """The class with bag i's highest score; among those that are wrong, if any are."""
+    """Choose the class with bag i's highest score; among those that are wrong, if any are."""
     wrong = (run.predicted[i] != run.truth[i]) & (run.data.y is not None)
     return int(np.lexsort((run.scores[i], wrong))[-1])
 
 
 def standing(run: Run, i: int) -> str:
-    """Whether the model has seen bag i."""
+    """Say whether the model has seen bag i."""
     return "training" if run.trained_on[i] else "held out" if len(run.train) else "new"

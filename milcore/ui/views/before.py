@@ -9,7 +9,7 @@ from milcore.ui.text import md
 
 
 def difference_of(bench: Bench, shown: Shown, same_method: bool = False) -> Difference | None:
-    """None if there is no other run to compare with."""
+    """Compare the run on show with the one before, or return None if there is none."""
     before = bench.before
     if before is None or before.key == shown.key:
         return None
@@ -19,7 +19,7 @@ def difference_of(bench: Bench, shown: Shown, same_method: bool = False) -> Diff
 
 
 def what_moved(difference: Difference | None, k: int | None = None) -> None:
-    """Holds its place even when it is empty, so that what follows is not remounted."""
+    """Say what changed. The place is kept even if nothing did, so what follows is not redrawn."""
     with st.container():
         if difference is None:
             return

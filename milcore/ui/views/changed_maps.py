@@ -12,12 +12,14 @@ from milcore.export.sheet import before_after_png
 from milcore.ui import choices
 from milcore.ui.bags import Look, instance_at, map_panel, open_instance, outcome, show_bags
 from milcore.ui.bench import Bench
+from milcore.ui.charts import chart
 from milcore.ui.downloads import offer_figure
 from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery, legend
 from milcore.ui.sliding import Sliding
 from milcore.ui.tab import screen
 from milcore.ui.views.reading import caution
 from milcore.viz import scale as scales
+from milcore.viz.instances import bag_rows
 from milcore.viz.overlay import overlay
 from milcore.viz.style import class_colour
 
@@ -27,7 +29,7 @@ _PER_PAGE = 8
 def show(
     difference: Difference, quantity: str, k: int | None, look: Look, follows: Bench | None = None
 ) -> None:
-    """The bags whose maps changed most come first. `follows` is as for `show_bags`."""
+    """Show the bags whose maps changed most first. `follows` is as for `show_bags`."""
     before, after = difference.before, difference.after
     classes = range(after.truth.shape[1]) if k is None else [k]
     if not (pairs := difference.changed_most(quantity, k)):
@@ -50,7 +52,7 @@ def show(
     with place:
         if after.data.pictures:
             with st.container(horizontal=True, gap="small"):
-                legend(locked, look.style, "content")
+                legend(locked, look.style, "content", masks=look.masks)
                 legend(change, "heat", "content")
             start = pairs.index(shown[0])
             sliding = _sliding(follows, quantity, k, look, start) if follows else None
@@ -64,12 +66,17 @@ def show(
         for word, run in (("Before", before), ("After", after)):
             st.markdown(f"**{word}**, for the bags that changed most")
             show_bags(run, quantity, bags, k, word, scale=locked)
+        st.markdown("**Change**, from the largest gain down")
+        tables = scales.difference(before, after, quantity, [i for i, _ in shown])
+        values = [table[:, c] for table, (_, c) in zip(tables, shown, strict=True)]
+        figure, _ = bag_rows(after, quantity, list(shown), scale=change, values=values)
+        chart(figure, "Change", change.title, f"{before.description} → {after.description}")
 
 
 def _sliding(
     bench: Bench, quantity: str, k: int | None, look: Look, start: int
 ) -> Sliding[Sequence[Card]]:
-    """Unless a run is pinned, the next move is compared with the run that is now on show."""
+    """Preview a slider's next move against the run on show, or against the pinned one."""
     assert bench.before and bench.on_show
     against = bench.before if screen()["pinned"] else bench.on_show
 
@@ -97,7 +104,7 @@ def _cards(
         drawn = [map_panel(run, quantity, i, k, locked, look).picture for run in (before, after)]
         drawn.append(overlay(pictures, i, table[:, k], change, look.opacity, PICTURE_SIDE, "heat"))
         words = ("Before", "After", f"Change for {after.data.class_names[k]}")
-        panels = [Panel(*pair, class_colour(k)) for pair in zip(drawn, words, strict=True)]
+        panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]
         note, tone = outcome(after, i)
         if not (after.trained_on[i] or np.array_equal(before.predicted[i], after.predicted[i])):
             note += f"; was {before.names(before.predicted[i])}"

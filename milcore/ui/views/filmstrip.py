@@ -20,7 +20,7 @@ from milcore.ui.text import duration, md
 from milcore.viz.overlay import draw
 from milcore.viz.scale import scale_of
 
-_FRAMES = 8
+_FRAMES = 8  # two rows of the gallery
 
 
 def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags: list[int]) -> None:
@@ -53,7 +53,7 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
         return
 
     def frames(side: int) -> dict[Any, Any]:
-        how = scale, look.opacity, side, look.style
+        how = scale, look.opacity, side, look.style, look.masks
         return {value: draw(each, quantity, i, k, *how) for value, each in runs.items()}
 
     def figure() -> bytes:
@@ -65,7 +65,7 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
         about = [f"{run.data.name}: {ids[i]}", run.description]
         return sheet.sheet_png(panels, title, about, [(scale, look.style)])
 
-    legend(scale, look.style)
+    legend(scale, look.style, masks=look.masks)
     credit = pictures.credit(i) or ""
     cards = [
         Card([Panel(p, titles[v])], "In use" if v == now else "Click to use", notes[v], "", credit)
@@ -78,7 +78,7 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
 
 
 def _values(control: Control, now: Any) -> list[Any]:
-    """Spread over the slider, with the present value in place of the nearest."""
+    """Spread values over the slider, with the present value in place of the nearest."""
     every = control.choices
     places = np.unique(np.linspace(0, len(every) - 1, _FRAMES).round().astype(int))
     values = [every[place] for place in places]
@@ -87,7 +87,7 @@ def _values(control: Control, now: Any) -> list[Any]:
 
 
 def _runs(bench: Bench, control: Control, values: list[Any]) -> dict[Any, Run]:
-    """Those that are ready. The rest are trained one by one, and kept only once they are used."""
+    """Return the runs that are ready, and train the rest. Only a run that is adopted is stored."""
     settings, label = bench.settings, f"Training across {control.label}"
     fits = {value: settings.but(control, value).fit(bench.method) for value in values}
     ready = {value: shown.run for value, fit in fits.items() if (shown := bench.trained(fit))}

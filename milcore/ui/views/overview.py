@@ -1,4 +1,4 @@
-"""The Overview page: the held-out result, and a small version of each of the four pictures."""
+"""The Overview page: what the data is, the held-out result, the maps, and each method's figures."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,9 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
+from milcore.data.dataset import Dataset
+from milcore.data.wording import counted, listed
+from milcore.evaluation.inspection.browsing import by_peak, lit_counts
 from milcore.evaluation.inspection.claims import headline
 from milcore.evaluation.run import Run
 from milcore.models.milmpc.concepts import concept_sets
@@ -13,43 +16,72 @@ from milcore.models.registry import METHODS
 from milcore.ui.bags import Look, open_instance, show_bags
 from milcore.ui.bench import Bench
 from milcore.ui.charts import chart, pictures_first
-from milcore.ui.gallery import legend
+from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery, legend
 from milcore.ui.points import point_map
 from milcore.ui.tab import screen
 from milcore.ui.text import link, md
 from milcore.ui.views import layouts, reading
 from milcore.viz import concepts, metrics
+from milcore.viz.overlay import bare, outlined
 from milcore.viz.scale import scale_of
 
-_EXAMPLES, _HEIGHT = 6, 175
+_EXAMPLES = 6  # one row of the gallery
+_CANDIDATES = 60  # bags among which the examples are chosen, which limits the wait
+_HEIGHT = 190  # pixels, of the small figures
 
 
-def result(run: Run, brief: bool) -> None:
-    """If `brief`, nothing: the sentence on what moved has the score."""
-    with st.container():
-        if not ((claim := headline(run)).caution or brief):
-            st.markdown(md(claim))
+def introduction(bench: Bench, run: Run, brief: bool) -> None:
+    """Say what the data, its bags and its instances are, and unless `brief`, how good the run is."""
+    data, claim = run.data, headline(run)
+    with st.container(horizontal=True, gap="small"):
+        with st.container(gap="xxsmall", key="introduction"):
+            st.markdown(_about_bags(bench, data))
+            with st.container():  # keeps its place when it is empty
+                if not (claim.caution or brief):
+                    st.markdown(md(claim))
+        if data.pictures:
+            with st.container(width=220):
+                _bag_and_instances(run, _examples(run, run.learned, bench.focus(run))[0])
 
 
-def regions(bench: Bench, run: Run) -> None:
-    """The classes take turns. A slider changes the maps, and never which bags are shown."""
-    focus = bench.focus(run)
-    classes = range(run.truth.shape[1]) if focus is None else [focus]
-    for quantity in ("likeness", run.learned) if run.data.pictures else (run.learned,):
-        about, pool = run.quantity(quantity), run.bags_with(quantity)
-        if clearest := quantity == "likeness":
-            tables = zip(pool, run.values(quantity, pool), strict=True)
-            peaks = [table[:, run.truth[i]].max(initial=0) for i, table in tables]
-            pool = pool[np.argsort(np.negative(peaks), kind="stable")]
-        bags = (run.data.in_turns(pool, classes) or pool.tolist())[:_EXAMPLES]
-        which = f"{'the clearest ' * clearest}{reading.side(run, quantity)} bags"
-        there = link(f"{about.title} in {which} →", screen().to("regions", map=quantity))
+def _about_bags(bench: Bench, data: Dataset) -> str:
+    (bag, instance), names = data.nouns, md(listed(data.class_names, 6))
+    what = f"{counted(len(data), bag)}, labelled {names}."
+    if sample := bench.source.sample:
+        what = md(sample.description.partition(". ")[0].removesuffix(".") + ".")
+    size = f"{'about ' * bool(np.ptp(data.sizes))}{np.median(data.sizes):,.0f}"
+    parts = f"Each {bag} is a **bag** of {size} {instance}s, its **instances**."
+    if bag == "bag":
+        parts = f"Each **bag** is a set of {size} rows of numbers, its **instances**."
+    return (
+        f"{what} {parts} Only whole {bag}s have labels, so the model must work out which "
+        f"{instance}s matter. Some {bag}s are **held out** of training, to test it."
+    )
+
+
+def _bag_and_instances(run: Run, i: int) -> None:
+    pictures = run.data.pictures
+    assert pictures
+    whole, cut = (draw(pictures, i, PICTURE_SIDE) for draw in (bare, outlined))
+    panels = [Panel(whole, "One bag"), Panel(cut, f"Its {len(run.data.bags[i]):,} instances")]
+    gallery([Card(panels, "")], "a bag and its instances", "pair", clickable=False)
+
+
+def maps(bench: Bench, run: Run) -> None:
+    """Show what the method learned, and then its map of held-out bags. Both follow the sliders."""
+    focus, pictures = bench.focus(run), run.data.pictures
+    first_class = run.truth & (run.truth.cumsum(axis=1) == 1)
+    for quantity in dict.fromkeys([run.learned, "activation"]):
+        if quantity not in run.quantities:
+            continue
+        about, bags = run.quantity(quantity), _examples(run, quantity, focus)
+        there = link(f"{about.title} →", screen().to("regions", map=quantity))
         with st.container(gap="xxsmall"):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(f"**{about.question}** {there}", width="stretch")
-                if run.data.pictures:
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                words = _reading(run, quantity, focus)
+                st.markdown(f"**{about.question}** {md(words)} {there}", width="stretch")
+                if pictures:
                     legend(scale_of(run, quantity), "spotlight", "content", title=False)
-            first = run.truth & (run.truth.cumsum(axis=1) == 1)
             show_bags(
                 run,
                 quantity,
@@ -57,14 +89,48 @@ def regions(bench: Bench, run: Run) -> None:
                 focus,
                 quantity,
                 Look(original=False),
-                classes_of=first,
+                classes_of=first_class,
                 size="row",
                 follows=bench if quantity == run.learned else None,
             )
 
 
+def _examples(run: Run, quantity: str, k: int | None) -> list[int]:
+    """Choose clear examples by likeness, which no slider moves, so that the same bags stay on show.
+
+    For one class, half are bags that lack it, if those have this map too.
+    """
+    pool = np.array(run.data.mixed(run.bags_with(quantity))[:_CANDIDATES])
+    if run.data.pictures and "likeness" in run.quantities:
+        pool = by_peak(run, "likeness", pool, k)
+    if k is None:
+        return (run.data.in_turns(pool, range(run.truth.shape[1])) or pool.tolist())[:_EXAMPLES]
+    has = run.truth[pool, k]
+    lacking = pool[~has][::-1][: _EXAMPLES // 2 * (run.quantity(quantity).bags == "any")]
+    return [*pool[has][: _EXAMPLES - len(lacking)].tolist(), *lacking.tolist()] or pool[:1].tolist()
+
+
+def _reading(run: Run, quantity: str, k: int | None) -> str:
+    """Say how to read a row of examples. For activation, give the count over all held-out bags."""
+    bag = run.data.nouns.bag
+    if quantity != "activation" or not len(run.test):
+        name = "its class" if k is None else run.data.class_names[k]
+        side = reading.side(run, quantity)
+        return f"In a {side} {bag}, the brightest {run.noun}s count most for {name}."
+    hits, having, false_alarms, lacking = lit_counts(run, k)
+    if k is None:
+        return (
+            f"The right class is lit in {hits / (having or 1):.0%} of held-out {bag}s, and an absent "
+            f"one {false_alarms / (lacking or 1):.0%} of the time."
+        )
+    return (
+        f"Lit in {hits:,} of {having:,} held-out {bag}s labelled {run.data.class_names[k]}, and in "
+        f"{false_alarms:,} of {lacking:,} others."
+    )
+
+
 def figures(bench: Bench) -> None:
-    """M3I's metric and MILMPC's concepts, whichever method the sidebar names."""
+    """Show M3I's metric and MILMPC's concepts, whichever method the sidebar names."""
     pictures_first()
     metric, convergence, layout = (column.container(gap="xxsmall") for column in st.columns(3))
     with metric:
@@ -80,7 +146,10 @@ def figures(bench: Bench) -> None:
             if point is not None:
                 bag, instance = shown.ids[point].tolist()
                 open_instance(run, bag, instance, k)
-            st.caption(f"{md(shown.title.partition(',')[0])}. Diamonds are the first concept.")
+            st.caption(
+                f"{md(shown.title.partition(',')[0])}: similar {run.noun}s lie close together. "
+                "Diamonds are the first concept."
+            )
 
 
 def _figure(
@@ -97,29 +166,25 @@ def _metric(bench: Bench, run: Run) -> str:
         metrics.Metrics.of(run.model, run.data.feature_names, run.data.class_names),
         bench.focus(run) or 0,
     )
-    figure = metrics.heatmap(learned.change(k), learned.axes, "", 24)
-    figure.update_xaxes(visible=False, scaleanchor="y", constrain="domain", constraintoward="left")
-    _small(
-        figure.update_yaxes(visible=False).update_traces(texttemplate=None),
-        "overview-metric",
-        run,
-        f"M of {learned.classes[k]} minus the identity",
-    )
-    return f"M − identity for {md(learned.classes[k])}: red counts more, blue less."
+    figure, name = metrics.heatmap(learned.change(k), learned.axes, "", 24), learned.classes[k]
+    axis = {"title": "Features", "showticklabels": False}
+    figure.update_xaxes(**axis, scaleanchor="y", constrain="domain", constraintoward="left")
+    figure.update_yaxes(**axis).update_traces(texttemplate=None)
+    _small(figure, "overview-metric", run, f"What training changed in the metric of {name}")
+    return f"How M3I compares {run.noun}s for {md(name)}: red features count more, blue less."
 
 
 def _growth(bench: Bench, run: Run) -> str:
     k = _concept_class(bench, run)
     figure = concepts.growth(concept_sets(run)[k], run.model.nc, 1)
     _small(
-        figure.update_xaxes(title=None).update_yaxes(title=None),
+        figure.update_xaxes(title="Concepts").update_yaxes(title=f"{run.noun.capitalize()}s"),
         "overview-convergence",
         run,
         f"Size of the concept set of {run.data.class_names[k]}",
     )
-    return (
-        f"{run.noun.capitalize()}s selected for {md(run.data.class_names[k])}, concept by concept."
-    )
+    name = md(run.data.class_names[k])
+    return f"A concept is a group of {run.noun}s typical of {name}. Later ones add fewer."
 
 
 def _concept_class(bench: Bench, run: Run) -> int:

@@ -18,12 +18,12 @@ _WHOSE = {
 
 
 def side(run: Run, quantity: str) -> str:
-    """Which bags a map of this quantity is about."""
+    """Say which bags a map of this quantity is about."""
     return "training" if run.trained_on[run.bags_with(quantity)[0]] else "held-out"
 
 
-def explain_map(run: Run, quantity: str, k: int | None, style: Style) -> None:
-    """The sentences and the colour bar over a map. Rows of squares bring their own bar."""
+def explain_map(run: Run, quantity: str, k: int | None, style: Style, masks: bool) -> None:
+    """Show the sentences and the colour bar over a map. Rows of squares bring their own bar."""
     about = run.quantity(quantity)
     classes = range(len(run.data.class_names)) if k is None else [k]
     said = [map_claim(run, quantity, c) for c in classes]
@@ -31,26 +31,26 @@ def explain_map(run: Run, quantity: str, k: int | None, style: Style) -> None:
     claim = f" {md(said[0].text)}" if not doubts and len({c.text for c in said}) == 1 else ""
     st.markdown(
         f"**{about.question}** {md(about.reading.format(noun=run.noun))}{claim} These are "
-        f"{side(run, quantity)} bags. Click one to see why."
+        f"{side(run, quantity)} {run.data.nouns.bag}s, strongest first. Click one to see why."
     )
     if about.bags == "training" and getattr(run.model, "bounded_", False):
         st.caption(
             f"The data is large, so the fit took a few {run.noun}s from each bag. The rest have no "
-            f"{about.title.lower()}, which does not make them unimportant: evidence and likeness "
+            f"{about.title.lower()}, which does not make them unimportant: activation and evidence "
             "cover them all."
         )
     caution(doubts[:3])
     if run.data.pictures:
-        legend(scale_of(run, quantity), style)
+        legend(scale_of(run, quantity), style, masks=masks)
 
 
 def doubts(run: Run) -> list[str]:
-    """Whatever speaks against the run, in plain sentences with a next step."""
+    """List whatever speaks against the run, in plain sentences with a next step."""
     return [*(str(claim) for claim in claims(run) if claim.caution), *run.warnings]
 
 
 def class_caution(run: Run, k: int) -> None:
-    """If the model finds class k no better than chance. It holds its place when it is empty."""
+    """Warn if the model finds class k no better than chance. The place is kept either way."""
     with st.container():
         caution([claim for claim in [class_claim(run, k)] if claim.caution])
 
@@ -61,7 +61,7 @@ def caution(sentences: list[str] | list[Claim]) -> None:
 
 
 def about_data(source: Source) -> str:
-    """Markdown."""
+    """Describe a data set and its origin, in Markdown."""
     if sample := source.sample:
         return f"**{md(sample.title)}.** {md(sample.description)} {md(sample.credit)}"
     shared = source.kind == "own" and source.entry and source.entry.shared

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
+from milcore.evaluation.inspection.browsing import by_peak
 from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
-from milcore.export.sheet import gallery_png
+from milcore.export.sheet import MOST_PANELS, gallery_png
 from milcore.ui import choices
 from milcore.ui.bags import Look, choose_look, show_bags, show_instances
 from milcore.ui.bench import Bench
@@ -25,33 +26,37 @@ class View(NamedTuple):
 
 
 def controls(bench: Bench, run: Run, difference: Difference | None) -> View:
-    """Photographs open on likeness. No setting moves that, so a moved one shows the model's map."""
-    quantities, names = run.quantities.values(), run.data.class_names
+    """Show the page's choices. It opens on what the method learned, or after a mark on its map."""
+    names = run.data.class_names
+    first = dict.fromkeys([run.learned, "activation", "evidence", *run.quantities])
+    quantities = [run.quantities[name] for name in first if name in run.quantities]
     marked = difference and difference.before.data.marks != run.data.marks
-    moving = screen()["show"] == "strip" or (difference and not marked)
-    pretrained = run.data.recipe.get("features") == "dinov2"
     with st.container(horizontal=True, vertical_alignment="bottom", gap="small"):
         quantity = choices.one_of(
             "map",
             "Map",
             {each.name: each.title for each in quantities},
-            "likeness" if (pretrained or marked) and not moving else run.learned,
+            "activation" if marked and "activation" in run.quantities else run.learned,
             resets=["page"],
             help="  \n".join(f"**{each.title}**: {each.question}" for each in quantities),
         )
         classes, focus = _classes(run, quantity), bench.focus(run)
-        every = "Each bag's own" * (len(classes) > 1)
+        every = f"Each {run.data.nouns.bag}'s own" * (len(classes) > 1)
         k = choices.a_class(names, "class", "Class", classes, focus, every, resets=["page"])
-        views = {"bags": "Bags", "top": f"Top {run.noun}s", "strip": "Filmstrip"}
-        show = choices.one_of("show", "Show", views, resets=["page"])
-        look = choose_look() if run.data.pictures and show != "top" else Look()
+        views = {
+            "bags": f"{run.data.nouns.bag.capitalize()}s",
+            "top": f"Top {run.noun}s",
+            "strip": "Filmstrip",
+        }
+        show = choices.listed("show", "Show", views, resets=["page"], width=150)
+        look = choose_look(run.data) if run.data.pictures and show != "top" else Look()
     return View(quantity, k, show, look)
 
 
 def maps(run: Run, view: View) -> None:
     quantity, k, _, look = view
     with st.container(gap="xsmall"):
-        explain_map(run, quantity, k, look.style)
+        explain_map(run, quantity, k, look.style, look.masks)
     place = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = choices.one_page(bags(run, view), 12 if run.data.pictures else 24)
@@ -59,16 +64,17 @@ def maps(run: Run, view: View) -> None:
             (i, c) for i in shown for c in ([k] if k is not None else run.truth[i].nonzero()[0])
         ]
         if run.data.pictures and pairs:
-            offer_figure(lambda: gallery_png(run, quantity, pairs[:60], None, *look[:2]), run)
+            how = look.style, look.opacity, look.masks
+            offer_figure(lambda: gallery_png(run, quantity, pairs[:MOST_PANELS], None, *how), run)
     with place:
         show_bags(run, quantity, shown, k, "regions", look)
 
 
 def bags(run: Run, view: View) -> list[int]:
-    """For one class, its bags come first. Otherwise the classes take turns."""
+    """List the bags, strongest map first. Those of the class lead, or the classes take turns."""
+    pool = by_peak(run, view.quantity, run.bags_with(view.quantity), view.k)
     if view.k is None:
-        return run.in_turns(view.quantity, range(run.truth.shape[1]))
-    pool = run.bags_with(view.quantity)
+        return run.data.in_turns(pool, range(run.truth.shape[1]))
     has, others = run.truth[pool, view.k], run.quantity(view.quantity).bags == "any"
     return [*pool[has].tolist(), *(pool[~has].tolist() if others else [])]
 
@@ -77,7 +83,8 @@ def leaders(run: Run, view: View) -> None:
     classes = _classes(run, view.quantity) if view.k is None else [view.k]
     title = run.quantity(view.quantity).title
     st.markdown(
-        f"The leading {run.noun} of each {side(run, view.quantity)} bag, from the top down. "
+        f"The leading {run.noun} of each {side(run, view.quantity)} {run.data.nouns.bag}, "
+        "strongest first. "
         f"{'Click' if run.data.pictures else 'Tick'} one to see why."
     )
     for k in choices.one_page(classes, 4):
@@ -89,7 +96,7 @@ def leaders(run: Run, view: View) -> None:
 
 
 def _classes(run: Run, quantity: str) -> list[int]:
-    """Those for which the quantity exists. Of two classes, MILMPC has concepts for one."""
+    """List the classes that have the quantity. Of two, MILMPC has concepts for one."""
     every = np.arange(run.truth.shape[1])
     if run.quantity(quantity).bags == "training":
         known = np.isfinite(np.concatenate(run.values(quantity, run.train))).any(axis=0)

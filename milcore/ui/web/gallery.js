@@ -22,9 +22,13 @@ function panelOf(panel, description, onClick) {
   image.src = panel.src;
   image.alt = [description, panel.label].filter(Boolean).join(", ");
   frame.append(image);
+  if (panel.original) {
+    frame.onpointerenter = (event) => event.pointerType === "mouse" && (image.src = panel.original);
+    frame.onpointerleave = () => (image.src = panel.src);
+  }
   if (panel.label) {
     const label = element("span", "label", panel.label);
-    if (panel.colour) label.style.borderLeft = `5px solid ${panel.colour}`;
+    if (panel.colour) label.style.borderLeft = `4px solid ${panel.colour}`;
     frame.append(label);
   }
   if (onClick) frame.onclick = (event) => onClick(spot(event, image));

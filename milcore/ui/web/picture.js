@@ -2,6 +2,7 @@
 // so that a click is exact whatever a region's shape. Text is only ever set as text.
 const MOST_ZOOM = 12;
 const DRAG_PIXELS = 4;
+const CLOSE_UP = 0.4; // the share of the frame that a region fills in a close-up
 const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
 function add(parent, tag, className) {
@@ -33,6 +34,7 @@ function outline(map, width, inside) {
 
 class Viewer {
   constructor(parent) {
+    const bar = add(parent, "div", "bar");
     this.frame = add(parent, "div", "frame");
     this.frame.tabIndex = 0;
     this.frame.role = "application";
@@ -43,12 +45,15 @@ class Viewer {
       "beforeend",
       '<svg preserveAspectRatio="none"><path class="hovered"/><path class="under"/><path class="chosen"/></svg>',
     );
-    this.label = add(this.frame, "span", "label");
+    this.label = add(bar, "span", "label");
     this.tip = add(this.frame, "div", "tip");
-    const tools = add(this.frame, "div", "tools");
+    const tools = add(bar, "div", "tools");
     this.toggle = Object.assign(add(tools, "button", "toggle"), { textContent: "Original" });
     this.toggle.title = "Show the picture without the map";
     this.toggle.onclick = () => this.reveal(!this.revealed);
+    this.closer = Object.assign(add(tools, "button", "toggle"), { textContent: "Close up" });
+    this.closer.title = "Zoom in on the chosen region";
+    this.closer.onclick = () => (this.zoom > 1 ? this.place(1, 0, 0) : this.closeUp());
     for (const [text, title, factor] of [["+", "Zoom in", 1.6], ["−", "Zoom out", 1 / 1.6]]) {
       const button = Object.assign(add(tools, "button", ""), { textContent: text, title });
       button.ariaLabel = title;
@@ -70,7 +75,6 @@ class Viewer {
     this.frame.style.setProperty("--aspect", width / height);
     this.frame.ariaLabel = `${data.label}. Arrow keys choose a region; plus and minus zoom.`;
     this.reveal(Boolean(this.revealed));
-    this.label.textContent = data.label;
     this.label.style.borderLeftColor = data.colour;
     this.stage.querySelector("svg").setAttribute("viewBox", `0 0 ${width} ${height}`);
     this.draw(".under, .chosen", (this.chosen = data.chosen));
@@ -81,7 +85,8 @@ class Viewer {
     const { data } = this;
     const shown = original ? [data.original, "The original picture"] : [data.src, data.label];
     [this.image.src, this.image.alt] = shown;
-    this.revealed = this.label.hidden = this.toggle.ariaPressed = original;
+    this.label.textContent = this.image.alt;
+    this.revealed = this.toggle.ariaPressed = original;
   }
 
   draw(paths, region) {
@@ -151,6 +156,12 @@ class Viewer {
     this.zoomBy(Math.exp(-event.deltaY / 200), at);
   }
 
+  closeUp() {
+    const box = this.stage.querySelector(".chosen").getBBox();
+    const share = Math.max(box.width / this.data.map.width, box.height / this.data.map.height);
+    this.zoomBy(Math.max(1.6, CLOSE_UP / share));
+  }
+
   // Keeps the point `at` still. Without one, the chosen region comes to the middle.
   zoomBy(factor, at) {
     const zoom = Math.min(MOST_ZOOM, Math.max(1, this.zoom * factor));
@@ -168,6 +179,7 @@ class Viewer {
   place(zoom, left, top) {
     const held = (edge) => Math.min(0, Math.max(1 - zoom, edge));
     Object.assign(this, { zoom, left: held(left), top: held(top) });
+    this.closer.ariaPressed = zoom > 1;
     const percent = (share) => `${100 * share}%`;
     Object.assign(this.stage.style, {
       width: percent(zoom),

@@ -1,56 +1,30 @@
-// Any chart as a figure for a talk: a PNG of a slide's size, with its title, caption and credits.
-const [WIDTH, MARGIN, SCALE] = [1920, 60, 2];
-const SIZE = [(WIDTH - 2 * MARGIN) / SCALE, 425]; // the chart's, before it is scaled
+// Any chart as a figure for a talk. The browser draws the chart, and export/sheet.py lays it out.
+const SCALE = 2;
+const SIZE = [916, 425]; // in CSS pixels: at twice this size, a chart fills a sheet
 const LABEL = "Figure for a talk (PNG)";
 
 function save(href, download) {
   Object.assign(document.createElement("a"), { href, download }).click();
 }
 
-// Breaks at spaces, and within a word that is wider than a line.
-function wrapped(pen, text, font) {
-  pen.font = font;
-  const [lines, fits] = [[""], (line) => pen.measureText(line).width <= WIDTH - 2 * MARGIN];
-  for (const word of text.split(/(?<= )/)) {
-    for (const part of fits(word) ? [word] : [...word]) {
-      if (fits(lines.at(-1) + part)) lines[lines.length - 1] += part;
-      else lines.push(part);
-    }
-  }
-  return lines.filter(Boolean).map((line) => ({ line, font, height: 1.3 * parseInt(font.match(/\d+px/)) }));
-}
-
-// It has 1920 x 1080 pixels, and grows taller only if something would otherwise be cut.
-async function slide({ name, title, about, credits = [], look }, source) {
-  const canvas = document.createElement("canvas");
-  const pen = canvas.getContext("2d");
-  const caption = [...window.milcoreTalk.subject, about || window.milcoreTalk.settings].filter(Boolean).join(" · ");
-  const above = [...wrapped(pen, title, `600 46px ${look.font}`), ...wrapped(pen, caption, `26px ${look.font}`)];
-  const below = wrapped(pen, credits.length ? `Photographs: ${credits.join("; ")}` : "", `16px ${look.font}`);
-  const tall = (lines) => lines.reduce((sum, { height }) => sum + height, 0);
+// `source` gives the chart as an image's address. It goes to the server as a PNG on the theme's paper.
+async function slide({ name, title, about = "", credits = [], look }, source) {
   const chart = new Image();
   chart.src = await source();
   await chart.decode();
-  const height = ((WIDTH - 2 * MARGIN) * chart.height) / chart.width;
-  Object.assign(canvas, { width: WIDTH, height: Math.max(1080, Math.ceil(tall(above) + height + tall(below) + 100)) });
-  pen.fillStyle = look.paper;
-  pen.fillRect(0, 0, WIDTH, canvas.height);
-  pen.drawImage(chart, MARGIN, tall(above) + 60, WIDTH - 2 * MARGIN, height);
-  Object.assign(pen, { fillStyle: look.ink, textBaseline: "top" });
-  for (let [lines, y] of [[above, 40], [below, canvas.height - 30 - tall(below)]]) {
-    for (const { line, font, height } of lines) {
-      pen.font = font;
-      pen.fillText(line, MARGIN, y);
-      y += height;
-    }
-  }
-  save(canvas.toDataURL("image/png"), `${name}.png`);
+  const width = SCALE * SIZE[0];
+  const height = Math.round((width * chart.height) / chart.width);
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  const pen = Object.assign(canvas.getContext("2d"), { fillStyle: look.paper });
+  pen.fillRect(0, 0, width, height);
+  pen.drawImage(chart, 1, 1, width - 1, height - 1); // the first pixel gives the paper's colour
+  window.milcoreTalk.send("chart", { name, title, about, credits, png: canvas.toDataURL("image/png") });
 }
 
 function fromPlotly(plot) {
   const { name, title, about } = plot.layout.meta;
   const style = getComputedStyle(document.querySelector('[data-testid="stApp"]'));
-  const look = { ink: style.color, paper: style.backgroundColor, font: style.fontFamily };
+  const look = { paper: style.backgroundColor };
   // A picture has no web font, and labels must be measured in the font that they are drawn in.
   const layout = JSON.parse(JSON.stringify(plot.layout, (key, value) => (key === "family" ? "sans-serif" : value)));
   if (plot.querySelector(".gtitle")?.textContent) layout.margin.t = 14;
@@ -75,7 +49,8 @@ function addButton(event) {
   camera.after(button);
 }
 
-export default function ({ data }) {
+export default function ({ data, setTriggerValue }) {
   if (!window.milcoreTalk) for (const type of ["pointerover", "focusin"]) addEventListener(type, addButton, true);
-  window.milcoreTalk = { ...data, slide, save, SIZE };
+  if (data.sheet && data.sheet.id !== window.milcoreTalk?.saved) save(data.sheet.png, data.sheet.name);
+  window.milcoreTalk = { slide, save, SIZE, send: setTriggerValue, saved: data.sheet?.id };
 }

@@ -1,14 +1,14 @@
 """The bag itself: its picture under a map, or its rows. Either way, a click picks an instance."""
 
-from typing import Any
-
 import numpy as np
 import streamlit as st
 
+from milcore.data.images.masks import true_mask
 from milcore.data.pictures import Pictures
 from milcore.export.overlays import mask_png, overlay_png
 from milcore.export.sheet import bag_png
 from milcore.ui import choices
+from milcore.ui.bags import Look, choose_look
 from milcore.ui.downloads import offer
 from milcore.ui.gallery import legend
 from milcore.ui.slides.viewer import has_slide, slide_viewer
@@ -16,8 +16,8 @@ from milcore.ui.tables import with_features
 from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.web import component
-from milcore.viz.overlay import STYLES, bare, data_uri, map_of, overlay, without
-from milcore.viz.scale import Scale, scale_of
+from milcore.viz.overlay import bare, data_uri, map_of, overlay, with_mask, without
+from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import class_colour
 
 _SIDE, _MOST_FEATURES = 1024, 30
@@ -39,16 +39,14 @@ def show(case: Case) -> None:
             layer = choices.listed(
                 "map", "Map", {q.name: q.title for q in quantities}, "evidence", help=help
             )
-            on_slide = has_slide(pictures, case.bag)
-            style = "heat" if on_slide else choices.listed("style", "Style", {**STYLES}, width=125)
     if pictures is None:
         _rows(case)
     else:
-        _map(case, pictures, layer, style)
+        _map(case, pictures, layer)
 
 
 def columns_of(case: Case) -> dict[str, np.ndarray]:
-    """For the class, each quantity that this bag's instances have."""
+    """Return the (n_i,) values for the class of each quantity that this bag has."""
     columns = {"evidence": case.why.evidence[:, case.k]}
     for name in (name for name in case.shown.quantities if name not in columns):
         if np.isfinite(values := case.shown.values(name, [case.bag])[0][:, case.k]).any():
@@ -56,24 +54,21 @@ def columns_of(case: Case) -> dict[str, np.ndarray]:
     return columns
 
 
-def _map(case: Case, pictures: Pictures, layer: str, style: Any) -> None:
+def _map(case: Case, pictures: Pictures, layer: str) -> None:
     i, k, shown = case.bag, case.k, case.shown
     values, scale = columns_of(case)[layer], scale_of(case.run, layer)
 
     def drawn(side: int | None) -> np.ndarray:
-        """Evidence changes as instances are switched off."""
+        """Return the map. Evidence changes as instances are switched off."""
         return values if layer == "evidence" else map_of(shown, layer, i, k, side)
 
-    if has_slide(pictures, i):
-        _slide(case, pictures, values, scale)
-    else:
-        _photograph(case, pictures, drawn(_SIDE), scale, style)
-    legend(scale.showing(values), style)
+    place, on_slide = st.container(gap="xsmall"), has_slide(pictures, i)
     with st.container(horizontal=True, vertical_alignment="center"):
-        absent = layer == "likeness" and not (drawn(_SIDE) > 0).any()
-        words = [f"Nothing here looks like {case.class_name}." * absent, pictures.credit(i) or ""]
+        absent = layer in DENSE and not (values > 0).any()
+        words = [f"No {case.class_name} found." * absent, pictures.credit(i) or ""]
         st.caption(md(" ".join(words)), width="stretch")
-        name = f"{shown.data.bag_ids[i]} {case.class_name}"
+        look = Look("heat") if on_slide else choose_look(shown.data, beside=False)
+        name, style = f"{shown.data.bag_ids[i]} {case.class_name}", look.style
         with st.popover("Save", icon=":material/download:"):
             offer("Figure for a talk", lambda: bag_png(shown, i, k, style), f"{name} figure.png")
             offer(
@@ -81,21 +76,29 @@ def _map(case: Case, pictures: Pictures, layer: str, style: Any) -> None:
                 lambda: overlay_png(shown.data, i, drawn(None), scale, k, style),
                 f"{name} {layer}.png",
             )
-            if "likeness" in shown.quantities:
-                offer("Mask from likeness", lambda: mask_png(shown, i, k), f"{name} mask.png")
+            if "activation" in shown.quantities:
+                offer("Mask from activation", lambda: mask_png(shown, i, k), f"{name} mask.png")
+    with place:
+        if on_slide:
+            _slide(case, pictures, values, scale)
+        else:
+            _photograph(case, pictures, drawn(_SIDE), scale, look)
+        legend(scale.showing(values), style, title=False, masks=look.masks)
 
 
 def _photograph(
-    case: Case, pictures: Pictures, drawn: np.ndarray, scale: Scale, style: Any
+    case: Case, pictures: Pictures, drawn: np.ndarray, scale: Scale, look: Look
 ) -> None:
-    i, columns, count = case.bag, columns_of(case), len(case.why.evidence)
+    i, count = case.bag, len(case.why.evidence)
+    columns = {q: v for q, v in columns_of(case).items() if q in ("evidence", scale.quantity.name)}
     region_map = pictures.region_map(i, _SIDE)
-    picture = overlay(pictures, i, drawn, scale, max_side=_SIDE, style=style)
+    mask = true_mask(case.shown.data, i, case.k, _SIDE) if look.masks else None
+    picture = with_mask(overlay(pictures, i, drawn, scale, look.opacity, _SIDE, look.style), mask)
     starts = np.flatnonzero(np.diff(region_map.ravel(), prepend=-2))
     data = {
         "bag": case.identity,
         "src": data_uri(without(picture, region_map, {*case.why.off, *case.ignored})),
-        "original": data_uri(bare(pictures, i, _SIDE)),
+        "original": data_uri(with_mask(bare(pictures, i, _SIDE), mask)),
         "map": {  # run-length coded
             "width": region_map.shape[1],
             "height": region_map.shape[0],
@@ -135,12 +138,12 @@ def _slide(case: Case, pictures: Pictures, values: np.ndarray, scale: Scale) -> 
 
 def _hover(case: Case, j: int, columns: dict[str, np.ndarray]) -> str:
     parts = [
-        f"{case.shown.quantity(q).title.lower()} {v[j]:.4g}"
+        f"{case.shown.quantity(q).title.lower()} {number(v[j])}"
         for q, v in columns.items()
         if np.isfinite(v[j])
     ]
     off = ["switched off"] * (j in case.why.off) + ["ignored"] * (j in case.ignored)
-    return " · ".join([f"Region {case.instance_name(j)}", *off, *parts])
+    return " · ".join([f"{case.noun.capitalize()} {case.instance_name(j)}", *off, *parts])
 
 
 def _rows(case: Case) -> None:
@@ -148,7 +151,10 @@ def _rows(case: Case) -> None:
     about = {
         " ": np.where(order == case.instance, "▶", ""),
         "Instance": [case.instance_name(j) for j in order],
-    } | {case.shown.quantity(q).title: v[order] for q, v in columns_of(case).items()}
+    }
+    for name, values in columns_of(case).items():
+        if name != "likeness":  # its size means nothing without a colour bar
+            about[case.shown.quantity(name).title] = values[order]
     key = f"inspect rows {case.identity} {hash(order.tobytes())}"
 
     def picked() -> None:
@@ -165,7 +171,7 @@ def _rows(case: Case) -> None:
         placeholder="–",
         column_config={
             " ": st.column_config.TextColumn(width=28),
-            "Evidence": st.column_config.NumberColumn(format="%+.4f"),
+            "Evidence": st.column_config.NumberColumn(format="%+.3g"),
         },
     )
     cut = len(data.feature_names) > _MOST_FEATURES

@@ -18,7 +18,7 @@ _ORDERS: dict[Order, str] = {
 
 
 def controls(case: Case) -> None:
-    """The pool is always the one that holds the bag, and so is not in the address."""
+    """Offer the bags of the set that holds this one: held out, training, new or selected."""
     here, shown, pools = screen(), case.shown, _pools(case)
     ids, names = shown.data.bag_ids, shown.data.class_names
     pool = "selected" if "selected" in pools else standing(shown, case.bag)
@@ -39,23 +39,20 @@ def controls(case: Case) -> None:
     place = bags.index(case.bag)
     has = (shown.predicted if shown.data.y is None else shown.truth)[pools[pool]].any(axis=0)
     classes = {"": "Any"} | {names[k]: names[k] for k in np.flatnonzero(has).tolist()}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        titles = {name: name.capitalize() for name in pools}
-        mirror("Bags", titles, pool, lambda name: restart(name, only, order), width=115)
-        label = "Predicted as" if shown.data.y is None else "Labelled"
-        mirror(label, classes, only, lambda name: restart(pool, name, order), width=135)
-        mirror("Order", _ORDERS, order, lambda way: restart(pool, only, way), width=175)
-        wrong = ~shown.right & (shown.data.y is not None)
-        mirror(
-            "Bag",
-            {ids[i]: ids[i] + " ✗" * bool(wrong[i]) for i in bags},
-            ids[case.bag],
-            case.step_to,
-        )
+    wrong = ~shown.right & (shown.data.y is not None)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        listed = {ids[i]: ids[i] + " ✗" * bool(wrong[i]) for i in bags}
+        mirror("Bag", listed, ids[case.bag], case.step_to, label_visibility="collapsed")
         for title, step in (("Previous", -1), ("Next", 1)):
             there = ids[bags[(place + step) % len(bags)]]
             st.button(title, on_click=case.step_to, args=(there,), disabled=len(bags) < 2)
         st.caption(f"{place + 1:,} of {len(bags):,}", width="content")
+        with st.popover("Filter and sort"):
+            titles = {name: name.capitalize() for name in pools}
+            mirror("Bags", titles, pool, lambda name: restart(name, only, order))
+            label = "Predicted as" if shown.data.y is None else "Labelled"
+            mirror(label, classes, only, lambda name: restart(pool, name, order))
+            mirror("Order", _ORDERS, order, lambda way: restart(pool, only, way))
 
 
 def verdict(case: Case) -> None:

@@ -60,7 +60,7 @@ def _controls(case: Case) -> None:
 
 
 def _switched_off(case: Case) -> None:
-    """A like instance often takes over, and the score then barely moves until that is off too."""
+    """Name the instance that took over. The score often barely moves until that is off too."""
     why = case.why
     leader = int(why.ranked(case.k)[0])
     name = f"{case.noun} {md(case.instance_name(leader))}"
@@ -75,22 +75,24 @@ def _switched_off(case: Case) -> None:
 
 
 def _opening(case: Case) -> str:
-    """The instance's evidence, and under its own name what was learned about it."""
-    columns, name = columns_of(case), md(case.class_name)
-    evidence = columns.pop("evidence")[case.instance]
+    """Give the instance's evidence, and its rank in the bag by each quantity that has one."""
+    columns, name, j = columns_of(case), md(case.class_name), case.instance
+    evidence = columns["evidence"][j]
     side = ":red[**for**]" if evidence > 0 else ":blue[**against**]"
     sentence = f"It speaks {side} {name}, with evidence {_signed(evidence)}."
     if not evidence:
         sentence = f"It gives no evidence for or against {name}."
-    for quantity, values in columns.items():
-        if np.isfinite(own := values[case.instance]):
-            title = case.shown.quantity(quantity).title.lower()
-            sentence += f" Its {title} is {_signed(own).removeprefix('+')}."
-    return sentence
+    ranks = [
+        f"{1 + (values > values[j]).sum():,} by {about.title.lower()}"
+        for quantity, values in columns.items()
+        if (about := case.shown.quantity(quantity)).shape != "order" and np.isfinite(values[j])
+    ]
+    size = counted(len(case.why.on), case.noun)
+    return f"{sentence} Of {size} here, it is number {', '.join(ranks)}."
 
 
 def _plain(case: Case) -> None:
-    """For a method without a panel of its own."""
+    """Explain an instance for a method that has no panel of its own."""
     st.markdown(_opening(case))
 
 
@@ -145,7 +147,7 @@ def _concepts(case: Case) -> None:
 def _training_instances(
     case: Case, spots: Sequence[Spot], k: int, notes: list[str], facts: dict[str, np.ndarray]
 ) -> None:
-    """Thumbnails with `notes`, or rows with `facts`. The one picked opens here."""
+    """Show thumbnails with `notes`, or rows with `facts`, and open the one that is picked."""
     data = case.run.data
     names = [
         "this bag" if case.shown is case.run and i == case.bag else data.bag_ids[i]

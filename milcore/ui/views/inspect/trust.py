@@ -42,11 +42,10 @@ def show(bench: Bench, shown: Shown) -> None:
 
 def _figure(figure: Figure) -> None:
     st.metric(
-        figure.name,
+        f"{figure.name} :gray[({figure.basis})]",
         figure.value,
         figure.verdict,
         _COLOURS[figure.verdict],
         delta_arrow="off",
         delta_description=f"chance is {figure.chance}",
-        help=f"The mean over {figure.basis}.",
     )
