@@ -29,7 +29,7 @@ def point_map(
     pictured: bool = True,
     bare: bool = False,
 ) -> Picked:
-    """If `pictured`, some points are drawn as thumbnails. A `bare` map has no words on it."""
+    """If `pictured`, some points are drawn as thumbnails. A `bare` map has only its legend."""
     places = shown.places - shown.places.min(axis=0)
     places = np.rint(_GRID * places / np.where(places.any(axis=0), places.max(axis=0), 1))
     data, pictures, instances = run.data, run.data.pictures, shown.ids.shape[1] == 2

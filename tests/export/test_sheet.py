@@ -8,7 +8,7 @@ from milcore import M3I, DataError, load_sample
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
 from milcore.export import lettering
-from milcore.export.sheet import SLIDE, Panel, bag_png, before_after_png, gallery_png, sheet_png
+from milcore.export.sheet import SLIDE, Panel, bag_png, before_after_png, chart_png, gallery_png, sheet_png
 from tests.runs import run_of
 
 RED = Image.new("RGB", (300, 200), "red")
@@ -34,7 +34,7 @@ def test_a_gallery_names_its_data_class_settings_and_photographers(runs):
     roses = [(i, 2) for i in np.flatnonzero(run.truth[:, 2])[:3]]
     sheet, _ = opened(gallery_png(run, "likeness", roses))
     assert sheet.size == SLIDE
-    assert sheet.text["Title"] == "Where is it? Likeness for rose"
+    assert sheet.text["Title"] == f"{run.quantity('likeness').question} Likeness for rose"
     assert all(part in sheet.text["Description"] for part in ("flowers", "DINOv2", "C=30"))
     assert all(run.data.pictures.credit(i) in sheet.text["Copyright"] for i, _ in roses)
 
@@ -64,6 +64,12 @@ def test_every_picture_is_shown_whole_and_undistorted(count):
     boxes = find_objects(label((pixels == [255, 0, 0]).all(axis=2))[0])
     shapes = [(x.stop - x.start) / (y.stop - y.start) for y, x in boxes]
     assert shapes == pytest.approx([1.5] * count, abs=0.02)
+
+
+def test_a_dark_chart_gets_a_dark_sheet_with_light_text():
+    sheet = Image.open(io.BytesIO(chart_png(Image.new("RGB", (1832, 850), "#12151C"), "Title", [])))
+    assert sheet.size == SLIDE and sheet.getpixel((0, 0)) == (0x12, 0x15, 0x1C)
+    assert np.array(sheet)[:120].max() > 220
 
 
 def test_long_and_odd_text_makes_the_sheet_taller_and_is_never_cut():

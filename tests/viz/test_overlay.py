@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
 from milcore.data.images.decoding import encode
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.models.m3i.method import SIGNIFICANCE
 from milcore.models.milmpc.method import CONCEPT
 from milcore.models.quantities import EVIDENCE
-from milcore.viz.overlay import bare, overlay, thumbnail
+from milcore.ui.bags import instance_at
+from milcore.viz.overlay import MASK_COLOUR, RING, bare, legend, overlay, thumbnail, with_mask
 from milcore.viz.scale import Scale
 
 
@@ -45,29 +46,56 @@ def is_grey(pixels):
     return np.ptp(np.asarray(pixels, dtype=int), axis=-1) <= 1
 
 
-@pytest.mark.parametrize("values", [[-1, 1], [[-1, 1]]], ids=["regions", "pixel map"])
-def test_a_spotlight_keeps_the_colours_of_what_is_high_and_outlines_it(pictures, values):
-    painted = np.array(overlay(pictures, 0, np.array(values), Scale(EVIDENCE, -1, 1)))
-    np.testing.assert_array_equal(painted[20:, 45:], pictures.image(0)[20:, 45:])
-    assert is_grey(painted[:, :36]).all() and painted[:, :36].max() < 80
-    assert painted[30, 38:42].min(axis=1).max() > 200
+def grey_pictures(*sides):
+    """Mid-grey pictures of 320 pixels, each with a square of one of `sides` as its instance 1."""
+    picture = encode(Image.new("RGB", (320, 320), (142, 142, 142)), "PNG")
+    maps = [np.pad(np.ones((side, side), int), (160 - side // 2,)) for side in sides]
+    return RegionPictures([picture] * len(sides), maps)
 
 
-@pytest.mark.parametrize(
-    ("values", "lit"),
-    [
-        ([0.001, 0.02], [False, False]),
-        ([0.7, 0.9], [True, True]),
-        ([0.15, 0.5], [False, True]),
-        ([-0.9, -0.1], [False, False]),
-        ([0.5, 0.5], [True, True]),
-        ([np.nan, 0.5], [False, True]),
-        ([np.nan, np.nan], [False, False]),
-    ],
-)
-def test_a_spotlight_answers_to_the_shared_scale(pictures, values, lit):
+def lit(picture):
+    return ~is_grey(picture)
+
+
+@pytest.mark.parametrize("values", [[-1, 1], [[-1] * 40 + [1] * 40]], ids=["regions", "pixel map"])
+def test_a_spotlight_colours_what_is_high_and_dims_the_rest(pictures, values):
     painted = np.array(overlay(pictures, 0, np.array(values), Scale(EVIDENCE, -1, 1)))
-    assert (~is_grey(painted[40, [10, 70]])).tolist() == lit
+    assert lit(painted)[20:, 40:].all()
+    assert not lit(painted)[:, :36].any() and painted[:, :36].max() < 80
+
+
+def test_on_a_grey_picture_each_size_of_weight_has_the_colour_that_the_legend_gives_it():
+    pictures, scale = grey_pictures(100), Scale(SIGNIFICANCE, 0, 4)
+    colours, low, high = legend(scale)
+    assert (low, high) == ("dark up to 1", "4  counts more")
+    drawn = [overlay(pictures, 0, np.array([0, w]), scale) for w in (0.9, 1.4, 2.1, 2.9, 3.6)]
+    bar = [ImageColor.getrgb(colour) for colour in dict.fromkeys(colours)]
+    np.testing.assert_allclose([each.getpixel((160, 160)) for each in drawn], bar, atol=6)
+
+
+def test_a_colour_depends_on_the_value_and_on_nothing_else_in_the_bag():
+    pictures, scale = grey_pictures(100), Scale(SIGNIFICANCE, 0, 4)
+    for own, *others in np.random.default_rng(0).uniform(0, 5, (20, 4)):
+        drawn = [overlay(pictures, 0, np.array([other, own]), scale) for other in others]
+        (colour,) = {each.getpixel((160, 160)) for each in drawn}
+        assert lit(colour) == (own > 1)
+
+
+def test_a_target_of_a_few_pixels_is_ringed_and_a_large_one_is_not():
+    pictures, scale = grey_pictures(4, 100), Scale(SIGNIFICANCE, 0, 4)
+    small, large = (np.array(overlay(pictures, i, np.array([0, 4]), scale)) for i in (0, 1))
+    ring = np.argwhere((small == 255).all(axis=2))
+    assert np.linalg.norm(ring - 160, axis=1) == pytest.approx(RING * 320, abs=3)
+    assert len(ring) > 300 and not (large == 255).all(axis=2).any()
+    assert instance_at(pictures, 0, (0.55, 0.45), np.array([0, 4])) == 1
+    assert instance_at(pictures, 0, (0.55, 0.45)) == instance_at(pictures, 0, (0.9, 0.9), [0, 4]) == 0
+
+
+def test_a_mask_is_outlined_and_what_it_covers_stays_visible():
+    pictures = grey_pictures(20)
+    mask = pictures.region_map(0) == 1
+    drawn = np.array(with_mask(bare(pictures, 0), mask))
+    assert (drawn[mask] == 142).all() and tuple(drawn[160, 149]) == ImageColor.getrgb(MASK_COLOUR)
 
 
 def test_a_spotlight_falls_on_every_member_of_a_concept(pictures):

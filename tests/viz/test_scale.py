@@ -57,12 +57,28 @@ def test_a_locked_scale_covers_both_runs_and_their_difference_has_its_own():
     assert locked == scale_of(before, "significance", after)
     assert (locked.low, locked.high) == (min(first.low, second.low), max(first.high, second.high))
     i = before.train[0]
-    old, new = (run.values("significance", [i])[0] for run in (before, after))
-    np.testing.assert_array_equal(difference(before, after, "significance", [i])[0], new - old)
+    k = before.truth[i].argmax()
+    old, new = (
+        run.model.significance_[0][:, k] / np.nanmean(np.vstack(run.model.significance_)[:, k])
+        for run in (before, after)
+    )
+    np.testing.assert_allclose(difference(before, after, "significance", [i])[0][:, k], new - old)
     change = difference_scale(before, after, "significance")
     assert change.low == -change.high and not change.flat
-    assert change.title == "Change in significance"
+    assert change.title.startswith("Change in share of significance")
     assert difference_scale(before, before, "significance").flat
+
+
+def test_weights_that_all_tripled_stay_lit_and_keep_their_shares():
+    before = run_of("table")
+    old = before.values("significance", before.train)
+    tripled = {("significance", i): 3 * w for i, w in zip(before.train.tolist(), old, strict=True)}
+    after = replace(before, known=tripled)
+    locked, weights = scale_of(after, "significance", before), np.concatenate(old)
+    assert (locked.steps(3 * weights) >= locked.steps(weights)).all()
+    assert (locked.steps(3 * weights) > locked.steps(weights)).any()
+    change = np.concatenate(difference(before, after, "significance", before.train))
+    assert np.nanmax(np.abs(change)) < 1e-5
 
 
 def test_the_difference_of_concepts_is_who_joined_and_who_left():

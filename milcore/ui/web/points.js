@@ -135,7 +135,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   let shown, lasso, tip;
 
   function render() {
-    shown = draw(data, root.clientWidth, data.height, look(), root.zoom, { title: !data.bare, legend: !data.bare });
+    shown = draw(data, root.clientWidth, data.height, look(), root.zoom, { title: !data.bare, legend: true });
     shown.svg.setAttribute("role", "img");
     shown.svg.setAttribute("aria-label", data.title);
     root.replaceChildren(shown.svg);
