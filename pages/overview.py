@@ -13,10 +13,13 @@ with st.container(gap="xsmall"):
     shown = require_run(bench)
     run, difference = shown.run, before.difference_of(bench, shown)
     before.what_moved(difference)
+    shortcuts = st.container(gap="xsmall")
     overview.introduction(bench, run, brief=bool(difference))
     cautions = st.container()
     overview.maps(bench, run)
-    with cautions:  # after the pictures, since it fits baselines
+    with shortcuts:  # these two come after the pictures, since they fit other models
+        reading.show_shortcuts(bench, run)
+    with cautions:
         reading.caution(reading.doubts(run))
     methods = st.container(gap="xsmall")
     next_steps.show()

@@ -7,7 +7,8 @@ from milcore.ui.views import before, changed_maps, filmstrip, regions
 
 bench = enter_with_data()
 with st.container(gap="xsmall"):
-    st.header("Regions" if bench.data.pictures else "Instances, bag by bag", anchor=False)
+    bag, instance = bench.data.nouns
+    st.header(f"{instance.capitalize()}s, {bag} by {bag}", anchor=False)
     shown = require_run(bench)
     run, difference = shown.run, before.difference_of(bench, shown)
     view = regions.controls(bench, run, difference)
@@ -18,6 +19,6 @@ if view.show == "top":
 elif view.show == "strip":
     filmstrip.show(bench, run, view.quantity, view.k, view.look, regions.bags(run, view))
 elif difference and view.quantity in difference.quantities:
-    changed_maps.show(difference, view.quantity, view.k, view.look, bench)
+    changed_maps.show(difference, view.quantity, view.k, view.look, bench, view.show == "chart")
 else:
     regions.maps(run, view)

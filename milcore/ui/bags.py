@@ -1,4 +1,4 @@
-"""Bags and instances as things to click: pictures where the data has them, else rows."""
+"""Bags and instances as things to click. `viz.faces` draws them, whatever the data."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
@@ -11,22 +11,22 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from milcore.data.dataset import Dataset
+from milcore.data.images.masks import true_mask
 from milcore.data.pictures import Pictures
 from milcore.evaluation.run import Run
 from milcore.models.quantities import Spot
 from milcore.ui import choices
 from milcore.ui.bench import Bench
 from milcore.ui.charts import selectable_chart
-from milcore.ui.gallery import PICTURE_SIDE, Card, Encoded, Panel, Size, gallery
+from milcore.ui.gallery import PICTURE_SIDE, Card, Click, Panel, Size, gallery, legend
 from milcore.ui.sliding import Sliding
 from milcore.ui.tab import inspecting, leave
-from milcore.ui.tables import with_features
+from milcore.viz.faces import View, draw_map, face_of
 from milcore.viz.instances import bag_rows
-from milcore.viz.overlay import OPACITY, RING, STYLES, bare, draw, map_of, thumbnail
-from milcore.viz.scale import DENSE, Scale, scale_of
+from milcore.viz.overlay import OPACITY, RING, STYLES
+from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import NEUTRAL, class_colour
 
-_FEATURES_SHOWN = 12  # columns of a table of instances: about what fits the page
 _KEPT_MAPS = 1000  # about 40 MB
 
 
@@ -43,9 +43,16 @@ class Look(NamedTuple):
     original: bool = True
     masks: bool = False
 
+    def view(self, data: Dataset, i: int, k: int) -> View:
+        """Return how a face is to draw class k in bag i for a gallery."""
+        mask = true_mask(data, i, k, PICTURE_SIDE) if self.masks else None
+        return View(overlay={"style": self.style, "opacity": self.opacity, "mask": mask})
+
 
 def choose_look(data: Dataset, beside: bool = True) -> Look:
     """Offer the ways to draw. `beside` offers the original picture beside each map."""
+    if not face_of(data).covers:
+        return Look()
     with st.popover("Drawing"):
         style = choices.one_of("style", "Style", {**STYLES})
         shares = {f"{step / 20:g}": f"{step / 20:.0%}" for step in range(21)}
@@ -53,6 +60,11 @@ def choose_look(data: Dataset, beside: bool = True) -> Look:
         original = beside and choices.switch("original", "Original", True)
         masks = data.instance_truth is not None and choices.switch("masks", "Outline true masks")
     return Look(style, float(opacity), original, masks)
+
+
+def map_legend(run: Run, scale: Scale, look: Look = Look(), **layout: Any) -> None:  # noqa: B008
+    """Show the colour bar of maps that are drawn with this look."""
+    legend(scale, look.style, masks=look.masks, face=face_of(run), **layout)
 
 
 def open_instance(
@@ -95,35 +107,36 @@ def show_bags(
     """
     own = run.truth if classes_of is None else classes_of
     classes = {i: [k] if k is not None else np.flatnonzero(own[i]).tolist() for i in bags}
-    pictures, more = run.data.pictures, {"map": quantity, **(link or {})}
-    if pictures is None:
-        rows = [(i, c) for i in bags for c in classes[i]]
-        figure, spots = bag_rows(run, quantity, rows, scale=scale)
-        for _, point in selectable_chart(figure, key, about=run.description):
-            open_instance(run, *spots[point][:2], rows[figure.data[0].y[point]][1], **more)
-        return
     cards_of = partial(_cards, quantity, classes, look, scale)
     cards, sliding = cards_of(run), Sliding(follows, cards_of) if follows else None
-    if click := gallery(cards, key, size, clickable=link is not None, sliding=sliding):
+    if click := gallery(cards, key, size, link is not None, sliding=sliding, face=face_of(run)):
         i = bags[click.card]
-        shown = [k, *classes[i]][-len(cards[click.card].panels) :]  # the original has no class
-        c = shown[click.panel]
+        c = [k, *classes[i]][-len(cards[click.card].panels) :][click.panel]  # the original is k's
         values = None if c is None else run.values(quantity, [i])[0][:, c]
-        open_instance(run, i, instance_at(pictures, i, click.at, values), c, **more)
+        instance = clicked_instance(run.data, i, click, values)
+        open_instance(run, i, instance, c, **{"map": quantity, **(link or {})})
+
+
+def show_rows(
+    run: Run, quantity: str, rows: list[tuple[int, int]], key: str, about: str = "", **drawn: Any
+) -> None:
+    """Chart each (bag, class) as a row of squares. `drawn` are the options of `bag_rows`."""
+    figure, spots = bag_rows(run, quantity, rows, **drawn)
+    for _, point in selectable_chart(figure, key, about=about or run.description):
+        open_instance(run, *spots[point][:2], rows[figure.data[0].y[point]][1], map=quantity)
 
 
 def _cards(
     quantity: str, classes: Mapping[int, list[int]], look: Look, scale: Scale | None, run: Run
 ) -> Sequence[Card]:
     """Draw, for each bag of `classes`, a map of each class that is listed for it."""
-    pictures, scale, cards = run.data.pictures, scale or scale_of(run, quantity), []
-    assert pictures
+    face, scale, cards = face_of(run), scale or scale_of(run, quantity), []
     run.values(quantity, list(classes))  # all at once is quicker than bag by bag
     for i, its_classes in classes.items():
         panels = [map_panel(run, quantity, i, c, scale, look) for c in its_classes]
-        if look.original or not panels:
-            panels.insert(0, Panel(bare(pictures, i, PICTURE_SIDE)))
-        cards.append(Card(panels, run.data.bag_ids[i], *outcome(run, i), pictures.credit(i) or ""))
+        if (look.original and face.covers) or not panels:
+            panels.insert(0, Panel(face.bag(i)))
+        cards.append(Card(panels, run.data.bag_ids[i], *outcome(run, i), face.credit(i)))
     return cards
 
 
@@ -134,13 +147,21 @@ def _map_key(run: Run, quantity: str, *rest: Hashable) -> Hashable:
 
 @cached(LRUCache(_KEPT_MAPS), _map_key, Lock())
 def map_panel(run: Run, quantity: str, i: int, k: int, scale: Scale, look: Look, /) -> Panel:
-    name, pictures = run.data.class_names[k], run.data.pictures
-    assert pictures
-    picture = draw(run, quantity, i, k, scale, look.opacity, PICTURE_SIDE, look.style, look.masks)
-    absent = quantity in DENSE and not (map_of(run, quantity, i, k, PICTURE_SIDE) > 0).any()
-    label = f"no {name} found" if absent else name
-    original = None if look.original else Encoded.of(bare(pictures, i, PICTURE_SIDE // 2))
-    return Panel(Encoded.of(picture), label, NEUTRAL if absent else class_colour(k), original)
+    face, name = face_of(run), run.data.class_names[k]
+    drawn = draw_map(run, quantity, i, k, scale, look.view(run.data, i, k))
+    original = face.bag(i) if face.covers and not look.original else None
+    if quantity in DENSE and not (face.values(run, quantity, i, k) > 0).any():
+        return Panel(drawn, f"{name}: none found", NEUTRAL, original)
+    return Panel(drawn, name, class_colour(k), original)
+
+
+def clicked_instance(
+    data: Dataset, i: int, click: Click, values: np.ndarray | None = None
+) -> int | None:
+    """Find the instance of bag i that a click in a gallery meant, if any."""
+    if data.pictures is not None:
+        return instance_at(data.pictures, i, click.at, values)
+    return click.instance if click.instance in range(len(data.bags[i])) else None
 
 
 def instance_at(
@@ -164,41 +185,27 @@ def instance_at(
 
 
 def pick_instance(
-    data: Dataset, spots: Sequence[Spot], key: str, value_name: str = "", height: int = 250
+    data: Dataset, spots: Sequence[Spot], key: str, notes: Sequence[str] | None = None
 ) -> Spot | None:
-    """Show instances as thumbnails or as table rows, and return the one just picked."""
-    if data.pictures is not None:
-        cards = [
-            Card(
-                [Panel(thumbnail(data.pictures, i, j))],
-                data.bag_ids[i].rpartition("/")[2],
-                f"{value:.3g}" if value_name else "",
-                credit=data.pictures.credit(i) or "",
-            )
-            for i, j, value in spots
-        ]
-        click = gallery(cards, key, "thumbnails")
-        return spots[click.card] if click else None
-    named = {
-        "Bag": [data.bag_ids[spot.bag] for spot in spots],
-        "Instance": [data.instance_name(i, j) for i, j, _ in spots],
-    } | ({value_name: [spot.value for spot in spots]} if value_name else {})
-    table = with_features(named, data, [spot[:2] for spot in spots], _FEATURES_SHOWN)
-    event = st.dataframe(
-        table,
-        key=key,
-        hide_index=True,
-        height=min(height, 38 + 35 * len(spots)),
-        on_select="rerun",
-        selection_mode="single-row",
-    )
-    rows = event["selection"]["rows"]
-    return spots[rows[0]] if rows and rows[0] < len(spots) else None
+    """Show instances, each over its bag's name and a note, and return the one just clicked."""
+    face = face_of(data)
+    cards = [
+        Card(
+            [Panel(face.instance(i, j))],
+            data.bag_ids[i].rpartition("/")[2],
+            note,
+            credit=face.credit(i),
+        )
+        for (i, j, _), note in zip(spots, notes or [""] * len(spots), strict=True)
+    ]
+    click = gallery(cards, key, "thumbnails", face=face)
+    return spots[click.card] if click else None
 
 
 def show_instances(
     run: Run, spots: Sequence[Spot], k: int | None, key: str, value_name: str = "", **more: object
 ) -> None:
     """Show instances as `pick_instance` does, and open the one picked in Inspect."""
-    if picked := pick_instance(run.data, spots, key, value_name):
+    notes = [number(spot.value) for spot in spots] if value_name else None
+    if picked := pick_instance(run.data, spots, key, notes):
         open_instance(run, picked.bag, picked.instance, k, **more)

@@ -57,6 +57,7 @@ def overlay(
     opacity: float = OPACITY,
     max_side: int | None = None,
     style: Style = "spotlight",
+    mask: np.ndarray | None = None,
 ) -> Image.Image:
     """Draw values on bag i's picture, at full size unless `max_side` is given.
 
@@ -67,17 +68,16 @@ def overlay(
         opacity: From 0, the bare picture, to 1.
         style: A "spotlight" tints and outlines values above `scale.cutoff` in four steps of colour,
             and dims the rest. A "heat" map colours every value, on a picture that fades to grey.
+        mask: Booleans of the drawn size, such as the true mask, to outline.
     """
     if style not in STYLES:
         raise DataError(f"style is {style!r}. Choose {' or '.join(STYLES)}.")
     picture, values = bare(pictures, i, max_side), np.asarray(values, dtype=float)
-    if not opacity:
-        return picture
-    field = resized(values, picture.size) if values.ndim == 2 else None
-    field = pictures.paint(i, values, max_side) if field is None else field
-    if style == "heat":
-        return _heat(picture, field, scale, opacity)
-    return _spotlight(picture, scale.steps(field), opacity)
+    if opacity:
+        dense = values.ndim == 2
+        field = resized(values, picture.size) if dense else pictures.paint(i, values, max_side)
+        picture = (_heat if style == "heat" else _spotlight)(picture, field, scale, opacity)
+    return with_mask(picture, mask)
 
 
 def draw(
@@ -95,8 +95,8 @@ def draw(
     if run.data.pictures is None:
         raise DataError(f"{run.data.name} has no pictures, so it has no overlays.")
     values, scale = map_of(run, quantity, i, k, max_side), scale or scale_of(run, quantity)
-    picture = overlay(run.data.pictures, i, values, scale, opacity, max_side, style)
-    return with_mask(picture, true_mask(run.data, i, k, max_side)) if masks else picture
+    mask = true_mask(run.data, i, k, max_side) if masks else None
+    return overlay(run.data.pictures, i, values, scale, opacity, max_side, style, mask)
 
 
 def map_of(run: Run, quantity: str, i: int, k: int, max_side: int | None = None) -> np.ndarray:
@@ -116,12 +116,14 @@ def legend(scale: Scale, style: Style = "spotlight") -> tuple[list[str], str, st
     return stepped, f"dark up to {number(scale.cutoff)}", scale.ends[1]
 
 
-def _spotlight(picture: Image.Image, steps: np.ndarray, opacity: float) -> Image.Image:
-    """Dim the picture where the (H, W) `steps` are 0, and tint and outline it elsewhere."""
+def _spotlight(
+    picture: Image.Image, field: np.ndarray, scale: Scale, opacity: float
+) -> Image.Image:
+    """Dim the picture where the (H, W) values are not lit, and tint and outline it elsewhere."""
     from scipy.ndimage import maximum_filter
 
     strength, width = min(1.0, opacity / OPACITY), _line_width(picture)
-    grey = picture.convert("L")
+    steps, grey = scale.steps(field), picture.convert("L")
     dimmed = grey.point(lambda level: (level + 30) * (1.05 - opacity)).convert("RGB")
     dimmed = Image.blend(picture, dimmed, strength)
     if not steps.any():

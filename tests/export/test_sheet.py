@@ -8,7 +8,15 @@ from milcore import M3I, DataError, load_sample
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
 from milcore.export import lettering
-from milcore.export.sheet import SLIDE, Panel, bag_png, before_after_png, chart_png, gallery_png, sheet_png
+from milcore.export.sheet import (
+    SLIDE,
+    Panel,
+    bag_png,
+    before_after_png,
+    chart_png,
+    gallery_png,
+    sheet_png,
+)
 from tests.runs import run_of
 
 RED = Image.new("RGB", (300, 200), "red")

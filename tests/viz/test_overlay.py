@@ -88,7 +88,9 @@ def test_a_target_of_a_few_pixels_is_ringed_and_a_large_one_is_not():
     assert np.linalg.norm(ring - 160, axis=1) == pytest.approx(RING * 320, abs=3)
     assert len(ring) > 300 and not (large == 255).all(axis=2).any()
     assert instance_at(pictures, 0, (0.55, 0.45), np.array([0, 4])) == 1
-    assert instance_at(pictures, 0, (0.55, 0.45)) == instance_at(pictures, 0, (0.9, 0.9), [0, 4]) == 0
+    assert (
+        instance_at(pictures, 0, (0.55, 0.45)) == instance_at(pictures, 0, (0.9, 0.9), [0, 4]) == 0
+    )
 
 
 def test_a_mask_is_outlined_and_what_it_covers_stays_visible():

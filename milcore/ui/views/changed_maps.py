@@ -10,26 +10,40 @@ from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
 from milcore.export.sheet import before_after_png
 from milcore.ui import choices
-from milcore.ui.bags import Look, instance_at, map_panel, open_instance, outcome, show_bags
+from milcore.ui.bags import (
+    Look,
+    clicked_instance,
+    map_legend,
+    map_panel,
+    open_instance,
+    outcome,
+    show_rows,
+)
 from milcore.ui.bench import Bench
-from milcore.ui.charts import chart
 from milcore.ui.downloads import offer_figure
-from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery, legend
+from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.sliding import Sliding
 from milcore.ui.tab import screen
 from milcore.ui.views.reading import caution
 from milcore.viz import scale as scales
-from milcore.viz.instances import bag_rows
-from milcore.viz.overlay import overlay
+from milcore.viz.faces import face_of
 from milcore.viz.style import class_colour
 
 _PER_PAGE = 8
 
 
 def show(
-    difference: Difference, quantity: str, k: int | None, look: Look, follows: Bench | None = None
+    difference: Difference,
+    quantity: str,
+    k: int | None,
+    look: Look,
+    follows: Bench | None = None,
+    charted: bool = False,
 ) -> None:
-    """Show the bags whose maps changed most first. `follows` is as for `show_bags`."""
+    """Show the bags whose maps changed most first, in a gallery or if `charted` as rows of squares.
+
+    `follows` is as for `show_bags`.
+    """
     before, after = difference.before, difference.after
     classes = range(after.truth.shape[1]) if k is None else [k]
     if not (pairs := difference.changed_most(quantity, k)):
@@ -44,33 +58,39 @@ def show(
     place = st.container(gap="xsmall")
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = choices.one_page(pairs, _PER_PAGE)
-        if after.data.pictures:
+        if after.data.pictures and not charted:
             style = look.style, look.opacity
             offer_figure(
                 lambda: before_after_png(before, after, quantity, shown[:6], *style), after
             )
     with place:
-        if after.data.pictures:
-            with st.container(horizontal=True, gap="small"):
-                legend(locked, look.style, "content", masks=look.masks)
-                legend(change, "heat", "content")
-            start = pairs.index(shown[0])
-            sliding = _sliding(follows, quantity, k, look, start) if follows else None
-            cards = _cards(difference, quantity, shown, look)
-            if click := gallery(cards, "changed maps", "triples", sliding=sliding):
-                i, c = shown[click.card]
-                at = instance_at(after.data.pictures, i, click.at)
-                open_instance(after, i, at, c, map=quantity)
+        if charted:
+            for word, run in (("Before", before), ("After", after)):
+                st.markdown(f"**{word}**, for the bags that changed most")
+                show_rows(run, quantity, list(shown), word, scale=locked)
+            st.markdown("**Change**, from the largest gain down")
+            values = _changes(difference, quantity, shown)
+            both = f"{before.description} → {after.description}"
+            show_rows(after, quantity, list(shown), "Change", both, scale=change, values=values)
             return
-        bags = list(dict.fromkeys(i for i, _ in shown))
-        for word, run in (("Before", before), ("After", after)):
-            st.markdown(f"**{word}**, for the bags that changed most")
-            show_bags(run, quantity, bags, k, word, scale=locked)
-        st.markdown("**Change**, from the largest gain down")
-        tables = scales.difference(before, after, quantity, [i for i, _ in shown])
-        values = [table[:, c] for table, (_, c) in zip(tables, shown, strict=True)]
-        figure, _ = bag_rows(after, quantity, list(shown), scale=change, values=values)
-        chart(figure, "Change", change.title, f"{before.description} → {after.description}")
+        with st.container(horizontal=True, gap="xsmall"):
+            map_legend(after, locked, look, width="content")
+            map_legend(after, change, Look("heat"), width="content")
+        sliding = _sliding(follows, quantity, k, look, pairs.index(shown[0])) if follows else None
+        cards = _cards(difference, quantity, shown, look)
+        if click := gallery(cards, "changed maps", "triples", sliding=sliding, face=face_of(after)):
+            i, c = shown[click.card]
+            leading = after.values(quantity, [i])[0][:, c]
+            open_instance(
+                after, i, clicked_instance(after.data, i, click, leading), c, map=quantity
+            )
+
+
+def _changes(
+    difference: Difference, quantity: str, shown: Sequence[tuple[int, int]]
+) -> list[np.ndarray]:
+    tables = scales.difference(difference.before, difference.after, quantity, [i for i, _ in shown])
+    return [table[:, k] for table, (_, k) in zip(tables, shown, strict=True)]
 
 
 def _sliding(
@@ -97,16 +117,16 @@ def _cards(
     before, after = difference.before, difference.after
     locked = scales.scale_of(after, quantity, before)
     change = scales.difference_scale(before, after, quantity)
-    pictures, cards = after.data.pictures, []
-    assert pictures
-    tables = scales.difference(before, after, quantity, [i for i, _ in shown])
-    for (i, k), table in zip(shown, tables, strict=True):
+    face, cards = face_of(after), []
+    for (i, k), values in zip(shown, _changes(difference, quantity, shown), strict=True):
         drawn = [map_panel(run, quantity, i, k, locked, look).picture for run in (before, after)]
-        drawn.append(overlay(pictures, i, table[:, k], change, look.opacity, PICTURE_SIDE, "heat"))
+        drawn.append(
+            face.bag(i, values, change, look._replace(style="heat").view(after.data, i, k))
+        )
         words = ("Before", "After", f"Change for {after.data.class_names[k]}")
         panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]
         note, tone = outcome(after, i)
         if not (after.trained_on[i] or np.array_equal(before.predicted[i], after.predicted[i])):
             note += f"; was {before.names(before.predicted[i])}"
-        cards.append(Card(panels, after.data.bag_ids[i], note, tone, pictures.credit(i) or ""))
+        cards.append(Card(panels, after.data.bag_ids[i], note, tone, face.credit(i)))
     return cards

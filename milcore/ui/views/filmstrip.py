@@ -11,12 +11,13 @@ from milcore.library.jobs.queue import QUEUE
 from milcore.library.specs.fit import Fit
 from milcore.models.method import Control
 from milcore.ui import choices, work
-from milcore.ui.bags import Look, show_bags
+from milcore.ui.bags import Look, map_legend, map_panel
 from milcore.ui.bench import Bench
 from milcore.ui.downloads import offer_figure
-from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery, legend
+from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.settings import spelled
 from milcore.ui.text import duration, md
+from milcore.viz.faces import face_of
 from milcore.viz.overlay import draw
 from milcore.viz.scale import scale_of
 
@@ -41,40 +42,38 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
         return
     scale = scale_of(run, quantity, *runs.values())
     titles = {value: f"{control.label} = {control.word(value)}" for value in runs}
-    notes = {v: f"held out {r.accuracy()[0]:.0%}" if len(r.test) else "" for v, r in runs.items()}
+    notes = {v: f"accuracy {r.accuracy()[0]:.0%}" if len(r.test) else "" for v, r in runs.items()}
     name = run.data.class_names[k]
     st.markdown(f"{scale.title} for **{md(name)}** in {md(ids[i])}, all on one scale.")
-    if (pictures := run.data.pictures) is None:
-        for value, each in runs.items():
-            adopt = ({control.url: spelled(value)},)
-            words = f"{titles[value]} · {notes[value]}"
-            st.button(words, on_click=bench.adjust, args=adopt, disabled=value == now)
-            show_bags(each, quantity, [i], k, f"strip {value}", scale=scale)
-        return
-
-    def frames(side: int) -> dict[Any, Any]:
-        how = scale, look.opacity, side, look.style, look.masks
-        return {value: draw(each, quantity, i, k, *how) for value, each in runs.items()}
+    face = face_of(run)
 
     def figure() -> bytes:
-        credit = pictures.credit(i)
+        how = scale, look.opacity, 480, look.style, look.masks
         panels = [
-            sheet.Panel(p, f"{titles[v]}\n{notes[v]}", credit) for v, p in frames(480).items()
+            sheet.Panel(
+                draw(each, quantity, i, k, *how), f"{titles[v]}\n{notes[v]}", face.credit(i)
+            )
+            for v, each in runs.items()
         ]
         title = f"{scale.title} for {name}, across {control.label}"
         about = [f"{run.data.name}: {ids[i]}", run.description]
         return sheet.sheet_png(panels, title, about, [(scale, look.style)])
 
-    legend(scale, look.style, masks=look.masks)
-    credit = pictures.credit(i) or ""
+    map_legend(run, scale, look)
     cards = [
-        Card([Panel(p, titles[v])], "In use" if v == now else "Click to use", notes[v], "", credit)
-        for v, p in frames(PICTURE_SIDE).items()
+        Card(
+            [Panel(map_panel(each, quantity, i, k, scale, look).picture, titles[value])],
+            "In use" if value == now else "Click to use",
+            notes[value],
+            credit=face.credit(i),
+        )
+        for value, each in runs.items()
     ]
-    if click := gallery(cards, f"filmstrip {control.url} {list(runs)}"):
+    if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", face=face):
         bench.adjust({control.url: spelled(list(runs)[click.card])})
         st.rerun()
-    offer_figure(figure, run)
+    if run.data.pictures:
+        offer_figure(figure, run)
 
 
 def _values(control: Control, now: Any) -> list[Any]:

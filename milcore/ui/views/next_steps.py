@@ -6,7 +6,7 @@ import streamlit as st
 from PIL import Image
 
 from milcore.data.samples import SAMPLES
-from milcore.ui.gallery import Card, Encoded, Panel, gallery
+from milcore.ui.gallery import Card, Panel, as_drawing, gallery
 from milcore.ui.screen import Screen
 from milcore.ui.tab import go, leave, screen
 from milcore.ui.text import link
@@ -39,6 +39,6 @@ def _cards() -> dict[str, Card]:
         if (path := FOLDER / "samples" / f"{name}.jpg").exists():
             with Image.open(path) as picture:
                 credit = picture.info.get("comment", b"").decode()
-                panel = Panel(Encoded.of(picture), sample.title)
+                panel = Panel(as_drawing(picture), sample.title)
             cards[name] = Card([panel], sample.title, credit=credit)
     return cards

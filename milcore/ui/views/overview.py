@@ -13,19 +13,20 @@ from milcore.evaluation.inspection.claims import headline
 from milcore.evaluation.run import Run
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.models.registry import METHODS
-from milcore.ui.bags import Look, open_instance, show_bags
+from milcore.ui.bags import Look, map_legend, open_instance, show_bags
 from milcore.ui.bench import Bench
 from milcore.ui.charts import chart, pictures_first
-from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery, legend
+from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
 from milcore.ui.points import point_map
 from milcore.ui.tab import screen
 from milcore.ui.text import link, md
 from milcore.ui.views import layouts, reading
 from milcore.viz import concepts, metrics
+from milcore.viz.faces import face_of
 from milcore.viz.overlay import bare, outlined
 from milcore.viz.scale import scale_of
 
-_EXAMPLES = 6  # one row of the gallery
+_EXAMPLES = 6  # one row of pictures. Other drawings are twice as wide.
 _CANDIDATES = 60  # bags among which the examples are chosen, which limits the wait
 _HEIGHT = 190  # pixels, of the small figures
 
@@ -38,7 +39,7 @@ def introduction(bench: Bench, run: Run, brief: bool) -> None:
             st.markdown(_about_bags(bench, data))
             with st.container():  # keeps its place when it is empty
                 if not (claim.caution or brief):
-                    st.markdown(md(claim))
+                    st.markdown(md(f"{claim} {reading.threshold_note(run)}"))
         if data.pictures:
             with st.container(width=220):
                 _bag_and_instances(run, _examples(run, run.learned, bench.focus(run))[0])
@@ -69,7 +70,7 @@ def _bag_and_instances(run: Run, i: int) -> None:
 
 def maps(bench: Bench, run: Run) -> None:
     """Show what the method learned, and then its map of held-out bags. Both follow the sliders."""
-    focus, pictures = bench.focus(run), run.data.pictures
+    focus = bench.focus(run)
     first_class = run.truth & (run.truth.cumsum(axis=1) == 1)
     for quantity in dict.fromkeys([run.learned, "activation"]):
         if quantity not in run.quantities:
@@ -80,8 +81,7 @@ def maps(bench: Bench, run: Run) -> None:
             with st.container(horizontal=True, vertical_alignment="bottom"):
                 words = _reading(run, quantity, focus)
                 st.markdown(f"**{about.question}** {md(words)} {there}", width="stretch")
-                if pictures:
-                    legend(scale_of(run, quantity), "spotlight", "content", title=False)
+                map_legend(run, scale_of(run, quantity), width="content", title=False)
             show_bags(
                 run,
                 quantity,
@@ -101,13 +101,14 @@ def _examples(run: Run, quantity: str, k: int | None) -> list[int]:
     For one class, half are bags that lack it, if those have this map too.
     """
     pool = np.array(run.data.mixed(run.bags_with(quantity))[:_CANDIDATES])
-    if run.data.pictures and "likeness" in run.quantities:
+    count = _EXAMPLES if face_of(run).covers else _EXAMPLES // 2
+    if "likeness" in run.quantities:
         pool = by_peak(run, "likeness", pool, k)
     if k is None:
-        return (run.data.in_turns(pool, range(run.truth.shape[1])) or pool.tolist())[:_EXAMPLES]
+        return (run.data.in_turns(pool, range(run.truth.shape[1])) or pool.tolist())[:count]
     has = run.truth[pool, k]
-    lacking = pool[~has][::-1][: _EXAMPLES // 2 * (run.quantity(quantity).bags == "any")]
-    return [*pool[has][: _EXAMPLES - len(lacking)].tolist(), *lacking.tolist()] or pool[:1].tolist()
+    lacking = pool[~has][::-1][: count // 2 * (run.quantity(quantity).bags == "any")]
+    return [*pool[has][: count - len(lacking)].tolist(), *lacking.tolist()] or pool[:1].tolist()
 
 
 def _reading(run: Run, quantity: str, k: int | None) -> str:
@@ -116,7 +117,7 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     if quantity != "activation" or not len(run.test):
         name = "its class" if k is None else run.data.class_names[k]
         side = reading.side(run, quantity)
-        return f"In a {side} {bag}, the brightest {run.noun}s count most for {name}."
+        return f"In a {side} {bag}, the {run.noun}s in the strongest colour count most for {name}."
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
         return (

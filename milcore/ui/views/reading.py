@@ -1,15 +1,24 @@
 """Sentences that say what a map shows, what may be claimed of it, and where the data is from."""
 
+from dataclasses import replace
+
+import numpy as np
 import streamlit as st
 
+from milcore.data.dataset import Dataset
+from milcore.data.wording import listed
 from milcore.evaluation.inspection.claims import Claim, claims, class_claim, map_claim
+from milcore.evaluation.inspection.shortcuts import shortcuts
 from milcore.evaluation.run import Run
 from milcore.library.source import Source
-from milcore.ui.gallery import legend
+from milcore.ui.bags import Look, map_legend
+from milcore.ui.bench import Bench
+from milcore.ui.screen import Screen
+from milcore.ui.tab import leave
 from milcore.ui.text import md
-from milcore.viz.overlay import Style
 from milcore.viz.scale import scale_of
 
+_MAKES_A_COPY = "Makes a second data set, and trains on that."
 _WHOSE = {
     "own": "Your own data. Nobody else can see it.",
     "shared": "Shared by the owner of this server.",
@@ -22,8 +31,8 @@ def side(run: Run, quantity: str) -> str:
     return "training" if run.trained_on[run.bags_with(quantity)[0]] else "held-out"
 
 
-def explain_map(run: Run, quantity: str, k: int | None, style: Style, masks: bool) -> None:
-    """Show the sentences and the colour bar over a map. Rows of squares bring their own bar."""
+def explain_map(run: Run, quantity: str, k: int | None, look: Look | None) -> None:
+    """Show the sentences over a map and, given a `look`, its colour bar."""
     about = run.quantity(quantity)
     classes = range(len(run.data.class_names)) if k is None else [k]
     said = [map_claim(run, quantity, c) for c in classes]
@@ -40,13 +49,42 @@ def explain_map(run: Run, quantity: str, k: int | None, style: Style, masks: boo
             "cover them all."
         )
     caution(doubts[:3])
-    if run.data.pictures:
-        legend(scale_of(run, quantity), style, masks=masks)
+    if look:
+        map_legend(run, scale_of(run, quantity), look)
 
 
 def doubts(run: Run) -> list[str]:
     """List whatever speaks against the run, in plain sentences with a next step."""
     return [*(str(claim) for claim in claims(run) if claim.caution), *run.warnings]
+
+
+def threshold_note(run: Run) -> str:
+    """Say from which probability a class is predicted, unless the likeliest always is."""
+    thresholds, names = run.model.probability_thresholds_, run.data.class_names
+    even = 0.5 if run.model.multilabel_ else 1 / len(names)
+    if not run.model.calibrated or np.abs(thresholds - even).max() < 0.005:  # in whole percent
+        return ""
+    low = [f"{names[k]} from {thresholds[k]:.0%}" for k in np.flatnonzero(thresholds < even)]
+    return f"So that a rarer class is found, it predicts {listed(low, 3)} probability." * bool(low)
+
+
+def show_shortcuts(bench: Bench, run: Run) -> None:
+    """Warn of each column that predicts the label by itself, and offer the remedies."""
+    for found in shortcuts(run):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(md(f"{found.text} {found.next_step}"))
+            if (column := found.column) is None:
+                continue
+            data = replace(bench.source, marks=()).data
+            if found.used and st.button("Leave it out", f"without {column}", _MAKES_A_COPY):
+                _open_copy(bench, data.without_features([column], "a shortcut"), "without", column)
+            if found.groupable and st.button("Group by it", f"by {column}", _MAKES_A_COPY):
+                _open_copy(bench, data.with_groups(column), "grouped by", column)
+
+
+def _open_copy(bench: Bench, data: Dataset, how: str, column: str) -> None:
+    entry = bench.visitor.library.add(data, f"{bench.source.title[:40]} {how} {column[:20]}")
+    leave(Screen("overview", {"data": entry.name}))
 
 
 def class_caution(run: Run, k: int) -> None:

@@ -10,10 +10,9 @@ from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
 from milcore.export.sheet import MOST_PANELS, gallery_png
 from milcore.ui import choices
-from milcore.ui.bags import Look, choose_look, show_bags, show_instances
+from milcore.ui.bags import Look, choose_look, show_bags, show_instances, show_rows
 from milcore.ui.bench import Bench
 from milcore.ui.downloads import offer_figure
-from milcore.ui.tab import screen
 from milcore.ui.text import md
 from milcore.ui.views.reading import explain_map, side
 
@@ -47,27 +46,32 @@ def controls(bench: Bench, run: Run, difference: Difference | None) -> View:
             "bags": f"{run.data.nouns.bag.capitalize()}s",
             "top": f"Top {run.noun}s",
             "strip": "Filmstrip",
+            "chart": "One chart",
         }
         show = choices.listed("show", "Show", views, resets=["page"], width=150)
-        look = choose_look(run.data) if run.data.pictures and show != "top" else Look()
+        look = choose_look(run.data) if show in ("bags", "strip") else Look()
     return View(quantity, k, show, look)
 
 
 def maps(run: Run, view: View) -> None:
-    quantity, k, _, look = view
+    quantity, k, show, look = view
+    charted = show == "chart"
     with st.container(gap="xsmall"):
-        explain_map(run, quantity, k, look.style, look.masks)
+        explain_map(run, quantity, k, None if charted else look)
     place = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = choices.one_page(bags(run, view), 12 if run.data.pictures else 24)
+        shown = choices.one_page(bags(run, view), 24 if charted else 12)
         pairs = [
             (i, c) for i in shown for c in ([k] if k is not None else run.truth[i].nonzero()[0])
         ]
-        if run.data.pictures and pairs:
+        if run.data.pictures and pairs and not charted:
             how = look.style, look.opacity, look.masks
             offer_figure(lambda: gallery_png(run, quantity, pairs[:MOST_PANELS], None, *how), run)
     with place:
-        show_bags(run, quantity, shown, k, "regions", look)
+        if charted:
+            show_rows(run, quantity, pairs, "regions")
+        else:
+            show_bags(run, quantity, shown, k, "regions", look)
 
 
 def bags(run: Run, view: View) -> list[int]:
@@ -84,8 +88,7 @@ def leaders(run: Run, view: View) -> None:
     title = run.quantity(view.quantity).title
     st.markdown(
         f"The leading {run.noun} of each {side(run, view.quantity)} {run.data.nouns.bag}, "
-        "strongest first. "
-        f"{'Click' if run.data.pictures else 'Tick'} one to see why."
+        "strongest first. Click one to see why."
     )
     for k in choices.one_page(classes, 4):
         st.markdown(f"**{md(run.data.class_names[k])}**, by {title.lower()}")

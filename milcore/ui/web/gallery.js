@@ -1,4 +1,5 @@
-// A grid of cards, each with one or more pictures that are buttons. Text is only ever set as text.
+// A grid of cards, each with one or more drawings that are buttons. A drawing is HTML from
+// viz/faces, which escapes users' text. All other text is only ever set as text.
 function element(tag, className, text) {
   const node = document.createElement(tag);
   node.className = className;
@@ -8,7 +9,7 @@ function element(tag, className, text) {
 
 // Where on the picture a click fell, from 0 to 1; null for the keyboard and for the margins.
 function spot(event, image) {
-  if (!event.detail) return null;
+  if (!event.detail || !image) return null;
   const box = image.getBoundingClientRect();
   const zoom = Math.min(box.width / image.naturalWidth, box.height / image.naturalHeight);
   const x = 0.5 + (event.clientX - box.left - box.width / 2) / (zoom * image.naturalWidth);
@@ -18,31 +19,36 @@ function spot(event, image) {
 
 function panelOf(panel, description, onClick) {
   const frame = element(onClick ? "button" : "div", "panel");
-  const image = element("img", "");
-  image.src = panel.src;
-  image.alt = [description, panel.label].filter(Boolean).join(", ");
-  frame.append(image);
-  if (panel.original) {
-    frame.onpointerenter = (event) => event.pointerType === "mouse" && (image.src = panel.original);
-    frame.onpointerleave = () => (image.src = panel.src);
+  const drawing = frame.appendChild(element("div", "drawing"));
+  drawing.innerHTML = panel.html;
+  const image = drawing.querySelector("img");
+  if (image) image.alt = [description, panel.label].filter(Boolean).join(", ");
+  if (image && panel.original) {
+    const bare = Object.assign(document.createElement("template"), { innerHTML: panel.original });
+    const [mapped, original] = [image.src, bare.content.querySelector("img").src];
+    frame.onpointerenter = (event) => event.pointerType === "mouse" && (image.src = original);
+    frame.onpointerleave = () => (image.src = mapped);
   }
   if (panel.label) {
     const label = element("span", "label", panel.label);
     if (panel.colour) label.style.borderLeft = `4px solid ${panel.colour}`;
     frame.append(label);
   }
-  if (onClick) frame.onclick = (event) => onClick(spot(event, image));
+  const instance = (event) => event.target.closest("[data-instance]")?.dataset.instance ?? null;
+  if (onClick) frame.onclick = (event) => onClick(spot(event, image), JSON.parse(instance(event)));
   return frame;
 }
 
 function draw(data, parentElement, onClick) {
   const grid = element("div", `grid ${data.size}`);
   grid.style.setProperty("--aspect", data.aspect);
+  grid.classList.toggle("wide", Boolean(data.least));
+  grid.style.setProperty("--least", `${data.least}px`);
   data.cards.forEach((card, index) => {
     const figure = element("figure", "card");
-    figure.style.gridColumn = `span ${Math.min(card.panels.length, 4)}`;
+    figure.style.setProperty("--panels", Math.min(card.panels.length, data.least ? 3 : 4));
     card.panels.forEach((panel, place) => {
-      const click = (at) => onClick({ card: index, panel: place, at });
+      const click = (at, instance) => onClick({ card: index, panel: place, at, instance });
       figure.append(panelOf(panel, card.title, onClick && click));
     });
     if (card.credit) figure.title = card.credit;

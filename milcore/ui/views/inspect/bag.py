@@ -1,4 +1,4 @@
-"""The bag itself: its picture under a map, or its rows. Either way, a click picks an instance."""
+"""The bag itself: drawn under a map, in which a click picks an instance."""
 
 import numpy as np
 import streamlit as st
@@ -8,14 +8,15 @@ from milcore.data.pictures import Pictures
 from milcore.export.overlays import mask_png, overlay_png
 from milcore.export.sheet import bag_png
 from milcore.ui import choices
-from milcore.ui.bags import Look, choose_look
+from milcore.ui.bags import Look, choose_look, clicked_instance, map_legend
 from milcore.ui.downloads import offer
-from milcore.ui.gallery import legend
+from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.slides.viewer import has_slide, slide_viewer
 from milcore.ui.tables import with_features
 from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.web import component
+from milcore.viz.faces import View, face_of
 from milcore.viz.overlay import bare, data_uri, map_of, overlay, with_mask, without
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import class_colour
@@ -33,16 +34,30 @@ def show(case: Case) -> None:
             case.class_name,
             lambda n: case.change(**{"class": n}, instance=None),
         )
-        if pictures:
-            quantities = [case.shown.quantity(name) for name in columns_of(case)]
-            help = "  \n".join(f"**{each.title}**: {each.question}" for each in quantities)
-            layer = choices.listed(
-                "map", "Map", {q.name: q.title for q in quantities}, "evidence", help=help
-            )
+        quantities = [case.shown.quantity(name) for name in columns_of(case)]
+        help = "  \n".join(f"**{each.title}**: {each.question}" for each in quantities)
+        titles = {each.name: each.title for each in quantities}
+        layer = choices.listed("map", "Map", titles, "evidence", help=help)
     if pictures is None:
-        _rows(case)
+        _drawing(case, layer)
     else:
         _map(case, pictures, layer)
+
+
+def _drawing(case: Case, layer: str) -> None:
+    """Show a bag that needs no zooming viewer, and on request its numbers."""
+    face, values = face_of(case.shown), columns_of(case)[layer]
+    scale = scale_of(case.run, layer).showing(values)
+    view = View("large", case.instance, case.why.off | set(case.ignored))
+    card = Card([Panel(face.bag(case.bag, values, scale, view))], "")
+    click = gallery([card], f"bag {case.identity}", "single", face=face)
+    if click and (picked := clicked_instance(case.shown.data, case.bag, click)) is not None:
+        case.change(instance=picked)
+        st.rerun()
+    map_legend(case.shown, scale)
+    with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
+        if numbers.open:
+            _rows(case)
 
 
 def columns_of(case: Case) -> dict[str, np.ndarray]:
@@ -83,7 +98,7 @@ def _map(case: Case, pictures: Pictures, layer: str) -> None:
             _slide(case, pictures, values, scale)
         else:
             _photograph(case, pictures, drawn(_SIDE), scale, look)
-        legend(scale.showing(values), style, title=False, masks=look.masks)
+        map_legend(shown, scale.showing(values), look, title=False)
 
 
 def _photograph(
@@ -93,7 +108,7 @@ def _photograph(
     columns = {q: v for q, v in columns_of(case).items() if q in ("evidence", scale.quantity.name)}
     region_map = pictures.region_map(i, _SIDE)
     mask = true_mask(case.shown.data, i, case.k, _SIDE) if look.masks else None
-    picture = with_mask(overlay(pictures, i, drawn, scale, look.opacity, _SIDE, look.style), mask)
+    picture = overlay(pictures, i, drawn, scale, look.opacity, _SIDE, look.style, mask)
     starts = np.flatnonzero(np.diff(region_map.ravel(), prepend=-2))
     data = {
         "bag": case.identity,
@@ -161,6 +176,9 @@ def _rows(case: Case) -> None:
         for clicked, _ in st.session_state[key]["selection"]["cells"]:
             case.change(instance=int(order[clicked]))
 
+    face = face_of(case.shown)
+    close_up = Card([Panel(face.instance(case.bag, case.instance, "large"))], "")
+    gallery([close_up], "the instance", "single", clickable=False, face=face)
     st.dataframe(
         with_features(about, data, [(case.bag, j) for j in order], _MOST_FEATURES),
         key=key,

@@ -9,6 +9,7 @@ from milcore.evaluation.inspection.disagreement import disagreement
 from milcore.ui.tab import screen
 from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, mirror
+from milcore.ui.views.reading import threshold_note
 
 _ORDERS: dict[Order, str] = {
     "file": "As loaded",
@@ -63,6 +64,8 @@ def verdict(case: Case) -> None:
         sentence = f"Labelled **{md(shown.names(shown.truth[i]))}** · {sentence} {mark}"
     seen = {"training": "trained on; its own instances are left out", "new": "a new bag"}
     sentence += f" · :gray[{seen.get(standing(shown, i), 'held out of training')}]"
+    if note := threshold_note(shown):
+        sentence += f" :gray[· {md(note)}]"
     if why.off:
         before, after = (
             f"{s[case.k]:+.3g}".replace("-", "−") for s in (shown.scores[i], why.scores)

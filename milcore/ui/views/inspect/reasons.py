@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from milcore.data.wording import counted
 from milcore.models.quantities import Spot
+from milcore.ui.bags import pick_instance
 from milcore.ui.charts import chart
 from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.text import md
@@ -15,9 +15,9 @@ from milcore.ui.views.inspect.bag import columns_of
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.views.marks import instance as marking
 from milcore.viz import explanation as figures
-from milcore.viz.overlay import thumbnail
+from milcore.viz.faces import face_of
 
-_THUMBNAILS, _ROWS, _CONCEPTS = 5, 50, 4
+_MATCHES, _CONCEPTS = 5, 4  # the most that are shown: one row of thumbnails, and of bars
 _OFFERED = 200  # instances in the list; a click on the bag reaches the rest
 
 
@@ -33,7 +33,7 @@ def show(case: Case) -> None:
     elif not case.run.truth[case.run.train, case.k].any():
         st.info(f"No training bag has {md(case.class_name)}, so nothing was learned about it.")
     else:
-        _PANELS.get(case.run.method.name, _plain)(case)
+        _PANELS.get(case.run.method.name, _introduce)(case)
 
 
 def _controls(case: Case) -> None:
@@ -86,32 +86,35 @@ def _opening(case: Case) -> str:
         f"{1 + (values > values[j]).sum():,} by {about.title.lower()}"
         for quantity, values in columns.items()
         if (about := case.shown.quantity(quantity)).shape != "order" and np.isfinite(values[j])
+        if quantity != "likeness"
     ]
+    if np.isfinite(concept := columns.get("concept", np.full(j + 1, np.nan))[j]):
+        sentence += f" It belongs to concept {concept:.0f}."
     size = counted(len(case.why.on), case.noun)
     return f"{sentence} Of {size} here, it is number {', '.join(ranks)}."
 
 
-def _plain(case: Case) -> None:
-    """Explain an instance for a method that has no panel of its own."""
-    st.markdown(_opening(case))
+def _introduce(case: Case, more: str = "") -> None:
+    """Show the instance close up, beside what it counts for."""
+    face = face_of(case.shown)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(width=face.instance_width + 20):
+            card = Card([Panel(face.instance(case.bag, case.instance))], "")
+            gallery([card], "close-up", "single", clickable=False, face=face)
+        st.markdown(f"{_opening(case)} {more}", width="stretch")
 
 
 def _matches(case: Case) -> None:
     found, run = case.why.matched(case.instance, case.k), case.run
     if not len(found.bag):
-        st.markdown(f"{_opening(case)} No training {case.noun} of that class is nearest to it.")
+        _introduce(case, f"No training {case.noun} of that class is nearest to it.")
         return
     count = counted(len(found.bag), f"training {case.noun}")
-    st.markdown(f"{_opening(case)} It is the best match in this bag for {count}:")
-    spots = [
-        Spot(int(i), int(j), 0) for i, j in zip(found.bag[:_ROWS], found.instance, strict=False)
-    ]
-    facts = {"Significance": found.significance, "Share of evidence": 100 * found.share}
-    pairs = zip(found.significance[:_THUMBNAILS], found.share, strict=False)
-    notes = [f"w {w:.2f} · {share:.0%}".replace("-", "−") for w, share in pairs]
-    _training_instances(case, spots, case.k, notes, facts | {"Distance": found.distance})
-    key = "Significance (w) and share of the evidence. " * (run.data.pictures is not None)
-    st.caption(f"{key}Open one to correct it.")
+    _introduce(case, f"It is the best match in this bag for {count}:")
+    matches = list(zip(found.bag, found.instance, found.share, strict=True))[:_MATCHES]
+    spots = [Spot(int(i), int(j), share) for i, j, share in matches]
+    _training_instances(case, spots, case.k, "{:.0%}")
+    st.caption("Each with its share of this evidence. Open one to correct it.")
     if run.model.space_.components is None:  # principal axes have no names that mean anything
         axes = run.model.space_.axis_names(run.data.feature_names)
         title = "Features that drive the distance"
@@ -126,60 +129,28 @@ def _concepts(case: Case) -> None:
         case.why.reasons.concept_class(case.k),
     )
     if not answers:
-        st.markdown(f"{_opening(case)} No member of any concept is nearest to it.")
+        _introduce(case, "No member of any concept is nearest to it.")
         return
     whose = f"{counted(len(answers), 'concept')} of {md(case.run.data.class_names[k])}"
-    st.markdown(f"{_opening(case)} It is the best match in this bag for members of {whose}:")
+    _introduce(case, f"It is the best match in this bag for members of {whose}:")
     chart(figures.concept_bars(answers[:_CONCEPTS], k), "concepts-answered")
     by_number = {answer.number: answer for answer in answers}
     number = st.selectbox(
         "Members of",
         list(by_number),
-        format_func="Members of concept {}, by nearness h (1 is identical)".format,
+        format_func="Members of concept {}, by similarity (1 is identical)".format,
         key=f"answered {case.identity} {case.instance} {list(by_number)}",
         label_visibility="collapsed",
     )
-    spots = by_number[number].members[:_ROWS]
-    notes = [f"h {spot.value:.2f}" for spot in spots[:_THUMBNAILS]]
-    _training_instances(case, spots, k, notes, {"Nearness h": np.array([m.value for m in spots])})
+    _training_instances(case, by_number[number].members[:_MATCHES], k, "{:.2f}")
 
 
-def _training_instances(
-    case: Case, spots: Sequence[Spot], k: int, notes: list[str], facts: dict[str, np.ndarray]
-) -> None:
-    """Show thumbnails with `notes`, or rows with `facts`, and open the one that is picked."""
-    data = case.run.data
-    names = [
-        "this bag" if case.shown is case.run and i == case.bag else data.bag_ids[i]
-        for i, _, _ in spots
-    ]
-    if data.pictures is not None:
-        cards = [
-            Card(
-                [Panel(thumbnail(data.pictures, i, j))],
-                name.rpartition("/")[2],
-                note,
-                credit=data.pictures.credit(i) or "",
-            )
-            for (i, j, _), name, note in zip(spots, names, notes, strict=False)
-        ]
-        click = gallery(cards, "training regions", "thumbnails")
-        picked = [click.card] if click else []
-    else:
-        table = {"Bag": names, "Instance": [data.instance_name(i, j) for i, j, _ in spots]}
-        event = st.dataframe(
-            pd.DataFrame(table | {name: values[: len(spots)] for name, values in facts.items()}),
-            key=f"training rows {case.identity} {case.instance} {hash(tuple(spots))}",
-            hide_index=True,
-            height=min(178, 38 + 35 * len(spots)),
-            on_select="rerun",
-            selection_mode="single-row",
-            column_config={name: st.column_config.NumberColumn(format="%.2f") for name in facts}
-            | {"Share of evidence": st.column_config.NumberColumn(format="%.1f%%")},
-        )
-        picked = event["selection"]["rows"]
-    if picked and picked[0] < len(spots) and spots[picked[0]][:2] != _own_place(case):
-        case.jump_to(spots[picked[0]].bag, spots[picked[0]].instance, k)
+def _training_instances(case: Case, spots: Sequence[Spot], k: int, form: str) -> None:
+    """Show instances with their values in this format, and open the one that is clicked."""
+    notes = [form.format(spot.value).replace("-", "−") for spot in spots]
+    picked = pick_instance(case.run.data, spots, "training instances", notes)
+    if picked and picked[:2] != _own_place(case):
+        case.jump_to(picked.bag, picked.instance, k)
 
 
 def _own_place(case: Case) -> tuple[int, int] | None:

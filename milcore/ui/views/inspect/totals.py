@@ -9,16 +9,15 @@ from milcore.evaluation.predicting import predict_run
 from milcore.evaluation.trust import rank_correlation
 from milcore.models.registry import offered
 from milcore.ui import choices
+from milcore.ui.bags import map_legend
 from milcore.ui.charts import chart
-from milcore.ui.gallery import Card, Panel, gallery, legend
+from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, explained
 from milcore.viz import explanation as figures
-from milcore.viz.overlay import overlay, without
+from milcore.viz.faces import View, face_of
 from milcore.viz.scale import scale_of
 from milcore.viz.style import class_colour
-
-_SIDE = 480
 
 
 def contrast(case: Case) -> None:
@@ -48,8 +47,7 @@ def side_by_side(case: Case) -> None:
     for column, why in zip(st.columns(2, gap="medium"), pair, strict=True):
         with column:
             _one_method(case, why)
-    if case.shown.data.pictures is None:
-        chart(figures.evidence_scatter(pair[0], pair[1], case.k), "both-methods")
+    chart(figures.evidence_scatter(pair[0], pair[1], case.k), "both-methods")
     if np.isfinite(rho := rank_correlation(*(why.evidence[:, case.k] for why in pair))):
         st.caption(
             f"The two order this bag's {case.noun}s with a rank correlation of {rho:.2f}, where 1 "
@@ -58,15 +56,13 @@ def side_by_side(case: Case) -> None:
 
 
 def _one_method(case: Case, why: Explanation) -> None:
-    name, pictures = why.run.method.title, why.shown.data.pictures
+    name, face = why.run.method.title, face_of(why.shown)
     st.markdown(
         f"**{name}** predicts **{md(why.prediction)}** · score of "
         f"{md(case.class_name)} {why.scores[case.k]:+.3g} · :gray[{standing(why.shown, why.bag)}]"
     )
-    if pictures is not None:
-        scale = scale_of(why.run, "evidence")
-        picture = overlay(pictures, why.bag, why.evidence[:, case.k], scale, max_side=_SIDE)
-        picture = without(picture, pictures.region_map(why.bag, _SIDE), why.off)
-        panel = Panel(picture, f"{name}'s evidence for {case.class_name}", class_colour(case.k))
-        gallery([Card([panel], "")], f"beside {name}", "single", clickable=False)
-        legend(scale, "spotlight")
+    scale = scale_of(why.run, "evidence")
+    drawn = face.bag(why.bag, why.evidence[:, case.k], scale, View("large", off=why.off))
+    panel = Panel(drawn, f"{name}'s evidence for {case.class_name}", class_colour(case.k))
+    gallery([Card([panel], "")], f"beside {name}", "single", clickable=False, face=face)
+    map_legend(why.shown, scale)
