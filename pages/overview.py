@@ -20,7 +20,7 @@ with st.container(gap="xsmall"):
     with shortcuts:  # these two come after the pictures, since they fit other models
         reading.show_shortcuts(bench, run)
     with cautions:
-        reading.caution(reading.doubts(run))
+        reading.caution(reading.doubts(run, shortcuts=False))
     methods = st.container(gap="xsmall")
     next_steps.show()
     with st.expander("About the data and the fit"):

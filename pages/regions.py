@@ -19,6 +19,6 @@ if view.show == "top":
 elif view.show == "strip":
     filmstrip.show(bench, run, view.quantity, view.k, view.look, regions.bags(run, view))
 elif difference and view.quantity in difference.quantities:
-    changed_maps.show(difference, view.quantity, view.k, view.look, bench, view.show == "chart")
+    changed_maps.show(difference, view.quantity, view.k, view.look, bench)
 else:
     regions.maps(run, view)

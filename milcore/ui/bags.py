@@ -17,12 +17,10 @@ from milcore.evaluation.run import Run
 from milcore.models.quantities import Spot
 from milcore.ui import choices
 from milcore.ui.bench import Bench
-from milcore.ui.charts import selectable_chart
 from milcore.ui.gallery import PICTURE_SIDE, Card, Click, Panel, Size, gallery, legend
 from milcore.ui.sliding import Sliding
 from milcore.ui.tab import inspecting, leave
 from milcore.viz.faces import View, draw_map, face_of
-from milcore.viz.instances import bag_rows
 from milcore.viz.overlay import OPACITY, RING, STYLES
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import NEUTRAL, class_colour
@@ -115,15 +113,6 @@ def show_bags(
         values = None if c is None else run.values(quantity, [i])[0][:, c]
         instance = clicked_instance(run.data, i, click, values)
         open_instance(run, i, instance, c, **{"map": quantity, **(link or {})})
-
-
-def show_rows(
-    run: Run, quantity: str, rows: list[tuple[int, int]], key: str, about: str = "", **drawn: Any
-) -> None:
-    """Chart each (bag, class) as a row of squares. `drawn` are the options of `bag_rows`."""
-    figure, spots = bag_rows(run, quantity, rows, **drawn)
-    for _, point in selectable_chart(figure, key, about=about or run.description):
-        open_instance(run, *spots[point][:2], rows[figure.data[0].y[point]][1], map=quantity)
 
 
 def _cards(

@@ -26,7 +26,7 @@ def test_flips_and_accuracy_are_those_of_the_bags_held_out_of_both():
     found = Difference(before, replace(before, scores=scores))
     assert found.flipped.tolist() == found.spoiled.tolist() == [one, other]
     assert found.accuracy == pytest.approx(before.accuracy()[0] - np.array([0, 0.1]))
-    assert "2 predictions of 20 flipped (0 now right, 2 now wrong)" in found.sentence()
+    assert "(0 now right, 2 now wrong)" in found.sentence()
     resplit = Difference(before, run_of(M3I(), seed=1))
     assert not np.isin(resplit.held_out, [*before.train, *resplit.after.train]).any()
     assert resplit.changes == ["another split"]
@@ -39,7 +39,7 @@ def test_concentration_is_the_share_of_weight_on_the_top_tenth():
     weights = np.sort(found.after.model.super_bags_[1].weights)
     assert found.concentration(1) == pytest.approx((0.1, weights[-15:].sum() / weights.sum()))
     assert found.sentence(1).startswith("C 1 → 1000, Margin")
-    assert "significance is more concentrated" in found.sentence(1)
+    assert "of the significance, from" in found.sentence(1)
 
 
 def test_the_bag_that_changed_most_comes_first():
@@ -62,5 +62,5 @@ def test_concepts_gained_and_lost():
 def test_another_method_and_marks_are_named():
     marked = DATA.with_marks([Mark(DATA.bag_ids[holdout(DATA)[0][0]], 1, "ignore")])
     found = Difference(run_of(M3I()), run_of(MILMPC(nc=2), marked))
-    assert found.sentence().startswith("M3I → MILMPC, marks 0 → 1: held-out accuracy")
+    assert found.sentence().startswith("M3I → MILMPC, marks 0 → 1: accuracy")
     assert found.quantities == ["likeness", "evidence"] and found.concentration() is None

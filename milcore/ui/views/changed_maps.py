@@ -17,7 +17,6 @@ from milcore.ui.bags import (
     map_panel,
     open_instance,
     outcome,
-    show_rows,
 )
 from milcore.ui.bench import Bench
 from milcore.ui.downloads import offer_figure
@@ -33,17 +32,9 @@ _PER_PAGE = 8
 
 
 def show(
-    difference: Difference,
-    quantity: str,
-    k: int | None,
-    look: Look,
-    follows: Bench | None = None,
-    charted: bool = False,
+    difference: Difference, quantity: str, k: int | None, look: Look, follows: Bench | None = None
 ) -> None:
-    """Show the bags whose maps changed most first, in a gallery or if `charted` as rows of squares.
-
-    `follows` is as for `show_bags`.
-    """
+    """Show the bags whose maps changed most first. `follows` is as for `show_bags`."""
     before, after = difference.before, difference.after
     classes = range(after.truth.shape[1]) if k is None else [k]
     if not (pairs := difference.changed_most(quantity, k)):
@@ -58,21 +49,12 @@ def show(
     place = st.container(gap="xsmall")
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = choices.one_page(pairs, _PER_PAGE)
-        if after.data.pictures and not charted:
+        if after.data.pictures:
             style = look.style, look.opacity
             offer_figure(
                 lambda: before_after_png(before, after, quantity, shown[:6], *style), after
             )
     with place:
-        if charted:
-            for word, run in (("Before", before), ("After", after)):
-                st.markdown(f"**{word}**, for the bags that changed most")
-                show_rows(run, quantity, list(shown), word, scale=locked)
-            st.markdown("**Change**, from the largest gain down")
-            values = _changes(difference, quantity, shown)
-            both = f"{before.description} → {after.description}"
-            show_rows(after, quantity, list(shown), "Change", both, scale=change, values=values)
-            return
         with st.container(horizontal=True, gap="xsmall"):
             map_legend(after, locked, look, width="content")
             map_legend(after, change, Look("heat"), width="content")
@@ -84,13 +66,6 @@ def show(
             open_instance(
                 after, i, clicked_instance(after.data, i, click, leading), c, map=quantity
             )
-
-
-def _changes(
-    difference: Difference, quantity: str, shown: Sequence[tuple[int, int]]
-) -> list[np.ndarray]:
-    tables = scales.difference(difference.before, difference.after, quantity, [i for i, _ in shown])
-    return [table[:, k] for table, (_, k) in zip(tables, shown, strict=True)]
 
 
 def _sliding(
@@ -118,10 +93,11 @@ def _cards(
     locked = scales.scale_of(after, quantity, before)
     change = scales.difference_scale(before, after, quantity)
     face, cards = face_of(after), []
-    for (i, k), values in zip(shown, _changes(difference, quantity, shown), strict=True):
+    tables = scales.difference(before, after, quantity, [i for i, _ in shown])
+    for (i, k), table in zip(shown, tables, strict=True):
         drawn = [map_panel(run, quantity, i, k, locked, look).picture for run in (before, after)]
         drawn.append(
-            face.bag(i, values, change, look._replace(style="heat").view(after.data, i, k))
+            face.bag(i, table[:, k], change, look._replace(style="heat").view(after.data, i, k))
         )
         words = ("Before", "After", f"Change for {after.data.class_names[k]}")
         panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]

@@ -33,7 +33,7 @@ def show() -> None:
 
 @cache
 def _cards() -> dict[str, Card]:
-    """Read each sample's picture, which benchmarks/screenshots.py draws. Its comment is a credit."""
+    """Read the pictures that benchmarks/screenshots.py draws. A JPEG's comment is its credit."""
     cards = {}
     for name, sample in SAMPLES.items():
         if (path := FOLDER / "samples" / f"{name}.jpg").exists():

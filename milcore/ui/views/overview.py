@@ -32,7 +32,7 @@ _HEIGHT = 190  # pixels, of the small figures
 
 
 def introduction(bench: Bench, run: Run, brief: bool) -> None:
-    """Say what the data, its bags and its instances are, and unless `brief`, how good the run is."""
+    """Say what the data, a bag and an instance are, and unless `brief`, how good the run is."""
     data, claim = run.data, headline(run)
     with st.container(horizontal=True, gap="small"):
         with st.container(gap="xxsmall", key="introduction"):
@@ -121,8 +121,8 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
         return (
-            f"The right class is lit in {hits / (having or 1):.0%} of held-out {bag}s, and an absent "
-            f"one {false_alarms / (lacking or 1):.0%} of the time."
+            f"The right class is lit in {hits / (having or 1):.0%} of held-out {bag}s, and an "
+            f"absent one {false_alarms / (lacking or 1):.0%} of the time."
         )
     return (
         f"Lit in {hits:,} of {having:,} held-out {bag}s labelled {run.data.class_names[k]}, and in "

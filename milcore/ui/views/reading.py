@@ -31,8 +31,8 @@ def side(run: Run, quantity: str) -> str:
     return "training" if run.trained_on[run.bags_with(quantity)[0]] else "held-out"
 
 
-def explain_map(run: Run, quantity: str, k: int | None, look: Look | None) -> None:
-    """Show the sentences over a map and, given a `look`, its colour bar."""
+def explain_map(run: Run, quantity: str, k: int | None, look: Look) -> None:
+    """Show the sentences and the colour bar over a map."""
     about = run.quantity(quantity)
     classes = range(len(run.data.class_names)) if k is None else [k]
     said = [map_claim(run, quantity, c) for c in classes]
@@ -49,13 +49,13 @@ def explain_map(run: Run, quantity: str, k: int | None, look: Look | None) -> No
             "cover them all."
         )
     caution(doubts[:3])
-    if look:
-        map_legend(run, scale_of(run, quantity), look)
+    map_legend(run, scale_of(run, quantity), look)
 
 
-def doubts(run: Run) -> list[str]:
+def doubts(run: Run, shortcuts: bool = True) -> list[str]:
     """List whatever speaks against the run, in plain sentences with a next step."""
-    return [*(str(claim) for claim in claims(run) if claim.caution), *run.warnings]
+    found = [claim for claim in claims(run) if shortcuts or claim.kind != "shortcut"]
+    return [*(str(claim) for claim in found if claim.caution), *run.warnings]
 
 
 def threshold_note(run: Run) -> str:

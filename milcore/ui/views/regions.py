@@ -10,7 +10,7 @@ from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
 from milcore.export.sheet import MOST_PANELS, gallery_png
 from milcore.ui import choices
-from milcore.ui.bags import Look, choose_look, show_bags, show_instances, show_rows
+from milcore.ui.bags import Look, choose_look, show_bags, show_instances
 from milcore.ui.bench import Bench
 from milcore.ui.downloads import offer_figure
 from milcore.ui.text import md
@@ -46,32 +46,27 @@ def controls(bench: Bench, run: Run, difference: Difference | None) -> View:
             "bags": f"{run.data.nouns.bag.capitalize()}s",
             "top": f"Top {run.noun}s",
             "strip": "Filmstrip",
-            "chart": "One chart",
         }
         show = choices.listed("show", "Show", views, resets=["page"], width=150)
-        look = choose_look(run.data) if show in ("bags", "strip") else Look()
+        look = choose_look(run.data) if show != "top" else Look()
     return View(quantity, k, show, look)
 
 
 def maps(run: Run, view: View) -> None:
-    quantity, k, show, look = view
-    charted = show == "chart"
+    quantity, k, _, look = view
     with st.container(gap="xsmall"):
-        explain_map(run, quantity, k, None if charted else look)
+        explain_map(run, quantity, k, look)
     place = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = choices.one_page(bags(run, view), 24 if charted else 12)
+        shown = choices.one_page(bags(run, view), 12)
         pairs = [
             (i, c) for i in shown for c in ([k] if k is not None else run.truth[i].nonzero()[0])
         ]
-        if run.data.pictures and pairs and not charted:
+        if run.data.pictures and pairs:
             how = look.style, look.opacity, look.masks
             offer_figure(lambda: gallery_png(run, quantity, pairs[:MOST_PANELS], None, *how), run)
     with place:
-        if charted:
-            show_rows(run, quantity, pairs, "regions")
-        else:
-            show_bags(run, quantity, shown, k, "regions", look)
+        show_bags(run, quantity, shown, k, "regions", look)
 
 
 def bags(run: Run, view: View) -> list[int]:
