@@ -79,7 +79,7 @@ def _map(case: Case, pictures: Pictures, layer: str) -> None:
 
     place, on_slide = st.container(gap="xsmall"), has_slide(pictures, i)
     with st.container(horizontal=True, vertical_alignment="center"):
-        absent = layer in DENSE and not (values > 0).any()
+        absent = layer in DENSE and not (drawn(_SIDE) > 0).any()
         words = [f"No {case.class_name} found." * absent, pictures.credit(i) or ""]
         st.caption(md(" ".join(words)), width="stretch")
         look = Look("heat") if on_slide else choose_look(shown.data, beside=False)
