@@ -1,4 +1,4 @@
-"""Maps of several pictures as one PNG for a slide, with all that is needed to read and cite it."""
+"""Maps or a chart as one PNG for a talk, with all that is needed to read and cite it."""
 
 from collections.abc import Sequence
 from io import BytesIO
@@ -8,12 +8,14 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
-from milcore.data.images.masks import true_mask
 from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
 from milcore.export.lettering import width, wrapped, write
-from milcore.viz.overlay import OPACITY, Style, legend, map_of, overlay, with_mask
+from milcore.export.raster import to_image
+from milcore.viz.faces import Face, View, face_of
+from milcore.viz.look import Look
+from milcore.viz.overlay import OPACITY, Style, legend
 from milcore.viz.scale import Scale, difference, difference_scale, scale_of
 
 SLIDE = (1920, 1080)
@@ -45,35 +47,29 @@ def gallery_png(
     """Lay out the maps of a quantity for some pairs of bag and class, as the gallery does."""
     _check_count(len(shown))
     side, about = _side(len(shown)), run.quantity(quantity)
-    maps = [map_of(run, quantity, i, k, side) for i, k in shown]
+    maps, look = _maps(run, quantity, shown, side), Look(style, opacity, masks=masks)
     scale = (scale or scale_of(run, quantity)).showing(np.concatenate(maps, axis=None))
     panels = [
-        _panel(run, i, values, scale, side, style, opacity, _caption(run, i, k))
+        map_panel(run, i, k, values, scale, side, look, _caption(run, i, k))
         for (i, k), values in zip(shown, maps, strict=True)
     ]
     title = f"{about.question} {about.title} for {_classes(run, shown)}"
-    notes = [_data(run), _settings(run)]
-    if masks:
-        notes.append("Cyan outlines are the true masks.")
-        panels = [
-            panel._replace(picture=with_mask(panel.picture, true_mask(run.data, i, k, side)))
-            for panel, (i, k) in zip(panels, shown, strict=True)
-        ]
-    return sheet_png(panels, title, notes, [(scale, style)])
+    notes = [_data(run), _settings(run), *["Cyan outlines or stars mark the truth."] * masks]
+    return sheet_png(panels, title, notes, [(scale, style)], face=face_of(run))
 
 
 def bag_png(run: Run, i: int, k: int, style: Style = "spotlight") -> bytes:
-    """Lay out one picture beside each map that it has for class k."""
+    """Lay out one bag beside each map that it has for class k."""
     side, panels, scales = _side(len(run.quantities) + 1), [], []
     for name, about in run.quantities.items():
-        if np.isfinite(values := map_of(run, name, i, k, side)).any():
+        if np.isfinite(values := _maps(run, name, [(i, k)], side)[0]).any():
             scale = scale_of(run.trained or run, name).showing(values)
             caption = f"{about.title}: {about.question}"
-            panels.append(_panel(run, i, values, scale, side, style, OPACITY, caption))
+            panels.append(map_panel(run, i, k, values, scale, side, Look(style), caption))
             scales.append((scale, style))
-    original = _panel(run, i, values, scale, side, style, 0, f"Predicted {run.prediction(i)}")
+    original = map_panel(run, i, k, None, None, side, Look(), f"Predicted {run.prediction(i)}")
     notes = [_data(run), _settings(run)]
-    return sheet_png([original, *panels], _caption(run, i, k), notes, scales)
+    return sheet_png([original, *panels], _caption(run, i, k), notes, scales, face=face_of(run))
 
 
 def before_after_png(
@@ -89,7 +85,7 @@ def before_after_png(
     side, bags = _side(3 * len(shown)), [i for i, _ in shown]
     tables = difference(before, after, quantity, bags)
     changes = [table[:, k] for table, (_, k) in zip(tables, shown, strict=True)]
-    old, new = ([map_of(run, quantity, i, k, side) for i, k in shown] for run in (before, after))
+    old, new = (_maps(run, quantity, shown, side) for run in (before, after))
     locked = scale_of(after, quantity, before).showing(np.concatenate(old + new, axis=None))
     change = difference_scale(before, after, quantity).showing(np.concatenate(changes))
     rows: list[tuple[str, Run, list[np.ndarray], Scale, Style]] = [
@@ -102,10 +98,12 @@ def before_after_png(
         for (i, k), values in zip(shown, maps, strict=True):
             predicted = f"predicted {run.names(run.predicted[i])}"
             said = run.data.class_names[k] if word == "Change" else predicted
-            panels.append(_panel(run, i, values, scale, side, drawn, opacity, f"{word}: {said}"))
+            look = Look(drawn, opacity)
+            panels.append(map_panel(run, i, k, values, scale, side, look, f"{word}: {said}"))
     title = f"{locked.title} for {_classes(after, shown)}, before and after"
     notes = [_data(after), f"Before: {_settings(before)}", f"After: {_settings(after)}"]
-    return sheet_png(panels, title, notes, [(locked, style), (change, "heat")], len(shown))
+    scales: list[tuple[Scale, Style]] = [(locked, style), (change, "heat")]
+    return sheet_png(panels, title, notes, scales, len(shown), face=face_of(after))
 
 
 def chart_png(chart: Image.Image, title: str, notes: Sequence[str], credit: str = "") -> bytes:
@@ -122,18 +120,19 @@ def sheet_png(
     scales: Sequence[tuple[Scale, Style]] = (),
     columns: int | None = None,
     paper: str = "white",
+    face: Face | None = None,
 ) -> bytes:
     """Lay out any pictures under a title and notes, over colour bars and credits.
 
     It has the size `SLIDE`, and grows taller only if the text would otherwise be cut. The text is
-    also in the PNG's metadata.
+    also in the PNG's metadata. The bars have the colours of `face`, or else of maps on pictures.
     """
     _check_count(len(panels))
     room = SLIDE[0] - 2 * _MARGIN
     credits = "; ".join(dict.fromkeys(panel.credit for panel in panels if panel.credit))
     ink, faint = _LIGHT_INKS if np.mean(ImageColor.getrgb(paper)) < 128 else (_INK, _FAINT)
     head = [_text(title, _TITLE, room, ink), *(_text(note, _NOTE, room, faint) for note in notes)]
-    foot = [_bar(scale, style, room, ink) for scale, style in scales]
+    foot = [_bar(scale, style, face, room, ink) for scale, style in scales]
     foot += [_text(f"Photographs: {credits}", _CREDIT, room, faint)] if credits else []
     free = SLIDE[1] - 2 * _MARGIN - sum(part.height for part in head + foot) - 2 * _GAP
     grid = _grid(panels, room, free, columns, ink)
@@ -196,13 +195,14 @@ def _text(text: str, size: int, room: int, fill: str) -> Image.Image:
     return block
 
 
-def _bar(scale: Scale, style: Style, room: int, ink: str) -> Image.Image:
-    colours, low, high = legend(scale, style)
+def _bar(scale: Scale, style: Style, face: Face | None, room: int, ink: str) -> Image.Image:
+    view = View(overlay={"style": style})
+    colours, low, high = face.legend(scale, view) if face else legend(scale, style)
     start = f"{scale.title}:  {low}"
     block = Image.new("RGBA", (room, 2 * _CAPTION))
     pen, x = ImageDraw.Draw(block), round(width(start, _CAPTION)) + _GAP
     write(pen, 1, 0, start, _CAPTION, ink)
-    stops = np.array([ImageColor.getrgb(colour) for colour in colours])
+    stops = np.array([ImageColor.getcolor(colour, "RGBA") for colour in colours])
     places = np.linspace(0, len(stops) - 1, _BAR[0])
     ramp = np.column_stack([np.interp(places, range(len(stops)), channel) for channel in stops.T])
     block.paste(Image.fromarray(ramp[None].astype(np.uint8)).resize(_BAR), (x, 4))
@@ -210,21 +210,24 @@ def _bar(scale: Scale, style: Style, room: int, ink: str) -> Image.Image:
     return block
 
 
-def _panel(
+def map_panel(
     run: Run,
     i: int,
-    values: np.ndarray,
-    scale: Scale,
+    k: int,
+    values: np.ndarray | None,
+    scale: Scale | None,
     side: int,
-    style: Style,
-    opacity: float,
+    look: Look,
     caption: str,
 ) -> Panel:
-    if (pictures := run.data.pictures) is None:
-        raise DataError(f"{run.data.name} has no pictures, so it has no overlays.")
-    return Panel(
-        overlay(pictures, i, values, scale, opacity, side, style), caption, pictures.credit(i)
-    )
+    """Draw bag i, `side` pixels wide, under these values for class k."""
+    face = face_of(run)
+    drawing = face.bag(i, values, scale, look.view(run.data, i, k, side))
+    return Panel(to_image(drawing, side), caption, face.credit(i))
+
+
+def _maps(run: Run, quantity: str, shown: Sequence[tuple[int, int]], side: int) -> list[np.ndarray]:
+    return [face_of(run).values(run, quantity, i, k, View(side=side)) for i, k in shown]
 
 
 def _check_count(panels: int) -> None:
@@ -244,7 +247,7 @@ def _caption(run: Run, i: int, k: int) -> str:
 
 def _classes(run: Run, shown: Sequence[tuple[int, int]]) -> str:
     first, *others = {k for _, k in shown}
-    return "each picture's class" if others else run.data.class_names[first]
+    return f"each {run.data.nouns.bag}'s class" if others else run.data.class_names[first]
 
 
 def _data(run: Run) -> str:
@@ -256,8 +259,6 @@ def _data(run: Run) -> str:
 
 def _settings(run: Run) -> str:
     parts = [run.description]
-    if marks := run.data.subset(run.train).marks:
-        parts.append(counted(len(marks), "mark"))
     if len(run.test) and run.data.y is not None:
         parts.append(f"{run.right[run.test].mean():.0%} right of {len(run.test):,} held out")
     return "; ".join(parts)

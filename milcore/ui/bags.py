@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import ref
 
 import numpy as np
@@ -11,7 +11,6 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from milcore.data.dataset import Dataset
-from milcore.data.images.masks import true_mask
 from milcore.data.pictures import Pictures
 from milcore.evaluation.run import Run
 from milcore.models.quantities import Spot
@@ -20,7 +19,8 @@ from milcore.ui.bench import Bench
 from milcore.ui.gallery import PICTURE_SIDE, Card, Click, Panel, Size, gallery, legend
 from milcore.ui.sliding import Sliding
 from milcore.ui.tab import inspecting, leave
-from milcore.viz.faces import View, draw_map, face_of
+from milcore.viz.faces import draw_map, face_of
+from milcore.viz.look import Look
 from milcore.viz.overlay import OPACITY, RING, STYLES
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import NEUTRAL, class_colour
@@ -28,41 +28,24 @@ from milcore.viz.style import NEUTRAL, class_colour
 _KEPT_MAPS = 1000  # about 40 MB
 
 
-class Look(NamedTuple):
-    """How a map is drawn over a picture.
-
-    Attributes:
-        original: Whether the bare picture stands beside the map. If not, pointing shows it.
-        masks: Whether the true masks are outlined.
-    """
-
-    style: Any = "spotlight"
-    opacity: float = OPACITY
-    original: bool = True
-    masks: bool = False
-
-    def view(self, data: Dataset, i: int, k: int) -> View:
-        """Return how a face is to draw class k in bag i for a gallery."""
-        mask = true_mask(data, i, k, PICTURE_SIDE) if self.masks else None
-        return View(overlay={"style": self.style, "opacity": self.opacity, "mask": mask})
-
-
 def choose_look(data: Dataset, beside: bool = True) -> Look:
     """Offer the ways to draw. `beside` offers the original picture beside each map."""
+    has_truth = data.instance_truth is not None
     if not face_of(data).covers:
-        return Look()
+        return Look(masks=has_truth and choices.switch("masks", "Star the true ones", True))
     with st.popover("Drawing"):
         style = choices.one_of("style", "Style", {**STYLES})
         shares = {f"{step / 20:g}": f"{step / 20:.0%}" for step in range(21)}
         opacity = choices.pick(st.select_slider, "opacity", "Opacity", shares, f"{OPACITY:g}")
         original = beside and choices.switch("original", "Original", True)
-        masks = data.instance_truth is not None and choices.switch("masks", "Outline true masks")
+        masks = has_truth and choices.switch("masks", "Outline true masks")
     return Look(style, float(opacity), original, masks)
 
 
 def map_legend(run: Run, scale: Scale, look: Look = Look(), **layout: Any) -> None:  # noqa: B008
     """Show the colour bar of maps that are drawn with this look."""
-    legend(scale, look.style, masks=look.masks, face=face_of(run), **layout)
+    face = face_of(run)
+    legend(scale, look.style, masks=look.masks and face.covers, face=face, **layout)
 
 
 def open_instance(
@@ -163,14 +146,13 @@ def instance_at(
     """
     if at is None:
         return None
-    if values is not None and np.isfinite(values).any():
-        top, size = int(np.nanargmax(values)), pictures.full_size(i)
-        corners = pictures.boxes(i)[top].reshape(2, 2)
-        if np.linalg.norm(corners - np.multiply(at, size), axis=1).max() <= RING * max(size):
-            return top
     region_map = pictures.region_map(i, 2 * PICTURE_SIDE)
-    row, column = (np.array(at[::-1]) * region_map.shape).astype(int)
-    return int(region_map[row, column]) if region_map[row, column] >= 0 else None
+    spot, reach = (np.array(at[::-1]) * region_map.shape).astype(int), RING * max(region_map.shape)
+    if values is not None and np.isfinite(values).any():
+        pixels = np.argwhere(region_map == (top := int(np.nanargmax(values))))
+        if len(pixels) < reach**2 and (np.linalg.norm(pixels - spot, axis=1) <= reach).any():
+            return top
+    return int(region_map[*spot]) if region_map[*spot] >= 0 else None
 
 
 def pick_instance(

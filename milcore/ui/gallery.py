@@ -14,11 +14,12 @@ from PIL import Image
 from milcore.ui.sliding import Sliding
 from milcore.ui.web import component
 from milcore.viz.faces import Drawing, Face, View
+from milcore.viz.look import GALLERY_SIDE
 from milcore.viz.overlay import MASK_COLOUR, Style, data_uri
 from milcore.viz.overlay import legend as bar_of
 from milcore.viz.scale import Scale
 
-PICTURE_SIDE = 320
+PICTURE_SIDE = GALLERY_SIDE
 Size = Literal["pictures", "row", "strip", "triples", "thumbnails", "pair", "single"]
 _IMAGE = Markup('<img src="{}">')
 _gallery = component("gallery", "previews")

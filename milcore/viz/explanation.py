@@ -13,7 +13,7 @@ _MOST_STEPS, _MOST_CLASSES = 7, 12
 
 
 def class_bars(why: Explanation) -> go.Figure:
-    """Each class's probability, with a mark where the whole bag stood."""
+    """Chart each class's probability, with a mark where the whole bag stood."""
     names, values, before = why.run.data.class_names, why.probabilities, why.whole.probabilities
     axis = "Probability" if why.run.model.calibrated else "Probability (not calibrated)"
     order = np.argsort(-why.scores, kind="stable")
@@ -42,7 +42,7 @@ def class_bars(why: Explanation) -> go.Figure:
 def contrast_bars(
     why: Explanation, k: int | None = None, other: int | None = None, chosen: int | None = None
 ) -> go.Figure:
-    """`why.contrast`: from the baselines, by each instance's part, to the score."""
+    """Chart `why.contrast` as a waterfall: the baselines, each instance's evidence, the score."""
     contrast, classes = why.contrast(k, other), why.run.data.class_names
     named, names = _strongest(why, contrast.parts, chosen)
     steps, about = contrast.parts[named], [plain(name) for name in names]
@@ -80,7 +80,7 @@ def contrast_bars(
     low, high = min(0, levels.min()), max(0, levels.max())
     room = 0.05 * (high - low or 1)
     fig.update_xaxes(range=[low - room, high + room], zeroline=True, title=f"← {side}    {name} →")
-    labels = ["baselines", *names, "score"]
+    labels = ["before the evidence", *names, "score"]
     ticks = [
         f"{plain(label, 24)}  {step:+.3g}".replace("  -", "  −")
         for label, step in zip(labels, steps, strict=True)
@@ -89,7 +89,7 @@ def contrast_bars(
 
 
 def feature_bars(parts: np.ndarray, axes: list[str], count: int = 4) -> go.Figure:
-    """The axes on which an instance differs most from its matches, as shares of the distance."""
+    """Chart the axes on which an instance differs most from its matches, by share of distance."""
     order = np.argsort(-parts, kind="stable")[:count]
     fig = figure(height=10 + 20 * len(order), xaxis={"visible": False}, margin={"t": 0, "b": 0})
     fig.add_bar(
@@ -104,7 +104,7 @@ def feature_bars(parts: np.ndarray, axes: list[str], count: int = 4) -> go.Figur
 
 
 def concept_bars(answers: list[Answer], k: int) -> go.Figure:
-    """The share of each concept's members to which an instance is the nearest in its bag."""
+    """Chart the share of each concept's members to which an instance is its bag's nearest."""
     fig = figure(height=20 + 20 * len(answers), margin={"t": 0, "b": 0})
     fig.add_bar(
         x=[len(answer.members) / answer.size for answer in answers],
@@ -118,7 +118,7 @@ def concept_bars(answers: list[Answer], k: int) -> go.Figure:
 
 
 def evidence_scatter(one: Explanation, other: Explanation, k: int) -> go.Figure:
-    """Each instance by its evidence under two runs."""
+    """Plot each instance by its evidence under two runs."""
     x, y = (f"{why.run.method.title}'s evidence" for why in (one, other))
     fig = figure(height=300, xaxis_title=x, yaxis_title=y)
     fig.add_scatter(
@@ -135,7 +135,7 @@ def evidence_scatter(one: Explanation, other: Explanation, k: int) -> go.Figure:
 def _strongest(
     why: Explanation, parts: np.ndarray, chosen: int | None
 ) -> tuple[list[int], list[str]]:
-    """The instances with the largest parts either way and the chosen one, and their names."""
+    """Return the chosen instance and those with the largest parts, and their names."""
     count = _MOST_STEPS + (len(why.on) == _MOST_STEPS + 1)  # a rest of one is named too
     largest = why.on[np.argsort(-np.abs(parts[why.on]), kind="stable")[:count]]
     wanted = {*largest.tolist(), chosen} - why.off

@@ -231,7 +231,7 @@ def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> 
     if (crop := close_up(pictures, i, instance, side)) is not None:
         return Image.fromarray(crop)
     boxes, full = pictures.boxes(i), pictures.full_size(i)
-    left, top, right, bottom = boxes[instance]
+    left, top, right, bottom = main_box(pictures, i, instance)
     extent = np.clip(1.25 * max(right - left, bottom - top), _LEAST_VIEW * max(full), max(full))
     max_side = min(1280, max(side, round(max(full) * side / extent)))
     picture = Image.fromarray(pictures.image(i, max_side))
@@ -244,6 +244,24 @@ def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> 
     picture = picture.crop(box).resize((side, side))
     chosen = np.asarray(inside.convert("L").crop(box).resize((side, side))) > 127
     return _framed(picture, chosen)
+
+
+def main_box(pictures: Pictures, i: int, instance: int) -> np.ndarray:
+    """Return left, top, right and bottom, in full-size pixels, around most of an instance.
+
+    A region may be several pieces. The box holds the largest, up to two thirds of the area.
+    """
+    from scipy.ndimage import label
+
+    pieces, count = label(pictures.region_map(i, 320) == instance)
+    if count < 2:
+        return pictures.boxes(i)[instance]
+    areas = np.bincount(pieces.ravel())[1:]
+    order = np.argsort(-areas, kind="stable")
+    kept = order[: 1 + np.cumsum(areas[order]).searchsorted(areas.sum() * 2 / 3)] + 1
+    places = np.argwhere(np.isin(pieces, kept))[:, ::-1]
+    zoom = pictures.full_size(i)[0] / pieces.shape[1]
+    return zoom * np.append(places.min(axis=0), places.max(axis=0) + 1)
 
 
 def borders(region_map: np.ndarray) -> np.ndarray:

@@ -74,6 +74,15 @@ def test_every_picture_is_shown_whole_and_undistorted(count):
     assert shapes == pytest.approx([1.5] * count, abs=0.02)
 
 
+def test_a_table_is_compared_on_one_scale_and_under_each_runs_settings():
+    before = run_of("table")
+    after = train_run(before.data, M3I(C=3000, margin=0.6), before.train, before.test)
+    shown = [(i, before.truth[i].argmax()) for i in before.train[:3]]
+    sheet, _ = opened(before_after_png(before, after, "significance", shown))
+    _, old, new = sheet.text["Description"].splitlines()
+    assert "C=100," in old and "C=3000," in new
+
+
 def test_a_dark_chart_gets_a_dark_sheet_with_light_text():
     sheet = Image.open(io.BytesIO(chart_png(Image.new("RGB", (1832, 850), "#12151C"), "Title", [])))
     assert sheet.size == SLIDE and sheet.getpixel((0, 0)) == (0x12, 0x15, 0x1C)
@@ -104,8 +113,6 @@ def test_each_character_takes_a_font_that_has_it(monkeypatch):
 
 
 def test_a_sheet_needs_some_pictures_and_not_too_many():
-    with pytest.raises(DataError, match="no pictures"):
-        gallery_png(run_of("table"), "evidence", [(0, 0)])
     for count in (0, 61):
         with pytest.raises(DataError, match="1 to 60"):
             gallery_png(run_of("pictures"), "evidence", [(0, 0)] * count)

@@ -52,14 +52,15 @@ def test_switching_off_shows_the_score_of_the_smaller_bag(open_app):
 def test_significance_is_offered_only_where_it_exists(open_app):
     app = open_app("inspect", dataset("pictures"))
     run = app.run
-    assert app.find("selectbox", "Map").options == ["Evidence", "Likeness"]
+    assert app.find("selectbox", "Map").options == ["Evidence", "Activation", "Likeness"]
     i = run.train[0]
     k = run.truth[i].argmax()
     focus_on(app, i, 3, k, map="significance")
-    assert f"Its significance is {run.model.significance_[0][3, k]:.3g}." in app.text
-    assert "<b>Significance</b>" in app.html
+    weights = run.model.significance_[0][:, k]
+    assert f"{1 + (weights > weights[3]).sum()} by significance." in app.text
+    assert "counts more" in app.html
     focus_on(app, i, 3, (k + 1) % 4, map="significance")
-    assert "<b>Evidence</b>" in app.html and "Its significance" not in app.text
+    assert "for the class" in app.html and "by significance" not in app.text
 
 
 def test_stepping_follows_the_filter_and_the_order(open_app):

@@ -7,6 +7,7 @@ import numpy as np
 from milcore.evaluation.run import Run
 
 Order = Literal["mistakes", "uncertain", "file"]
+_QUICK_LIKENESS = 15_000  # training instances, up to which their likeness takes about a second
 
 
 def certainty(run: Run) -> np.ndarray:
@@ -33,8 +34,15 @@ def ordered(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> l
     return bags[np.argsort(rank, kind="stable")].tolist()
 
 
-def by_peak(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) -> np.ndarray:
-    """Sort bags by the leading value of their map for class k, or for their own classes."""
+def clearest(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) -> np.ndarray:
+    """Sort bags by how clearly they show class k, or their own classes.
+
+    Pictures are sorted by their highest likeness, which no slider moves, so the same ones stay on
+    show. Other bags, and very many, are sorted by the leading value of the quantity itself.
+    """
+    quick = run.data.sizes[run.train].sum() <= _QUICK_LIKENESS
+    if run.data.pictures and quick and "likeness" in run.quantities:
+        quantity = "likeness"
     sign = -1 if run.quantity(quantity).shape == "order" else 1
     peaks = [
         np.fmax.reduce(sign * table[:, run.truth[i] if k is None else k], None, initial=-np.inf)

@@ -49,11 +49,8 @@ def show(
     place = st.container(gap="xsmall")
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = choices.one_page(pairs, _PER_PAGE)
-        if after.data.pictures:
-            style = look.style, look.opacity
-            offer_figure(
-                lambda: before_after_png(before, after, quantity, shown[:6], *style), after
-            )
+        style = look.style, look.opacity
+        offer_figure(lambda: before_after_png(before, after, quantity, shown[:6], *style), after)
     with place:
         with st.container(horizontal=True, gap="xsmall"):
             map_legend(after, locked, look, width="content")

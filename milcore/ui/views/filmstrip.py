@@ -17,11 +17,11 @@ from milcore.ui.downloads import offer_figure
 from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.settings import spelled
 from milcore.ui.text import duration, md
-from milcore.viz.faces import face_of
-from milcore.viz.overlay import draw
+from milcore.viz.faces import View, face_of
 from milcore.viz.scale import scale_of
 
 _FRAMES = 8  # two rows of the gallery
+_SHEET_SIDE = 480  # pixels: four frames across a slide
 
 
 def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags: list[int]) -> None:
@@ -48,16 +48,16 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
     face = face_of(run)
 
     def figure() -> bytes:
-        how = scale, look.opacity, 480, look.style, look.masks
-        panels = [
-            sheet.Panel(
-                draw(each, quantity, i, k, *how), f"{titles[v]}\n{notes[v]}", face.credit(i)
+        panels, view = [], View(side=_SHEET_SIDE)
+        for value, each in runs.items():
+            drawn, caption = (
+                face.values(each, quantity, i, k, view),
+                f"{titles[value]}\n{notes[value]}",
             )
-            for v, each in runs.items()
-        ]
+            panels.append(sheet.map_panel(each, i, k, drawn, scale, _SHEET_SIDE, look, caption))
         title = f"{scale.title} for {name}, across {control.label}"
         about = [f"{run.data.name}: {ids[i]}", run.description]
-        return sheet.sheet_png(panels, title, about, [(scale, look.style)])
+        return sheet.sheet_png(panels, title, about, [(scale, look.style)], face=face)
 
     map_legend(run, scale, look)
     cards = [
@@ -72,8 +72,7 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
     if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", face=face):
         bench.adjust({control.url: spelled(list(runs)[click.card])})
         st.rerun()
-    if run.data.pictures:
-        offer_figure(figure, run)
+    offer_figure(figure, run)
 
 
 def _values(control: Control, now: Any) -> list[Any]:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from milcore.data.dataset import Dataset
 from milcore.data.wording import counted, listed
-from milcore.evaluation.inspection.browsing import by_peak, lit_counts
+from milcore.evaluation.inspection.browsing import clearest, lit_counts
 from milcore.evaluation.inspection.claims import headline
 from milcore.evaluation.run import Run
 from milcore.models.milmpc.concepts import concept_sets
@@ -27,7 +27,6 @@ from milcore.viz.overlay import bare, outlined
 from milcore.viz.scale import scale_of
 
 _EXAMPLES = 6  # one row of pictures. Other drawings are twice as wide.
-_CANDIDATES = 60  # bags among which the examples are chosen, which limits the wait
 _HEIGHT = 190  # pixels, of the small figures
 
 
@@ -63,7 +62,7 @@ def _about_bags(bench: Bench, data: Dataset) -> str:
 def _bag_and_instances(run: Run, i: int) -> None:
     pictures = run.data.pictures
     assert pictures
-    whole, cut = (draw(pictures, i, PICTURE_SIDE) for draw in (bare, outlined))
+    whole, cut = (draw(pictures, i, PICTURE_SIDE // 2) for draw in (bare, outlined))
     panels = [Panel(whole, "One bag"), Panel(cut, f"Its {len(run.data.bags[i]):,} instances")]
     gallery([Card(panels, "")], "a bag and its instances", "pair", clickable=False)
 
@@ -96,14 +95,9 @@ def maps(bench: Bench, run: Run) -> None:
 
 
 def _examples(run: Run, quantity: str, k: int | None) -> list[int]:
-    """Choose clear examples by likeness, which no slider moves, so that the same bags stay on show.
-
-    For one class, half are bags that lack it, if those have this map too.
-    """
-    pool = np.array(run.data.mixed(run.bags_with(quantity))[:_CANDIDATES])
+    """Choose the clearest bags. For one class, half lack it, if such bags have this map too."""
+    pool = clearest(run, quantity, run.bags_with(quantity), k)
     count = _EXAMPLES if face_of(run).covers else _EXAMPLES // 2
-    if "likeness" in run.quantities:
-        pool = by_peak(run, "likeness", pool, k)
     if k is None:
         return (run.data.in_turns(pool, range(run.truth.shape[1])) or pool.tolist())[:count]
     has = run.truth[pool, k]
@@ -115,14 +109,13 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     """Say how to read a row of examples. For activation, give the count over all held-out bags."""
     bag = run.data.nouns.bag
     if quantity != "activation" or not len(run.test):
-        name = "its class" if k is None else run.data.class_names[k]
-        side = reading.side(run, quantity)
-        return f"In a {side} {bag}, the {run.noun}s in the strongest colour count most for {name}."
+        name = "its label" if k is None else run.data.class_names[k]
+        return f"The {run.noun}s that count most for {name}, in clear {reading.side(run, quantity)} examples."
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
         return (
-            f"The right class is lit in {hits / (having or 1):.0%} of held-out {bag}s, and an "
-            f"absent one {false_alarms / (lacking or 1):.0%} of the time."
+            f"Lit for its label in {hits / (having or 1):.0%} of held-out {bag}s, and for another "
+            f"{false_alarms / (lacking or 1):.0%} of the time."
         )
     return (
         f"Lit in {hits:,} of {having:,} held-out {bag}s labelled {run.data.class_names[k]}, and in "

@@ -40,7 +40,7 @@ def explain_map(run: Run, quantity: str, k: int | None, look: Look) -> None:
     claim = f" {md(said[0].text)}" if not doubts and len({c.text for c in said}) == 1 else ""
     st.markdown(
         f"**{about.question}** {md(about.reading.format(noun=run.noun))}{claim} These are "
-        f"{side(run, quantity)} {run.data.nouns.bag}s, strongest first. Click one to see why."
+        f"{side(run, quantity)} {run.data.nouns.bag}s, clearest first. Click one to see why."
     )
     if about.bags == "training" and getattr(run.model, "bounded_", False):
         st.caption(
@@ -65,7 +65,7 @@ def threshold_note(run: Run) -> str:
     if not run.model.calibrated or np.abs(thresholds - even).max() < 0.005:  # in whole percent
         return ""
     low = [f"{names[k]} from {thresholds[k]:.0%}" for k in np.flatnonzero(thresholds < even)]
-    return f"So that a rarer class is found, it predicts {listed(low, 3)} probability." * bool(low)
+    return f"It predicts {listed(low, 3)} probability, to allow for class sizes." * bool(low)
 
 
 def show_shortcuts(bench: Bench, run: Run) -> None:

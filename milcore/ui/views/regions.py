@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
-from milcore.evaluation.inspection.browsing import by_peak
+from milcore.evaluation.inspection.browsing import clearest
 from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
 from milcore.export.sheet import MOST_PANELS, gallery_png
@@ -40,7 +40,7 @@ def controls(bench: Bench, run: Run, difference: Difference | None) -> View:
             help="  \n".join(f"**{each.title}**: {each.question}" for each in quantities),
         )
         classes, focus = _classes(run, quantity), bench.focus(run)
-        every = f"Each {run.data.nouns.bag}'s own" * (len(classes) > 1)
+        every = "Its own label" * (len(classes) > 1)
         k = choices.a_class(names, "class", "Class", classes, focus, every, resets=["page"])
         views = {
             "bags": f"{run.data.nouns.bag.capitalize()}s",
@@ -62,7 +62,7 @@ def maps(run: Run, view: View) -> None:
         pairs = [
             (i, c) for i in shown for c in ([k] if k is not None else run.truth[i].nonzero()[0])
         ]
-        if run.data.pictures and pairs:
+        if pairs:
             how = look.style, look.opacity, look.masks
             offer_figure(lambda: gallery_png(run, quantity, pairs[:MOST_PANELS], None, *how), run)
     with place:
@@ -70,8 +70,8 @@ def maps(run: Run, view: View) -> None:
 
 
 def bags(run: Run, view: View) -> list[int]:
-    """List the bags, strongest map first. Those of the class lead, or the classes take turns."""
-    pool = by_peak(run, view.quantity, run.bags_with(view.quantity), view.k)
+    """List the bags, clearest first. Those of the class lead, or the classes take turns."""
+    pool = clearest(run, view.quantity, run.bags_with(view.quantity), view.k)
     if view.k is None:
         return run.data.in_turns(pool, range(run.truth.shape[1]))
     has, others = run.truth[pool, view.k], run.quantity(view.quantity).bags == "any"

@@ -157,9 +157,8 @@ class Viewer {
   }
 
   closeUp() {
-    const box = this.stage.querySelector(".chosen").getBBox();
-    const share = Math.max(box.width / this.data.map.width, box.height / this.data.map.height);
-    this.zoomBy(Math.max(1.6, CLOSE_UP / share));
+    const [left, top, right, bottom] = this.data.box;
+    this.zoomBy(Math.max(1.6, CLOSE_UP / Math.max(right - left, bottom - top)));
   }
 
   // Keeps the point `at` still. Without one, the chosen region comes to the middle.
@@ -169,9 +168,8 @@ class Viewer {
       const kept = (edge, point) => point - ((point - edge) * zoom) / this.zoom;
       return this.place(zoom, kept(this.left, at[0]), kept(this.top, at[1]));
     }
-    const box = this.stage.querySelector(".chosen").getBBox();
-    const x = (box.x + box.width / 2) / this.data.map.width;
-    const y = (box.y + box.height / 2) / this.data.map.height;
+    const [left, top, right, bottom] = this.data.box;
+    const [x, y] = [(left + right) / 2, (top + bottom) / 2];
     return this.place(zoom, 0.5 - x * zoom, 0.5 - y * zoom);
   }
 

@@ -1,5 +1,7 @@
 """The bag itself: drawn under a map, in which a click picks an instance."""
 
+from dataclasses import replace
+
 import numpy as np
 import streamlit as st
 
@@ -16,8 +18,8 @@ from milcore.ui.tables import with_features
 from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.web import component
-from milcore.viz.faces import View, face_of
-from milcore.viz.overlay import bare, data_uri, map_of, overlay, with_mask, without
+from milcore.viz.faces import face_of
+from milcore.viz.overlay import bare, data_uri, main_box, map_of, overlay, with_mask, without
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import class_colour
 
@@ -48,7 +50,8 @@ def _drawing(case: Case, layer: str) -> None:
     """Show a bag that needs no zooming viewer, and on request its numbers."""
     face, values = face_of(case.shown), columns_of(case)[layer]
     scale = scale_of(case.run, layer).showing(values)
-    view = View("large", case.instance, case.why.off | set(case.ignored))
+    view = Look(masks=True).view(case.shown.data, case.bag, case.k)
+    view = replace(view, size="large", chosen=case.instance, off=case.why.off | set(case.ignored))
     card = Card([Panel(face.bag(case.bag, values, scale, view))], "")
     click = gallery([card], f"bag {case.identity}", "single", face=face)
     if click and (picked := clicked_instance(case.shown.data, case.bag, click)) is not None:
@@ -123,6 +126,7 @@ def _photograph(
         "label": f"{scale.title} for {case.class_name}",
         "colour": class_colour(case.k),
         "chosen": case.instance,
+        "box": (main_box(pictures, i, case.instance) / np.tile(pictures.full_size(i), 2)).tolist(),
         "order": case.why.ranked(case.k).tolist(),
         "hovers": [_hover(case, j, columns) for j in range(count)],
     }
@@ -176,9 +180,6 @@ def _rows(case: Case) -> None:
         for clicked, _ in st.session_state[key]["selection"]["cells"]:
             case.change(instance=int(order[clicked]))
 
-    face = face_of(case.shown)
-    close_up = Card([Panel(face.instance(case.bag, case.instance, "large"))], "")
-    gallery([close_up], "the instance", "single", clickable=False, face=face)
     st.dataframe(
         with_features(about, data, [(case.bag, j) for j in order], _MOST_FEATURES),
         key=key,

@@ -97,9 +97,12 @@ def _opening(case: Case) -> str:
 def _introduce(case: Case, more: str = "") -> None:
     """Show the instance close up, beside what it counts for."""
     face = face_of(case.shown)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(width=face.instance_width + 20):
-            card = Card([Panel(face.instance(case.bag, case.instance))], "")
+    drawn = face.instance(case.bag, case.instance, "small" if face.covers else "large")
+    with st.container(
+        horizontal=face.covers, wrap=False, vertical_alignment="center", gap="xsmall"
+    ):
+        with st.container(width=100 if face.covers else "stretch"):
+            card = Card([Panel(drawn)], face.remark(case.bag, case.instance))
             gallery([card], "close-up", "single", clickable=False, face=face)
         st.markdown(f"{_opening(case)} {more}", width="stretch")
 

@@ -1,0 +1,36 @@
+"""The reader's choices of how a map is drawn, which pages and downloads share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from milcore.data.dataset import Dataset
+from milcore.data.images.masks import true_mask
+from milcore.viz.faces import View
+from milcore.viz.overlay import OPACITY
+
+GALLERY_SIDE = 320  # pixels along a picture's longer side: sharp in a gallery of four columns
+
+
+class Look(NamedTuple):
+    """How a map is drawn. Only pictures have a `style` and an `opacity`.
+
+    Attributes:
+        original: Whether the bare picture stands beside the map. If not, pointing shows it.
+        masks: Whether to show the truth: a picture's mask as an outline, other instances by stars.
+    """
+
+    style: Any = "spotlight"
+    opacity: float = OPACITY
+    original: bool = True
+    masks: bool = False
+
+    def view(self, data: Dataset, i: int, k: int, side: int = GALLERY_SIDE) -> View:
+        """Return how a face is to draw class k in bag i."""
+        mask, true = None, []
+        if self.masks and data.pictures:
+            mask = true_mask(data, i, k, side)
+        elif self.masks and data.instance_truth is not None:
+            true = np.flatnonzero(data.instance_truth[i][:, k] > 0.5).tolist()
+        overlay = {"style": self.style, "opacity": self.opacity, "mask": mask}
+        return View(true=frozenset(true), overlay=overlay, side=side)
