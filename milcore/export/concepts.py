@@ -9,11 +9,12 @@ from milcore.export.sheet import Panel, sheet_png
 from milcore.models.milmpc.concepts import ROLES, Concept, members
 from milcore.viz.overlay import thumbnail
 
-_MOST, _PER_CONCEPT, _SIDE = 20, 3, 160
+_MOST, _PER_CONCEPT = 12, 3  # with more, the credits of photographs crowd them out
+_SIDE = 200  # pixels
 
 
 def concepts_png(run: Run, k: int, by_use: Sequence[Concept]) -> bytes:
-    """The most used concepts of class k, each as three of its members. The data has pictures."""
+    """Lay out the leading concepts of class k, each as three of its members' pictures."""
     pictures, panels = run.data.pictures, []
     assert pictures is not None
     for concept in by_use[:_MOST]:
@@ -22,13 +23,12 @@ def concepts_png(run: Run, k: int, by_use: Sequence[Concept]) -> bytes:
         for place, (i, j, _) in enumerate(spots):
             strip.paste(thumbnail(pictures, i, j, _SIDE), (place * _SIDE, 0))
         credits = dict.fromkeys(filter(None, (pictures.credit(spot.bag) for spot in spots)))
-        caption = f"Concept {concept.number}: {concept.use:z.0%}, {ROLES[concept.role]}"
+        caption = f"Concept {concept.number}: {concept.use:z.0%}"
+        caption += f", {ROLES[concept.role]}" * (concept.role != "alone")
         panels.append(Panel(strip, caption, "; ".join(credits) or None))
-    which = (
-        f"The {_MOST} most used of {len(by_use)} concepts" if len(by_use) > _MOST else "Concepts"
-    )
+    which = f"The {_MOST} leading of {len(by_use)} concepts" if len(by_use) > _MOST else "Concepts"
     notes = [
         f"{run.data.name} · {run.description}",
-        "By their share of the class's lead in training.",
+        "By contribution to the decision.",
     ]
     return sheet_png(panels, f"{which} of {run.data.class_names[k]}", notes)

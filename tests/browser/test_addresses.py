@@ -89,7 +89,8 @@ def test_nothing_done_in_one_tab_changes_another(page, new_page, tmp_path):
 
 def test_quick_changes_in_a_row_all_count(page):
     page.get_by_role("radio", name="Evidence").click()
-    page.get_by_role("radio", name="Top regions").click()
+    page.get_by_role("combobox", name="Show").click()
+    page.get_by_role("option", name="Top regions").click()
     page.get_by_role("radio", name="MILMPC").click()
     page.wait_for_url(re.compile("milmpc"))
     settle(page)

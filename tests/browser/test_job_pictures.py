@@ -39,7 +39,9 @@ def give(page, label, path):
 def first_mistake(page):
     """The verdict on the worst held-out bag, and the reason that is given for it."""
     go(page, "Inspect")
+    page.get_by_role("button", name="Filter and sort").click()
     select(page, "Order", "Mistakes first")
+    page.get_by_role("button", name="Filter and sort").click()
     expect(page.get_by_text(re.compile(r"^1 of \d+$"))).to_be_visible()
     expect(page.locator(".thumbnails img").first).to_be_visible()
     return [page.get_by_text(part).inner_text() for part in ("· Predicted", "It speaks")]

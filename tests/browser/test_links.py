@@ -106,12 +106,12 @@ def test_the_keyboard_reaches_a_bag_its_regions_and_their_matches(new_page, serv
 
 def test_a_top_region_opens_with_its_significance(new_page, server):
     page = new_page(f"{server.url}/regions?data=scenes")
-    page.get_by_role("radio", name="Top regions").click()
+    select(page, "Show", "Top regions")
     card = page.locator(".thumbnails .card").nth(2)
-    bag, value = card.locator(".title").inner_text(), card.locator(".note").inner_text()
+    bag = card.locator(".title").inner_text()
     card.locator("button").click()
     assert inspected(page)[0] == bag
-    expect(page.get_by_text(f"Its significance is {value}.")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"\b1 by significance"))).to_be_visible()
 
 
 def test_a_concept_member_opens(new_page, server):
@@ -120,29 +120,28 @@ def test_a_concept_member_opens(new_page, server):
     bag = card.locator(".title").inner_text()
     card.locator("button").click()
     assert inspected(page)[0] == bag
-    expect(page.get_by_text("Its concept number is 1.")).to_be_visible()
+    expect(page.get_by_text("It belongs to concept 1.")).to_be_visible()
 
 
-def test_a_square_opens_its_row_and_a_row_can_be_picked(new_page, server):
+def test_a_row_opens_and_another_can_be_picked(new_page, server):
     page = new_page(f"{server.url}/regions?data=musk1")
-    plot = page.locator(".js-plotly-plot").first
-    plot.locator(".barlayer .point").nth(1).hover(force=True)
-    hover = plot.locator(".hovertext text").first.text_content()
-    named = re.search(r"Bag (.+), instance (\d+)", hover)
-    page.mouse.down()
-    page.mouse.up()
-    assert inspected(page) == (named[1], int(named[2]))
-    box, picked = page.get_by_test_id("stDataFrame").first.bounding_box(), set()
-    for row in (1, 2):
-        page.mouse.click(box["x"] + 120, box["y"] + 33 * row + 16)
-        settle(page)
-        picked.add(inspected(page))
-    assert len(picked) == 2 and {bag for bag, _ in picked} == {named[1]}
+    card = page.locator(".card").first
+    bag, row = card.locator(".title").inner_text(), card.locator("[data-instance]").nth(1)
+    instance = int(row.get_attribute("data-instance"))
+    row.click()
+    assert inspected(page) == (bag, instance)
+    other = page.locator(f'.single [data-instance]:not([data-instance="{instance}"])').first
+    instance = int(other.get_attribute("data-instance"))
+    other.click()
+    page.wait_for_url(re.compile(f"instance={instance}\\b"))
+    assert inspected(page) == (bag, instance)
 
 
 def test_switching_off_moves_the_score_and_a_chart_saves_as_svg(page):
     go(page, "Inspect")
+    page.get_by_role("button", name="Filter and sort").click()
     select(page, "Order", "Least certain first")
+    page.get_by_role("button", name="Filter and sort").click()
     page.get_by_role("button", name="Switch off").first.click()
     moved = page.get_by_text("With 1 region off").inner_text().replace("−", "-")
     before, after = map(float, re.search(r"from (\S+) to (\S+)\.$", moved).groups())

@@ -63,4 +63,6 @@ def test_another_method_and_marks_are_named():
     marked = DATA.with_marks([Mark(DATA.bag_ids[holdout(DATA)[0][0]], 1, "ignore")])
     found = Difference(run_of(M3I()), run_of(MILMPC(nc=2), marked))
     assert found.sentence().startswith("M3I → MILMPC, marks 0 → 1: accuracy")
-    assert found.quantities == ["likeness", "evidence"] and found.concentration() is None
+    assert (
+        found.quantities == ["activation", "evidence", "likeness"] and found.concentration() is None
+    )

@@ -110,7 +110,8 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     bag = run.data.nouns.bag
     if quantity != "activation" or not len(run.test):
         name = "its label" if k is None else run.data.class_names[k]
-        return f"The {run.noun}s that count most for {name}, in clear {reading.side(run, quantity)} examples."
+        side = reading.side(run, quantity)
+        return f"The {run.noun}s that count most for {name}, in clear {side} examples."
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
         return (

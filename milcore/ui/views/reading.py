@@ -1,11 +1,8 @@
 """Sentences that say what a map shows, what may be claimed of it, and where the data is from."""
 
-from dataclasses import replace
-
 import numpy as np
 import streamlit as st
 
-from milcore.data.dataset import Dataset
 from milcore.data.wording import listed
 from milcore.evaluation.inspection.claims import Claim, claims, class_claim, map_claim
 from milcore.evaluation.inspection.shortcuts import shortcuts
@@ -13,9 +10,8 @@ from milcore.evaluation.run import Run
 from milcore.library.source import Source
 from milcore.ui.bags import Look, map_legend
 from milcore.ui.bench import Bench
-from milcore.ui.screen import Screen
-from milcore.ui.tab import leave
 from milcore.ui.text import md
+from milcore.ui.views.data.outcomes import open_derived
 from milcore.viz.scale import scale_of
 
 _MAKES_A_COPY = "Makes a second data set, and trains on that."
@@ -75,16 +71,13 @@ def show_shortcuts(bench: Bench, run: Run) -> None:
             st.warning(md(f"{found.text} {found.next_step}"))
             if (column := found.column) is None:
                 continue
-            data = replace(bench.source, marks=()).data
+            title, name = bench.source.title[:40], column[:20]
             if found.used and st.button("Leave it out", f"without {column}", _MAKES_A_COPY):
-                _open_copy(bench, data.without_features([column], "a shortcut"), "without", column)
+                data = bench.data.without_features([column], "a shortcut")
+                open_derived(bench, data, f"{title} without {name}", page="overview")
             if found.groupable and st.button("Group by it", f"by {column}", _MAKES_A_COPY):
-                _open_copy(bench, data.with_groups(column), "grouped by", column)
-
-
-def _open_copy(bench: Bench, data: Dataset, how: str, column: str) -> None:
-    entry = bench.visitor.library.add(data, f"{bench.source.title[:40]} {how} {column[:20]}")
-    leave(Screen("overview", {"data": entry.name}))
+                data = bench.data.with_groups(column)
+                open_derived(bench, data, f"{title} grouped by {name}", page="overview")
 
 
 def class_caution(run: Run, k: int) -> None:

@@ -13,7 +13,7 @@ from milcore.ui import choices
 from milcore.ui.bags import Look, choose_look, clicked_instance, map_legend
 from milcore.ui.downloads import offer
 from milcore.ui.gallery import Card, Panel, gallery
-from milcore.ui.slides.viewer import has_slide, slide_viewer
+from milcore.ui.slides.viewer import has_slide, slide_viewer, warn_if_slide_missing
 from milcore.ui.tables import with_features
 from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, mirror
@@ -97,6 +97,7 @@ def _map(case: Case, pictures: Pictures, layer: str) -> None:
             if "activation" in shown.quantities:
                 offer("Mask from activation", lambda: mask_png(shown, i, k), f"{name} mask.png")
     with place:
+        warn_if_slide_missing(pictures, i)
         if on_slide:
             _slide(case, pictures, values, scale)
         else:

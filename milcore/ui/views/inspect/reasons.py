@@ -99,7 +99,7 @@ def _introduce(case: Case, more: str = "") -> None:
     face = face_of(case.shown)
     drawn = face.instance(case.bag, case.instance, "small" if face.covers else "large")
     with st.container(
-        horizontal=face.covers, wrap=False, vertical_alignment="center", gap="xsmall"
+        horizontal=face.covers, wrap=not face.covers, vertical_alignment="center", gap="xsmall"
     ):
         with st.container(width=100 if face.covers else "stretch"):
             card = Card([Panel(drawn)], face.remark(case.bag, case.instance))
