@@ -19,9 +19,7 @@ def test_the_app_opens_on_a_trained_example_with_its_four_pictures(open_app):
     app = open_app(data="")
     accuracy, majority = map(int, re.search(r"\((\d+)%;.*? scores (\d+)%", app.text).groups())
     assert app.screen["data"] == "flowers" and accuracy > 4 * majority
-    assert (
-        len(app.get("bidi_component")) == 2 and "UMAP of training" in app.text and not app.warning
-    )
+    assert len(app.get("plotly_chart")) == 2 and "UMAP of training" in app.text and not app.warning
     assert all(f"(./{page}?data=flowers" in app.text for page in ("regions", "metrics", "concepts"))
 
 
@@ -42,7 +40,7 @@ def test_a_large_fit_waits_for_the_button_and_the_old_result_says_that_it_is_old
     app = open_app("regions", dataset(*planted()))
     monkeypatch.setattr(fit.Fit, "automatic", 0)
     app.set("select_slider", "C", "10")
-    assert "from earlier settings" in app.info[0].value and app.get("bidi_component")
+    assert "from earlier settings" in app.info[0].value and app.get("plotly_chart")
     assert "no trained model" in app.go("model", tab="files").text  # nothing saves the old one
     assert app.press("Train").run.model.C == 10
     assert "C=10," in app.text and not app.info
@@ -75,7 +73,7 @@ def test_a_failure_is_a_message_and_keeps_the_result(open_app, monkeypatch):
     app = open_app("regions", dataset(*planted()))
     monkeypatch.setattr(fit, "train_run", fail)
     assert r"It \*broke\*" in app.set("select_slider", "C", "10").error[0].value
-    assert app.get("bidi_component") and "from earlier settings" in app.text
+    assert app.get("plotly_chart") and "from earlier settings" in app.text
     monkeypatch.undo()
     assert app.press("Train").run.model.C == 10
 
