@@ -31,7 +31,9 @@ def test_the_count_of_lit_pictures_is_that_of_the_drawn_maps():
 
 def test_a_shortcut_comes_first_and_can_be_left_out(open_app):
     bags, y = planted(n_bags=60)
-    bags = [np.column_stack([bag, np.full(len(bag), 5.0 * k)]) for bag, k in zip(bags, y, strict=True)]
+    bags = [
+        np.column_stack([bag, np.full(len(bag), 5.0 * k)]) for bag, k in zip(bags, y, strict=True)
+    ]
     data = table_of(bags, y)
     app = open_app("overview", replace(data, feature_names=[*data.feature_names[:-1], "ward"]))
     assert "ward" in app.warning[0].value and app.text.count("Possible shortcut") == 1
