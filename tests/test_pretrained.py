@@ -1,8 +1,13 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import huggingface_hub
 import pytest
+
+from milcore.pretrained import hub
+from milcore.progress import silent
 
 WATCH_IMPORT = """
 import os, sys
@@ -39,3 +44,16 @@ def test_telemetry_is_off_before_onnxruntime_is_imported(module):
 
 def test_ctrl_c_does_not_wait_for_a_download():
     assert run(INTERRUPT).stderr.strip().endswith("KeyboardInterrupt")
+
+
+def test_a_file_that_a_mirror_lacks_is_told_from_a_failed_download(monkeypatch):
+    answer = OSError()
+
+    def refuse(*arguments, **options):
+        raise FileNotFoundError from answer
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    with pytest.raises(hub.DownloadFailed):
+        hub.fetch("example/absent", "weights", None, "A model", silent)
+    answer.response = SimpleNamespace(status_code=404)
+    assert hub.fetch("example/absent", "weights", None, "A model", silent) is None

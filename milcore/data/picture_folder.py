@@ -16,6 +16,7 @@ from milcore.data.columns import Column
 from milcore.data.images.contact_sheet import ContactSheets
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.pictures import Pictures, ThinnedPictures
+from milcore.data.spill import streamed
 from milcore.data.tiles import TilePictures
 from milcore.errors import DataError
 
@@ -46,7 +47,7 @@ def write_pictures(pictures: Pictures, folder: Path) -> None:
             write_pictures(value, folder / name)
             contents["pictures"].append(name)
         elif _is_column(value):
-            Column.write(folder / f"{name}.bin", value)
+            Column.write(folder / f"{name}.bin", streamed(value))
             contents["columns"].append(name)
         else:
             contents["values"][name] = value

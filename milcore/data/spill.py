@@ -62,6 +62,13 @@ class Spill:
         return [np.ndarray(shape, dtype, whole, at) for at, shape, dtype in self._places]
 
 
+def all_finite(bag: np.ndarray) -> bool:
+    """Tell whether no value is missing or infinite. NumPy is ten times slower on half precision."""
+    if bag.dtype == np.float16:  # such a value has every bit of its exponent set
+        return bool((bag.view(np.uint16) & 0x7FFF).max(initial=0) < 0x7C00)
+    return bool(np.isfinite(bag).all())
+
+
 def streamed(bags: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Each bag in turn. A mapped file's pages are given back after use, so none stays resident."""
     for bag in bags:

@@ -11,6 +11,7 @@ from milcore.data.columns import take
 from milcore.data.images.decoding import Size, decode, decode_with_size
 from milcore.data.pictures import Pictures, ThinnedPictures
 from milcore.data.slide_files import SlideFile
+from milcore.data.spill import Spill
 from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 
@@ -79,14 +80,17 @@ class TilePictures(Pictures):
             )
         for i in unscaled:
             files[i] = None
-        placed = [
-            _on_thumbnail(xy, side, file, np.broadcast_to(np.array(own), 2), name)
-            if file
-            else _on_paper(xy, side)
-            for xy, side, file, own, name in zip(corners, sides, files, scales, names, strict=True)
-        ]
-        edges, sizes, frames = map(list, zip(*placed, strict=True))
-        return cls(edges, sizes, files, notes, frames)
+        edges, sizes, frames = Spill(), [], []
+        for xy, side, file, own, name in zip(corners, sides, files, scales, names, strict=True):
+            boxes, size, frame = (
+                _on_thumbnail(xy.astype(float), side, file, np.broadcast_to(np.array(own), 2), name)
+                if file
+                else _on_paper(xy.astype(float), side)
+            )
+            edges.add(boxes)
+            sizes.append(size)
+            frames.append(frame)
+        return cls(edges.bags(), sizes, files, notes, frames)
 
     def full_size(self, i: int) -> Size:
         return self.sizes[i]
@@ -165,7 +169,9 @@ def close_up(pictures: Pictures, i: int, instance: int, side: int) -> np.ndarray
 
 
 def checked_coords(coords: np.ndarray, name: str) -> np.ndarray:
-    corners = np.asarray(coords, dtype=float)
+    """Return the (n, 2) coordinates, or raise `DataError`. An array of numbers is not copied."""
+    corners = np.asarray(coords)
+    corners = corners if corners.dtype.kind in "fiu" else corners.astype(float)
     if corners.shape[1:] != (2,) or not len(corners) or not np.isfinite(corners).all():
         raise DataError(f"The coordinates of {name} need a finite x and y for every instance.")
     return corners
@@ -180,7 +186,7 @@ def tile_sides(corners: Sequence[np.ndarray], given: PerBag) -> tuple[np.ndarray
         )
     if not (unknown := np.flatnonzero(np.isnan(sides))).size:
         return sides, []
-    sides[unknown] = [_spacing(corners[i]) for i in unknown.tolist()]
+    sides[unknown] = [_spacing(corners[i].astype(float)) for i in unknown.tolist()]
     usual = 1.0 if np.isnan(sides).all() else np.nanmedian(sides)
     return np.nan_to_num(sides, nan=usual), [
         f"Tiles are drawn as wide as the distance between neighbours, typically {usual:g}. "

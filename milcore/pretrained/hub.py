@@ -32,7 +32,6 @@ def fetch(
     if path := cached(model, file, revision):
         return path
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
     from tqdm import tqdm
 
     bars: list[tqdm] = []
@@ -47,8 +46,6 @@ def fetch(
         try:
             path = hf_hub_download(model, file, revision=revision, tqdm_class=HiddenBar)
             result.set_result(Path(path))
-        except RemoteEntryNotFoundError:
-            result.set_result(None)
         except Exception as error:  # the hub's client raises its HTTP library's own kinds
             result.set_exception(error)
 
@@ -58,5 +55,9 @@ def fetch(
         amount = f": {done / 1e6:.0f} of {total / 1e6:.0f} MB" if total else ""
         progress(min(1, done / total) if total else 0, f"Downloading {title}, once{amount}")
     if error := result.exception():
+        # The hub raises "not found" itself. From a mirror it is the cause of another error.
+        responses = (getattr(each, "response", None) for each in (error, error.__cause__))
+        if any(getattr(response, "status_code", None) == 404 for response in responses):
+            return None
         raise DownloadFailed(title) from error
     return result.result()

@@ -42,3 +42,10 @@ def test_streaming_keeps_changes_to_a_mapped_bag(tmp_path, mode):
     bags = np.split(np.asarray(np.load(tmp_path / "a.npy", mmap_mode=mode)), 2)
     bags[0][:] = 7
     assert [bag.sum() for bag in [*streamed(bags)]] == [28, 0]
+
+
+def test_every_half_precision_value_is_judged_as_numpy_does():
+    values = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = np.isfinite(values)
+    assert spill.all_finite(values[finite])
+    assert not any(spill.all_finite(value) for value in values[~finite, None])

@@ -147,9 +147,9 @@ def pictures_of(
         )
     corners, files, scales, kept = [], [], [], []
     for i, (bag, own) in enumerate(zip(ids, tiles, strict=True)):
-        corners.append(coords[i] - sides[i] / 2 * own.centred)
+        corners.append(coords[i] - sides[i] / 2 if own.centred else coords[i])
         shown = opened[i]
-        if shown and (fault := _misfit(own, corners[i], sides[i], shown[0])):
+        if shown and (fault := _misfit(own, corners[i].astype(float), sides[i], shown[0])):
             faults[fault].append(bag)
             shown = None
         if shown:

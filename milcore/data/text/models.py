@@ -133,11 +133,19 @@ def _download(name: str, revision: str | None, progress: Progress) -> Path:
     title = name.partition("/")[2]
     try:
         if not (config := hub.fetch(name, CONFIG, revision, title, progress)):
-            raise DataError(f"{name} is no sentence model: it has no {CONFIG}.", _ANOTHER)
+            raise DataError(f"There is no folder and no sentence model named {name}.", _ANOTHER)
         folder = config.parent  # the hub names it after the revision
-        for file in _SETTINGS:
-            hub.fetch(name, file, folder.name, title, progress)
-        any(hub.fetch(name, file, folder.name, title, progress) for file in _weight_names(folder))
+        hub.fetch(name, TOKENIZER, folder.name, title, progress)
+        at_hand = any((folder / file).is_file() for file in _weight_names(folder))
+        for file in (POOLING, LENGTH):
+            try:
+                hub.fetch(name, file, folder.name, title, progress)
+            except hub.DownloadFailed:
+                if not at_hand:  # offline, a model that lacks these files must still open
+                    raise
+        for file in () if at_hand else _weight_names(folder):
+            if hub.fetch(name, file, folder.name, title, progress):
+                break
     except hub.DownloadFailed as error:
         raise DataError(
             f"The sentence model {name} could not be downloaded from huggingface.co. Check its "

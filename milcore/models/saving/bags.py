@@ -66,7 +66,7 @@ def read_bags(
     for part in {data, whole}:
         _check(part, len(names.features), len(names.classes))
         part.recipe, part.origin = checked_recipe(part.recipe), _shareable(part.origin)
-    require(all(np.isfinite(b).all() for b in spill.streamed(data.bags)), "a value is missing")
+    require(all(map(spill.all_finite, spill.streamed(data.bags))), "a value is missing")
     agree = (data.class_names, data.feature_names) == (names.classes, names.features)
     agree &= model.multilabel_ or sorted(model.classes_.astype(str)) == sorted(names.classes)
     require(agree, "its class or feature names are not the model's")
