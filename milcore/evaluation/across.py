@@ -7,7 +7,7 @@ import pandas as pd
 
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.measures import measure_title
-from milcore.evaluation.methods import describe_marks
+from milcore.evaluation.reporting import describe_marks
 
 
 def scores_of(comparison: Comparison, measure: str) -> list[dict[str, Any]]:

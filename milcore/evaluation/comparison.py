@@ -19,9 +19,9 @@ from milcore.evaluation.measures import (
     MEASURES,
     measure_title,
     measures_for,
-    notebook_table,
 )
-from milcore.evaluation.methods import USUAL, describe_marks, make_method, settings_of
+from milcore.evaluation.methods import USUAL, make_method, settings_of
+from milcore.evaluation.reporting import describe_marks, notebook_table
 from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.progress import Progress, silent
 

@@ -1,10 +1,8 @@
 """The scores of one fold's predictions."""
 
-from html import escape
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from milcore.evaluation.groups import Pooled
 
@@ -51,12 +49,6 @@ def measures_for(multilabel: bool) -> tuple[str, ...]:
 
 def measure_title(measure: str, multilabel: bool) -> str:
     return "Exact match" if measure == "accuracy" and multilabel else MEASURES[measure].title
-
-
-def notebook_table(scores: pd.DataFrame, caption: str) -> str:
-    """Write a table of scores as HTML, in which MathJax takes no text for a formula."""
-    body = f"{scores.to_html(float_format='{:.3f}'.format)}<p>{escape(caption)}</p>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
 def score(

@@ -1,13 +1,7 @@
 """Everything that can be compared, by name: the registry's methods and their tuned forms."""
 
-import json
-from collections import Counter
-from collections.abc import Sequence
-from hashlib import sha256
 from typing import Any
 
-from milcore.data.marks import Mark
-from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.tuned import Tuned
 from milcore.models import registry
@@ -65,17 +59,3 @@ def settings_of(model: Any) -> str:
         return ", ".join(filter(None, [kept, f"{' and '.join(grid)} tuned"]))
     method = method_of(model)
     return " ".join(repr(model).split()) if method is OWN else method.settings(model)
-
-
-def describe_marks(marks: Sequence[Mark]) -> str:
-    """Count the marks by kind, with a hash that tells one set of marks from another.
-
-    >>> describe_marks([Mark("a", 0, "ignore"), Mark("b", 2, "is", "cat")])[:-7]
-    '2 marks (1 ignore, 1 is; id '
-    """
-    if not marks:
-        return ""
-    kinds = sorted(Counter(mark.kind for mark in marks).items())
-    digest = sha256("".join(sorted(map(json.dumps, marks))).encode()).hexdigest()[:6]
-    counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
-    return f"{counted(len(marks), 'mark')} ({counts}; id {digest})"

@@ -15,7 +15,8 @@ from milcore.errors import DataError
 from milcore.evaluation.folds import Procedure, Split, default_folds
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.intervals import Interval, mean_of
-from milcore.evaluation.measures import measure_title, measures_for, notebook_table
+from milcore.evaluation.measures import measure_title, measures_for
+from milcore.evaluation.reporting import describe_marks, notebook_table
 from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.models.base import BagClassifier
 from milcore.models.method import Grid, worded
@@ -64,6 +65,7 @@ class Search:
             | {"fold": self.splits[trial.split].fold + 1}
             | trial.measures
             | {"settings": method_of(self.model).settings(self.model, without=self.grid)}
+            | ({"marks": describe_marks(self.data.marks)} if self.data.marks else {})
             for trial in sorted(self.trials, key=lambda trial: (trial.name, trial.split))
         ]
         return pd.DataFrame(rows)

@@ -6,7 +6,8 @@ import pandas as pd
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.intervals import with_interval
 from milcore.evaluation.measures import measure_title
-from milcore.evaluation.methods import describe_marks, title_of
+from milcore.evaluation.methods import title_of
+from milcore.evaluation.reporting import describe_marks
 from milcore.evaluation.verdict import verdict
 from milcore.export.latex import escaped
 

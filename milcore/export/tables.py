@@ -11,7 +11,7 @@ from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.groups import pooled
 from milcore.evaluation.inspection.browsing import standing
-from milcore.evaluation.methods import describe_marks
+from milcore.evaluation.reporting import describe_marks
 from milcore.evaluation.run import Run
 from milcore.models.milmpc import concepts
 from milcore.models.quantities import Spot

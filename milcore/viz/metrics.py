@@ -70,8 +70,8 @@ class RelativeReading(MetricReading):
             most = [f"{name} ({x:.1f}×)" for name, x in features[:3] if x >= 1 + _NOTABLE]
             name, least = features[-1]
             return (
-                f"{start} {listed(most)} and least to {name} ({least:.1f}×), against the mean "
-                "weight of a feature."
+                f"{start} {listed(most)}, and least to {name} ({least:.1f}×), where 1× is the "
+                "mean weight."
             )
         top = self._direction(len(self.factors) - 1, 3)
         weight = f"which has {top.factor:.1f}× the mean weight"
@@ -79,7 +79,7 @@ class RelativeReading(MetricReading):
             return f"{start} a combination of {listed(name for name, _ in top.features)}, {weight}."
         return (
             f"{start} the difference between the {self.run.data.nouns.instance}s at the two ends "
-            f"of the first direction below, {weight}."
+            f"of the first row under Directions, {weight}."
         )
 
     def heaviest_axes(self, count: int, ends: int) -> dict[int, Direction]:

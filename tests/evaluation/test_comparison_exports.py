@@ -9,6 +9,7 @@ import pytest
 
 from milcore import M3I, MILMPC, DataError, load_dataset, load_sample
 from milcore.cli import main
+from milcore.data.samples import example_files
 from milcore.evaluation.comparison import compare
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.holdout import holdout
@@ -22,6 +23,7 @@ from milcore.export.latex import escaped
 from milcore.export.script import to_script
 from milcore.export.spreadsheet import to_csv
 from milcore.library.datasets import with_class_names
+from milcore.library.store import Library
 from milcore.viz.cells import confusion_figure
 from milcore.viz.comparison import roc_figure
 from tests.evaluation.bags import dataset, table
@@ -195,6 +197,16 @@ def test_the_script_refuses_a_file_with_one_changed_value(study, tmp_path):
         assert_reproduced(found, to_script(found), tmp_path)
 
 
+@pytest.mark.parametrize("name", ["slide-embeddings.zip", "study.csv"])
+def test_the_script_accepts_the_file_of_data_in_a_library(study, tmp_path, name):
+    if name != "study.csv":
+        (tmp_path / name).write_bytes(example_files()[name][1])
+    library = Library(tmp_path / "home")
+    stored = library.data(library.add(load_dataset(name)).id)
+    found = compare(stored, ["mean-svm"], Procedure(2, 1))
+    assert_reproduced(found, to_script(found), tmp_path)
+
+
 def test_tables_name_the_marks(study):
     descriptions = set()
     for marks in ([], [("b1", 0, "is", "sick")], [("b3", 0, "is", "sick")]):
@@ -203,6 +215,7 @@ def test_tables_name_the_marks(study):
         (description,) = {*tables.predictions(run).model, *tables.instance_scores(run).model}
         descriptions.add(description)
         texts = description, to_text(found), to_csv(found.table()), to_csv(found.fold_scores())
+        texts += (to_csv(search(data, MILMPC(), {"nc": [1]}, Procedure(2, 1)).fold_scores()),)
         assert all(("1 mark (1 is; id " in text) == bool(marks) for text in texts)
     marked = tables.instance_scores(run).query("mark != ''")
     assert marked[["bag", "instance", "mark"]].to_numpy().tolist() == [["b3", "0", "is sick"]]

@@ -115,8 +115,8 @@ def _how_to_read(run: Run, chosen: Chosen) -> str:
     text = {
         "between": f"On the diagonal, red features count more for {own}, "
         f"and blue ones for {other}.",
-        "change": "On the diagonal, red features count more than the mean, and blue ones less; 0.5 "
-        f"is 50% more. {_OFF_DIAGONAL}",
+        "change": "On the diagonal, red features count more than the mean, and blue ones less; 0.1 "
+        f"is 10% more. {_OFF_DIAGONAL}",
         "whole": f"The diagonal is each feature's weight in the distance. {_OFF_DIAGONAL}",
     }[chosen.view]
     space = run.model.space_
