@@ -38,12 +38,13 @@ def test_a_shortcut_comes_first_and_can_be_left_out(open_app):
     app = open_app("overview", replace(data, feature_names=[*data.feature_names[:-1], "ward"]))
     assert "ward" in app.warning[0].value and app.text.count("Possible shortcut") == 1
     app.press("Leave it out")
-    assert app.run.data.left_out_names == ["ward"] and "Possible shortcut" not in app.text
+    assert app.run.data.left_out_names == ["ward"] and "not a feature" in app.text
+    assert "Leave it out" not in [button.label for button in app.button]
 
 
 def test_a_rare_class_has_its_threshold_stated(open_app):
-    bags, y = planted(n_bags=120)
-    kept = np.flatnonzero((y == 0) | (np.cumsum(y) <= 12))
+    bags, y = planted(n_bags=300)
+    kept = np.flatnonzero((y == 0) | (np.cumsum(y) <= 24))
     app = open_app("overview", table_of([bags[i] for i in kept], y[kept]))
     note = f"predicts class 1 from {app.run.model.probability_thresholds_[1]:.0%} probability"
     assert note in app.text and note in app.go("inspect").text

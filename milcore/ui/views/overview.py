@@ -161,11 +161,11 @@ def _metric(bench: Bench, run: Run) -> str:
         metrics.Metrics.of(run.model, run.data.feature_names, run.data.class_names),
         bench.focus(run) or 0,
     )
-    figure, name = metrics.heatmap(learned.change(k), learned.axes, "", 24), learned.classes[k]
+    figure, name = metrics.heatmap(learned.relative(k), learned.axes, "", 24), learned.classes[k]
     axis = {"title": "Features", "showticklabels": False}
     figure.update_xaxes(**axis, scaleanchor="y", constrain="domain", constraintoward="left")
     figure.update_yaxes(**axis).update_traces(texttemplate=None)
-    _small(figure, "overview-metric", run, f"What training changed in the metric of {name}")
+    _small(figure, "overview-metric", run, f"The metric of {name}, against its mean weight")
     return f"How M3I compares {run.noun}s for {md(name)}: red features count more, blue less."
 
 
