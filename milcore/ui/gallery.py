@@ -97,10 +97,11 @@ def _grid(
 ) -> dict[str, Any]:
     panels = [[_panel(panel) for panel in card.panels] for card in cards]
     shapes = [panel["aspect"] for row in panels for panel in row if panel["aspect"]]
+    narrowest = 1.3 if size in ("row", "triples") else 0.75  # two such rows must fit a screen
     return {
         "size": size,
         "least": least,
-        "aspect": aspect or float(np.clip(np.median(shapes or [1]), 0.75, 2)),
+        "aspect": aspect or float(np.clip(np.median(shapes or [1]), narrowest, 2)),
         "cards": [vars(card) | {"panels": row} for card, row in zip(cards, panels, strict=True)],
     }
 

@@ -19,11 +19,11 @@ from milcore.viz.style import DIVERGING
 STEPS = ("#8A3FD1", "#E8437A", "#FF9022", "#FFEE2E")
 DENSE = ("activation", "likeness")  # the quantities that have a pixel map, and are lit above 0
 
-# The limits below were chosen by eye, on flowers, scenes and slides with planted lesions.
+# The limits below were chosen by eye, on flowers, tiles, platelets and slides with lesions.
 _LOW_QUANTILE = 0.02  # of the weights, which is the low end of their scale
 _PEAK_QUANTILE = 0.8  # of the bags' highest values, which is the high end
 _OUTLIERS, _MOST_CLIPPED = 2, 3  # except for 2 outliers, no value is over 3 times the high end
-_UNLIT = 0.25  # the lowest share of a scale, which a spotlight leaves dark
+_UNLIT = 1 / 3  # the lowest share of a scale, which a spotlight leaves dark
 _LEAST_CHANGE = 0.1  # of the values' range: a scale of changes is never narrower
 _BAGS, _INSTANCES = 60, 100_000  # the most that are read to set a scale, which limits the wait
 
@@ -198,7 +198,7 @@ def difference_scale(before: Run, after: Run, quantity: str) -> Scale:
     if about.shape == "order":
         ends = ("no longer chosen", "newly chosen")
     elif about.shape == "weight":
-        title = f"Change in share of {about.title.lower()} (1 is an average {after.noun}'s)"
+        title = f"Change in share (an average {after.noun} has 1)"
     change = replace(about, name="difference", title=title, shape="signed", ends=ends)
     bags = _sample(after, after.bags_with(quantity))
     values = difference(before, after, quantity, bags)

@@ -65,16 +65,16 @@ def test_a_spotlight_colours_what_is_high_and_dims_the_rest(pictures, values):
 
 
 def test_on_a_grey_picture_each_size_of_weight_has_the_colour_that_the_legend_gives_it():
-    pictures, scale = grey_pictures(100), Scale(SIGNIFICANCE, 0, 4)
+    pictures, scale = grey_pictures(100), Scale(SIGNIFICANCE, 0, 3)
     colours, low, high = legend(scale)
-    assert (low, high) == ("dark up to 1", "4  counts more")
-    drawn = [overlay(pictures, 0, np.array([0, w]), scale) for w in (0.9, 1.4, 2.1, 2.9, 3.6)]
+    assert (low, high) == ("dark up to 1", "3  counts more")
+    drawn = [overlay(pictures, 0, np.array([0, w]), scale) for w in (0.9, 1.4, 1.9, 2.4, 2.9)]
     bar = [ImageColor.getrgb(colour) for colour in dict.fromkeys(colours)]
     np.testing.assert_allclose([each.getpixel((160, 160)) for each in drawn], bar, atol=6)
 
 
 def test_a_colour_depends_on_the_value_and_on_nothing_else_in_the_bag():
-    pictures, scale = grey_pictures(100), Scale(SIGNIFICANCE, 0, 4)
+    pictures, scale = grey_pictures(100), Scale(SIGNIFICANCE, 0, 3)
     for own, *others in np.random.default_rng(0).uniform(0, 5, (20, 4)):
         drawn = [overlay(pictures, 0, np.array([other, own]), scale) for other in others]
         (colour,) = {each.getpixel((160, 160)) for each in drawn}

@@ -65,7 +65,7 @@ def test_a_locked_scale_covers_both_runs_and_their_difference_has_its_own():
     np.testing.assert_allclose(difference(before, after, "significance", [i])[0][:, k], new - old)
     change = difference_scale(before, after, "significance")
     assert change.low == -change.high and not change.flat
-    assert change.title.startswith("Change in share of significance")
+    assert change.title.startswith("Change in share")
     assert difference_scale(before, before, "significance").flat
 
 

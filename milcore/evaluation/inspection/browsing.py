@@ -37,11 +37,11 @@ def ordered(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> l
 def clearest(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) -> np.ndarray:
     """Sort bags by how clearly they show class k, or their own classes.
 
-    Pictures are sorted by their highest likeness, which no slider moves, so the same ones stay on
-    show. Other bags, and very many, are sorted by the leading value of the quantity itself.
+    Bags are sorted by the leading value of the quantity. But the highest weights of training bags
+    are often in the hardest ones, so such pictures are sorted by likeness, which no slider moves.
     """
     quick = run.data.sizes[run.train].sum() <= _QUICK_LIKENESS
-    if run.data.pictures and quick and "likeness" in run.quantities:
+    if run.data.pictures and quick and run.quantity(quantity).bags == "training":
         quantity = "likeness"
     sign = -1 if run.quantity(quantity).shape == "order" else 1
     peaks = [

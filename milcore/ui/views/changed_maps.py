@@ -52,7 +52,7 @@ def show(
         style = look.style, look.opacity
         offer_figure(lambda: before_after_png(before, after, quantity, shown[:6], *style), after)
     with place:
-        with st.container(horizontal=True, gap="xsmall"):
+        with st.container(horizontal=True, gap="small"):
             map_legend(after, locked, look, width="content")
             map_legend(after, change, Look("heat"), width="content")
         sliding = _sliding(follows, quantity, k, look, pairs.index(shown[0])) if follows else None

@@ -34,7 +34,7 @@ def introduction(bench: Bench, run: Run, brief: bool) -> None:
     """Say what the data, a bag and an instance are, and unless `brief`, how good the run is."""
     data, claim = run.data, headline(run)
     with st.container(horizontal=True, gap="small"):
-        with st.container(gap="xxsmall", key="introduction"):
+        with st.container(gap="xxsmall"):
             st.markdown(_about_bags(bench, data))
             with st.container():  # keeps its place when it is empty
                 if not (claim.caution or brief):
@@ -64,11 +64,11 @@ def _bag_and_instances(run: Run, i: int) -> None:
     assert pictures
     whole, cut = (draw(pictures, i, PICTURE_SIDE // 2) for draw in (bare, outlined))
     panels = [Panel(whole, "One bag"), Panel(cut, f"Its {len(run.data.bags[i]):,} instances")]
-    gallery([Card(panels, "")], "a bag and its instances", "pair", clickable=False)
+    gallery([Card(panels, "")], "a bag and its instances", "pair", clickable=False, aspect=1.2)
 
 
 def maps(bench: Bench, run: Run) -> None:
-    """Show what the method learned, and then its map of held-out bags. Both follow the sliders."""
+    """Show what the method learned, and then its map of held-out bags."""
     focus = bench.focus(run)
     first_class = run.truth & (run.truth.cumsum(axis=1) == 1)
     for quantity in dict.fromkeys([run.learned, "activation"]):
@@ -77,7 +77,7 @@ def maps(bench: Bench, run: Run) -> None:
         about, bags = run.quantity(quantity), _examples(run, quantity, focus)
         there = link(f"{about.title} →", screen().to("regions", map=quantity))
         with st.container(gap="xxsmall"):
-            with st.container(horizontal=True, vertical_alignment="bottom"):
+            with st.container(horizontal=True, vertical_alignment="bottom", key=f"over-{quantity}"):
                 words = _reading(run, quantity, focus)
                 st.markdown(f"**{about.question}** {md(words)} {there}", width="stretch")
                 map_legend(run, scale_of(run, quantity), width="content", title=False)

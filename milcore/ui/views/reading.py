@@ -58,9 +58,9 @@ def threshold_note(run: Run) -> str:
     """Say from which probability a class is predicted, unless the likeliest always is."""
     thresholds, names = run.model.probability_thresholds_, run.data.class_names
     even = 0.5 if run.model.multilabel_ else 1 / len(names)
-    if not run.model.calibrated or np.abs(thresholds - even).max() < 0.005:  # in whole percent
-        return ""
-    low = [f"{names[k]} from {thresholds[k]:.0%}" for k in np.flatnonzero(thresholds < even)]
+    # With one threshold it is exact to a whole percent. With several, only a clear lean is news.
+    lowered = np.flatnonzero(thresholds < (0.495 if even == 0.5 else 0.9 * even))
+    low = [f"{names[k]} from {thresholds[k]:.0%}" for k in lowered if run.model.calibrated]
     return f"It predicts {listed(low, 3)} probability, to allow for class sizes." * bool(low)
 
 

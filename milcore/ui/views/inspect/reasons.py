@@ -17,7 +17,7 @@ from milcore.ui.views.marks import instance as marking
 from milcore.viz import explanation as figures
 from milcore.viz.faces import face_of
 
-_MATCHES, _CONCEPTS = 5, 4  # the most that are shown: one row of thumbnails, and of bars
+_MATCHES, _CONCEPTS = 4, 4  # the most that are shown: one row of thumbnails, and of bars
 _OFFERED = 200  # instances in the list; a click on the bag reaches the rest
 
 
