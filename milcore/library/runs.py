@@ -11,11 +11,11 @@ from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
 from milcore.evaluation.measures import score
 from milcore.evaluation.run import Run
-from milcore.library.arrays import read_arrays, write_arrays
 from milcore.library.datasets import renamed_marks
 from milcore.library.entries import ENTRY, RunEntry, digest, now, seal
 from milcore.library.folder import sync
 from milcore.models.saving import load_model, save_model
+from milcore.storage.arrays import read_arrays, write_arrays
 
 MODEL = "model.milcore"
 

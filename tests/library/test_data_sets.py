@@ -9,8 +9,8 @@ import pytest
 
 from milcore import Cancelled, DataError, Dataset
 from milcore.data.marks import Mark
-from milcore.library.arrays import read_arrays, write_arrays
 from milcore.library.store import Library, default_home
+from milcore.storage.arrays import read_arrays, write_arrays
 from tests.library.stock import assert_same, cohort, table, trained
 from tests.runs import KINDS, dataset
 

@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 
+from milcore.data.slide_files import SlideFile, close_slides
+from milcore.data.tiles import TilePictures, slide_tiles
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.specs import fit
 from tests.evaluation.bags import dataset
+from tests.library.watching import held_files
 from tests.planted import planted
+from tests.pyramids import write_slide
 
 
 def table(extra=lambda i: "", header=""):
@@ -122,3 +126,36 @@ def test_what_lies_under_the_data_folder_is_offered_and_read_once(open_app, spac
         e.id for e in spaces.offered.entries()
     }
     assert "There is no data set named" in app.visit("data?data=data-dir/../home").text
+
+
+@pytest.mark.parametrize("page", ["overview", "regions", "concepts", "inspect", "model"])
+def test_deleting_frees_the_files_that_pages_have_opened(open_app, page):
+    app = open_app(page, dataset(*planted()))
+    assert held_files(app.library.folder)
+    app.go("data", tab="library").press("Delete for good")
+    assert not held_files(app.library.folder)
+
+
+def test_moved_slides_are_named_and_found_again_and_others_attached(open_app, tmp_path):
+    pytest.importorskip("openslide", reason="whole slides need the slides extra")
+    data, folder = dataset(*planted(n_bags=4)), tmp_path / "slides"
+    folder.mkdir()
+    paths = [folder / f"{bag}.1f.tif" for bag in data.bag_ids[:3]]
+    for path, side in zip(paths, (1301, 1301, 100), strict=True):
+        write_slide(path, (side, side), (0, 0, side, side), (0, 0, 50, 50))
+    corners = [512 * np.column_stack(np.divmod(np.arange(n), 3)) // 2 for n in data.sizes]
+    data.pictures = TilePictures.from_coords(corners)
+    data.pictures.slides = [tuple(SlideFile.at(paths[0], "a")), None, None, None]
+    app = open_app("data", data)
+    close_slides()
+    moved = folder.rename(tmp_path / "moved")
+    assert "1 slide cannot be opened" in app.settle().text
+    for typed, words in (("nowhere", "no folder nowhere"), (moved, "Found 2 slides")):
+        app.find("text_input", "The slides' folder").set_value(str(typed))
+        assert words in app.press("Find the slides").text
+    found = [slide_tiles(app.bench().data.pictures, i).slide for i in range(4)]
+    assert [bool(slide and slide.at_hand) for slide in found] == [True, True, False, False]
+    assert "cannot be opened" not in app.text and f"For {data.bag_ids[2]}," in app.text
+    app.library.share(app.bench().source.id, True)
+    guest = open_app("data", app.screen["data"], guest="a guest")
+    assert "Find the slides" not in [button.label for button in guest.button]

@@ -114,3 +114,21 @@ def test_tile_geometry_starts_as_in_training_and_can_be_changed(open_app):
         new = app.tab.visitor.source(app.press("Predict").screen["new"]).data
         expected = load_dataset(slides, patch_size=side)
         assert new.pictures.boxes(0).tolist() == expected.pictures.boxes(0).tolist()
+
+
+def test_predicted_files_keep_their_predictions_and_meet_other_models(open_app):
+    app = predict(open_app("model", dataset("table")), "new.csv", ROWS)
+    expected, model, files = app.dataframe[0].value, app.bench().source.id, app.screen["new"]
+    app.go("data", tab="library")
+    assert "predicted by 1 model" in app.text
+    kept = app.go("overview").set("selectbox", "Data set", "new.csv").dataframe[0].value
+    assert kept.to_dict("list") == expected.to_dict("list") and not app.error
+    other = load(open_app("model", "standard"), file_of(run_of("table", "milmpc"), False))
+    app.settle().set("selectbox", "Run another model", other.bench().source.id)
+    assert app.dataframe[0].value.bag.tolist() == ["ill", "well"]
+    assert other.set("selectbox", "Or predict bags", files).screen["new"] == files
+    app.tab.visitor.delete(model)
+    first, _ = app.library.predictions(files)
+    app.visit(f"model?data=new.csv&by={first.key}")
+    assert "no longer here" in app.text
+    assert app.dataframe[0].value.to_dict("list") == expected.to_dict("list")

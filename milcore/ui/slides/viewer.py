@@ -32,11 +32,11 @@ def has_slide(pictures: Pictures | None, i: int) -> bool:
 
 def warn_if_slide_missing(pictures: Pictures | None, i: int) -> None:
     """Say why bag i, which had a slide, is shown without it."""
-    if (tiles := slide_tiles(pictures, i)) and tiles.slide and not tiles.slide.at_hand:
+    if (tiles := slide_tiles(pictures, i)) and tiles.slide and (fault := tiles.slide.fault):
         there = link("Data page", screen().to("data"))
         st.warning(
-            f"The slide {md(Path(tiles.slide.path).name)} has been moved, replaced or deleted, so "
-            f"this is its thumbnail. The data's owner can give its new place on the {there}."
+            f"{md(fault)} This is its thumbnail. If the slide has moved, its owner can give the "
+            f"new place on the {there}."
         )
 
 

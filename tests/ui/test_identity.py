@@ -1,0 +1,166 @@
+"""A link opens what it was made from, or says what is missing and opens nothing else."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from milcore import M3I, MILMPC, load_sample
+from milcore.data.marks import Mark
+from milcore.data.samples import SAMPLES
+from milcore.evaluation.holdout import holdout
+from milcore.evaluation.run import train_run
+from milcore.library import source as sources
+from milcore.library.jobs.queue import QUEUE
+from milcore.library.runs import fingerprint
+from milcore.library.specs import fit
+from milcore.library.visitor import Visitor
+from milcore.ui.downloads import stem
+from milcore.ui.screen import Screen
+from tests.library.stock import flip, table, trained
+from tests.ui.test_model import file_of, load
+
+
+def patients():
+    return table(classes=("healthy", "sick"))
+
+
+def test_each_loaded_model_of_the_same_bags_opens_itself(open_app):
+    app, data = open_app("model", "standard"), patients()
+    for model in (M3I(C=7), M3I(C=9), MILMPC(nc=2), M3I(C=7)):
+        load(app, file_of(train_run(data, model, *holdout(data))))
+        assert app.run.model.get_params() == model.get_params()
+    assert len(app.library.entries()) == 1
+
+
+@pytest.mark.parametrize("names", [("normal", "disease"), ("sick", "healthy")])
+def test_a_bookmark_keeps_its_classes_when_they_are_renamed(open_app, monkeypatch, names):
+    app = open_app("inspect", patients(), "milmpc", positive=1, **{"class": "healthy"})
+    bookmark, scores = app.screen, app.run.scores
+    released = Screen("inspect", {"data": "table", "method": "milmpc", "positive": "1"})
+    monkeypatch.setattr(fit, "train_run", None)
+    app.library.rename_classes(app.bench().source.id, {"healthy": names[0], "sick": names[1]})
+    for address in (released, bookmark):
+        assert app.visit(address).run.model.positive_class == names[1]
+        assert np.allclose(app.run.scores, scores[:, ::-1])
+    assert app.screen["class"] == names[0]
+    assert app.visit(app.screen).screen["class"] == names[0]
+
+
+@pytest.mark.parametrize("choice", ["class", "positive_class"])
+def test_a_class_that_is_not_there_is_said(open_app, choice):
+    app = open_app("regions", patients(), **{choice: "ill"})
+    assert "has no class ill" in app.text and not app.get("plotly_chart")
+
+
+@pytest.mark.parametrize("split", [holdout(patients(), 0.5, 3), (np.arange(3, 14), np.arange(3))])
+def test_a_loaded_model_is_refitted_on_its_own_split_and_settings(open_app, split):
+    run = train_run(patients(), M3I(standardize=False), *split)
+    app = load(open_app("model", "standard"), file_of(run))
+    if len(split[1]) == 8:
+        assert (app.screen["held_out"], app.screen["split"]) == ("0.5", "3")
+    else:
+        assert "split is that of the loaded model" in app.text
+    bag = run.data.bag_ids[run.train[0]]
+    app.go("inspect", bag=bag, instance=0, **{"class": "sick"}).press("Is sick")
+    for _ in range(2):
+        assert len(app.run.data.marks) == 1 and app.run.model.standardize is False
+        assert [app.run.train.tolist(), app.run.test.tolist()] == [side.tolist() for side in split]
+        key = app.library.runs(app.bench().source.id)[-1].key
+        app.visit(f"inspect?data=m&run={key}").set("select_slider", "C", "3")
+
+
+def test_a_guests_upload_does_not_take_a_shared_name(open_app, spaces):
+    shared = spaces.owner.add(table())
+    spaces.owner.share(shared.id, True)
+    app = open_app("data", "table", guest="a guest")
+    bookmark = app.screen
+    assert app.library.add(table(1)).name == "table-2"
+    for address in (bookmark, "data?data=table"):
+        assert app.visit(address).bench().source.id == shared.id
+
+
+def test_a_name_that_is_used_again_does_not_capture_old_links(open_app):
+    app = open_app("data", table())
+    bookmark, first = app.screen, app.bench().source.id
+    app.library.rename(first, "older")
+    second = app.library.add(table(1)).id
+    assert app.visit(bookmark).bench().source.id == first
+    assert app.visit(app.screen.but(data="table-none")).bench().source.id == first
+    other = app.library.add(table(2), "typed").id
+    assert app.visit(bookmark.but(data="typed")).bench().source.id == other != second
+    app.library.delete(first)
+    assert "has been deleted" in app.visit(bookmark).text and not app.metric
+
+
+def test_a_run_that_is_gone_is_not_replaced_by_another(open_app):
+    app = load(open_app("model", "standard"), file_of(trained()))
+    app.library.delete_run(app.bench().source.id, app.screen["run"])
+    assert "run is not here" in app.go("overview").text and "is right on" not in app.text
+
+
+def test_a_pinned_run_that_is_gone_is_said_and_comparing_goes_on(open_app):
+    app = open_app("regions", patients(), before="0" * 16, pinned=1)
+    bookmark = app.screen
+    assert "pinned run is not here" in app.text
+    assert "pinned" not in app.press("Unpin").screen.query
+    app.visit(bookmark).set("select_slider", "C", "10")
+    assert app.find("button", "Pin") and "is not here" not in app.text
+
+
+def test_no_change_of_method_is_reported_that_nobody_made(open_app):
+    app = open_app("concepts", patients()).set("select_slider", "Concept limit", "2")
+    assert app.find("button", "Pin") and "MILMPC → M3I" not in app.go("overview").text
+
+
+def test_a_link_made_with_other_marks_says_so(open_app):
+    app = open_app("regions", patients().with_marks([Mark("bag 1", 0, "ignore")]))
+    bookmark, (run,) = app.screen, app.library.runs(id := app.bench().source.id)
+    app.library.set_marks(id, [Mark("bag 2", 0, "ignore")])
+    assert "made with other marks" in app.visit(bookmark).text and f"run={run.key}" in app.text
+
+
+@pytest.mark.parametrize(
+    ("name", "released"),
+    [("flowers", "df3c9ba81961"), ("musk1", "9775fcdda112"), ("scenes", "46847114e13b")],
+)
+def test_marks_and_runs_of_format_1_stay_with_the_regions_they_were_made_on(spaces, name, released):
+    owner, mark = Visitor(spaces), Mark(load_sample(name).bag_ids[0], 1, "ignore")
+    owner.library.set_marks(name, [mark])
+    cuts = (one for one in owner.sources() if one.sample is SAMPLES[name])
+    (marked,) = (one for one in map(owner.marked, cuts) if one.marks)
+    assert marked.data.marks == (mark,) and fingerprint(marked.data) == released
+
+
+def test_a_sample_that_has_changed_does_not_take_the_old_marks(spaces, monkeypatch):
+    owner = Visitor(spaces)
+    owner.library.set_marks("standard", [Mark(load_sample("standard").bag_ids[0], 1, "ignore")])
+    monkeypatch.setattr(sources, "_content_key", lambda name, cut: "another")
+    assert owner.marked(owner.source("standard")).marks == ()
+
+
+def test_damaged_marks_can_be_restored_from_a_run_or_cleared(open_app):
+    marks = (Mark("bag 1", 0, "ignore"),)
+    app = open_app("regions", patients().with_marks(marks))
+    path = app.library.folder / "data" / app.bench().source.id / "marks.json"
+    for button, expected in (("Restore the 1 mark", marks), ("Clear the marks", ())):
+        path.write_bytes(path.read_bytes()[:9])
+        assert len(app.settle().error) == 1
+        assert app.press(button).run.data.marks == expected and not app.error
+
+
+def test_a_damaged_run_is_named_and_trained_again(open_app):
+    app = open_app("regions", patients())
+    id, scores = app.bench().source.id, app.run.scores
+    (run,) = app.library.runs(id)
+    flip(app.library.folder / "data" / id / "runs" / run.key / "run.bin")
+    QUEUE.forget()
+    assert "is damaged" in app.settle().text
+    assert np.allclose(app.library.run(id, run.key, app.bench().data).scores, scores)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("Study v1.2", "Study v1.2"), ("a.b 2.csv.gz", "a.b 2"), ("A.CSV", "A")]
+)
+def test_a_download_keeps_the_datas_name(name, start):
+    assert stem(replace(trained(), data=replace(table(), name=name))) == f"{start} m3i"
