@@ -22,6 +22,8 @@ with st.container():
         st.caption(md(" ".join(shown.run.choices)))
     elif source.predicts_only:
         st.markdown(f"**{md(source.title)}**, a saved model without bags. It can only predict.")
+        saved = source.saved
+        st.caption(md(" ".join(saved.model.choices(saved.feature_names, saved.class_names))))
 
 tabs = choices.tabs({"predict": "Predict", "files": "Save and load", "export": "Export"})
 with tabs["predict"]:  # always drawn, since an uploader forgets its files once it is not

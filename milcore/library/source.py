@@ -124,7 +124,7 @@ def samples(library: Library) -> list[Source]:
     for name, sample in SAMPLES.items():
         if sample.available:
             found.append(Source(name, "", name, "sample", library))
-            for cut in range(1, getattr(sample, "cuts", 1)):
+            for cut in range(1, sample.cuts):
                 id = f"{name}{_CUT}{cut}"
                 found.append(Source(id, "", id, "sample", library, earlier_cut=cut))
     return found
@@ -132,7 +132,7 @@ def samples(library: Library) -> list[Source]:
 
 @cache
 def _sample(name: str, earlier_cut: int) -> Dataset:
-    return load_sample(name, **({"cut": earlier_cut} if earlier_cut else {}))
+    return load_sample(name, cut=earlier_cut or None)
 
 
 @cache

@@ -75,8 +75,8 @@ class Bench:
         """Of two classes, the one that maps open on."""
         if self.settings.positive is not None or not is_pair(self.source):
             return self.settings.positive
-        names, found = self.data.class_names, getattr(run and run.model, "positive_class_", None)
-        return names.index(str(found)) if str(found) in names else default_positive(names)
+        found = run.witness_class if run else None
+        return default_positive(self.data.class_names) if found is None else found
 
     def title(self, shown: Shown) -> str:
         """The run's name if it has one, and its settings."""

@@ -89,8 +89,11 @@ def results(bench: Bench | None) -> None:
     if bench and not bench.source.predicts_only and bench.data.y is not None:
         run_list(bench)
     work.follow_the_rest()
-    while here.troubles:
-        st.warning(md(here.troubles.pop()))
+    said = set(here.troubles)
+    for trouble in sorted(said):
+        st.warning(md(trouble))
+    if not any(turn == here.turn for _, turn in here.watched.values()):  # else a rerun is near
+        here.troubles -= said
     if here.visitor.spaces.trouble and here.visitor.is_owner:
         st.warning(md(here.visitor.spaces.trouble))
     library = link("Library", screen().to("data", tab="library"))

@@ -1,5 +1,6 @@
 """One browser tab: the screen that its address names, and the work that it waits for."""
 
+import gc
 import secrets
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from time import sleep
 
 import streamlit as st
 
+from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
 from milcore.library.visitor import Use, Visitor
 from milcore.ui.access import Permit, spaces, visitor_of
@@ -31,6 +33,7 @@ class Tab:
         troubles: What went wrong off the page, and has yet to be said.
         uses: The data and the runs that this run of the script has drawn from.
         fitted: The keys of the fits that it has shown, whether or not they have been kept yet.
+        forgotten: `QUEUE.forgotten` when the tab last let go of the runs that it had shown.
     """
 
     visitor: Visitor
@@ -48,6 +51,7 @@ class Tab:
     previews: Previews = field(default_factory=Previews)
     uses: list[Use] = field(default_factory=list)
     fitted: set[str] = field(default_factory=set)
+    forgotten: int = field(default_factory=lambda: QUEUE.forgotten)
 
     @property
     def open(self) -> bool:
@@ -104,6 +108,10 @@ class Tab:
         self.watched = {label: one for label, one in self.watched.items() if one[1] == self.turn}
         if self.previews.turn != self.turn:
             self.previews.offered = {}
+        if self.forgotten != QUEUE.forgotten:  # a data set was deleted, and its files must close
+            self.forgotten = QUEUE.forgotten
+            runtime.drop_stale_widgets()
+            gc.collect()
 
 
 def tab() -> Tab:

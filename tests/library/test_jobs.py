@@ -1,9 +1,12 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from threading import Event
 
+import psutil
 import pytest
 
 from milcore.errors import DataError, Remedy
@@ -148,6 +151,47 @@ def test_a_job_that_ignores_cancel_is_ended(jobs, monkeypatch):
     job = started(jobs.submit(Work(deaf, (), "umap"), a := Tab()))
     jobs.cancel(job, a)
     assert ended(job).state == "cancelled"
+
+
+def with_a_child(progress):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+    time.sleep(2 * worker._QUIET)
+    progress(0.5, f"{os.getpid()} {child.pid}")
+    time.sleep(100)
+
+
+def serve_one_job(ending):
+    jobs = JobQueue()
+    job = jobs.submit(Work(with_a_child, (), "long"))
+    while job.message == "Starting":
+        time.sleep(0.01)
+    print(job.message, flush=True)
+    sys.stdin.readline()
+    if ending == "closed":
+        jobs.close()
+        sys.stdin.readline()
+    os._exit(0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["closed", "killed"])
+def test_a_busy_worker_and_its_children_end_with_the_server(ending):
+    code = f"from tests.library.test_jobs import serve_one_job; serve_one_job({ending!r})"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as server:
+        family = [psutil.Process(int(pid)) for pid in server.stdout.readline().split()]
+        print(file=server.stdin, flush=True)
+        deadline = time.monotonic() + 30
+        while any(map(is_running, family)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert len(family) == 2 and not any(map(is_running, family))
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_kept_results_are_bounded(jobs):

@@ -29,7 +29,7 @@ class JobQueue:
         self._spare: LRUCache[Hashable, Job] = LRUCache(SPARE_JOBS)
         self._lanes: set[Lane] = set()
         self._workers: WeakSet[Worker] = WeakSet()
-        self._forgotten = 0  # counts the calls of `forget`
+        self.forgotten = 0  # counts the calls of `forget`
         self.afterwards = ThreadPoolExecutor(1)  # runs each job's `then`
 
     def find(self, identity: Hashable) -> Job | None:
@@ -115,7 +115,7 @@ class JobQueue:
             for identity, job in list(self._ended.items()):
                 if job.lane != "umap":
                     del self._ended[identity]
-            self._forgotten += 1
+            self.forgotten += 1
             self._changed.notify_all()
 
     def close(self) -> None:
@@ -141,15 +141,15 @@ class JobQueue:
                 job.unwanted.set()
 
     def _serve(self, lane: Lane) -> None:
-        worker, forgotten = None, self._forgotten
+        worker, forgotten = None, self.forgotten
         while True:
-            if forgotten != self._forgotten:
-                forgotten = self._forgotten
+            if forgotten != self.forgotten:
+                forgotten = self.forgotten
                 if worker and lane == "long":
                     worker.close()
             with self._changed:
                 if not (queued := self._in(lane, "queued")):
-                    if forgotten == self._forgotten:
+                    if forgotten == self.forgotten:
                         self._changed.wait()
                     continue
                 job = queued.pop(0)

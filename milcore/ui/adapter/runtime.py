@@ -1,5 +1,7 @@
 """Streamlit's sessions and its check of host names."""
 
+from typing import Any
+
 from streamlit import config, runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
@@ -16,6 +18,19 @@ def session_id() -> str | None:
 
 def is_connected(session: str) -> bool:
     return not runtime.exists() or runtime.get_instance().is_active_session(session)
+
+
+def drop_stale_widgets() -> None:
+    """At the end of a run of the script, forget the widgets that it did not draw.
+
+    Streamlit keeps their callbacks, and all that these refer to, until the session ends.
+    """
+    context: Any = get_script_run_ctx()
+    drawn = context.shared.widget_ids_this_run.snapshot()
+    widgets = context.session_state._state._new_widget_state
+    for id in widgets.widget_metadata.keys() - drawn:
+        widgets.states.pop(id, None)
+        del widgets.widget_metadata[id]
 
 
 def allow_any_host() -> None:

@@ -16,7 +16,7 @@ from milcore.ui.text import md
 def locate_slides(bench: Bench) -> None:
     """On the Data page, offer to find the slides that have moved or were never given."""
     source, slides = bench.source, slides_of(bench.data)
-    lost = [bag for bag, tiles in slides.items() if tiles.slide and not tiles.slide.at_hand]
+    lost = [bag for bag, tiles in slides.items() if tiles.slide and tiles.slide.fault]
     without = sum(tiles.slide is None for tiles in slides.values())
     if outcome := st.session_state.pop("slides located", None):
         outcome[0](md(outcome[1]))

@@ -59,7 +59,7 @@ def show(bench: Bench, shown: Shown) -> None:
         elif parts["change"].open:
             maps = st.container()
             titles = {name: run.quantity(name).title for name in difference.quantities}
-            quantity = choices.one_of("map", "Map", titles, "likeness", ["page"])
+            quantity = choices.one_of("map", "Map", titles, "activation", ["page"])
             with maps:
                 changed_maps.show(difference, quantity, k, Look())
     if parts["marks"].open:
@@ -91,7 +91,7 @@ def _question(bench: Bench, run: Run, asked: Suggestion) -> None:
         card = Card([panel], typical, credit=pictures.credit(i) or "")
         if click := gallery([card], key, "single", aspect=4 / 3):
             under = instance_at(pictures, i, click.at)
-            open_instance(run, i, j if under is None else under, k, map="likeness")
+            open_instance(run, i, j if under is None else under, k, map="activation")
     else:
         st.markdown(f"Is this **{md(name)}**?")
         row = with_features({}, data, [(i, j)], _FEATURES_SHOWN).iloc[0]

@@ -54,8 +54,7 @@ def number_formats(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _quantity(run: Run) -> str:
-    dense = run.data.recipe.get("features") == "dinov2" and "likeness" in run.quantities
-    return "likeness" if dense else "evidence"
+    return "activation" if "activation" in run.quantities else "evidence"
 
 
 def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
