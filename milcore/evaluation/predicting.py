@@ -69,6 +69,12 @@ def conform(data: Dataset, saved: Saved) -> Dataset:
     whole = data.whole and with_features(data.whole, saved.feature_names)
     names, y = saved.class_names, None
     notes = [*data.notes, *outside_notes(whole or data, saved.model.space_.extent)]
+    cuts = [[each.recipe.get(key) for key in ("regions", "n_regions")] for each in (data, saved)]
+    if cuts[0] != cuts[1] and all(regions for regions, _ in cuts):
+        notes.append(
+            "These pictures were cut into regions in another way than the model's training "
+            "pictures. For reliable predictions, give the model the files themselves."
+        )
     if data.y is not None:
         own = data.membership
         used = [name for name, has in zip(data.class_names, own.T, strict=True) if has.any()]
@@ -82,6 +88,7 @@ def conform(data: Dataset, saved: Saved) -> Dataset:
                 y = np.array(names)[member.argmax(axis=1)]
             else:
                 notes = [*notes, "The labels are ignored: the model gives each bag exactly one."]
+    notes = list(dict.fromkeys(notes))  # bags from the library may have been conformed before
     return replace(data, y=y, class_names=names, notes=notes, instance_truth=None, whole=whole)
 
 

@@ -13,7 +13,6 @@ from cachetools import LRUCache, cached
 from pydantic import BaseModel, Field
 
 from milcore.errors import DataError
-from milcore.library.checked_json import as_json as as_json
 from milcore.library.checked_json import read_checked, with_checksum
 from milcore.library.folder import DELETED, sync
 

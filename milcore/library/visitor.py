@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from milcore.data.dataset import Dataset
+from milcore.data.sources import OPTIONS_FILE
 from milcore.evaluation.run import Run
 from milcore.library.entries import Damaged, DataEntry, RunEntry
 from milcore.library.open_files import release_open_files
@@ -61,7 +62,8 @@ class Visitor:
         """List by name what lies under `--data-dir`, which is read when it is first opened."""
         root = self.spaces.data_dir
         paths = sorted(root.iterdir()) if root else []
-        return {OFFERED + path.name: path for path in paths if not path.name.startswith(".")}
+        data = (path for path in paths if path.name[0] != "." and path.name != OPTIONS_FILE)
+        return {OFFERED + path.name: path for path in data}
 
     def source(self, name: str, id: str = "") -> Source | None:
         """Find a data set by its id, its name, or else as the last that had this name.

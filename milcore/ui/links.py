@@ -11,7 +11,7 @@ from milcore.library.marks import DamagedMarks
 from milcore.library.open_files import release_open_files
 from milcore.library.source import Source, samples
 from milcore.library.specs.load import Offer
-from milcore.ui import work
+from milcore.ui import loading, work
 from milcore.ui.bench import Bench
 from milcore.ui.screen import Screen
 from milcore.ui.tab import change, screen, tab
@@ -62,6 +62,8 @@ def _source(name: str, id: str) -> Source | None:
     if root and (path := visitor.offered().get(name)):
         offer = Offer.of(resolve_under(root, path.name), library)
         entry = work.need(offer, f"Reading {md(path.name)}", "Try again")
+        if entry is None:
+            loading.ask_about(offer)
         return Source.of(entry, library, "offered", name) if entry else None
     if visitor.source(name):
         other = link("the one that has its name now", Screen(screen().page, {"data": name}))

@@ -64,7 +64,7 @@ def test_a_deleted_data_set_is_gone_and_its_link_says_so(open_app):
     old = app.screen
     app.go("data", tab="library").press("Delete for good")
     assert not app.library.entries() and "no data set of yours" in app.text
-    assert "There is no data set named" in app.visit(old).text and not app.get("plotly_chart")
+    assert "There is no data set named" in app.visit(old).text and not app.select_slider
 
 
 def test_a_damaged_entry_leaves_the_rest_open_and_can_be_deleted(open_app):
@@ -83,9 +83,7 @@ def test_nobody_else_can_list_or_open_a_data_set(open_app, keeper):
     for other in {None, "another guest"} - {keeper}:
         for name in (source.name, source.id):
             stranger = open_app("regions", name, guest=other, run=key)
-            assert "There is no data set named" in stranger.text and not stranger.get(
-                "plotly_chart"
-            )
+            assert "There is no data set named" in stranger.text and not stranger.select_slider
             assert not [o for o in stranger.find("selectbox", "Data set").options if ":" in o]
         assert (
             "new bags are not here"

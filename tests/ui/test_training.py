@@ -15,6 +15,10 @@ from tests.evaluation.bags import dataset
 from tests.planted import planted
 
 
+def has_gallery(app):
+    return bool({"regions", "significance"} & {one.key for one in app.get("bidi_component")})
+
+
 def test_the_app_opens_on_a_trained_example_with_its_four_pictures(open_app):
     app = open_app(data="")
     accuracy, majority = map(int, re.search(r"\((\d+)%;.*? scores (\d+)%", app.text).groups())
@@ -40,7 +44,7 @@ def test_a_large_fit_waits_for_the_button_and_the_old_result_says_that_it_is_old
     app = open_app("regions", dataset(*planted()))
     monkeypatch.setattr(fit.Fit, "automatic", 0)
     app.set("select_slider", "C", "10")
-    assert "from earlier settings" in app.info[0].value and app.get("plotly_chart")
+    assert "from earlier settings" in app.info[0].value and has_gallery(app)
     assert "no trained model" in app.go("model", tab="files").text  # nothing saves the old one
     assert app.press("Train").run.model.C == 10
     assert "C=10," in app.text and not app.info
@@ -73,7 +77,7 @@ def test_a_failure_is_a_message_and_keeps_the_result(open_app, monkeypatch):
     app = open_app("regions", dataset(*planted()))
     monkeypatch.setattr(fit, "train_run", fail)
     assert r"It \*broke\*" in app.set("select_slider", "C", "10").error[0].value
-    assert app.get("plotly_chart") and "from earlier settings" in app.text
+    assert has_gallery(app) and "from earlier settings" in app.text
     monkeypatch.undo()
     assert app.press("Train").run.model.C == 10
 

@@ -7,6 +7,7 @@ import streamlit as st
 from milcore.data.checks import doubts
 from milcore.data.dataset import Dataset
 from milcore.data.labels import given_test_bags
+from milcore.ui import loading
 from milcore.ui.bench import Bench
 from milcore.ui.charts import chart
 from milcore.ui.choices import one_page
@@ -47,6 +48,7 @@ def show(bench: Bench) -> None:
     if notes := [note for note in data.notes if note not in doubtful]:
         st.info("**How the files were read**\n\n" + _bullets(notes))
     locate_slides(bench)
+    loading.reopen_button(bench.source)
     outcomes.show(bench)
     left, right = st.columns(2)
     with left:
