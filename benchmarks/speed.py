@@ -16,7 +16,7 @@ from milcore import M3I, MILMPC, load_dataset, load_sample
 from milcore.bags import Bags
 from milcore.data.samples import SCENE_CLASSES, draw_scene
 from milcore.matching import nearest
-from milcore.models.space import Space
+from milcore.models.scaling import BagScaler
 
 
 def fits() -> None:
@@ -60,7 +60,7 @@ def sweeps() -> None:
 
 def convex() -> None:
     data = load_sample("musk1")
-    scaled = Space.fit(data.bags, n_components=20).transform(data.bags)
+    scaled = BagScaler(n_components=20).fit_transform(data.bags)
     bags, y = scaled.split(scaled.instances.astype(float) / 10), data.membership[:, 0].astype(int)
     header("Paper formulation, MUSK1 in 20 components", "Ours, s", "cvxpy, s", "Above the optimum")
     for step, variant in (("metric", "c2b-m"), ("weight", "c2b-sc")):

@@ -1,18 +1,23 @@
 """Bags of any size, checked once and stacked into one array."""
 
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from milcore.data.spill import streamed
+from milcore.data.spill import all_finite, streamed
 from milcore.data.wording import listed
 from milcore.errors import DataError
 
 BagsLike = Iterable[ArrayLike]
+IN_MEMORY_BYTES = 2**27  # a larger array of instances is kept in a temporary file
+_TAKEN_ROWS = 500  # at once from all over such a file, as each brings its neighbours into memory
+_COPIED_ROWS = 20_000  # at once, so that such an array never passes through memory whole
 
 
 def check_bags(
@@ -40,7 +45,7 @@ def check_bags(
         n_features = n_features or bag.shape[1]
         if bag.shape[1] != n_features:
             raise DataError(f"Bag {i} has {bag.shape[1]} features, but {n_features} are expected.")
-        if not np.isfinite(bag).all():
+        if not all_finite(bag):
             raise DataError(f"Bag {i} has a missing or infinite value. Drop or fill it.")
         checked.append(bag)
     if not checked:
@@ -144,11 +149,26 @@ class Bags:
     def select(self, rows: np.ndarray) -> "Bags":
         """The instances at the ascending `rows`, in their bags. Bags left empty are dropped."""
         sizes = np.bincount(self.owner[rows])
-        return Bags(self.instances[rows], sizes[sizes > 0])
+        selected = allocate(len(rows), self.instances.shape[1], self.instances.dtype)
+        for part in _parts(len(rows), self.instances, selected):
+            selected[part] = self.instances[rows[part]]
+        return Bags(selected, sizes[sizes > 0])
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """Copy the instances at `rows`."""
+        taken = np.empty((len(rows), self.instances.shape[1]), self.instances.dtype)
+        for first in range(0, len(rows), _TAKEN_ROWS):
+            taken[first : first + _TAKEN_ROWS] = self.instances[rows[first : first + _TAKEN_ROWS]]
+            release(self.instances)
+        return taken
 
     def mapped(self, matrix: np.ndarray) -> "Bags":
         """The same bags with every instance multiplied by `matrix`."""
-        return replace(self, instances=self.instances @ matrix.astype(self.instances.dtype))
+        matrix = matrix.astype(self.instances.dtype)
+        mapped = allocate(len(self.instances), matrix.shape[1], matrix.dtype)
+        for part in _parts(len(mapped), self.instances, mapped):
+            np.matmul(self.instances[part], matrix, out=mapped[part])
+        return replace(self, instances=mapped)
 
     def blocks(self, max_rows: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Groups of equally large bags, which NumPy can treat as one 3-D array.
@@ -164,6 +184,33 @@ class Bags:
                 yield group, self.starts[group, None] + np.arange(size)
 
 
+def allocate(n_rows: int, n_columns: int, dtype: DTypeLike) -> np.ndarray:
+    """Make an array for instances. A large one is mapped from a file that vanishes with it."""
+    size = int(n_rows) * n_columns * np.dtype(dtype).itemsize
+    if size <= IN_MEMORY_BYTES:
+        return np.empty((n_rows, n_columns), dtype)
+    if shutil.disk_usage(folder := tempfile.gettempdir()).free < size:
+        raise DataError(
+            f"The scaled features need {size / 1e9:.1f} GB in {folder}. Make room there, or name "
+            "another folder in the environment variable TMPDIR."
+        )
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=(int(n_rows), n_columns)))
+
+
+def release(*arrays: np.ndarray) -> None:
+    """Give back the memory of those arrays that are mapped from a file. Their values stay."""
+    for _ in streamed(arrays):
+        pass
+
+
+def _parts(n_rows: int, *arrays: np.ndarray) -> Iterator[slice]:
+    """Yield slices that cover the rows, and release the arrays after each."""
+    for first in range(0, n_rows, _COPIED_ROWS):
+        yield slice(first, first + _COPIED_ROWS)
+        release(*arrays)
+
+
 def fair_size(sizes: np.ndarray) -> int:
-    """The most instances that one bag may have a say with, so that a giant does not drown all."""
+    """Return how many of one bag's instances may count, so that a giant bag does not dominate."""
     return max(32, 4 * int(np.quantile(sizes, 0.75, method="lower")))

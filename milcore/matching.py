@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from milcore.bags import Bags
+from milcore.bags import Bags, release
 from milcore.progress import Progress, silent
 
 _BLOCK_ROWS, _BLOCK_QUERIES = 1024, 2048  # a block of products that stays in the cache
@@ -47,6 +47,7 @@ def nearest(queries: np.ndarray, bags: Bags, progress: Progress = silent) -> Nei
         done += rows.size
         instances = bags.instances[rows.T.ravel() if rows.shape[1] <= _SMALL_BAG else rows.ravel()]
         left = np.hstack([instances, np.einsum("ij,ij->i", instances, instances)[:, None]])
+        release(bags.instances)
         least_of = _least_in_small if rows.shape[1] <= _SMALL_BAG else _least_in_large
         step = int(np.clip(2 * _BLOCK_ROWS * _BLOCK_QUERIES // rows.size, 16, _BLOCK_QUERIES))
         for first in range(0, len(queries), step):
@@ -68,6 +69,7 @@ def _search_compiled(
         sizes, start = bags.sizes[group], bags.starts[run[0]]
         instances = bags.instances[start : start + sizes.sum()]
         left = np.hstack([instances, np.einsum("ij,ij->i", instances, instances)[:, None]])
+        release(instances)
         step = max(64, _COMPILED_VALUES // len(left))
         room = np.empty(len(left) * min(step, len(right)), left.dtype)
         for first in range(0, len(right), step):
@@ -115,7 +117,8 @@ def spread_out(bags: Bags, limit: int | None) -> np.ndarray:
         return np.ones(len(bags.instances), dtype=bool)
     marked = (bags.sizes <= limit)[bags.owner]
     for i in np.flatnonzero(bags.sizes > limit).tolist():
-        bag = bags[i]
+        bag = np.array(bags[i])
+        release(bags.instances)
         lengths = np.einsum("ij,ij->i", bag, bag)
         latest = (lengths - 2 * (bag @ bag.mean(axis=0))).argmin()  # the most central comes first
         gap = np.full(len(bag), np.inf)

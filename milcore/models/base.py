@@ -1,11 +1,11 @@
 """The contract that every method keeps, and the parts of it that all methods share."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial, wraps
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,25 +20,13 @@ from milcore.matching import spread_out, threads_for
 from milcore.models.cache import FitCache
 from milcore.models.calibration import fit_calibration, prior_logits, probabilities
 from milcore.models.marks import Guidance
-from milcore.models.space import Space
+from milcore.models.scaling import BagScaler
 from milcore.models.targets import read_groups, read_labels
 from milcore.models.training_set import TrainingSet
-from milcore.progress import Progress, silent
+from milcore.progress import Progress, silent, span
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+_SCALING_SHARE = 0.25  # of the progress of a fit
 _LABEL_FREE = 0.02  # of the training bags; fewer without any label are taken for slips
-
-
-def accepts_bags(method: Function) -> Function:
-    """Let the argument that scikit-learn calls `X` also be passed as `bags=`."""
-
-    @wraps(method)
-    def either(*args: Any, **keywords: Any) -> Any:
-        if "bags" in keywords and "X" not in keywords:
-            keywords["X"] = keywords.pop("bags")
-        return method(*args, **keywords)
-
-    return cast(Function, either)
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator):
@@ -69,7 +57,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     multilabel_: bool
     may_give_none_: bool
     n_features_in_: int
-    space_: Space
+    space_: BagScaler
     training_scores_: np.ndarray | None
     sharpness_: float
     intercepts_: np.ndarray
@@ -165,10 +153,12 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
                 memory |= {"inputs": inputs, "bags": checked, "cache": FitCache()}
             cache: FitCache = memory["cache"]
             prepare = partial(
-                model._prepare_bags, checked, membership, multilabel, group_numbers, marks, progress
+                model._prepare_bags, checked, membership, multilabel, group_numbers, marks
             )
             with threads_for(sum(map(len, checked))):
-                model.space_, training = cache.get_or_compute("training set", prepare)
+                model.space_, training = cache.get_or_compute(
+                    "training set", partial(prepare, span(progress, 0, _SCALING_SHARE))
+                )
                 model.classes_, model.multilabel_ = classes, multilabel
                 model.may_give_none_ = bool(np.mean(~membership.any(axis=1)) >= _LABEL_FREE)
                 model.n_features_in_, model.guidance_ = checked[0].shape[1], training.guidance
@@ -176,7 +166,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
                     model.feature_names_in_ = feature_names
                 model.training_scores_, model.sharpness_ = None, model._assumed_sharpness()
                 model.intercepts_ = np.zeros(len(classes))
-                model._fit(training, cache, progress)
+                model._fit(training, cache, span(progress, _SCALING_SHARE, 1))
             yield model
 
     def _prepare_bags(
@@ -187,10 +177,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         groups: np.ndarray | None,
         marks: Sequence[tuple],
         progress: Progress,
-    ) -> tuple[Space, TrainingSet]:
+    ) -> tuple[BagScaler, TrainingSet]:
         progress(0, "Scaling")
         space = self._fit_space(bags, membership, groups)
-        scaled = space.transform(bags)
+        scaled = _transform(space, bags, np.arange(len(bags)), span(progress, 0.4, 1))
         guidance = Guidance.fit(scaled, membership, marks) if len(marks) else None
         scaled = _without_ignored(scaled, guidance)
         eligible = spread_out(scaled, self.max_instances)
@@ -200,7 +190,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
     ) -> Any:
         """Fit the scaler, of which this class needs only `transform` and `choices`."""
-        return Space.fit(bags, self.standardize, self.n_components, membership)
+        return BagScaler(self.standardize, self.n_components).fit(bags, membership, groups)
 
     def class_scores(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         """(N, K) scores in the order of `classes_`, also for two classes; higher is likelier."""
@@ -315,18 +305,14 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         return model
 
     def _queries(self, bags: BagsLike, own: ArrayLike | None) -> Bags:
-        scaled = _without_ignored(self._scaled(bags), self.guidance_)
-        if own is None:
-            return scaled
-        homes = np.asarray(own)
-        if homes.shape != (len(scaled),) or homes.dtype.kind not in "iu":
-            raise DataError(f"own must hold one whole number for each of the {len(scaled)} bags.")
-        return replace(scaled, own=homes)
-
-    def _scaled(self, bags: BagsLike) -> Bags:
+        """Check and scale bags that are to be scored."""
         check_is_fitted(self, "space_")
-        names = getattr(self, "feature_names_in_", None)
-        return self.space_.transform(check_bags(bags, self.n_features_in_, names))
+        checked = check_bags(bags, self.n_features_in_, getattr(self, "feature_names_in_", None))
+        homes = None if own is None else np.asarray(own)
+        if homes is not None and (homes.shape != (len(checked),) or homes.dtype.kind not in "iu"):
+            raise DataError(f"own must hold one whole number for each of the {len(checked)} bags.")
+        scaled = _without_ignored(_transform(self.space_, checked, homes), self.guidance_)
+        return replace(scaled, own=homes)
 
     def _check_parameters(self) -> None:
         self._require_flag("standardize")
@@ -383,6 +369,16 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _transform(
+    space: Any, bags: list[np.ndarray], own: np.ndarray | None, progress: Progress = silent
+) -> Bags:
+    """Scale bags. The baselines' plain scalers treat training bags as they do new ones."""
+    if isinstance(space, BagScaler):
+        return space.transform(bags, own, progress)
+    scaled: Bags = space.transform(bags)
+    return scaled
 
 
 def _without_ignored(bags: Bags, guidance: Guidance | None) -> Bags:

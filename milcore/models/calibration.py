@@ -1,5 +1,7 @@
 """Platt scaling of class scores, and the inner folds that give it held-out scores."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, logit, softmax
@@ -9,6 +11,7 @@ NO_BAGS = -1e6  # the score of a class that had no training bags
 # less for scores that already favour the large classes. The bound keeps chance from moving the
 # threshold of nearly even classes far from a half.
 _PRIOR_WEIGHT = (0, 3)
+_ENOUGH_BAGS = 150  # held out, over all classes, to fit two parameters
 _LOG_SHARPNESS = (-6, 5)  # per median score: from no certainty at all to a step
 
 
@@ -57,6 +60,15 @@ def fit_calibration(
     bounds, options = [_LOG_SHARPNESS, _PRIOR_WEIGHT], {"ftol": 1e-12, "gtol": 1e-7}
     log_sharpness, prior_weight = minimize(log_loss, [0, 1], bounds=bounds, options=options).x
     return float(np.exp(log_sharpness) / unit), prior_weight * prior
+
+
+def validation_sets(membership: np.ndarray, folds: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield (N,) booleans for each fold in turn, until enough bags of every class were held out."""
+    wanted = np.minimum(_ENOUGH_BAGS / membership.shape[1], membership.sum(axis=0))
+    for fold in np.unique(folds):
+        yield folds == fold
+        if (membership[folds <= fold].sum(axis=0) >= wanted).all():
+            return
 
 
 def inner_folds(

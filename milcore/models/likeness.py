@@ -17,7 +17,7 @@ from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.matching import nearest, spread_out, threads_for
 from milcore.models.marks import Guidance, placed
-from milcore.models.space import Space
+from milcore.models.scaling import BagScaler
 from milcore.progress import Progress, silent
 
 REFERENCE_INSTANCES = 12_000  # with more training instances, only about this many are searched
@@ -71,7 +71,7 @@ class Likeness:
         spread: (K,) the standard deviation of likeness, which is the unit of `guidance.shift`.
     """
 
-    space: Space
+    space: BagScaler
     reference: Bags
     sources: np.ndarray
     membership: np.ndarray
@@ -93,7 +93,7 @@ class Likeness:
         membership = training.membership[sources]
         bags = check_bags(training.bags[i] for i in sources)
         with threads_for(total):
-            space = Space.fit(bags, membership=membership)
+            space = BagScaler().fit(bags, membership)
             reference, guidance = space.transform(bags), None
         if marks:
             marks = [mark._replace(bag=int(sources.searchsorted(mark.bag))) for mark in marks]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from milcore.bags import release
 from milcore.matching import nearest
 from milcore.models.targets import bags_of_each_class
 from milcore.models.training_set import TrainingSet
@@ -69,15 +70,12 @@ class _Screen:
         """Of each bag in `sources`, half its share by likeness, and half at random for context."""
         bags, eligible = self.training.bags, self.training.eligible
         screened = max(_SCREENED // self.training.membership.shape[1], _LEAST_SCREENED)
-        rows = bags.rows_of(sources)
-        rows = rng.permutation(rows[eligible[rows]])
-        turn = _turns(bags.owner[rows])
-        far = _turns(bags.owner[rows], -np.square(bags.instances[rows]).sum(axis=1)) == 0
-        rows = rows[far | (turn < screened / len(sources))]
+        share = -(-screened // len(sources))
+        rows = rng.permutation(np.concatenate([self._drawn(i, share, rng) for i in sources]))
         distances = self._distances(rows)
         # The draw misses a rare witness in most bags. The best that it found lead to the rest.
         seeds = rows[np.argsort(-self._likeness(rows, distances))[:_SEEDS]]
-        position = nearest(bags.instances[seeds], self.training.subset(sources).bags).position
+        position = nearest(bags.take(seeds), self.training.subset(sources).bags).position
         found = np.setdiff1d(bags.starts[sources, None] + position, rows)
         found = found[eligible[found]]
         rows, distances = np.append(rows, found), np.hstack([distances, self._distances(found)])
@@ -88,15 +86,24 @@ class _Screen:
         )
         return rows[order[:count]]
 
+    def _drawn(self, i: int, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Draw rows of bag i at random, and add the one that lies furthest from the centre."""
+        bags = self.training.bags
+        eligible = np.flatnonzero(self.training.eligible[bags.starts[i] :][: bags.sizes[i]])
+        furthest = eligible[np.einsum("ij,ij->i", bags[i], bags[i])[eligible].argmax()]
+        release(bags.instances)
+        rows: np.ndarray = bags.starts[i] + np.union1d(rng.permutation(eligible)[:count], furthest)
+        return rows
+
     def _distances(self, rows: np.ndarray) -> np.ndarray:
         self.progress(0.5, "")
-        return nearest(self.training.bags.instances[rows], self.reference).distance
+        return nearest(self.training.bags.take(rows), self.reference).distance
 
     def _likeness(self, rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
         bags = self.training.bags
         own = np.full(len(bags), -1)
         own[self.judges] = np.arange(len(self.judges))
-        points, homes = bags.instances[rows], own[bags.owner[rows]]
+        points, homes = bags.take(rows), own[bags.owner[rows]]
         return self.training.likeness(points, distances, homes, self.judges)[:, self.k]
 
 

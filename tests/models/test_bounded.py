@@ -41,7 +41,7 @@ def test_large_data_is_bounded_and_keeps_a_rare_ordinary_witness(method, classes
     bags, y = hidden_witnesses(180, classes)
     model = method().fit(bags[:120], y[:120])
     assert model.bounded_ and set(members(model)) == {200}
-    assert "The fit is bounded" in model.choices()[-1]
+    assert "To bound the work" in model.choices()[-1]
     assert model.score(bags[120:], y[120:]) >= 0.95
     tops = [e[:, k].argmax() for e, k in zip(model.explain(bags[120:]), y[120:], strict=True) if k]
     assert np.mean(np.equal(tops, 0)) >= 0.95
@@ -50,7 +50,7 @@ def test_large_data_is_bounded_and_keeps_a_rare_ordinary_witness(method, classes
 def test_small_data_is_fitted_exactly(method):
     bags, y = planted(0, 40)
     usual, exact = method().fit(bags, y), method(exact=True).fit(bags, y)
-    assert not usual.bounded_ and "The fit is exact" in usual.choices()[-1]
+    assert not usual.bounded_ and "Trained on" in usual.choices()[-1]
     np.testing.assert_array_equal(usual.class_scores(bags), exact.class_scores(bags))
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from milcore import M3I, MILMPC, load_model, save_model
-from milcore.models.moments import robust_moments
-from milcore.models.space import Space
+from milcore.models.scaling import BagScaler
+from milcore.models.scaling.moments import robust_moments
 
 both = pytest.mark.parametrize("method", [M3I, MILMPC])
 
@@ -145,7 +145,7 @@ def test_a_plain_witness_has_the_most_significance_in_its_bag(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_on_noise_scaling_is_the_plain_one(seed):
     bags, y = shifted(np.random.default_rng(seed), size=30, p=40, shift=0)
-    space, rows = Space.fit(list(bags), membership=y[:, None] == [0, 1]), np.vstack(bags)
+    space, rows = BagScaler().fit(list(bags), y), np.vstack(bags)
     plain = ((rows - rows.mean(axis=0)) / rows.std(axis=0)).clip(-3, 3)
     np.testing.assert_allclose(space.transform(list(bags)).instances, plain, atol=1e-5)
     assert len(space.choices(list(map(str, range(40))))) == 1

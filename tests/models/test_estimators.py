@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from milcore import M3I, MILMPC, Cancelled, DataError, load_model, save_model
-from milcore.models.space import Space
+from milcore.models.scaling import BagScaler
 from tests.planted import planted, planted_labels
 
 pytestmark = pytest.mark.parametrize("method", [M3I, MILMPC])
@@ -242,11 +242,11 @@ def test_probabilities_of_several_labels(method):
 
 
 def test_a_refit_equals_a_fit_and_notices_other_data(method, monkeypatch):
-    (bags, y), memory, scalings, fit = planted(0, 30), {}, [], Space.fit
+    (bags, y), memory, scalings, fit = planted(0, 30), {}, [], BagScaler.fit
     other = planted(1, 30)[0]
     cases = [(1, bags, y), (300, bags, y), (300, bags, 1 - y), (300, other, 1 - y)]
     expected = [method(C=C).fit(X, labels).class_scores(bags) for C, X, labels in cases]
-    monkeypatch.setattr(Space, "fit", lambda *given: scalings.append(1) or fit(*given))
+    monkeypatch.setattr(BagScaler, "fit", lambda *given: scalings.append(1) or fit(*given))
     for (C, X, labels), scores in zip(cases, expected, strict=True):
         refitted = method(C=C).refit(X, labels, memory)
         np.testing.assert_allclose(refitted.class_scores(bags), scores, atol=1e-9)

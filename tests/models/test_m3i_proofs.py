@@ -121,17 +121,17 @@ def test_metric_step_is_within_two_percent_of_the_optimum(data, C, margin):
 def test_the_dual_gradient_matches_finite_differences(project, rounding):
     rng = np.random.default_rng(0)
     member = membership(planted_labels(0, 8)[1])
-    margins = Margins.between(member, np.ones_like(member), balanced=True)
+    margins = Margins.between(member, np.ones_like(member))
     step = Step(
         designs=list(rng.random((3, 8, 6))),
         factors=rng.random((8, 3)),
         centres=[pack(np.eye(3))] * 3,
-        stiffness=np.array([0.1, 0.2, 0.3]),
+        regularisation=np.array([0.1, 0.2, 0.3]),
         project=project,
-        pull=margins.pull,
+        linear=member / member.sum(),
         margins=margins,
         margin=0.5,
-        cost=20 * margins.share,
+        cost=np.full(len(margins), 20 / len(margins)),
         rounding=rounding,
     )
     point = rng.random(len(margins)) * step.cost

@@ -15,7 +15,7 @@ from milcore.evaluation.methods import make_method, settings_of
 from milcore.export.across import Sheet
 from milcore.lessons.claims.claim import Claim, Finding, Results, Ruling
 from milcore.lessons.claims.contest import PROCEDURE
-from milcore.models.m3i.thresholds import mean_thresholds
+from milcore.models.m3i.paper import Paper
 from milcore.progress import Progress, portion
 
 
@@ -37,7 +37,7 @@ class Threshold(Claim):
             model = clone(self.models()["m3i"])
             model.fit(train.bags, train.y, portion(progress, number, len(splits), "Training M3I"))
             own = model.c2b_distances(train.bags, np.arange(len(train)))
-            thresholds.append(mean_thresholds(own, train.membership))
+            thresholds.append(Paper.thresholds(own, train.membership))
             scores, truth = model.class_scores(test.bags), test.membership
             rules = (model.c2b_distances(test.bags) < thresholds[-1], model.choose(scores))
             f1.append([score(truth, scores, chosen, True)["micro_f1"] for chosen in rules])

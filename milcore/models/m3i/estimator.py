@@ -9,17 +9,14 @@ from numpy.typing import ArrayLike
 from milcore.bags import Bags, BagsLike, fair_size
 from milcore.matching import spread_out
 from milcore.models.base import BagClassifier
-from milcore.models.m3i.held_out import held_out_distances
-from milcore.models.m3i.problem import Problem, State
-from milcore.models.m3i.steps import Steps, default_shrinkage
+from milcore.models.cache import FitCache
+from milcore.models.calibration import NO_BAGS
+from milcore.models.m3i.balanced import Balanced
+from milcore.models.m3i.paper import Paper, Setting, State
 from milcore.models.m3i.super_bag import Matches, SuperBag
-from milcore.models.m3i.thresholds import (
-    better_as_they_are,
-    f1_thresholds,
-    mean_thresholds,
-    relative,
-)
+from milcore.models.m3i.thresholds import better_as_they_are, relative
 from milcore.models.m3i.training import Snapshot, Training
+from milcore.models.scaling import BagScaler
 from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS, shortlisted
 from milcore.models.targets import bags_of_each_class
 from milcore.models.training_set import TrainingSet
@@ -29,7 +26,6 @@ from milcore.progress import Progress, span
 VARIANTS = {"m3i": ("metric", "weight"), "c2b-m": ("metric",), "c2b-sc": ("weight",), "c2b": ()}
 FORMULATIONS = ("balanced", "paper")
 STARTS = ("informed", "plain")
-_NEVER = -1e6  # the score of a class that had no training bags
 
 
 class M3I(BagClassifier):
@@ -48,14 +44,14 @@ class M3I(BagClassifier):
             distance, or in the paper formulation an absolute amount.
         variant: "m3i" learns M and w, "c2b-m" only M, "c2b-sc" only w, and "c2b" nothing.
         formulation: "paper" is literal. "balanced" averages where the paper sums, leaves a
-            bag's own instances out in training, and holds M near its start.
+            bag's own instances out in training, and regularises M towards its start.
         max_rounds: The most rounds of one metric step and one weight step.
-        shrinkage: How firmly "balanced" holds M to the identity. By default the diagonal moves
-            first, and the hold on the rest follows from the data's shape.
+        shrinkage: How strongly "balanced" regularises M towards the identity. By default the
+            diagonal is learned first, and the strength follows from the data's shape.
         standardize: Scale each feature robustly on the training bags, and clip it at 3 unless its
-            extreme values tell the classes apart.
+            extreme values tell the classes apart. "paper" only divides by the standard deviation.
         n_components: Reduce to this many principal components. "auto" reduces standardised data
-            of more than 256 features to 48, and None never reduces.
+            of more than 256 features to at most 48, and None never reduces.
         max_instances: Let at most this many well-spread instances per bag join the super-bags.
         exact: True uses every instance and False a bounded number. None bounds large data in the
             balanced formulation.
@@ -181,7 +177,7 @@ class M3I(BagClassifier):
         """Threshold minus distance if multi-label; else the lead over the best other class."""
         if thresholds is not None:
             values = relative(distances) if self.relative_ else distances
-            return np.nan_to_num(thresholds - values, neginf=_NEVER)
+            return np.nan_to_num(thresholds - values, neginf=NO_BAGS)
         least, second = np.sort(distances, axis=1).T[:2, :, None]
         return np.where(distances == least, second, least) - distances
 
@@ -205,55 +201,65 @@ class M3I(BagClassifier):
 
     def _choices(self, class_names: list[str]) -> list[str]:
         if not self.bounded_:
-            return ["The fit is exact: no bound was put on its work."]
+            return [f"Trained on all {self.bag_sizes_.sum():,} instances."]
         members = sum(len(pooled.points) for pooled in self.super_bags_)
         return [
-            f"The fit is bounded: the super-bags hold {members:,} of the "
+            f"To bound the work, the super-bags hold {members:,} of the "
             f"{self.bag_sizes_.sum():,} training instances, chosen by likeness and at random. The "
-            "others have no significance, but every bag is searched whole and has evidence."
+            "others have no significance, but every instance is searched and has evidence."
         ]
 
-    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
-        steps, balanced = VARIANTS[self.variant], self.formulation == "balanced"
-        if "bound" not in shared:
-            shared["bound"] = self._bound(training, span(progress, 0, 0.1))
-        used, sources, self.bounded_ = shared["bound"]
-        informed = balanced and self.start == "informed"
-        stretch = informed and "metric" in steps and self.shrinkage is None
-        focus = informed and "weight" in steps
-        if (key := ("problem", stretch, focus)) not in shared:
-            shared[key] = Problem(used, balanced, stretch, focus, span(progress, 0.1, 0.35))
-        problem = shared[key]
-        shrinkage = self.shrinkage or default_shrinkage(
-            self.space_.n_coordinates, *used.membership.shape
+    def _fit_space(
+        self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
+    ) -> BagScaler:
+        if self.formulation == "paper":
+            return BagScaler(self.standardize, self.n_components, robust=False).fit(bags)
+        return BagScaler(self.standardize, self.n_components).fit(bags, membership, groups)
+
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
+        used, sources, self.bounded_ = cache.get_or_compute(
+            "bound", lambda: self._bound(training, span(progress, 0, 0.1))
         )
-        run = Training(Steps(problem, self.C, self.margin, shrinkage))
-        state, self.stop_reason_ = run.run(steps, self.max_rounds, span(progress, 0.35, 0.9))
+        problem = self._problem(used, cache, span(progress, 0.1, 0.35))
+        run = Training(problem, Setting(self.C, self.margin, self.shrinkage))
+        state, self.stop_reason_ = run.run(
+            VARIANTS[self.variant], self.max_rounds, span(progress, 0.35, 0.9)
+        )
         self.history_, self.bag_sizes_ = run.history, training.bags.given_sizes
         self.snapshots_ = [one._replace(violators=sources[one.violators]) for one in run.snapshots]
         rows = training.bags.rows_of(sources)
         self.super_bags_ = [
             _super_bag(problem, state, k, training.bags, rows[pool])
-            for k, pool in enumerate(problem.pools)
+            for k, pool in enumerate(problem.super_bags)
         ]
         distances = np.where(problem.defined, run.snapshots[-1].distances, np.inf)
         self.relative_ = self.formulation == "balanced" and not (
             self.may_give_none_ and better_as_they_are(distances, used.membership)
         )
-        self.thresholds_ = self._thresholds(distances, used.membership)
+        self.thresholds_ = self._thresholds(problem, distances, used.membership)
         if len(sources) == len(training.bags):
             matched = zip(self.super_bags_, state.matches, strict=True)
-            homes = sources.tolist() if balanced else training.bags.homes
+            homes = sources.tolist() if self._leaves_out else training.bags.homes
             sums = [pooled.summed(found.distance, homes) for pooled, found in matched]
             self.training_scores_ = self._scores_of(np.column_stack(sums), self.thresholds_)
-        scores, scored = self._held_out_scores(run.steps, distances, span(progress, 0.9, 1))
-        self._calibrate(scores, sources[scored], training.membership)
+        scores = self._calibration_scores(run, distances, span(progress, 0.9, 1))
+        scored = np.flatnonzero(~np.isnan(scores).any(axis=1))
+        self._calibrate(scores[scored], sources[scored], training.membership)
         progress(1, "Done")
+
+    def _problem(self, training: TrainingSet, cache: FitCache, progress: Progress) -> Paper:
+        if self.formulation == "paper":
+            return cache.get_or_compute("problem", lambda: Paper(training, progress))
+        steps = VARIANTS[self.variant] if self.start == "informed" else ()
+        informed = ("metric" in steps and self.shrinkage is None, "weight" in steps)
+        return cache.get_or_compute(
+            ("problem", informed), lambda: Balanced(training, *informed, progress)
+        )
 
     def _bound(
         self, training: TrainingSet, progress: Progress
     ) -> tuple[TrainingSet, np.ndarray, bool]:
-        """What to learn from, the positions of its bags, and whether the work was bounded."""
+        """Return what to learn from, the positions of its bags, and whether work was bounded."""
         bags, sources = training.bags, np.arange(len(training.bags))
         if self._leaves_out:
             fair = fair_size(bags.sizes)
@@ -272,47 +278,43 @@ class M3I(BagClassifier):
         large = sizes.sum() > EXACT_INSTANCES or len(sizes) > 2 * MOST_BAGS
         return bool(large) and self.formulation == "balanced"
 
-    def _thresholds(self, distances: np.ndarray, membership: np.ndarray) -> np.ndarray | None:
+    def _thresholds(
+        self, problem: Paper, distances: np.ndarray, membership: np.ndarray
+    ) -> np.ndarray | None:
         if not self.multilabel_:
             return None
-        if self.formulation == "paper":
-            return mean_thresholds(distances, membership)
-        return f1_thresholds(relative(distances) if self.relative_ else distances, membership)
+        return problem.thresholds(relative(distances) if self.relative_ else distances, membership)
 
-    def _held_out_scores(
-        self, steps: Steps, distances: np.ndarray, progress: Progress
-    ) -> tuple[np.ndarray, np.ndarray]:
-        membership, scores = steps.problem.training.membership, np.full(distances.shape, np.nan)
-        if self.formulation == "paper":  # its metrics have no scale that an inner fit would share
-            if np.isfinite(distances).all():
-                scores = self._scores_of(distances, self.thresholds_)
-        else:
-            learns = "weight" in VARIANTS[self.variant]
-            for held, inner in held_out_distances(steps, learns, progress):
-                if np.isfinite(inner[held]).sum(axis=1).min() > 1:
-                    thresholds = self._thresholds(inner[~held], membership[~held])
-                    # The metric step widens the gaps, on new bags as on those that it saw.
-                    seen = ~held & np.isfinite(inner).all(axis=1)
-                    sizes = [
-                        np.abs(self._scores_of(table[seen], cuts)).sum()
-                        for table, cuts in ((distances, self.thresholds_), (inner, thresholds))
-                    ]
-                    widening = sizes[0] / sizes[1] if min(sizes) > 0 else 1.0
-                    scores[held] = widening * self._scores_of(inner[held], thresholds)
-        scored = np.flatnonzero(~np.isnan(scores).any(axis=1))
-        return scores[scored], scored
+    def _calibration_scores(
+        self, run: Training, distances: np.ndarray, progress: Progress
+    ) -> np.ndarray:
+        """Return the (N, K) held-out scores of the bags that were learned from, or NaN."""
+        problem, scores = run.problem, np.full(distances.shape, np.nan)
+        final = self._scores_of(distances, self.thresholds_)
+        if not isinstance(problem, Balanced):  # no inner fit would share its metrics' scale
+            return final if np.isfinite(distances).all() else scores
+        learns_weights = "weight" in VARIANTS[self.variant]
+        for held, inner in problem.held_out_distances(run.setting, learns_weights, progress):
+            if np.isfinite(inner[held]).sum(axis=1).min() > 1:
+                membership = problem.training.membership[~held]
+                fold = self._scores_of(inner, self._thresholds(problem, inner[~held], membership))
+                # The metric step widens the gaps, on new bags as on those that it saw.
+                seen = ~held & np.isfinite(inner).all(axis=1)
+                sizes = np.abs(final[seen]).sum(), np.abs(fold[seen]).sum()
+                scores[held] = fold[held] * (sizes[0] / sizes[1] if min(sizes) > 0 else 1.0)
+        return scores
 
 
-def _super_bag(problem: Problem, state: State, k: int, bags: Bags, rows: np.ndarray) -> SuperBag:
-    """`rows` are those of its instances among all the training `bags`."""
+def _super_bag(problem: Paper, state: State, k: int, bags: Bags, rows: np.ndarray) -> SuperBag:
+    """Collect what is kept of class k. `rows` are its instances' among all the training `bags`."""
     outside = ~problem.training.membership[:, k]
     others = outside if outside.any() else ~outside  # a label that every bag has
     return SuperBag(
-        points=bags.instances[rows],
+        points=bags.take(rows),
         bag=bags.owner[rows],
         instance=bags.given_positions(rows),
         weights=state.weights[k],
         reference=state.matches[k].distance.mean(axis=0, dtype=float, where=others[:, None]),
         metric=state.metrics[k],
-        scale=1 / (problem.unit * max(len(rows), 1)) if problem.balanced else 1.0,
+        scale=1 / float(problem.normaliser(np.array(max(len(rows), 1)))),
     )

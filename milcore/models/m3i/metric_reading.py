@@ -1,6 +1,5 @@
 """What a learned metric does, told through features and instances rather than matrix entries."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -165,8 +164,7 @@ class MetricReading:
 
     @cached_property
     def _names(self) -> list[str]:
-        space = replace(self.run.model.space_, components=None)
-        return space.axis_names(self.run.data.feature_names)
+        return self.run.model.space_.axis_names(self.run.data.feature_names, projected=False)
 
     @cached_property
     def _instances(self) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csc_array
 
-from milcore.bags import Bags
+from milcore.bags import Bags, release
 from milcore.models.m3i.symmetric import pack
 from milcore.progress import Progress, silent
 
@@ -65,4 +65,5 @@ def _pairs(
         matches = csc_array((ones, matched.ravel(), columns), shape=(rows.size, m))
         sums = (matches @ weighted).reshape(*rows.shape, p + 1)
         x = bags.instances[rows]
+        release(bags.instances)
         yield group, x, sums[..., p:] * x / 2 - sums[..., :p]

@@ -3,21 +3,33 @@
 With matches fixed, the distances are linear in the metrics and linear in the weights. Writing
 x_k for class k's unknowns and A_k for the matrix that gives its column of distances, a step is
 
-    min  sum_k stiffness_k / 2 |x_k - centre_k|^2  +  <pull, D>  +  sum_t cost_t hinge(slack_t)
+    min  sum_k regularisation_k / 2 |x_k - centre_k|^2  +  <linear, D>  +  sum_t cost_t hinge(slack_t)
 
 over x_k in a convex set. For multipliers in [0, cost], the best x is a projection onto it, so
-the dual is smooth, has one variable per constraint and only box bounds: L-BFGS-B's home ground.
+the dual is smooth, has one variable per constraint and only box bounds, which suits L-BFGS-B.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from milcore.models.m3i.margins import Margins
-from milcore.progress import Progress
+from milcore.progress import Progress, portion
+
+_PROXIMAL_STEPS, _PATIENCE = 25, 4  # the most in all, and in a row that gain nothing
+
+
+class Accuracy(NamedTuple):
+    """When solving ends: at this relative duality gap, or after so many iterations."""
+
+    gap: float
+    iterations: int
+
+
+_PROXIMAL_ACCURACY = Accuracy(gap=5e-4, iterations=600)  # keeps eq. 7 within 2% of its optimum
 
 
 class Solution(NamedTuple):
@@ -32,20 +44,20 @@ class Step:
 
     Attributes:
         rounding: The width of the hinge's smoothed corner.
-        kept: The set that `project` leads to is moved by this share of each centre.
+        floor: The set that `project` leads to is moved by this share of each centre.
     """
 
     designs: Sequence[np.ndarray]
     factors: np.ndarray  # (N, K): column k of the distances is factors[:, k] * (A_k @ x_k)
     centres: Sequence[np.ndarray]
-    stiffness: np.ndarray
+    regularisation: np.ndarray
     project: Callable[[np.ndarray], np.ndarray]
-    pull: np.ndarray
+    linear: np.ndarray
     margins: Margins
     margin: float
     cost: np.ndarray
     rounding: float
-    kept: float = 0.0
+    floor: float = 0.0
 
     def distances(self, unknowns: Sequence[np.ndarray]) -> np.ndarray:
         pairs = zip(self.designs, unknowns, strict=True)
@@ -57,10 +69,12 @@ class Step:
 
     def dual(self, multipliers: np.ndarray) -> tuple[float, np.ndarray, Solution]:
         """The dual's value and gradient, and the primal point that the multipliers stand for."""
-        push = (self.margins.spread(multipliers) - self.pull) * self.factors / self.stiffness
+        push = (
+            (self.margins.gradient(multipliers) - self.linear) * self.factors / self.regularisation
+        )
         unknowns = [
-            self.kept * centre
-            + self.project((1 - self.kept) * centre + push[:, k].astype(design.dtype) @ design)
+            self.floor * centre
+            + self.project((1 - self.floor) * centre + push[:, k].astype(design.dtype) @ design)
             for k, (design, centre) in enumerate(zip(self.designs, self.centres, strict=True))
         ]
         distances = self.distances(unknowns)
@@ -70,14 +84,9 @@ class Step:
         primal = Solution(unknowns, regular + self._hinge(distances), multipliers)
         return regular + multipliers @ (shortfall - softening / 2), shortfall - softening, primal
 
-    def solve(
-        self,
-        start: np.ndarray | None,
-        tolerance: float,
-        max_iterations: int,
-        progress: Progress,
-    ) -> Solution:
-        """Iterate from the multipliers `start` until the relative duality gap is in tolerance."""
+    def solve(self, start: np.ndarray | None, accuracy: Accuracy, progress: Progress) -> Solution:
+        """Iterate from the multipliers `start` until the relative duality gap is small."""
+        tolerance, max_iterations = accuracy
         unit = self._multiplier_unit()
         multipliers = np.zeros(len(self.margins)) if start is None else start
         lower, _, best = self.dual(multipliers)
@@ -111,18 +120,42 @@ class Step:
             )
         return Solution(best.unknowns, best.objective, multipliers)
 
+    def solve_unregularised(self, progress: Progress) -> tuple[Sequence[np.ndarray], float]:
+        """Minimise a step that has no regularisation, and return the unknowns and the objective.
+
+        Its dual is not smooth. So proximal steps regularise towards the last answer, ever less.
+        """
+        size = self.margin / (float(self.distances(self.centres).mean()) or 1.0)
+        best = centres = [size * centre for centre in self.centres]
+        least, multipliers, idle = self.objective(best), None, 0
+        strength = least / (sum(float(centre @ centre) for centre in centres) or 1.0)
+        for done in range(_PROXIMAL_STEPS):
+            step = replace(self, centres=centres, regularisation=np.full(len(centres), strength))
+            report = portion(progress, done, _PROXIMAL_STEPS)
+            centres, _, multipliers = step.solve(multipliers, _PROXIMAL_ACCURACY, report)
+            value = self.objective(centres)
+            idle = idle + 1 if value > least * (1 - 2 * _PROXIMAL_ACCURACY.gap) else 0
+            if value < least:
+                best, least = centres, value
+            if idle == _PATIENCE:
+                break
+            strength /= 3
+        return best, least
+
     def _multiplier_unit(self) -> float:
         """A multiplier that moves its own gap by about the margin, so that steps start near 1."""
         rows = slice(None, None, max(1, len(self.factors) // 16))
         reach = sum(
-            np.mean(np.square(design[rows]).sum(axis=1) * self.factors[rows, k] ** 2) / stiffness
-            for k, (design, stiffness) in enumerate(zip(self.designs, self.stiffness, strict=True))
+            np.mean(np.square(design[rows]).sum(axis=1) * self.factors[rows, k] ** 2) / strength
+            for k, (design, strength) in enumerate(
+                zip(self.designs, self.regularisation, strict=True)
+            )
         )
         return float(min(self.cost.mean(), max(self.margin, 1e-9) / max(reach, 1e-300)))
 
     def _regular(self, unknowns: Sequence[np.ndarray], distances: np.ndarray) -> float:
         moved = [np.square(x - c).sum() for x, c in zip(unknowns, self.centres, strict=True)]
-        return float(self.stiffness @ moved / 2 + np.vdot(self.pull, distances))
+        return float(self.regularisation @ moved / 2 + np.vdot(self.linear, distances))
 
     def _hinge(self, distances: np.ndarray) -> float:
         slacks = self.margins.slacks(distances, self.margin)

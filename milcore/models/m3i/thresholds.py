@@ -2,18 +2,13 @@
 
 import numpy as np
 
-_CLEAR = 0.02  # a lead in F1
+_CLEAR = 0.02  # the lead in F1 that distances as they are must have, as a smaller one is chance
 
 
 def relative(distances: np.ndarray) -> np.ndarray:
     """D_k(X) / mean_l D_l(X), which discounts a bag that is far from every class."""
     mean = np.mean(distances, axis=1, keepdims=True, where=np.isfinite(distances))
     return distances / np.where(mean > 0, mean, 1)
-
-
-def mean_thresholds(distances: np.ndarray, membership: np.ndarray) -> np.ndarray:
-    """The paper's b_k: the mean distance of the class's own training bags."""
-    return np.sum(distances, axis=0, where=membership) / membership.sum(axis=0).clip(1)
 
 
 def f1_thresholds(values: np.ndarray, membership: np.ndarray) -> np.ndarray:
@@ -30,7 +25,7 @@ def f1_thresholds(values: np.ndarray, membership: np.ndarray) -> np.ndarray:
 
 
 def better_as_they_are(distances: np.ndarray, membership: np.ndarray) -> bool:
-    """Than `relative` ones, which cannot tell a bag with every label from one with none."""
+    """Say whether they beat `relative` ones, which cannot tell every label from none."""
 
     def f1(values: np.ndarray) -> float:
         given = values < f1_thresholds(values, membership)

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from milcore.models.m3i.problem import State
-from milcore.models.m3i.steps import Steps
+from milcore.models.m3i.paper import Paper, Setting, State
 from milcore.progress import Progress, portion
 
 STOP_REASONS = {
@@ -30,13 +29,14 @@ class Snapshot(NamedTuple):
 class Training:
     """Runs the named steps in turn. `history` and `snapshots` gain one entry per step."""
 
-    steps: Steps
+    problem: Paper
+    setting: Setting
     history: list[dict[str, Any]] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
 
     def run(self, names: tuple[str, ...], max_rounds: int, progress: Progress) -> tuple[State, str]:
-        """The final state and the reason for stopping."""
-        problem = self.steps.problem
+        """Train, and return the final state and the reason for stopping."""
+        problem = self.problem
         state = problem.start
         self._record(0, "start", state, None)
         if not names or not len(problem.margins):
@@ -48,8 +48,8 @@ class Training:
                 message = f"Round {done + 1}: {name} step"
                 report = portion(progress, done * len(names) + index, rounds * len(names), message)
                 report(0, message)
-                take = self.steps.metrics if name == "metric" else self.steps.weights
-                state, objective = take(state, report)
+                take = problem.metric_step if name == "metric" else problem.weight_step
+                state, objective = take(state, self.setting, report)
                 self._record(done + 1, name, state, objective)
             change = np.linalg.norm(self.snapshots[-1].distances - before)
             if "metric" not in names or change <= _SETTLED * np.linalg.norm(before):
@@ -58,16 +58,16 @@ class Training:
 
     def _record(self, number: int, name: str, state: State, objective: float | None) -> None:
         """The start has no objective of its own, and is given the cost of its slacks."""
-        problem, margin = self.steps.problem, self.steps.margin
+        problem, margin = self.problem, self.setting.margin
         margins, distances = problem.margins, problem.distances(state)
         slacks = margins.slacks(distances, margin)
         violated = slacks > 0.01 * margin  # a constraint that is just met lies either side of 0
-        loss = float(margins.share @ slacks)
+        loss = float(problem.slack_weights() @ slacks)
         self.history.append(
             {
                 "round": number,
                 "step": name,
-                "objective": self.steps.C * loss if objective is None else objective,
+                "objective": self.setting.C * loss if objective is None else objective,
                 "slack": loss,
                 "violated": int(violated.sum()),
                 "misordered": int((margins.gaps(distances) <= 0).sum()),

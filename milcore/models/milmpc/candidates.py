@@ -29,7 +29,7 @@ class Candidates:
     def of(cls, bags: Bags, progress: Progress = silent) -> "Candidates":
         position = nearest(bags.instances, bags, portion(progress, 0, 2)).position
         everyone = np.arange(len(bags.instances))
-        position[bags.owner, everyone] = everyone - bags.starts[bags.owner]  # x itself, not a twin
+        position[bags.owner, everyone] = everyone - bags.starts[bags.owner]  # x itself, not a copy
         count = support_by_product if len(everyone) < COMPILED_FROM else support_by_loop
         return cls(bags, position, count(bags, position, portion(progress, 1, 2)))
 

@@ -41,7 +41,7 @@ class Concept(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        alone, used = f"(AUC {self.auc:.2f})", f"{self.use:z.0%} of the class's lead in training"
+        alone, used = f"(AUC {self.auc:.2f})", f"a contribution of {self.use:z.0%}"
         return {
             "alone": f"It marks the class on its own {alone}, and gives {used}.",
             "together": f"On its own it is weak {alone}, but with the others it gives {used}.",

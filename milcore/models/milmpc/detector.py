@@ -1,4 +1,4 @@
-"""One class against the rest: the embedding by concept members, the SVM, and its evidence."""
+"""Step 5, for one class against the rest: the embedding by concept members, and the SVM on it."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -8,12 +8,14 @@ from scipy.sparse import csc_array
 
 from milcore.bags import Bags
 from milcore.matching import nearest
-from milcore.models.calibration import inner_folds
+from milcore.models.calibration import validation_sets
 from milcore.models.svm import RbfSvm, SvmProblem, squared_distances
 
-_FOLDS = 5
-_TELLING, _MOST_LEAD = 0.7, 3.0  # differences of the classes' means, in standard deviations
-_WIDTH = 0.7  # s, as a share of a typical squared distance
+_WIDTH = 0.7  # s over a typical squared distance; from 0.4 to 1.5 the benchmarks move by a point
+_LEAST_SPREAD = 0.01  # added to a column's standard deviation, so that a flat one stays small
+# A member counts more once the classes' means of its h differ by this many standard deviations,
+# and no more from three times that. Without it, the benchmarks' sparse text falls to near chance.
+_SEPARATION, _MOST_SEPARATION = 0.7, 3.0
 
 
 class Answers(NamedTuple):
@@ -26,12 +28,12 @@ class Answers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """Step 6.
+    """The concept members of one class, and the SVM that classifies a bag by its nearness to them.
 
     Attributes:
         points: (c, r) the concept members.
         home: (c,) the training bag of each.
-        typical: (c,) what stands for h between each and its home.
+        typical: (c,) what replaces h between each member and its home.
         emphasis: (c,) what h is multiplied by for the SVM.
         widths: (c,) s in h(B, x).
     """
@@ -54,6 +56,10 @@ class Detector:
 
     def decision(self, bags: Bags) -> np.ndarray:
         return self.svm.decision(self.embed(bags) * self.emphasis)
+
+    def decision_at(self, distances: np.ndarray, homes: list[int]) -> np.ndarray:
+        """As `decision`, from the (N, c) squared distances."""
+        return self.svm.decision(self.embedded(distances, homes) * self.emphasis)
 
     def answers(self, bag: np.ndarray, own: int = -1) -> Answers:
         squared = squared_distances(self.points, bag)
@@ -86,53 +92,92 @@ class Detector:
 
 
 class Embedding:
-    """Training bags by their nearness to concept members: what detectors of every C start from.
+    """The training bags' h, which the SVMs of every C share.
 
-    A point is at distance 0 from its home, as it will be from no new bag. With few bags or many
-    features the SVM would learn just that, so there h is the other positive bags' mean.
+    A member is at distance 0 from its own bag, as it will be from no new bag. With few bags or many
+    features the SVM would learn just that. So in the member's own bag, and in the rest of that
+    bag's group, h is replaced by its mean over the other bags of the same class.
+
+    Args:
+        points: (c, r) the members.
+        home: (c,) the bag of each.
+        distances: (N, c) from each bag to each member.
+        positive: (N,) booleans: the bags of the class.
+        groups: (N,) the group of each bag, if there are groups.
     """
 
     def __init__(
-        self, points: np.ndarray, home: np.ndarray, distances: np.ndarray, positive: np.ndarray
+        self,
+        points: np.ndarray,
+        home: np.ndarray,
+        distances: np.ndarray,
+        positive: np.ndarray,
+        groups: np.ndarray | None = None,
     ) -> None:
-        """`home` is each point's bag; `distances` is (N, c), from each bag to each point."""
-        self.points, self.home, self.positive = points, home, positive
+        self.points, self.home, self.distances, self.positive = points, home, distances, positive
+        self.groups = np.arange(len(positive)) if groups is None else groups
         self.widths = _widths(distances, positive)
-        h = np.exp(distances / -self.widths)
-        own = (home, np.arange(len(points)))
-        if (others := int(positive.sum()) - 1) > 0:
-            h[own] = (h[positive].sum(axis=0) - h[own]) / others
-        self.typical, self.emphasis = h[own], _emphasis(h, positive)
-        self.svm = SvmProblem(h * self.emphasis, positive)
+        h = _without_own(np.exp(distances / -self.widths), self.groups, home, positive)
+        self.typical = h[home, np.arange(len(home))]
+        self.emphasis = _emphasis(h, positive) / _spread(h)
+        self.problem = SvmProblem(h * self.emphasis, positive)
 
-    def detector(
-        self, C: float, key: np.ndarray, groups: np.ndarray | None
-    ) -> tuple[Detector, np.ndarray]:
-        """Also (N,) each bag's decision value while it was held out, or NaN.
+    def detector(self, C: float) -> Detector:
+        svm = self.problem.fit(C)
+        return Detector(self.points, self.home, self.typical, self.emphasis, self.widths, svm)
 
-        `key` deals the bags into folds. Class weights do nothing for a small class once the SVM
-        separates the training bags, so its threshold is moved as the held-out values suggest.
+    def cross_validated(self, C: float, folds: np.ndarray) -> tuple[Detector, np.ndarray]:
+        """Return the detector, and the (N,) decision values of the bags that were held out, or NaN.
+
+        An inner fit does without the held-out bags' members too. Class weights do nothing for a
+        small class once the SVM separates the training bags, so the held-out values also move the
+        detector's threshold.
         """
-        held_out = self.svm.held_out(inner_folds(self.positive[:, None], key, _FOLDS, groups), C)
-        svm, shift = self.svm.fit(C), _shift(held_out, self.positive)
-        svm = replace(svm, intercept=svm.intercept - shift)
-        detector = Detector(self.points, self.home, self.typical, self.emphasis, self.widths, svm)
-        return detector, held_out - shift
+        values = np.full(len(folds), np.nan)
+        for held in validation_sets(np.column_stack([self.positive, ~self.positive]), folds):
+            members, positive = ~held[self.home], self.positive[~held]
+            if members.any() and not positive.all():
+                home = (np.cumsum(~held) - 1)[self.home[members]]
+                seen, unseen = (self.distances[np.ix_(bags, members)] for bags in (~held, held))
+                inner = Embedding(self.points[members], home, seen, positive, self.groups[~held])
+                values[held] = inner.detector(C).decision_at(unseen, [-1] * len(unseen))
+        detector, shift = self.detector(C), _threshold_shift(values, self.positive)
+        svm = replace(detector.svm, intercept=detector.svm.intercept - shift)
+        return replace(detector, svm=svm), values - shift
 
 
 def _widths(distances: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """(c,) alike for most members, and wider for one that lies far from the positive bags too.
+    """Choose (c,) s: one for most members, and more for those far from the positive bags too.
 
     Witnesses can be much further apart than the background is, and h must not be 0 among them.
     """
     if not distances.size:
         return np.ones(0)
     usual = float(distances.mean(dtype=float)) or 1.0
-    return _WIDTH * np.maximum(usual, np.median(distances[positive], axis=0))
+    widths: np.ndarray = _WIDTH * np.maximum(usual, np.median(distances[positive], axis=0))
+    return widths
+
+
+def _without_own(
+    h: np.ndarray, groups: np.ndarray, home: np.ndarray, positive: np.ndarray
+) -> np.ndarray:
+    """Replace each member's h in its own group by the mean of the same class's other bags."""
+    own = groups[:, None] == groups[home]
+    for side in (positive[:, None], ~positive[:, None]):
+        if (replaced := own & side).any():
+            count = (others := side & ~own).sum(axis=0)
+            h = np.where(replaced & (count > 0), (h * others).sum(axis=0) / count.clip(1), h)
+    return h
+
+
+def _spread(h: np.ndarray) -> np.ndarray:
+    """Return what standardises each column, so that every member counts alike at first."""
+    spread: np.ndarray = h.std(axis=0) + _LEAST_SPREAD
+    return spread
 
 
 def _emphasis(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """(c,) 1, or more for a member whose nearness alone sets the positive bags well apart.
+    """Weight each member by 1, or by more if its nearness alone separates the classes.
 
     Relevance never sees negative bags, so most members can be background, whose noise would drown
     a few witnesses.
@@ -141,12 +186,12 @@ def _emphasis(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
         return np.ones(h.shape[1])
     inside, outside = h[positive].astype(float), h[~positive].astype(float)
     spread = np.sqrt((inside.var(axis=0) + outside.var(axis=0)) / 2 + 1e-6)
-    lead = (inside.mean(axis=0) - outside.mean(axis=0)) / spread
-    return np.clip(lead / _TELLING, 1, _MOST_LEAD) ** 2
+    separation = (inside.mean(axis=0) - outside.mean(axis=0)) / spread
+    return np.clip(separation / _SEPARATION, 1, _MOST_SEPARATION) ** 2
 
 
-def _shift(values: np.ndarray, positive: np.ndarray) -> float:
-    """Towards the point between the classes' values, as far as the classes' sizes differ."""
+def _threshold_shift(values: np.ndarray, positive: np.ndarray) -> float:
+    """Move towards the midpoint of the classes' values, by as much as their sizes differ."""
     sides = [values[side & np.isfinite(values)] for side in (positive, ~positive)]
     if min(map(len, sides)) < 2:
         return 0.0

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from milcore.bags import Bags, BagsLike
 from milcore.errors import DataError
 from milcore.models.base import BagClassifier
+from milcore.models.cache import FitCache
 from milcore.models.calibration import NO_BAGS
 from milcore.models.milmpc.detector import Answers, Detector
 from milcore.models.milmpc.selection import ConceptSet
-from milcore.models.milmpc.work import Setting, Work
+from milcore.models.milmpc.work import Setting, Stages
 from milcore.models.positive import default_positive, suggested_positive
 from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS
 from milcore.models.training_set import TrainingSet
@@ -19,9 +20,9 @@ from milcore.progress import Progress, portion, span
 
 CONCEPTS = ("multiple", "single")
 _NC, _C, _MIN_NOVELTY = 100, 30.0, 0.1
-_EXACT_VOTES = 1.5e9
+_EXACT_VOTES = 1.5e9  # counted in about two seconds
 _GOOD_ENOUGH = 0.15  # a mean hinge loss that the other class could hardly better
-_CLEAR = 1.5  # standard errors
+_CLEAR = 1.5  # standard errors by which the data must contradict the classes' names
 _REASONS = {
     "user": "as you chose",
     "data": "because its concepts tell the training bags apart better",
@@ -46,7 +47,7 @@ class MILMPC(BagClassifier):
         standardize: Scale each feature robustly on the training bags, and clip it at 3 unless its
             extreme values tell the classes apart.
         n_components: Reduce to this many principal components. "auto" reduces standardised data
-            of more than 256 features to 48, and None never reduces.
+            of more than 256 features to at most 48, and None never reduces.
         max_instances: Let at most this many well-spread instances per bag form concepts.
         exact: True uses every instance and False a bounded number. None bounds large data.
         concept: "single" keeps only each concept's seed, as single-point methods do.
@@ -132,14 +133,15 @@ class MILMPC(BagClassifier):
         if self.positive_chosen_by_ is not None:
             name = class_names[self.classes_.tolist().index(self.positive_class_)]
             said = [f"Concepts come from the class {name}, {_REASONS[self.positive_chosen_by_]}."]
+        sets = self.concept_sets_.values()
+        count = sum(np.isfinite(found.relevance).sum() for found in sets)
         if not self.bounded_:
-            return [*said, "The fit is exact: no bound was put on its work."]
-        count = sum(np.isfinite(found.relevance).sum() for found in self.concept_sets_.values())
+            return [*said, f"Trained on every bag, with {count:,} candidate concepts."]
         return [
             *said,
-            f"The fit is bounded: concepts are formed among {count:,} training instances, chosen "
-            "by likeness and at random. The others are in no concept, but every bag is searched "
-            "whole and has evidence.",
+            f"To bound the work, concepts are formed among {count:,} training instances, chosen by "
+            "likeness and at random. The others are in no concept, but every instance is searched "
+            "and has evidence.",
         ]
 
     def _reorder(self, order: np.ndarray, before: np.ndarray) -> None:
@@ -188,57 +190,60 @@ class MILMPC(BagClassifier):
         votes = (sizes @ membership * membership.sum(axis=0, dtype=float) ** 2).max()
         return bool(sizes.sum() > EXACT_INSTANCES or votes > _EXACT_VOTES or len(sizes) > MOST_BAGS)
 
-    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         named, labels = self._named(), self.classes_.tolist()
-        if "work" not in shared:
-            bounded = self.is_bounded(training.bags.sizes, training.membership)
-            shared["work"] = Work(training, bounded, span(progress, 0, 0.1))
-        work: Work = shared["work"]
+        bounded = self.is_bounded(training.bags.sizes, training.membership)
+        stages = cache.get_or_compute(
+            "stages", lambda: Stages(training, bounded, span(progress, 0, 0.1))
+        )
         targets, self.positive_chosen_by_ = list(range(len(labels))), None
         if len(labels) == 2 and not self.multilabel_:
             if named is None:
-                k, self.positive_chosen_by_ = _positive(work, labels, span(progress, 0.1, 0.8))
+                k, self.positive_chosen_by_ = _positive(stages, labels, span(progress, 0.1, 0.8))
                 targets, progress = [k], span(progress, 0.8, 1)
             else:
                 targets, self.positive_chosen_by_ = [named], "user"
         setting = Setting(self.nc, self.C, self.min_novelty, self.concept == "single")
         fits = [
-            work.fit(k, setting, portion(span(progress, 0.1, 1), done, len(targets)))
+            stages.fit(k, setting, portion(span(progress, 0.1, 1), done, len(targets)))
             for done, k in enumerate(targets)
         ]
         self.concept_sets_ = {labels[k]: fit.concepts for k, fit in zip(targets, fits, strict=True)}
         self.detectors_ = {labels[k]: fit.detector for k, fit in zip(targets, fits, strict=True)}
-        self.bounded_ = work.bounded
-        if len(work.sources) == len(training.bags):
+        self.bounded_ = stages.bounded
+        if len(stages.sources) == len(training.bags):
             self.training_scores_ = self._per_class([fit.decisions for fit in fits])
         held_out = self._per_class([fit.held_out for fit in fits])
         columns = np.isfinite(held_out).any(axis=0)
         rows = np.flatnonzero(np.isfinite(held_out[:, columns]).all(axis=1) & (columns.sum() > 1))
         held_out = np.nan_to_num(held_out[rows], nan=NO_BAGS)
-        self._calibrate(held_out, work.sources[rows], training.membership)
+        self._calibrate(held_out, stages.sources[rows], training.membership)
         progress(1, "Done")
 
 
-def _positive(work: Work, labels: list[Any], progress: Progress) -> tuple[int, str]:
-    """The class whose concepts do better on held-out bags, and what decided.
+def _positive(stages: Stages, labels: list[Any], progress: Progress) -> tuple[int, str]:
+    """Find the class whose concepts do better on held-out bags, and say what decided.
 
     It is judged at the default settings, so that no slider changes it. Where the names suggest a
     class, the other must do clearly better.
     """
-    setting, membership = Setting(_NC, _C, _MIN_NOVELTY, False), work.used.membership
-    weights = membership @ (0.5 / membership.sum(axis=0))
+    setting, membership = Setting(_NC, _C, _MIN_NOVELTY, False), stages.used.membership
 
     def losses(k: int, turn: int) -> np.ndarray:
-        values = work.fit(k, setting, portion(progress, turn, 2)).held_out
-        margins = np.nan_to_num(np.where(membership[:, k], values, -values))
-        return np.clip(1 - margins, 0, 2)
+        """Return each bag's hinge loss while it was held out, or NaN."""
+        values = stages.fit(k, setting, portion(progress, turn, 2)).held_out
+        return np.clip(1 - np.where(membership[:, k], values, -values), 0, 2)
 
     suggested = suggested_positive(labels)
     first = default_positive(labels)
     own = losses(first, 0)
+    scored = membership & np.isfinite(own)[:, None]
+    if not scored.any(axis=0).all():
+        return first, "name"
+    weights, own = scored @ (0.5 / scored.sum(axis=0)), np.nan_to_num(own)
     if suggested is not None and weights @ own < _GOOD_ENOUGH:
         return first, "name"
-    gains = own - losses(1 - first, 1)
+    gains = own - np.nan_to_num(losses(1 - first, 1), nan=1)
     gain = weights @ gains
     error = np.linalg.norm(weights * (gains - gain))
     if gain > (1e-9 if suggested is None else _CLEAR * error + 1e-9):

@@ -1,4 +1,4 @@
-"""Choosing concepts by relevance and novelty: steps 3 to 5 of the method."""
+"""Choosing concepts by relevance and novelty: steps 3 and 4 of the method."""
 
 from dataclasses import dataclass, field
 from typing import Any

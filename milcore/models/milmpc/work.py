@@ -1,11 +1,14 @@
-"""Training one class against the rest, keeping each stage for the next setting that needs it."""
+"""The five steps in turn, for one class against the rest, with each stage cached."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from milcore.data.spill import streamed
 from milcore.matching import nearest
+from milcore.models.cache import FitCache
+from milcore.models.calibration import inner_folds
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.detector import Detector, Embedding
 from milcore.models.milmpc.selection import ConceptSet, Selection
@@ -14,7 +17,8 @@ from milcore.models.targets import bags_of_each_class
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, span
 
-VOTING_BAGS = 250  # of a class, in a bounded fit
+VOTING_BAGS = 250  # of a class, in a bounded fit: counting votes grows with their cube
+_FOLDS = 5  # inner folds of the SVM
 
 
 class Setting(NamedTuple):
@@ -28,10 +32,10 @@ class ClassFit(NamedTuple):
     concepts: ConceptSet
     detector: Detector
     decisions: np.ndarray  # of the bags used, each without its own instances
-    held_out: np.ndarray  # the same, from SVMs that did not see the bag
+    held_out: np.ndarray  # the same, from SVMs that did not see the bag; NaN if it was not needed
 
 
-class Work:
+class Stages:
     """The stages of fitting one training set.
 
     Attributes:
@@ -47,47 +51,57 @@ class Work:
             self.used = shortlisted(training.subset(self.sources), VOTING_BAGS, progress)
         self.bounded = bool(self.used.eligible.sum() < training.eligible.sum())
         self._rows = training.bags.rows_of(self.sources)
-        bags = self.used.bags
-        self._deal = np.add.reduceat(bags.instances.sum(axis=1, dtype=float), bags.starts)
-        self._kept: dict[Any, Any] = {}
+        bags, self._cache = self.used.bags, FitCache()
+        self._fold_key = np.array(
+            [bag.sum(dtype=float) for bag in streamed(bags.split(bags.instances))]
+        )
 
     def fit(self, k: int, setting: Setting, progress: Progress) -> ClassFit:
+        """Select the concepts of class k (steps 1 to 4), and train its detector (step 5)."""
         rows = np.flatnonzero(self.training.membership[self.training.bags.owner, k])
         concepts = self._select(k, rows, setting, span(progress, 0, 0.5))
         members = self._rows.searchsorted(rows[concepts.members])
-        # Every nc past convergence selects the same members, and so has the same detector.
         order = (k, setting.min_novelty, setting.single)
-        if (key := ("detector", order, len(members), setting.C)) not in self._kept:
-            bags = self.used.bags
+
+        def train() -> tuple[Detector, np.ndarray, np.ndarray]:
+            bags, positive, groups = self.used.bags, self.used.membership[:, k], self.used.groups
             distances = self._distances(order, members, span(progress, 0.5, 1))
-            points, home = bags.instances[members], bags.owner[members]
-            embedding = Embedding(points, home, distances, self.used.membership[:, k])
-            detector, held_out = embedding.detector(setting.C, self._deal, self.used.groups)
-            detector = replace(detector, home=self.sources[home])
-            self._kept[key] = detector, detector.svm.decision(embedding.svm.points), held_out
-        return ClassFit(concepts, *self._kept[key])
+            points, home = bags.take(members), bags.owner[members]
+            folds = inner_folds(positive[:, None], self._fold_key, _FOLDS, groups)
+            embedding = Embedding(points, home, distances, positive, groups)
+            detector, held_out = embedding.cross_validated(setting.C, folds)
+            decisions = detector.decision_at(distances, list(range(len(bags))))
+            return replace(detector, home=self.sources[home]), decisions, held_out
+
+        # Every nc past convergence selects the same members, and so has the same detector.
+        key = ("detector", order, len(members), setting.C)
+        return ClassFit(concepts, *self._cache.get_or_compute(key, train))
 
     def _distances(self, order: tuple, members: np.ndarray, progress: Progress) -> np.ndarray:
-        """A smaller nc selects a prefix of a larger one's members, so a sweep only adds columns."""
+        """Match the members in every bag. A larger nc only adds columns to a smaller one's."""
         bags, key = self.used.bags, ("distances", order)
-        known = self._kept.get(key, np.empty((len(bags), 0), bags.instances.dtype))
+        known = self._cache.get(key, np.empty((len(bags), 0), bags.instances.dtype))
         if len(members) > known.shape[1]:
-            more = nearest(bags.instances[members[known.shape[1] :]], bags, progress).distance
-            known = self._kept[key] = np.hstack([known, more])
+            more = nearest(bags.take(members[known.shape[1] :]), bags, progress).distance
+            known = self._cache[key] = np.hstack([known, more])
         return known[:, : len(members)]
 
     def _select(self, k: int, rows: np.ndarray, setting: Setting, progress: Progress) -> ConceptSet:
-        """`rows` are all instances of class k's bags; candidates come from the eligible ones."""
+        """Select among the eligible instances of class k's bags. `rows` are all its instances."""
         bag, instance = self.training.bags.owner[rows], self.training.bags.given_positions(rows)
         relevance, eligible = np.full(len(rows), np.nan), self.used.pool(k)
         if not len(eligible):
             return ConceptSet(relevance, [], [], "empty", bag, instance)
-        if k not in self._kept:
-            self._kept[k] = Candidates.of(self.used.bags.select(eligible), span(progress, 0, 0.9))
-        candidates, pool = self._kept[k], rows.searchsorted(self._rows[eligible])
-        if (key := ("order", k, setting.min_novelty)) not in self._kept:
-            self._kept[key] = Selection(candidates, setting.min_novelty)
-        steps, stop_reason = self._kept[key].first(setting.nc, span(progress, 0.9, 1))
+        candidates = self._cache.get_or_compute(
+            ("candidates", k),
+            lambda: Candidates.of(self.used.bags.select(eligible), span(progress, 0, 0.9)),
+        )
+        selection = self._cache.get_or_compute(
+            ("selection", k, setting.min_novelty),
+            lambda: Selection(candidates, setting.min_novelty),
+        )
+        steps, stop_reason = selection.first(setting.nc, span(progress, 0.9, 1))
+        pool = rows.searchsorted(self._rows[eligible])
         relevance[pool] = candidates.relevance
         history = [step | {"seed": int(pool[step["seed"]])} for step in steps]
         if setting.single:

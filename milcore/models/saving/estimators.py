@@ -11,7 +11,7 @@ from milcore.models.codec import Codec
 from milcore.models.marks import Guidance
 from milcore.models.registry import CODECS
 from milcore.models.saving import header
-from milcore.models.space import Space
+from milcore.models.scaling import BagScaler, steps
 
 _LABEL_KINDS = "biufUSMm"
 
@@ -30,20 +30,10 @@ def codec_of(model: object) -> Codec:
 def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
     codec = codec_of(model)
     space, classes = model.space_, None
-    members |= {"space/kept": space.kept, "space/centre": space.centre}
-    members["space/spread"] = space.spread
-    for name in (
-        "components",
-        "offset",
-        "trimmed",
-        "codes",
-        "gains",
-        "pooling",
-        "limits",
-        "extent",
-    ):
-        if (array := getattr(space, name)) is not None:
-            members[f"space/{name}"] = array
+    arrays = {name: value for step in space.steps_.values() for name, value in vars(step).items()}
+    clip = arrays.pop("clip", None)
+    arrays |= {"extent": space.extent, "folds": space.folds_}
+    members |= {f"space/{name}": array for name, array in arrays.items() if array is not None}
     members["intercepts"] = model.intercepts_
     if hasattr(model, "feature_names_in_"):
         members["feature_names"] = model.feature_names_in_.astype(str)
@@ -59,7 +49,7 @@ def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
         parameters={name: _plain(value) for name, value in model.get_params().items()},
         classes=classes,
         multilabel=model.multilabel_,
-        clip=space.clip,
+        clip=clip,
         precision=space.dtype,  # type: ignore[arg-type]
         state=header.State(method=codec.name, **codec.write(model, members).model_dump()),
         sharpness=model.sharpness_,
@@ -92,33 +82,40 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     return model
 
 
-def _read_space(fields: header.Estimator, archive: Archive) -> Space:
+def _read_space(fields: header.Estimator, archive: Archive) -> BagScaler:
+    def has(name: str) -> bool:
+        return f"space/{name}.npy" in archive
+
+    def optional(name: str, *shape: int | None) -> np.ndarray | None:
+        return archive.numbers(f"space/{name}", *shape) if has(name) else None
+
+    space = BagScaler(bool(fields.parameters.get("standardize", True)))
     kept = archive.array("space/kept", "b", None)
     q = int(kept.sum())
+    space.dtype, space.extent = fields.precision, optional("extent", 2, len(kept))
+    space.steps_ = {"drop constant": steps.DropConstant(kept)}
+    space.folds_ = None
+    if has("codes"):
+        space.steps_["mark missing"] = steps.MarkMissing(archive.array("space/codes", "f", 2, q))
+    if (offset := optional("offset", q)) is not None:
+        space.steps_["logarithm"] = steps.Logarithm(offset)
     centre, spread = (archive.numbers(f"space/{name}", q) for name in ("centre", "spread"))
-    shapes: dict[str, tuple[int | None, ...]] = {
-        "components": (q, None),
-        "offset": (q,),
-        "gains": (2 * q,),
-        "pooling": (2 * q, None),
-        "extent": (2, len(kept)),
-    }
-    given = {
-        name: archive.numbers(f"space/{name}", *shape)
-        for name, shape in shapes.items()
-        if f"space/{name}.npy" in archive
-    }
-    if "space/trimmed.npy" in archive:
-        given["trimmed"] = archive.array("space/trimmed", "b", q)
-    if "space/codes.npy" in archive:
-        given["codes"] = archive.array("space/codes", "f", 2, q)
-    if "gains" in given or "pooling" in given:
-        sums = given["pooling"].shape[1] if "pooling" in given else 0
-        given["limits"] = archive.numbers("space/limits", 2 * q + sums)
-    axes = given.pop("components", None)
-    usable = q and (axes is None or 0 < axes.shape[1] <= q) and (spread > 0).all()
-    require(usable, "its scaling is unusable")
-    return Space(kept, centre, spread, fields.clip, axes, fields.precision, **given)
+    require(q and (spread > 0).all(), "its scaling is unusable")
+    trimmed = archive.array("space/trimmed", "b", q) if has("trimmed") else None
+    space.steps_["standardize"] = steps.Standardize(centre, spread, trimmed)
+    if fields.clip is not None:
+        gains, pooling, limits = optional("gains", 2 * q), optional("pooling", 2 * q, None), None
+        sums = 0 if pooling is None else pooling.shape[1]
+        if gains is not None or pooling is not None:
+            limits = archive.numbers("space/limits", 2 * q + sums)
+        if (without := optional("fold_pooling", None, 2 * q, sums)) is not None:
+            space.folds_ = archive.integers("space/folds", range(len(without)), None)
+            require(len(space.folds_), "its scaling is unusable")
+        space.steps_["clip"] = steps.Clip(fields.clip, gains, pooling, limits, without)
+    if (axes := optional("components", q, None)) is not None:
+        require(0 < axes.shape[1] <= q, "its scaling is unusable")
+        space.steps_["project"] = steps.Project(axes, optional("shrinkage", axes.shape[1]))
+    return space
 
 
 def _read_guidance(archive: Archive, r: int, n_classes: int) -> Guidance | None:

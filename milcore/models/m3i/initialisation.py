@@ -1,4 +1,4 @@
-"""Where balanced training starts, and what it is held to: a weight per feature and per instance."""
+"""The informed start of balanced training: a weight per instance, and one per feature."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from milcore.models.targets import bags_of_each_class
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion
 
-_FOCUS = 2.0  # how sharply a weight bends up, per standard deviation of likeness
+_SHARPNESS = 2.0  # how sharply a weight bends up, per standard deviation of likeness
 _FLOOR = 0.2  # what the least alike instance starts with: context tells classes apart too
 # The logarithm of a feature's weight grows so much per standard deviation of its gradient, and
 # so much more once that stands out.
@@ -18,7 +18,7 @@ _MOST_WEIGHT = 30.0
 _INSTANCES, _LEAST_BAGS, _MEMBERS = 6000, 60, 3000  # what the gradient is taken on
 
 
-def focused(
+def likeness_weights(
     training: TrainingSet, k: int, pool: np.ndarray, distances: np.ndarray, among: np.ndarray
 ) -> np.ndarray:
     """(m,) weights with mean 1 that rise with likeness to class k.
@@ -29,17 +29,17 @@ def focused(
         return np.empty(0)
     own = np.full(len(training.bags), -1)
     own[among] = np.arange(len(among))
-    points, homes = training.bags.instances[pool], own[training.bags.owner[pool]]
+    points, homes = training.bags.take(pool), own[training.bags.owner[pool]]
     likeness = training.likeness(points, distances, homes, among)[:, k].astype(float)
-    weights = np.logaddexp(0, _FOCUS * (likeness - likeness.mean())) + 1e-12
+    weights = np.logaddexp(0, _SHARPNESS * (likeness - likeness.mean())) + 1e-12
     return _FLOOR + (1 - _FLOOR) * weights / weights.mean()
 
 
 def feature_weights(training: TrainingSet, progress: Progress) -> np.ndarray:
     """(r,) a diagonal metric with mean 1, by one multiplicative step on the gaps of eq. 6.
 
-    A single hold on all r^2 entries either freezes the few features that matter, or lets in the
-    noise of the rest. So the diagonal moves first, and as far as its gradient stands out.
+    One regularisation strength for all of M either underfits the informative features or overfits
+    the others, so the diagonal is learned first.
     """
     bags, n_classes = training.bags, training.membership.shape[1]
     count = max(_LEAST_BAGS, 10 * n_classes, int(_INSTANCES / bags.sizes.mean()))
@@ -51,9 +51,9 @@ def feature_weights(training: TrainingSet, progress: Progress) -> np.ndarray:
         pool = training.pool(k)
         pool = np.random.default_rng(0).permutation(pool)[: max(_MEMBERS // n_classes, 300)]
         if len(pool):
-            points = bags.instances[pool]
+            points = bags.take(pool)
             found = nearest(points, searched, portion(progress, k, n_classes))
-            weights = focused(training, k, pool, found.distance, among)
+            weights = likeness_weights(training, k, pool, found.distance, among)
             others = (bags.owner[pool] != among[:, None]) @ weights  # own ones add nothing
             known[:, k] = others > 1e-9
             parts[k] = scatter_diagonals(points, weights, searched, found.position)

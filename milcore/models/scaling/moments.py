@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from milcore.models.scaling.steps import Logarithm
+
 _GROSS = 8.0  # times the distance from the median within which nine values in ten lie
 _CODE = 20.0  # times the range of all other values, by which a code lies apart from them
 _INFLATED = 5.0  # how much those two must widen a spread to be left out of it
@@ -23,12 +25,12 @@ class Moments(NamedTuple):
 
 
 def robust_moments(sample: np.ndarray) -> Moments:
-    """From (n, p) instances. Without codes, outliers or skew: the mean and standard deviation."""
+    """Measure (n, p) instances. Without codes, outliers or skew, these are the usual moments."""
     columns = np.sort(np.ascontiguousarray(sample.T), axis=1).astype(float, copy=False)
     first, last = _without_codes(columns)
     codes = np.where([last < len(sample) - 1, first > 0], columns.T[[-1, 0]], np.nan)
     offset = _log_offsets(columns, first, last)
-    columns[offset > 0] = logarithm(columns[offset > 0], offset[offset > 0, None])
+    Logarithm(offset)(columns.T)
     low, lower, median, upper, high = _quantiles(columns, first, last, 0.05, 0.25, 0.5, 0.75, 0.95)
     reach = np.maximum(high - median, median - low)
     for j in np.flatnonzero(lower == upper).tolist():  # a sparse feature: go by its other values
@@ -48,12 +50,8 @@ def robust_moments(sample: np.ndarray) -> Moments:
     return Moments(median + mean, spread, offset, count < len(rank), median, core, codes)
 
 
-def logarithm(values: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(values, 0) + offset)
-
-
 def _without_codes(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first and last position in each sorted row, but for a value such as -9999 at its ends."""
+    """Find the first and last position in each sorted row, skipping a code such as -9999."""
     rows, end = np.arange(len(columns)), int(columns.shape[1]) - 1
     inner = (columns == columns[:, :1]).sum(axis=1).clip(max=end)
     outer = (end - (columns == columns[:, -1:]).sum(axis=1)).clip(0)
@@ -66,7 +64,7 @@ def _without_codes(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _log_offsets(columns: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """For amounts with a long upper tail that a logarithm makes even, about their least value."""
+    """Choose an offset near the least value if a logarithm makes a row symmetric, else 0."""
     least, small, low, median, high = _quantiles(columns, first, last, 0, 0.01, 0.1, 0.5, 0.9)
     offset = small / 4 + (small <= 0) * low / 4
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,0 +1,202 @@
+"""The default formulation: the paper's, with one named override for each departure.
+
+They stand in the order of the table in docs/methods.md. `benchmarks/ablation.py` puts the paper's
+method back for each in turn, and measures what is lost.
+"""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from milcore.matching import Neighbours
+from milcore.models.cache import FitCache
+from milcore.models.calibration import inner_folds, validation_sets
+from milcore.models.m3i.initialisation import feature_weights, likeness_weights
+from milcore.models.m3i.paper import Paper, Setting, State
+from milcore.models.m3i.solver import Accuracy, Step
+from milcore.models.m3i.symmetric import nearest_psd, pack, unpack
+from milcore.models.m3i.thresholds import f1_thresholds
+from milcore.models.training_set import TrainingSet
+from milcore.progress import Progress, portion, span
+
+# These were chosen on the five classic benchmarks, corel1000 and scene_miml.
+_METRIC_SHARE = 0.1  # of C, in the metric step: a metric has far more freedom than the weights
+_LEAST_EIGENVALUE = 0.1  # a metric that ignored some direction would match unlike instances
+_POOLED_SHARE = 0.5  # of a class's metric, that is the mean of all classes' metrics
+_WEIGHT_FLOOR = 0.2  # the least share of its informed start that a weight keeps
+_METRIC_ACCURACY = Accuracy(gap=3e-3, iterations=100)
+_FOLDS, _FOLD_ACCURACY = 3, Accuracy(gap=0.03, iterations=300)  # enough for the scores' size
+
+
+class Balanced(Paper):
+    """`informed_metric` and `informed_weights` say which of the paper's starts are replaced."""
+
+    weight_accuracy = Accuracy(gap=3e-3, iterations=300)
+
+    def __init__(
+        self,
+        training: TrainingSet,
+        informed_metric: bool,
+        informed_weights: bool,
+        progress: Progress,
+    ) -> None:
+        self.informed_metric, self.informed_weights = informed_metric, informed_weights
+        self._cache = FitCache()
+        super().__init__(training, progress)
+
+    # 1. Mean distances
+
+    def normaliser(self, counts: np.ndarray) -> np.ndarray:
+        """Take means, or the smaller class would win; in units of a typical distance."""
+        return counts * self._typical_distance
+
+    @cached_property
+    def _typical_distance(self) -> float:
+        means = self.weighted_sums(self.start) / self.compared_counts().clip(1)
+        return float(means[self.defined].mean()) or 1.0
+
+    # 2. Own instances left out
+
+    def compared_counts(self) -> np.ndarray:
+        """Leave a bag's own instances out. They match at distance 0, so only the count changes."""
+        own = [np.bincount(self.bags.owner[s], minlength=len(self.bags)) for s in self.super_bags]
+        counts: np.ndarray = super().compared_counts() - np.column_stack(own)
+        return counts
+
+    # 3. Mean objectives, so that C means the same on all data
+
+    def slack_weights(self) -> np.ndarray:
+        """Average the slacks, halfway between equal bags and equal classes."""
+        own_class = self.margins.near % len(self.super_bags)
+        weights = 1 / np.sqrt(np.bincount(own_class)[own_class])
+        return weights / (weights.sum() or 1)
+
+    def cost_factor(self) -> float:
+        """Raise C with the number of rival classes, most of which are far and dilute the mean."""
+        return float(np.sqrt(len(self.super_bags) - 1))
+
+    def weight_regularisation(self) -> np.ndarray:
+        """Average the squared changes of w, over each super-bag and over the classes."""
+        sizes = np.array([max(len(rows), 1) for rows in self.super_bags])
+        return 1 / (len(sizes) * sizes)
+
+    # 4. Weights start from likeness
+
+    def initial_weights(self, k: int, matches: Neighbours, among: np.ndarray) -> np.ndarray:
+        """Start high for what the class's bags share and the others lack."""
+        if not self.informed_weights:
+            return super().initial_weights(k, matches, among)
+        rows = self.super_bags[k]
+        return likeness_weights(self.training, k, rows, matches.distance[among], among)
+
+    # 5. A floor under the weights
+
+    def weight_floor(self) -> float:
+        """Keep witnesses that lie far apart, which the step would set to 0, in the model."""
+        return _WEIGHT_FLOOR * self.informed_weights
+
+    # 6. Feature weights first
+
+    def initial_metric(self, progress: Progress) -> np.ndarray:
+        """Start from a diagonal that favours the features which tell the classes apart."""
+        if not self.informed_metric:
+            return super().initial_metric(progress)
+        return np.diag(feature_weights(self.training, progress))
+
+    def own_class_term(self) -> np.ndarray:
+        """Drop eq. 7's first term after such a start, as it favours features that hardly vary."""
+        own = super().own_class_term()
+        return own / own.sum() * (not self.informed_metric)
+
+    # 7. A regularised metric
+
+    def solve_metrics(
+        self, state: State, setting: Setting, progress: Progress
+    ) -> tuple[State, float]:
+        """Add shrinkage * sum_k |M_k - start|^2 to eq. 7, and a floor under the eigenvalues."""
+        scatters = partial(self.scatters, state, span(progress, 0, 0.5))
+        shrinkage = setting.shrinkage or self._default_shrinkage()
+        step = self.convex_step(
+            setting._replace(C=setting.C * _METRIC_SHARE),
+            designs=(  # every C and margin begins with the same
+                self._cache.get_or_compute("scatters", scatters)
+                if state is self.start
+                else scatters()
+            ),
+            centres=[pack(metric) for metric in self.start.metrics],
+            regularisation=np.full(len(self.super_bags), 2 * shrinkage),
+            project=partial(nearest_psd, floor=_LEAST_EIGENVALUE),
+            linear=self.own_class_term(),
+        )
+        found = step.solve(
+            state.multipliers.get("metric"), _METRIC_ACCURACY, span(progress, 0.5, 1)
+        )
+        metrics = [unpack(x) for x in self.pooled_metrics(step, found.unknowns)]
+        multipliers = state.multipliers | {"metric": found.multipliers}
+        return replace(state, metrics=metrics, multipliers=multipliers), found.objective
+
+    def _default_shrinkage(self) -> float:
+        """Regularise more where a metric has more entries, or fewer bags constrain them."""
+        return float(0.4 * self.bags.instances.shape[1] ** 1.7 / self.training.membership.size)
+
+    # 8. Pooled metrics
+
+    def pooled_metrics(self, step: Step, packed: list[np.ndarray]) -> list[np.ndarray]:
+        """Move each metric towards the classes' mean, which all bags support.
+
+        Each is then scaled back to its own mean distance, which sets one class against another.
+        """
+        mean = np.average(packed, axis=0, weights=self.margins.own.sum(axis=0))
+        pooled = [x + _POOLED_SHARE * (mean - x) for x in packed]
+        before, after = (step.distances(metrics).sum(axis=0) for metrics in (packed, pooled))
+        scales = np.divide(before, after, out=np.ones(len(pooled)), where=after > 0)
+        return [step.project(scale * x) for scale, x in zip(scales, pooled, strict=True)]
+
+    # 9. A smooth hinge
+
+    def hinge_rounding(self, margin: float) -> float:
+        """Make the hinge quadratic over one margin, which the solver needs fewer steps for."""
+        return margin
+
+    # 10. Fitted thresholds
+
+    @staticmethod
+    def thresholds(distances: np.ndarray, membership: np.ndarray) -> np.ndarray:
+        """Maximise F1, since the mean rejects half of a class's own bags."""
+        return f1_thresholds(distances, membership)
+
+    # Held-out distances, to which the probabilities are fitted
+
+    def held_out_distances(
+        self, setting: Setting, learns_weights: bool, progress: Progress
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield, per inner fold, (N,) which bags are held out and the (N, K) distances of all.
+
+        Only the weight step is repeated, on the first matches. Nothing is matched again, and the
+        metric step, which saw every bag, plays no part.
+        """
+        membership, key = self.training.membership, self.distances(self.start).sum(axis=1)
+        folds = inner_folds(membership, key, _FOLDS, self.training.groups)
+        for fold, held in enumerate(validation_sets(membership, folds)):
+            inner = self._cache.get_or_compute(("fold", fold), partial(self._without, held))
+            state = inner.start
+            if learns_weights and len(inner.margins):
+                report = portion(progress, fold, _FOLDS, "Calibrating")
+                state, _ = inner.weight_step(state, setting, report)
+            yield held, np.where(inner.defined, inner.distances(state), np.inf)
+
+    def _without(self, held: np.ndarray) -> "Balanced":
+        """Copy the problem, with the bags marked `held` in no super-bag and no constraint."""
+        inner = copy(self)
+        kept = [~held[self.bags.owner[rows]] for rows in self.super_bags]
+        inner.super_bags = [rows[k] for rows, k in zip(self.super_bags, kept, strict=True)]
+        inner.weight_accuracy, inner._cache = _FOLD_ACCURACY, FitCache()
+        matches = [
+            Neighbours(found.position[:0], found.distance.compress(columns, axis=1))
+            for found, columns in zip(self.start.matches, kept, strict=True)
+        ]
+        inner.initialise(self.start.metrics, matches, np.flatnonzero(~held))
+        return inner

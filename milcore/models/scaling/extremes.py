@@ -1,0 +1,202 @@
+"""Which extreme values tell the classes apart, and so must not be clipped.
+
+Arrays over tails hold the q upper ones, then the q lower ones. Tails are compared between classes
+by the Mann-Whitney test on each bag's most extreme value. The constants were set on the planted
+cases of `benchmarks/ablation.py`, and on noise, where no tail may be kept.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from milcore.models.scaling.moments import Moments
+from milcore.models.scaling.steps import CLIP, Standardize, compressed, excess
+
+_FALSE_ALARM = 0.01  # the chance that any tail is kept, if none is informative
+_LEAST_Z = 2.5  # of a tail, however few the bags
+_SUM_Z = 3.0  # of a sum of tails, on held-out bags
+_LEAST_AUC = 0.75  # of a sum of tails, or of a code that marks a class
+_LEAST_GAIN = 0.03  # in AUC, of any choice over a simpler one
+_DISTANCE = 3.0  # how far a witness is set apart, in lengths of a typical instance
+_MOST_GAIN = 10.0  # by which a tail is stretched
+_FURTHEST = 3.0  # the limit of a tail, in multiples of its class's median witness
+# Narrowing a feature's spread:
+_WIDENED = (1.5, 1e4)  # a spread this many times that of the middle half may owe it to witnesses
+_DECISIVE_AUC = 0.93  # of witnesses in nearly all of a class's bags
+_SOME_AUC = 0.68  # of witnesses in a good third of them
+_APART = 4.0  # times the way from the median of the other bags' ends to their 80th percentile
+_STRAY = 4.0  # how many bags of the class one other bag that reaches as far cancels
+_WITNESS_AT = 5.0  # spreads from the centre, to which witnesses that lie nearer are moved
+
+
+class Tails(NamedTuple):
+    """N standardised bags of n instances, as far as tails are concerned."""
+
+    reach: np.ndarray  # (N, 2q) how far each bag goes in each tail
+    log_excess: csr_array  # (n, 2q) of each instance
+    starts: np.ndarray  # (N,) each bag's first row of `log_excess`
+    means: np.ndarray  # (N, q) each bag's mean instance, once clipped
+    membership: np.ndarray  # (N, K)
+    folds: np.ndarray  # (N,)
+
+
+def missing_codes(codes: np.ndarray, ends: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """Keep those of the (2, q) suspected codes that recur, and say nothing of any class.
+
+    None is kept if having any of them marks a class, since each witness may use its own feature.
+    `ends` is (N, 2, q), each bag's greatest and least values.
+    """
+    found = np.isfinite(codes)
+    present = (ends == codes)[:, found]
+    z, auc = mann_whitney(np.column_stack([present, present.any(axis=1)]), membership)
+    marks_class = np.maximum(z - _LEAST_Z, auc - _LEAST_AUC).max(axis=1) >= 0
+    found[found] = (present.sum(axis=0) > 1) & ~marks_class[:-1] & ~marks_class[-1]
+    return np.where(found, codes, np.nan)
+
+
+def narrowed(
+    usual: Standardize, moments: Moments, ends: np.ndarray, membership: np.ndarray
+) -> Standardize:
+    """Narrow the spread of features in which clear witnesses would lie within the clip.
+
+    They do if they are so many that they widen the spread, or if the background ends sharply.
+    """
+    widened = (_WIDENED[0] * moments.core < usual.spread) & (
+        usual.spread < _WIDENED[1] * moments.core
+    )
+    auc = mann_whitney(np.hstack([ends[:, 0], -ends[:, 1]]), membership)[1]
+    widened &= auc.max(axis=1).reshape(2, -1).max(axis=0) >= _DECISIVE_AUC
+    centre = np.where(widened, moments.median, usual.centre)
+    spread = np.where(widened, moments.core, usual.spread)
+    scaled = (ends - centre) / spread
+    reach = np.hstack([scaled[:, 0], -scaled[:, 1]])
+    at = _witness_positions(reach, membership).reshape(2, -1).min(axis=0)
+    spread = np.where((at > 1) & (at < _WITNESS_AT), spread * at / _WITNESS_AT, spread)
+    return replace(usual, centre=centre, spread=spread)
+
+
+def informative(tails: Tails, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the `gains`, `pooling`, pooling without each fold, and `limits` of a `Clip`.
+
+    A class gets single tails, or a sum of tails, where that tells its bags from the others better
+    than their clipped means do. Among r coordinates, a typical witness then lies `_DISTANCE` away
+    from the rest if that alone gives the class, and nearer if it says less. Nothing lies much
+    further, or one code such as 9999 in the same feature would outweigh all witnesses.
+    """
+    z, auc = mann_whitney(excess(tails.reach), tails.membership)
+    to_beat, distance = _centroid_auc(tails.means, tails) + _LEAST_GAIN, _DISTANCE * np.sqrt(r)
+    summed, pooling, fold_pooling, sum_limits = _sums(
+        tails, np.maximum(to_beat, auc.max(axis=0) + _LEAST_GAIN), distance
+    )
+    has, count = tails.membership.sum(axis=0), len(tails.reach)
+    perfect = np.sqrt(3 * has * (count - has) / (count + 1))  # the most that few bags allow
+    needed = np.clip(0.95 * perfect, _LEAST_Z, -ndtri(_FALSE_ALARM / z.size))
+    gains, limits = _gains(tails, (z > needed) & (auc > to_beat) & ~summed, auc, distance)
+    return gains, pooling, fold_pooling, np.concatenate([limits, sum_limits])
+
+
+def _gains(
+    tails: Tails, kept: np.ndarray, auc: np.ndarray, distance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (2q,) gain and limit of the tails that are `kept`, (2q, K), for some class."""
+    beyond, membership = compressed(excess(tails.reach)), tails.membership
+    most = np.zeros(len(kept))
+    rows, classes = np.nonzero(kept)
+    np.maximum.at(most, rows, _FURTHEST * _medians(beyond[:, rows], membership[:, classes]))
+    typical = np.minimum(beyond, most).T @ membership
+    typical /= ((beyond > 0).T @ membership.astype(float)).clip(1)
+    gains = distance * (2 * auc - 1) ** 2 / (typical * np.sqrt(kept.sum(axis=0))).clip(1e-9)
+    gains = (gains.clip(1, _MOST_GAIN) * kept).max(axis=1)
+    return gains, gains * most
+
+
+def _sums(
+    tails: Tails, to_beat: np.ndarray, distance: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return which classes get a sum of tails, its weights, those without each fold, its limit.
+
+    Witnesses that are each extreme in other features, as texts with rare words are, lie no nearer
+    to each other than to the rest. In a sum of tails they do.
+    """
+    beyond, membership, folds = excess(tails.reach), tails.membership, tails.folds
+    without = np.array(
+        [_weights(beyond[folds != f], membership[folds != f]) for f in range(folds.max() + 1)]
+    )
+
+    def peaks(weights: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(tails.log_excess @ weights, tails.starts)
+
+    held_out = np.array([peaks(weights) for weights in without])[folds, np.arange(len(folds))]
+    equal = peaks(np.ones(without.shape[1:]))
+    # With each witness extreme in a feature of its own, no weight carries over to other bags.
+    unweighted = (
+        _own_class(equal, membership)[1] > _own_class(held_out, membership)[1] + _LEAST_GAIN
+    )
+    held_out = np.where(unweighted, equal, held_out)
+    z, auc = _own_class(held_out, membership)
+    # Witnesses that barely reach the clip are alike as they are, and a sum would scatter them.
+    clipped = _centroid_auc(tails.reach.clip(-CLIP, CLIP), tails) - _LEAST_GAIN
+    summed = (z > _SUM_Z) & (auc > np.maximum(to_beat, clipped).clip(_LEAST_AUC))
+    held_out, has = held_out[:, summed], membership[:, summed]
+    most = _FURTHEST * _medians(held_out, has)
+    scale = distance * (2 * auc[summed] - 1) ** 2
+    scale /= np.mean(np.minimum(held_out, most), axis=0, where=has)
+    weights = np.where(unweighted, 1, [_weights(beyond, membership), *without])[..., summed] * scale
+    return summed, weights[0], weights[1:], scale * most
+
+
+def _weights(beyond: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """Weight each tail, (2q, K), by the evidence that a class reaches further there."""
+    if not len(beyond):
+        return np.zeros((beyond.shape[1], membership.shape[1]))
+    weights = mann_whitney(beyond, membership)[0].clip(0)
+    return weights / np.maximum(np.linalg.norm(weights, axis=0), 1e-12)
+
+
+def _witness_positions(reach: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """Find how far out witnesses lie, (2q,), if well beyond the other bags; else infinity."""
+    found = np.full(reach.shape[1], np.inf)
+    for has, auc in zip(membership.T, mann_whitney(reach, membership)[1].T, strict=True):
+        if len(tails := np.flatnonzero(auc >= _SOME_AUC)):
+            own, others = (reach[np.ix_(side, tails)] for side in (has, ~has))
+            middle, high = np.quantile(others, [0.5, 0.8], axis=0)
+            beyond, strays = (side > middle + _APART * (high - middle) for side in (own, others))
+            lead = beyond.mean(axis=0) - _STRAY * strays.mean(axis=0)
+            enough = (beyond.sum(axis=0) >= 3) & (lead >= 1 / 3)
+            found[tails] = np.minimum(found[tails], np.where(enough, _medians(own, beyond), np.inf))
+    return found
+
+
+def _medians(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Take each column's median over its values that are above 0 and marked in `among`."""
+    return np.ma.median(np.ma.array(values, mask=~among | (values <= 0)), axis=0).filled(0)
+
+
+def _centroid_auc(values: np.ndarray, tails: Tails) -> np.ndarray:
+    """Cross-validate the (K,) AUC of a nearest-centroid classifier on the bags' (N, c) values."""
+    scores = np.zeros(tails.membership.shape)
+    for held in (tails.folds == fold for fold in np.unique(tails.folds)):
+        has, seen = tails.membership[~held], values[~held]
+        inside, outside = (seen.T @ side / side.sum(axis=0).clip(1) for side in (has, ~has))
+        middle = (np.square(inside) - np.square(outside)).sum(axis=0) / 2
+        scores[held] = values[held] @ (inside - outside) - middle
+    return _own_class(scores, tails.membership)[1]
+
+
+def _own_class(scores: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (K,) z and AUC with which column k of the scores marks class k."""
+    z, auc = mann_whitney(scores, membership)
+    return np.diagonal(z), np.diagonal(auc)
+
+
+def mann_whitney(values: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (columns, K) z and AUC of each column's being larger in a class than outside it."""
+    count, has = len(values), membership.sum(axis=0)
+    ranks = rankdata(values.T, axis=1) - (count + 1) / 2
+    pairs, lead = has * (count - has), ranks @ membership
+    variance = np.outer(np.square(ranks).sum(axis=1), pairs) / max(count * (count - 1), 1)
+    return lead / np.sqrt(np.maximum(variance, 1e-12)), 0.5 + lead / pairs.clip(1)
