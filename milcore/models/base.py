@@ -46,6 +46,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         sharpness_: What scores are multiplied by to give logits.
         intercepts_: (K,) what is then added, so that probabilities follow the classes' shares.
         feature_names_in_: The column names, only if the training bags were data frames.
+        map_levels_: (3, K) the scale of its maps, if it was loaded from a file that has one.
         guidance_: What the marks taught, if there were any.
     """
 
@@ -62,6 +63,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     sharpness_: float
     intercepts_: np.ndarray
     feature_names_in_: np.ndarray
+    map_levels_: np.ndarray | None = None
     guidance_: Guidance | None
     _sweepable: tuple[str, ...] = ()  # the parameters that `_fit` may vary under one `FitCache`
 
@@ -124,7 +126,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _become(self, fitted: Self) -> None:
-        self.__dict__.pop("feature_names_in_", None)
+        for optional in ("feature_names_in_", "map_levels_"):
+            self.__dict__.pop(optional, None)
         self.__dict__.update(vars(fitted))
 
     def _fits(
@@ -297,6 +300,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         model.classes_, model.intercepts_ = np.asarray(labels)[order], self.intercepts_[order]
         if self.training_scores_ is not None:
             model.training_scores_ = self.training_scores_[:, order]
+        if self.map_levels_ is not None:
+            model.map_levels_ = self.map_levels_[:, order]
         if (taught := self.guidance_) is not None:
             model.guidance_ = replace(
                 taught, weights=taught.weights[:, order], offsets=taught.offsets[order]

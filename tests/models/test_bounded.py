@@ -38,7 +38,7 @@ def members(model):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_large_data_is_bounded_and_keeps_a_rare_ordinary_witness(method, classes, few_members):
-    bags, y = hidden_witnesses(180, classes)
+    bags, y = hidden_witnesses(300, classes)
     model = method().fit(bags[:120], y[:120])
     assert model.bounded_ and set(members(model)) == {200}
     assert "To bound the work" in model.choices()[-1]

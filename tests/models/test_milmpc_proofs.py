@@ -82,8 +82,9 @@ def test_embedding_and_svm_equal_their_definitions():
         seen[home, column] = np.mean([h[i, column] for i in range(1, 30, 2) if i != home])
     spread = np.sqrt((seen[1::2].var(axis=0) + seen[::2].var(axis=0)) / 2 + 1e-6)
     emphasis = np.clip((seen[1::2].mean(axis=0) - seen[::2].mean(axis=0)) / spread / 0.7, 1, 3) ** 2
+    emphasis /= seen.std(axis=0) + 0.01
     seen, h = seen * emphasis, h * emphasis
-    reference = SVC(C=5, gamma=0.25 / (h.shape[1] * seen.var()), tol=1e-6).fit(seen, y)
+    reference = SVC(C=5, gamma=0.25 / seen.var(axis=0).sum(), tol=1e-6).fit(seen, y)
     np.testing.assert_allclose(
         model.decision_function(bags), reference.decision_function(h), atol=1e-3
     )

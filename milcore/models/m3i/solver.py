@@ -3,7 +3,7 @@
 With matches fixed, the distances are linear in the metrics and linear in the weights. Writing
 x_k for class k's unknowns and A_k for the matrix that gives its column of distances, a step is
 
-    min  sum_k regularisation_k / 2 |x_k - centre_k|^2  +  <linear, D>  +  sum_t cost_t hinge(slack_t)
+    min  sum_k regularisation_k / 2 |x_k - centre_k|^2 + <linear, D> + sum_t cost_t hinge(slack_t)
 
 over x_k in a convex set. For multipliers in [0, cost], the best x is a projection onto it, so
 the dual is smooth, has one variable per constraint and only box bounds, which suits L-BFGS-B.

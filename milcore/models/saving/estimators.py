@@ -35,6 +35,8 @@ def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
     arrays |= {"extent": space.extent, "folds": space.folds_}
     members |= {f"space/{name}": array for name, array in arrays.items() if array is not None}
     members["intercepts"] = model.intercepts_
+    if model.map_levels_ is not None:
+        members["maps/levels"] = model.map_levels_
     if hasattr(model, "feature_names_in_"):
         members["feature_names"] = model.feature_names_in_.astype(str)
     if model.guidance_ is not None:
@@ -75,6 +77,8 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     model.intercepts_ = np.zeros(len(model.classes_))  # formats 1 and 2 have none
     if "intercepts.npy" in archive:
         model.intercepts_ = archive.numbers("intercepts", len(model.classes_))
+    if "maps/levels.npy" in archive:
+        model.map_levels_ = archive.array("maps/levels", "f", 3, len(model.classes_))
     if "feature_names.npy" in archive:
         names = archive.array("feature_names", "U", model.n_features_in_)
         model.feature_names_in_ = names.astype(object)

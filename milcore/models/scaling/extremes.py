@@ -145,8 +145,9 @@ def _sums(
     most = _FURTHEST * _medians(held_out, has)
     scale = distance * (2 * auc[summed] - 1) ** 2
     scale /= np.mean(np.minimum(held_out, most), axis=0, where=has)
-    weights = np.where(unweighted, 1, [_weights(beyond, membership), *without])[..., summed] * scale
-    return summed, weights[0], weights[1:], scale * most
+    weights = np.where(unweighted, 1, without)[..., summed] * scale
+    # New bags get the folds' mean weights, so that their sums are as large as the held-out ones.
+    return summed, weights.mean(axis=0), weights, scale * most
 
 
 def _weights(beyond: np.ndarray, membership: np.ndarray) -> np.ndarray:

@@ -59,6 +59,9 @@ def confirmed_count(instances: np.ndarray, held_out: np.ndarray, most: int) -> i
     fitted = instances[~held_out]
     new, axes = instances[held_out] - fitted.mean(axis=0), principal_axes(fitted, most)
     variance = np.square(new @ axes).mean(axis=0)
-    remaining = (np.square(new).sum() / len(new) - variance.sum()) / (len(axes) - len(variance))
-    lead = np.cumsum(np.log(variance.clip(1e-12) / max(_ABOVE_NOISE * remaining, 1e-12)))
+    features = np.square(new).mean(axis=0)
+    remaining = (features.sum() - variance.sum()) / (len(axes) - len(variance))
+    # Clipping leaves rare words far less variance than common ones, and noise follows the common.
+    noise = remaining * (features @ np.square(axes)) / (features.mean() or 1)
+    lead = np.cumsum(np.log(variance.clip(1e-12) / (_ABOVE_NOISE * noise).clip(1e-12)))
     return max(int(lead.argmax()) + 1, _LEAST_COMPONENTS)

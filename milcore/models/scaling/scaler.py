@@ -252,13 +252,16 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
 
     def _fit_projection(self, sample: np.ndarray, held_out: np.ndarray, count: int) -> None:
         """Take principal axes, and then the unclipped features, which those might miss."""
-        gains = getattr(self.steps_.get("clip"), "gains", None)
+        clip = self.steps_.get("clip")
+        gains = getattr(clip, "gains", None)
         unclipped = np.flatnonzero([] if gains is None else gains.reshape(2, -1).any(axis=0))
         single = unclipped if len(unclipped) <= count // 4 else unclipped[:0]
         others, count = np.setdiff1d(np.arange(sample.shape[1]), single), count - len(single)
         sample = sample[:, others].astype(self.dtype)
         if self.n_components == "auto":
-            count = projection.confirmed_count(sample, held_out, count)
+            most, count = count, projection.confirmed_count(sample, held_out, count)
+            if isinstance(clip, Clip):  # its sums were sized to stand out among `most` axes
+                self.steps_["clip"] = clip.with_sums_scaled(np.sqrt(count / most))
         principal = projection.principal_axes(sample, count)
         axes = np.zeros((len(others) + len(single), principal.shape[1] + len(single)))
         axes[others, : principal.shape[1]] = principal

@@ -22,7 +22,7 @@ class Step:
         raise NotImplementedError
 
     def for_training(self, fold: int) -> "Step":
-        """Return the step that gives training bags of this fold the values they would have if new."""
+        """Return the step that treats the training bags of this fold as if they were new."""
         return self
 
     def describe(self, names: np.ndarray) -> list[str]:
@@ -109,6 +109,14 @@ class Clip(Step):
 
     def for_training(self, fold: int) -> Step:
         return self if self.fold_pooling is None else replace(self, pooling=self.fold_pooling[fold])
+
+    def with_sums_scaled(self, factor: float) -> "Clip":
+        if self.pooling is None or self.fold_pooling is None or self.limits is None:
+            return self
+        limits = self.limits * np.repeat([1, factor], self.pooling.shape)
+        return Clip(
+            self.clip, self.gains, factor * self.pooling, limits, factor * self.fold_pooling
+        )
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         if self.limits is None:
