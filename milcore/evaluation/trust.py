@@ -1,4 +1,4 @@
-"""Whether a run's maps deserve belief: three checks, each beside what chance would give."""
+"""Whether a run's maps deserve belief: checks, each beside what chance would give."""
 
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata, sem, t
 
+from milcore.data.images.masks import near_mask, packed_masks, true_mask
+from milcore.display import Summarised, Summary
 from milcore.evaluation.groups import units
 from milcore.evaluation.holdout import drawn
 from milcore.evaluation.run import Run, fitted
@@ -17,6 +19,7 @@ HEADLINE_SHARE = 0.2
 REFITS, LEFT_OUT = 4, 0.25
 MOST_BAGS = 100
 _DRAWS = 5
+_SIDE = 240  # pixels at which maps are compared with masks
 _FEWEST = 6  # fewer units can all fall on one side by chance, more than one time in twenty
 
 
@@ -52,16 +55,18 @@ class Check(NamedTuple):
         return "above chance" if self.value > self.chance else "below chance"
 
 
-@dataclass(frozen=True, eq=False)
-class Trust:
+@dataclass(frozen=True, eq=False, repr=False)
+class Trust(Summarised):
     """A check that cannot be made is None, or is missing from its dict.
 
     Attributes:
         falls: (2, len(SHARES)) mean fall in score without the top instances, and random ones.
         removal: The fall at `HEADLINE_SHARE`.
-        pointing: How often the instance that leads in a quantity truly shows the class.
-        agreement: The AUC of a quantity against the true instances, within a bag.
+        pointing: How often a quantity's map peaks on the class's mask, or on a true instance.
+        agreement: The AUC of that map against the mask's pixels or the true instances, in a bag.
         stability: The rank correlation of a quantity between refits, within a bag.
+        lit: How often activation is lit in a bag that has the class.
+        dark: How often it is dark in a bag that lacks the class. The rest are false alarms.
     """
 
     falls: np.ndarray | None
@@ -69,6 +74,18 @@ class Trust:
     pointing: dict[str, Check]
     agreement: dict[str, Check]
     stability: dict[str, Check]
+    lit: Check | None = None
+    dark: Check | None = None
+
+    def summary(self) -> Summary:
+        named = {"Removal": self.removal, "Lit with the class": self.lit, "Dark without": self.dark}
+        kinds = {"Peak": self.pointing, "AUC": self.agreement, "Stability": self.stability}
+        for kind, by_quantity in kinds.items():
+            named |= {f"{kind} of {name}": check for name, check in by_quantity.items()}
+        checks = {name: check for name, check in named.items() if check}
+        passed = sum(check.verdict == "above chance" for check in checks.values())
+        rows = {n: f"{c.value:.3g}, against {c.chance:.3g}: {c.verdict}" for n, c in checks.items()}
+        return Summary(f"{passed} of {len(checks)} checks above chance", {}, rows)
 
 
 def check_trust(run: Run, progress: Progress = silent) -> Trust:
@@ -82,6 +99,7 @@ def check_trust(run: Run, progress: Progress = silent) -> Trust:
         pointing,
         agreement,
         _stability(run, span(progress, 0.3, 1)),
+        *_detection(run),
     )
 
 
@@ -127,31 +145,71 @@ def _subjects(run: Run) -> dict[str, np.ndarray]:
     }
 
 
+def _detection(run: Run) -> tuple[Check | None, Check | None]:
+    """Check `lit` and `dark`. By chance, as many bags are lit whether or not they have the class.
+
+    Of two classes, only the one with the witnesses is there to be found.
+    """
+    if "activation" not in run.quantities or not len(bags := _sample(run.test)):
+        return None, None
+    classes = slice(None) if run.witness_class is None else [run.witness_class]
+    lit = np.array([values.max(axis=0) > 0 for values in run.values("activation", bags)])
+    lit, has, checks = lit[:, classes], run.truth[bags][:, classes], []
+    for cases, right in ((has, lit), (~has, ~lit)):
+        rows = cases.any(axis=1)
+        found, chance = (
+            np.broadcast_to(each, has.shape)[rows].mean(axis=1, where=cases[rows])
+            for each in (right, right.mean(axis=0))
+        )
+        checks.append(Check.of(found, chance, units(run.data)[bags[rows]]))
+    return checks[0], checks[1]
+
+
 def _agreement(run: Run) -> tuple[dict[str, Check], dict[str, Check]]:
-    """Over the bags that have both true and other instances for a class of theirs."""
+    """Check `pointing` and `agreement` on the bags that a class of theirs fills in part."""
     pointing, agreement = {}, {}
-    if (truths := run.data.instance_truth) is None:
+    if run.data.instance_truth is None:
         return {}, {}
     from sklearn.metrics import roc_auc_score  # slow to import, and Inspect opens without it
 
     for quantity, bags in _subjects(run).items():
         per_bag: dict[int, np.ndarray] = {}
-        for i, table in zip(bags, run.values(quantity, bags), strict=True):
+        run.values(quantity, bags)  # quicker for all bags at once
+        for i in bags:
             rows = []
             for k in np.flatnonzero(run.truth[i]):
-                known = np.isfinite(truths[i][:, k]) & np.isfinite(table[:, k])
-                true, values = truths[i][known, k] > 0.5, table[known, k]
+                values, true, hit = _against_truth(run, quantity, i, k)
                 if true.any() and not true.all():
-                    hit = true[values == values.max()].mean()
-                    rows.append((hit, true.mean(), roc_auc_score(true, values)))
+                    peak = values == values.max()
+                    rows.append((hit[peak].mean(), hit.mean(), roc_auc_score(true, values)))
             per_bag |= {i: np.mean(rows, axis=0)} if rows else {}
         hits, shares, aucs = np.reshape(list(per_bag.values()), (-1, 3)).T
         unit = units(run.data)[list(per_bag)]
         if check := Check.of(aucs, 0.5, unit):
             agreement[quantity] = check
-        if run.quantity(quantity).bags == "any" and (check := Check.of(hits, shares, unit)):
+        if check := Check.of(hits, shares, unit):
             pointing[quantity] = check
     return pointing, agreement
+
+
+def _against_truth(run: Run, quantity: str, i: int, k: int) -> tuple[np.ndarray, ...]:
+    """Return a map's values as they are drawn, where the class is, and where a peak is a hit.
+
+    They are per pixel if the picture has a mask, and else per instance. Unknown ones are left out.
+    """
+    data = run.data
+    assert data.instance_truth is not None
+    values, truth = run.values(quantity, [i])[0][:, k], data.instance_truth[i][:, k]
+    mask = true_mask(data, i, k, _SIDE) if packed_masks(data, i) else None
+    if mask is None or data.pictures is None:
+        known = np.isfinite(values + truth)
+        return values[known], truth[known] > 0.5, truth[known] > 0.5
+    if mask.any() and quantity in ("activation", "likeness"):
+        values = (run.pixel_map if quantity == "activation" else run.likeness_map)(i, k, _SIDE)
+    else:
+        values = data.pictures.paint(i, values, _SIDE)
+    known = np.isfinite(values)
+    return values[known], mask[known], near_mask(mask)[known]
 
 
 def _stability(run: Run, progress: Progress) -> dict[str, Check]:

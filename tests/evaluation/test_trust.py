@@ -38,6 +38,8 @@ def test_a_map_that_finds_the_witness_beats_chance(method):
     ].chance == pytest.approx(0.2)
     checks = [
         trust.removal,
+        trust.lit,
+        trust.dark,
         *trust.pointing.values(),
         *trust.agreement.values(),
         *trust.stability.values(),
@@ -79,7 +81,7 @@ def test_checks_that_cannot_be_made_say_why():
     readings = [found.reading for found in findings(run, check_trust(run)) if not found.figures]
     assert [text[:17] for text in readings] == [
         "No bag is held ou",
-        "This data has no ",
+        "No bag is held ou",
         "There are too few",
     ]
 

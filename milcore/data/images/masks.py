@@ -19,6 +19,7 @@ from milcore.progress import Progress
 
 _ENDING = re.compile(r"[_\-. ](mask|gt|seg|segmentation)$", re.IGNORECASE)
 _SHAPE_TOLERANCE = 0.03
+HIT_DISTANCE = 1 / 40  # of a picture's longer side: half a DINOv2 token, the finest that maps get
 
 
 def split_masks(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
@@ -97,6 +98,19 @@ def pack_masks(layers: Sequence[np.ndarray]) -> bytes | None:
     return encode(Image.fromarray(np.vstack(layers)), "PNG") if layers else None
 
 
+def packed_masks(data: Dataset, i: int) -> bytes | None:
+    """Return picture i's pixel masks as `pack_masks` wrote them, if it has any."""
+    whole = data.pictures.whole if isinstance(data.pictures, ThinnedPictures) else data.pictures
+    return whole.masks[i] if isinstance(whole, RegionPictures) else None
+
+
+def near_mask(mask: np.ndarray) -> np.ndarray:
+    """Widen a mask by `HIT_DISTANCE`: a map that peaks there has found the target."""
+    from scipy.ndimage import distance_transform_edt
+
+    return distance_transform_edt(~mask) <= HIT_DISTANCE * max(mask.shape) if mask.any() else mask
+
+
 def true_mask(data: Dataset, i: int, k: int, max_side: int | None = None) -> np.ndarray | None:
     """Return (H, W) booleans that say where class k truly is in picture i, or None if unknown.
 
@@ -107,9 +121,7 @@ def true_mask(data: Dataset, i: int, k: int, max_side: int | None = None) -> np.
     known = ~np.isnan(data.instance_truth[i]).all(axis=0)
     if not known[k]:
         return None
-    whole = pictures.whole if isinstance(pictures, ThinnedPictures) else pictures
-    packed = whole.masks[i] if isinstance(whole, RegionPictures) else None
-    classes = np.flatnonzero(known & data.membership[i]).tolist()
+    packed, classes = packed_masks(data, i), np.flatnonzero(known & data.membership[i]).tolist()
     if not packed or k not in classes:
         return pictures.paint(i, data.instance_truth[i][:, k], max_side) > 0.5
     layer = np.array_split(np.asarray(decode(packed).convert("F")), len(classes))[classes.index(k)]

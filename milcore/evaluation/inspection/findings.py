@@ -6,7 +6,7 @@ from milcore.data.wording import counted
 from milcore.evaluation.run import Run
 from milcore.evaluation.trust import HEADLINE_SHARE, LEFT_OUT, REFITS, Check, Trust
 
-_SIDES = {"any": "held-out bag", "training": "training bag"}
+_SIDES = {"any": "held-out", "training": "training"}
 _NONE_HELD_OUT = "No bag is held out, and this check needs bags that the model has not seen."
 
 
@@ -33,7 +33,7 @@ def findings(run: Run, trust: Trust) -> list[Finding]:
 
 def _figure(run: Run, name: str, check: Check, quantity: str, form: str = ".2f") -> Figure:
     value, chance = (format(number, form).replace("-", "−") for number in check[:2])
-    basis = counted(check.bags, _SIDES[run.quantity(quantity).bags])
+    basis = counted(check.bags, f"{_SIDES[run.quantity(quantity).bags]} {run.data.nouns.bag}")
     basis += f" in {counted(check.units, 'group')}" * (check.units < check.bags)
     return Figure(name, value, chance, check.verdict, basis)
 
@@ -54,22 +54,40 @@ def _removal(run: Run, trust: Trust, noun: str) -> Finding:
 
 
 def _agreement(run: Run, trust: Trust, noun: str) -> Finding:
-    figures = [_figure(run, f"AUC of {q}", check, q) for q, check in trust.agreement.items()]
-    figures[:0] = [
-        _figure(run, f"Top {noun} by {q} is a true one", check, q, ".0%")
+    """Lead with the hits and false alarms of activation, the map that the pages show first."""
+    figures = [
+        _figure(run, f"Peak of {q} on the target", check, q, ".0%")
         for q, check in trust.pointing.items()
     ]
+    figures[1:1] = _detection(run, trust)
+    figures += [_figure(run, f"AUC of {q}", check, q) for q, check in trust.agreement.items()]
     reading = (
-        f"Masks or instance labels, which training never sees, say which {noun}s show the class. "
-        "An AUC of 1 ranks all of them first. Good accuracy with poor agreement means that the "
-        "model leans on context, such as the grass round a cow."
+        "Masks or instance labels, which training never sees, say where the class is. A map is "
+        "compared with a mask pixel by pixel, and an AUC of 1 ranks all of the target first. Good "
+        "accuracy with few hits means that the model leans on context, such as the grass round a "
+        "cow."
     )
-    if run.data.instance_truth is None:
-        reading = "This data has no masks or instance labels to compare with. Add them on upload."
-    elif not figures:
-        unmixed = f"No held-out bag has both true and other {noun}s."
-        reading = unmixed if len(run.test) else _NONE_HELD_OUT
-    return Finding("Are they the right ones?", figures, reading)
+    if not len(run.test) and not figures:
+        reading = _NONE_HELD_OUT
+    elif run.data.instance_truth is None:
+        reading = (
+            "This data has no masks or instance labels, so it cannot be checked whether the right "
+            f"{noun}s are lit. Add them on upload."
+        )
+    elif not trust.pointing:
+        reading = f"No held-out bag has both true and other {noun}s."
+    return Finding("Does the map find the target?", figures, reading)
+
+
+def _detection(run: Run, trust: Trust) -> list[Figure]:
+    k, figures = run.witness_class, []
+    name = "the class" if k is None else run.data.class_names[k]
+    if trust.lit:
+        figures.append(_figure(run, f"Lit with {name}", trust.lit, "activation", ".0%"))
+    if trust.dark:
+        dark = _figure(run, f"Dark without {name}", trust.dark, "activation", ".0%")
+        figures.append(dark._replace(basis=f"{dark.basis}; {1 - trust.dark.value:.0%} false alarms"))
+    return figures
 
 
 def _stability(run: Run, trust: Trust, noun: str) -> Finding:

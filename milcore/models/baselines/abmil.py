@@ -10,6 +10,7 @@ from milcore.bags import Bags, BagsLike
 from milcore.errors import DataError
 from milcore.models.archive import Archive, Members
 from milcore.models.base import BagClassifier
+from milcore.models.cache import FitCache
 from milcore.models.codec import Codec, Part
 from milcore.models.cost import Cost, Shape, scaling_cost
 from milcore.models.method import COMPONENTS, Activation, Control, Method
@@ -96,7 +97,7 @@ class ABMIL(BagClassifier):
         self._require_number("hidden", 1, 4096, whole=True)
         self._require_number("random_state", 0, whole=True)
 
-    def _fit(self, training: TrainingSet, shared: dict[Any, Any], progress: Progress) -> None:
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         trained = self._network(training, progress).state_dict()
         weights = {name: trained[key].numpy().copy() for name, (key, _) in _LAYERS.items()}
         if not self.multilabel_:  # softmax ignores what all classes share, so evidence must too
