@@ -1,10 +1,11 @@
-"""Whether maps find the object in photographs, what marks add, and what photographs cost."""
+"""Whether maps find small targets and large objects, what marks add, and what photographs cost."""
 
 import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
@@ -15,14 +16,17 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import has_public_data, header, row, verdict
-from milcore import M3I, load_dataset, load_sample
+from milcore import M3I, MILMPC, load_dataset, load_sample
 from milcore.data.images import dinov2
-from milcore.data.images.regions import grid_regions
+from milcore.data.images.cutting import Recipe, cut
+from milcore.data.patches import Patches
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
+from milcore.models.registry import METHODS
 from milcore.viz.overlay import draw
 
 _GALLERY, _MANY, _LARGE = 12, 1000, (4000, 3000)
+_SEEDS = (0, 1, 2)  # of the folds
 
 
 def run() -> None:
@@ -30,9 +34,52 @@ def run() -> None:
         return
     public = Path(os.environ["MILCORE_TEST_DATA"])
     dinov2.download()
+    small_targets(public)
     localisation(public)
     marks(public)
     cost(public / "msrc8/images")
+
+
+def small_targets(public: Path) -> None:
+    from tests import localising
+
+    columns = ("Peak on the target", "Bag AUC", "Lit with it", "Lit without")
+    header(f"Small targets, 4-fold, held out, {len(_SEEDS)} repeats", "Method", *columns)
+    sets = {
+        "tiles": (localising.small(public, "tiles"), "defect"),
+        "platelets": (localising.small(public, "platelets"), "platelet"),
+        "signs planted on flowers": (localising.planted_signs(), "a"),
+    }
+    others = []
+    for title, (data, name) in sets.items():
+        for method, floor in (("m3i", 0.8), ("milmpc", 0.75), ("abmil", None)):
+            if not METHODS[method].available:
+                continue
+            model = METHODS[method].build()
+            runs = [run for seed in _SEEDS for run in localising.runs_of(data, model, 4, seed)]
+            found = localising.small_targets(runs, name)
+            cells = [f"{value:.2f}" for value in found]
+            if floor:
+                targets = (floor, 0.88, floor, "at most 0.2")
+                met = (*(found[:3] >= targets[:3]), found[3] <= 0.2)
+                verdicts = map(verdict, map(str, targets), met)
+                cells = [f"{cell} ({said})" for cell, said in zip(cells, verdicts, strict=True)]
+            row(title, METHODS[method].title, *cells)
+            if method == "m3i":
+                hits = localising.significance_hits(runs, name)
+                right = np.mean([run.witness_class == data.class_index(name) for run in runs])
+                noise = replace(data, y=np.random.default_rng(0).permutation(data.y))
+                lit = [
+                    values[:, run.witness_class].max() > 0
+                    for run in localising.runs_of(noise, model, 4)
+                    for values in run.values("activation", run.test)
+                ]
+                touching = f"{hits:.2f} ({verdict('0.65', hits >= 0.65)})"
+                others.append((title, touching, f"{right:.2f}", f"{np.mean(lit):.2f}"))
+    touches = "Top significance region touches the target"
+    header("The same, M3I", touches, "Witness class found", "Lit with shuffled labels")
+    for other in others:
+        row(*other)
 
 
 def localisation(public: Path) -> None:
@@ -42,24 +89,26 @@ def localisation(public: Path) -> None:
     for features in ("classic", "dinov2"):
         data, masks = localising.msrc8(public, features)
         runs = localising.runs_of(data)
-        for title, quantity, floors in [
-            ("M3I's evidence", "evidence", [0.88]),
-            ("Likeness of regions", "likeness", []),
-            ("Dense likeness", None, [0.93, 0.88, 0.65]),
+        for title, shown, quantity, floors in [
+            ("M3I's pixel map", runs, None, [0.95, 0.9, 0.7]),
+            ("MILMPC's pixel map", localising.runs_of(data, MILMPC()), None, []),
+            ("M3I's evidence", runs, "evidence", [0.82]),
+            ("Likeness of regions", runs, "likeness", []),
         ]:
-            scores = localising.held_out_agreement(runs, masks, quantity)
+            scores = localising.held_out_agreement(shown, masks, quantity)
             met = (scores[: len(floors)] >= floors).all()
             target = (
                 verdict(", ".join(map(str, floors)), met) * bool(floors) * (features == "dinov2")
             )
             row(title, features, *(f"{score:.3f}" for score in scores), target)
-    header("The same, with DINOv2", "Result", "Target")
+    header("The same, with DINOv2 and M3I", "Result", "Target")
     for title, result, floor in [
-        ("Dense pointing in 100 pairs", localising.pointing_in_pairs(runs, masks, 100), 0.8),
-        ("M3I's significance: AUC against the masks", localising.significance_auc(runs), 0.85),
-        ("M3I's accuracy", localising.accuracy(runs), 0.97),
+        ("Pointing in 100 pairs", localising.pointing_in_pairs(runs, masks, 100), 0.9),
+        ("IoU of what is lit", localising.lit_iou(runs, masks), None),
+        ("Significance: AUC against the masks", localising.significance_auc(runs), 0.85),
+        ("Accuracy", localising.accuracy(runs), 0.97),
     ]:
-        row(title, f"{result:.3f}", verdict(str(floor), result >= floor))
+        row(title, f"{result:.3f}", verdict(str(floor), result >= floor) if floor else "")
 
 
 def marks(public: Path) -> None:
@@ -74,6 +123,14 @@ def marks(public: Path) -> None:
     after = f"{np.mean(draws):.3f} ({min(draws):.3f} to {max(draws):.3f} in five draws)"
     title = "Six marks a class: pointing of likeness on msrc8"
     row(title, f"{before:.3f}", after, verdict("0.85", np.mean(draws) >= 0.85))
+    before, *draws = (
+        localising.held_out_agreement(runs, masks)[0]
+        for runs in (
+            localising.runs_of(data),
+            *(localising.marked_runs(data, seed, M3I()) for seed in range(3)),
+        )
+    )
+    row("The same, of M3I's pixel map", f"{before:.3f}", f"{np.mean(draws):.3f}", "")
     for source, names in ((load_sample("flowers"), ("rose", "tulip")), (data, ("cow", "sheep"))):
         clean, tricked, cured = localising.badge_accuracies(localising.two_classes(source, *names))
         title = f'Three "ignore" marks on a badge: {" or ".join(names)}, {clean:.0%} with no badge'
@@ -87,6 +144,10 @@ def cost(folder: Path) -> None:
     title = f"240 photographs to {_GALLERY} maps, in a new process"
     row(title, f"{wall:.1f} s ({cpu:.1f} CPU s)", verdict("30 s", wall <= 30))
     paths = sorted(folder.glob("*/*"))
+    new, old = np.median([_reading_seconds(path) for path in paths[::4]], axis=0)
+    result = f"{new:.3f} against {old:.3f} ({new / old:.2f})"
+    title = "CPU s to read a picture with feature regions, and with slic"
+    row(title, result, verdict("1.3 times", new <= 1.3 * old))
     if find_spec("torch") and find_spec("transformers"):
         ours, theirs = _beside_torch(paths[::8])
         result = f"{ours:.3f} against {theirs:.3f} ({ours / theirs:.2f})"
@@ -109,16 +170,25 @@ def cost(folder: Path) -> None:
     row(title, f"{peak / 1e9:.2f} GB", verdict("1.5 GB", peak < 1.5e9))
 
 
+def _reading_seconds(path: Path) -> list[float]:
+    seconds = []
+    for regions in ("features", "slic"):
+        started = process_time()
+        cut(path.read_bytes(), path.name, Recipe(regions, features="dinov2"))
+        seconds.append(process_time() - started)
+    return seconds
+
+
 def _beside_torch(paths: list[Path]) -> list[float]:
-    """One thread each, in turns. Ours includes pooling and packing, and torch is only run."""
+    """One thread each, in turns. Ours includes packing the tokens, and torch is only run."""
     import torch
     from transformers import Dinov2Model
 
     torch.set_num_threads(1)
-    model = Dinov2Model.from_pretrained(dinov2.MODEL).eval()
+    model = Dinov2Model.from_pretrained(dinov2.MODEL, revision=dinov2.REVISION).eval()
 
     def ours(picture: Image.Image) -> None:
-        dinov2.describe(picture, grid_regions(picture.reduce(2), 20))[1].pack()
+        Patches.from_tokens(dinov2.tokens(picture)).pack()
 
     def theirs(picture: Image.Image) -> None:
         size = [14 * round(20 * side / max(picture.size)) for side in picture.size]
@@ -148,7 +218,7 @@ def _to_gallery(folder: str) -> None:
     data = load_dataset(folder)
     trained = train_run(data, M3I(), *holdout(data))
     for i in data.mixed(trained.test)[:_GALLERY]:
-        draw(trained, "likeness", i, int(trained.predicted[i].argmax()), max_side=480)
+        draw(trained, "activation", i, int(trained.predicted[i].argmax()), max_side=480)
     status = Path("/proc/self/status").read_text()  # getrusage would count the parent's peak
     print(process_time(), 1024 * int(status.split("VmHWM:")[1].split()[0]))
 

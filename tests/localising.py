@@ -9,8 +9,9 @@ from skimage.filters import threshold_otsu
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-from milcore import M3I, load_dataset
+from milcore import M3I, load_dataset, load_sample
 from milcore.data.images.decoding import encode
+from milcore.data.images.masks import near_mask, true_mask
 from milcore.data.marks import Mark
 from milcore.data.sources import Upload
 from milcore.evaluation.predicting import conform, predict_run, predictor_of
@@ -18,6 +19,7 @@ from milcore.evaluation.run import train_run
 from milcore.models.baselines import Majority
 
 BADGE = (6, 6, 62, 62)
+SIDE = 320
 
 
 def read(files, **options):
@@ -33,12 +35,66 @@ def msrc8(public, features):
     return data, [np.array(Image.open(masks[Path(i).stem]).convert("L")) > 0 for i in data.bag_ids]
 
 
-def folds(data):
-    return list(StratifiedKFold(2, shuffle=True, random_state=0).split(data.bags, data.y))
+def small(public, name):
+    """Tiles or platelets, read with no option but their masks."""
+    return load_dataset(public / "small" / name / "images", masks=public / "small" / name / "masks")
 
 
-def runs_of(data):
-    return [train_run(data, M3I(), train, test) for train, test in folds(data)]
+def planted_signs(count=100, seed=0):
+    """Flower photographs, half of them with a small drawn sign, whose class is not the last."""
+    rng, flowers, files = np.random.default_rng(seed), load_sample("flowers").pictures, {}
+    for n, i in enumerate(rng.permutation(239)[:count]):
+        picture, label = Image.fromarray(flowers.image(i)), "ab"[n % 2]
+        if label == "a":
+            x, y = (rng.integers(20, side - 20) for side in picture.size)
+            r, mask = rng.integers(9, 15), Image.new("L", picture.size)
+            for layer, fill in ((picture, (20, 60, 200)), (mask, 255)):
+                ImageDraw.Draw(layer).ellipse([x - r, y - r, x + r, y + r], fill=fill)
+            ImageDraw.Draw(picture).rectangle([x - 0.7 * r, y - 2, x + 0.7 * r, y + 2], "white")
+            files[f"masks/a/{n}.png"] = encode(mask, "PNG")
+        files[f"images/{label}/{n}.jpg"] = encode(picture)
+    return read(files)
+
+
+def folds(data, count=2, seed=0):
+    return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(data.bags, data.y))
+
+
+def runs_of(data, model=None, count=2, seed=0):
+    return [train_run(data, model or M3I(), *sides) for sides in folds(data, count, seed)]
+
+
+def small_targets(runs, name):
+    """On held-out pictures: peak on the target, bag AUC, and lit with and without the target."""
+    hits, aucs, lit, has = [], [], [], []
+    for run in runs:
+        k = run.data.class_index(name)
+        aucs.append(roc_auc_score(run.truth[run.test, k], run.scores[run.test, k]))
+        has.extend(run.truth[run.test, k])
+        lit.extend(values[:, k].max() > 0 for values in run.values("activation", run.test))
+        for i in run.test[run.truth[run.test, k]]:
+            values, near = run.pixel_map(i, k, SIDE), near_mask(true_mask(run.data, i, k, SIDE))
+            hits.append(near[values == np.nanmax(values)].mean())
+    lit, has = np.array(lit), np.array(has)
+    return np.array([np.mean(hits), np.mean(aucs), lit[has].mean(), lit[~has].mean()])
+
+
+def significance_hits(runs, name):
+    """How often a training picture's top significance region touches the target."""
+    hits = []
+    for run in runs:
+        k = run.data.class_index(name)
+        for i in run.train[run.truth[run.train, k]]:
+            top = np.nanargmax(run.values("significance", [i])[0][:, k])
+            region = run.data.pictures.region_map(i, SIDE) == top
+            hits.append((region & true_mask(run.data, i, k, SIDE)).any())
+    return np.mean(hits)
+
+
+def lit_iou(runs, masks):
+    """The mean IoU between what is lit for a held-out picture's class and its mask."""
+    cases = ((run.pixel_map(i, run.data.y[i]) > 0, masks[i]) for run in runs for i in run.test)
+    return np.mean([(lit & mask).sum() / (lit | mask).sum() for lit, mask in cases])
 
 
 def agreement(values, mask):
@@ -51,7 +107,7 @@ def agreement(values, mask):
 
 
 def held_out_agreement(runs, masks, quantity=None):
-    """The mean `agreement` for each picture's true class; of dense likeness by default."""
+    """The mean `agreement` for each picture's true class; of the pixel map by default."""
 
     def map_of(run, i, k):
         if quantity is None:
@@ -104,10 +160,10 @@ def accuracy(runs):
     return np.concatenate([run.right[run.test] for run in runs]).mean()
 
 
-def marked_runs(data, seed=0):
+def marked_runs(data, seed=0, model=None):
     """Simulated marks: in three training pictures a class, a random region on and off its mask.
 
-    The runs are for likeness, which is the same whatever the model.
+    Without a model, the runs are only for likeness.
     """
     rng, runs = np.random.default_rng(seed), []
     for train, test in folds(data):
@@ -118,7 +174,7 @@ def marked_runs(data, seed=0):
                 for kind, value in (("is", 1), ("is not", 0)):
                     instance = rng.choice(np.flatnonzero(data.instance_truth[i][:, k] == value))
                     marks.append(Mark(data.bag_ids[i], instance, kind, name))
-        runs.append(train_run(data.with_marks(marks), Majority(), train, test))
+        runs.append(train_run(data.with_marks(marks), model or Majority(), train, test))
     return runs
 
 

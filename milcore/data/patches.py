@@ -29,10 +29,6 @@ class Patches:
     axes: np.ndarray
 
     @classmethod
-    def of(cls, whole: np.ndarray, tokens: np.ndarray) -> "Patches":
-        return cls.from_tokens(tokens)
-
-    @classmethod
     def from_tokens(cls, tokens: np.ndarray) -> "Patches":
         """Reduce (rows, columns, p) tokens to their principal components."""
         from scipy.linalg import eigh

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from milcore.data.dataset import Dataset
+from milcore.matching import nearest
 from milcore.models.likeness import Likeness
 from milcore.models.maps.dense import Mapper, fit_levels
 from milcore.models.maps.scorers import likeness_scorer
@@ -53,18 +54,19 @@ def likeness_mapper(run: Trained) -> Mapper:
 def witness_class(run: Trained) -> int:
     """Return which of two classes has the witnesses, judged on the run's training bags.
 
-    A witness is near other bags of its class and far from all bags of the other class, so it has
-    a high likeness. The other class has only background, which is near both.
+    A witness is nearer to the other bags of its class than to the bags of the other class, on
+    average. The other class has only background, which is as near to both.
     """
     shared = shared_likeness(run)
     if shared.witness_class is None:
-        likeness = shared.fitted
-        reference, membership = likeness.reference, likeness.membership
-        bags = bags_of_each_class(membership, int(_PROBES / reference.sizes.mean()))
-        probes = reference.select(reference.rows_of(bags))
-        values = likeness.at(probes.instances, likeness.sources[bags][probes.owner])
-        peaks = np.maximum.reduceat(values, probes.starts)
-        shared.witness_class = int(peaks.mean(axis=0, where=membership[bags]).argmax())
+        reference, membership = shared.fitted.reference, shared.fitted.membership
+        chosen = bags_of_each_class(membership, int(_PROBES / reference.sizes.mean()))
+        bags, classes = reference.select(reference.rows_of(chosen)), membership[chosen].argmax(1)
+        distances = nearest(bags.instances, bags).distance  # 0 to an instance's own bag
+        alike = classes[:, None] == classes[bags.owner]
+        within = distances.sum(axis=0, where=alike) / (alike.sum(axis=0) - 1).clip(1)
+        peaks = np.maximum.reduceat(distances.mean(axis=0, where=~alike) - within, bags.starts)
+        shared.witness_class = int(peaks[classes == 1].mean() > peaks[classes == 0].mean())
     return shared.witness_class
 
 

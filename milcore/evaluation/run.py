@@ -101,19 +101,15 @@ class Run(Summarised):
     def witness_class(self) -> int | None:
         """Of two classes, the one whose bags hold something that the other's lack. Else None.
 
-        A method that takes a positive class has settled this in its fit.
+        A method that takes a positive class has settled this in its fit. For any other it is
+        judged on the training bags, and is None without them.
         """
         if len(self.data.class_names) != 2 or self.model.multilabel_:
             return None
         if (positive := getattr(self.model, "positive_class_", None)) is not None:
             return self.model.classes_.tolist().index(positive)
-        if len((source := self.trained or self).train):
-            return witness_class(source)
-        # Without training bags, it is the class whose peaks stood further above its threshold.
-        if ACTIVATION.name not in self.quantities:
-            return None
-        threshold, unit, _ = self.mapper.levels
-        return int(np.argmax(unit / (unit + threshold)))
+        source = self.trained or self
+        return witness_class(source) if len(source.train) else None
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the cached members that hold functions, which cannot be pickled."""

@@ -178,7 +178,7 @@ def _agreement(run: Run) -> tuple[dict[str, Check], dict[str, Check]]:
         for i in bags:
             rows = []
             for k in np.flatnonzero(run.truth[i]):
-                values, true, hit = _against_truth(run, quantity, i, k)
+                values, true, hit = _against_truth(run, quantity, i, int(k))
                 if true.any() and not true.all():
                     peak = values == values.max()
                     rows.append((hit[peak].mean(), hit.mean(), roc_auc_score(true, values)))

@@ -30,6 +30,7 @@ def sample(name):
     ("name", "counts", "features"),
     [
         ("flowers", [48, 48, 48, 47, 48], 384),
+        ("platelets", [60, 60], 384),
         ("scenes", [30] * 4, 32),
         ("scenes-multilabel", [60] * 4, 32),
         ("digits", [60, 60], 64),
@@ -156,7 +157,7 @@ def test_every_flower_is_credited_and_the_sample_stays_small():
     for i, name in enumerate(data.bag_ids):
         credit = data.subset([i]).pictures.credit(0)
         assert "CC BY 2.0" in credit and name.split("/")[1].removesuffix(".jpg") in credit
-    assert sum(file.stat().st_size for file in flowers.FOLDER.rglob("*.*")) < 15e6
+    assert sum(file.stat().st_size for file in flowers.FOLDER.rglob("*.*")) < 18e6  # two cuts
 
 
 @pytest.mark.slow
@@ -168,7 +169,7 @@ def test_the_build_gives_the_stored_flowers(tmp_path):
     (tmp_path / "images").symlink_to(flowers.FOLDER / "images")
     rows = (flowers.FOLDER / "credits.csv").read_bytes().splitlines()
     (tmp_path / "credits.csv").write_bytes(b"\n".join(rows[:1] + rows[1::80]))
-    build.store_flowers(tmp_path)
+    flowers.store(tmp_path)
     built, stored = flowers.load(tmp_path), load_sample("flowers").subset(range(0, 239, 80))
     assert built.bag_ids == stored.bag_ids
     for i in range(3):  # another processor rounds otherwise

@@ -51,7 +51,8 @@ def test_shared_background_is_told_from_a_true_concept():
     for concept in (true, background):
         members = concepts.members(run, 1, concept.number)
         assert all(spot.instance == 0 for spot in members) == (concept is true)
-        assert all(run.values("concept", [i])[0][j, 1] == concept.number for i, j, _ in members)
+        drawn = {run.values("concept", [i])[0][j, 1] == concept.number for i, j, _ in members}
+        assert any(drawn) == (concept is true)
     assert str(concepts.survey(run, 1).profiles[true.number - 1][0]).startswith("high feature 0")
 
 

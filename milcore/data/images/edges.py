@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from milcore.data.images.colour import to_lab
 
@@ -34,12 +34,13 @@ def labels_along_edges(labels: np.ndarray, picture: Image.Image, cell: int) -> n
     """Enlarge a grid of labels `cell` times. Each pixel takes a vote of the nine cells around."""
     rows, columns = labels.shape
     fine = picture.resize((columns * cell, rows * cell), Image.Resampling.BILINEAR)
+    fine = fine.filter(ImageFilter.GaussianBlur(1))  # or texture would fray the borders
     weights = _neighbour_weights(fine, to_lab(fine.reduce(cell)).astype(np.float32))
     weights = weights.reshape(9, cell * cell, -1).transpose(2, 1, 0)
     candidates = _around(labels, 1, 1).reshape(9, -1).T
-    # A label's weights are not simply summed, or a lone cell would lose to its surroundings.
     same = (candidates[:, :, None] == candidates[:, None]).astype(np.float32)
-    votes = weights @ same / np.sqrt(same.sum(axis=1, keepdims=True))
+    # Rare labels count more, so a lone cell survives unless its label has many others elsewhere.
+    votes = weights @ same / np.cbrt(np.bincount(labels.ravel()))[candidates][:, None]
     winners = np.take_along_axis(candidates, votes.argmax(axis=2), axis=1)
     return _as_picture(winners.T.reshape(cell, cell, rows, columns))
 

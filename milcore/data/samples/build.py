@@ -11,7 +11,7 @@ from PIL import Image
 
 from milcore.data.images.cutting import CutImage, cut, regions_on
 from milcore.data.images.decoding import encode
-from milcore.data.samples import flowers
+from milcore.data.samples import flowers, platelets
 from milcore.data.samples.drawing.scene import CLASSES, draw_scene
 from milcore.data.samples.examples import zipped
 from milcore.data.samples.scenes import NEW_SCENES, RECIPE
@@ -62,34 +62,14 @@ def _made(seed: int, classes: Sequence[str]) -> tuple[bytes, CutImage, np.ndarra
     return file, image, truth
 
 
-def store_flowers(folder: Path = flowers.FOLDER) -> None:
-    """Cut and describe the photographs in `folder`, and write what `flowers.load` reads."""
-    jobs = (
-        delayed(cut)((folder / "images" / name).read_bytes(), name, flowers.RECIPE)
-        for name in flowers.photographs(folder)
-    )
-    bags, maps, sizes, _, patches = zip(*Parallel(-1, prefer="threads")(jobs), strict=True)
-    np.savez_compressed(
-        folder / "regions.npz",
-        maps=np.concatenate(maps, axis=None),
-        shapes=[region_map.shape for region_map in maps],
-        picture_sizes=sizes,
-    )
-    np.savez(  # these hardly compress, and would open more slowly
-        folder / "dinov2.npz",
-        features=np.concatenate(bags, dtype=np.float16),
-        bag_sizes=[len(bag) for bag in bags],
-        patches=np.frombuffer(b"".join(patches), dtype=np.uint8),
-        patch_sizes=[len(packed) for packed in patches],
-    )
+_STORES = {"flowers": flowers.store, "platelets": platelets.store, "terms": store_terms}
 
 
-def main(names: Sequence[str] = ("flowers", *PLANS)) -> None:
+def main(names: Sequence[str] = ()) -> None:
+    names = names or ["flowers", "platelets", *PLANS]
     for name in names:
-        if name == "flowers":
-            store_flowers()
-        elif name == "terms":
-            store_terms()
+        if name in _STORES:
+            _STORES[name]()
         else:
             store(SAMPLE_DATA / f"{name}.npz", *PLANS[name])
     if "scenes" in names:
@@ -99,4 +79,4 @@ def main(names: Sequence[str] = ("flowers", *PLANS)) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ("flowers", *PLANS))
+    main(sys.argv[1:])

@@ -7,7 +7,7 @@ from typing import Any
 
 from milcore.data import generators
 from milcore.data.dataset import Dataset
-from milcore.data.samples import benchmarks, digits, flowers, scenes, sequences
+from milcore.data.samples import benchmarks, digits, flowers, platelets, scenes, sequences
 from milcore.errors import DataError
 
 
@@ -69,11 +69,23 @@ SAMPLES = {
     "flowers": Sample(
         "Flowers",
         "239 photographs, each labelled daisy, dandelion, rose, sunflower or tulip. Nothing says "
-        "where the flowers are. Each is cut into about 20 regions, which DINOv2 describes.",
+        "where the flowers are. Each is cut into regions that DINOv2 tells apart.",
         "Flickr photographs from TensorFlow's flower_photos, CC BY 2.0, each credited where it is "
         "shown. They were reduced to 320 pixels along the longer side.",
         {"m3i": {}, "milmpc": {}},
         flowers.load,
+        _earlier=(partial(flowers.load, cut=1),),
+    ),
+    "platelets": Sample(
+        "Platelets",
+        "120 blood smears, of which half show a platelet: a purple speck on about 1% of the "
+        "picture. The label says only whether there is one. The published boxes check the maps, "
+        "though they miss some platelets.",
+        "The BCCD data set (github.com/Shenggan/BCCD_Dataset), copyright 2017 shenggan, MIT "
+        "licence.",
+        {"m3i": {}, "milmpc": {}},
+        platelets.load,
+        positive_class="platelet",
     ),
     "scenes": Sample(
         "Scenes",

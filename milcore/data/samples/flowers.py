@@ -3,14 +3,16 @@
 import csv
 from pathlib import Path
 
-import numpy as np
-
 from milcore.data.dataset import Dataset
 from milcore.data.images.cutting import Recipe
-from milcore.data.images.region_pictures import RegionPictures
+from milcore.data.samples import stored
 from milcore.paths import SAMPLE_DATA
 
-RECIPE = Recipe(regions="slic", n_regions=20, features="dinov2")
+# By cut. Marks and runs in libraries of format 1 are on the first, which is never built again.
+RECIPES = {
+    1: Recipe(regions="slic", n_regions=20, features="dinov2", colour_profiles=False),
+    2: Recipe(regions="features", features="dinov2"),
+}
 FOLDER = SAMPLE_DATA / "flowers"
 
 
@@ -23,26 +25,10 @@ def photographs(folder: Path = FOLDER) -> dict[str, str]:
         }
 
 
-def load(folder: Path = FOLDER) -> Dataset:
+def store(folder: Path = FOLDER) -> None:
+    stored.store(folder, list(photographs(folder)), RECIPES[max(RECIPES)], max(RECIPES))
+
+
+def load(folder: Path = FOLDER, cut: int = max(RECIPES)) -> Dataset:
     credits = photographs(folder)
-    y = np.array([name.split("/")[0] for name in credits])
-    with np.load(folder / "regions.npz") as regions, np.load(folder / "dinov2.npz") as stored:
-        shapes = regions["shapes"]
-        maps = np.split(regions["maps"], np.cumsum(shapes.prod(axis=1))[:-1])
-        patches = np.split(stored["patches"], np.cumsum(stored["patch_sizes"])[:-1])
-        pictures = RegionPictures(
-            [(folder / "images" / name).read_bytes() for name in credits],
-            [flat.reshape(shape) for flat, shape in zip(maps, shapes, strict=True)],
-            [(width, height) for width, height in regions["picture_sizes"].tolist()],
-            packed_patches=[packed.tobytes() for packed in patches],
-            credits=list(credits.values()),
-        )
-        return Dataset(
-            np.split(stored["features"].astype(np.float32), np.cumsum(stored["bag_sizes"])[:-1]),
-            y,
-            bag_ids=list(credits),
-            class_names=np.unique(y).tolist(),
-            feature_names=RECIPE.feature_names,
-            pictures=pictures,
-            recipe=RECIPE.options,
-        )
+    return stored.load(folder, list(credits), RECIPES[cut], cut, list(credits.values()))

@@ -86,7 +86,9 @@ def _detection(run: Run, trust: Trust) -> list[Figure]:
         figures.append(_figure(run, f"Lit with {name}", trust.lit, "activation", ".0%"))
     if trust.dark:
         dark = _figure(run, f"Dark without {name}", trust.dark, "activation", ".0%")
-        figures.append(dark._replace(basis=f"{dark.basis}; {1 - trust.dark.value:.0%} false alarms"))
+        figures.append(
+            dark._replace(basis=f"{dark.basis}; {1 - trust.dark.value:.0%} false alarms")
+        )
     return figures
 
 

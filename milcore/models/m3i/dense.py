@@ -30,7 +30,7 @@ def activation(model: M3I) -> Activation:
             x = points @ mapping
             left = np.column_stack([x, np.ones(len(x)), np.square(x).sum(axis=1)])
             gains = left.astype(np.float32) @ right.T
-            columns.append(gains.clip(0, out=gains) @ pooled.shares(own).astype(np.float32))
+            columns.append(np.maximum(gains, 0, out=gains) @ pooled.shares(own).astype(np.float32))
         return np.column_stack(columns)
 
     return at

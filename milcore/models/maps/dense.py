@@ -24,15 +24,18 @@ from milcore.models.targets import bags_of_each_class
 
 # The threshold is this quantile of the peaks of training bags without the class. A model fits those
 # bags, so new ones pass it more often: about 15% of them in benchmarks/maps.py.
-_QUANTILE = 0.88
+_QUANTILE = 0.85
 # It is also at least this share of a typical peak with the class, or a class that nothing else
-# resembles would light its whole picture. Chosen on msrc8.
-_LEAST_SHARE = 0.3
+# resembles would light its whole picture. The second share is for large objects, and gives the best
+# IoU on msrc8. The first is for small targets, which differ more in strength.
+_LEAST_SHARES = (0.3, 0.55)
 # Smoothing grows from none to full between these extents, the median share of a picture's tokens
 # above half of its peak. Defects and cells have 0.01 to 0.03, and objects in photographs over 0.1.
 _EXTENTS = (0.04, 0.1)
 _WIDTH, _ROUNDS = 0.2, 3  # of the diffusion between similar tokens, in cosine distance
-_BAGS, _INSTANCES = (20, 100), 60_000  # how much of the training data sets the levels
+# The levels are set on enough training bags for so many to lack each class, and a few to have it.
+# Of large bags there are fewer, to stay near a number of instances.
+_LACKING, _HAVING, _INSTANCES, _LEAST_BAGS = 50, 6, 60_000, 20
 _CACHED_BYTES = 20_000_000  # for each cache: about 70 pixel maps, or some thousand token maps
 
 
@@ -81,7 +84,9 @@ def fit_levels(
     scorer: Scorer, data: Dataset, among: np.ndarray, membership: np.ndarray, own: np.ndarray
 ) -> Levels:
     """Set the levels on some of the bags `among`, given the classes and the `own` of each."""
-    count = int(np.clip(_INSTANCES / data.sizes[among].mean(), *_BAGS))
+    n_classes = membership.shape[1]
+    wanted = max(_LACKING * n_classes / (n_classes - 1), _HAVING * n_classes)
+    count = int(min(wanted, max(_LEAST_BAGS, _INSTANCES / data.sizes[among].mean())))
     chosen = bags_of_each_class(membership, count)
     bags = [_scored(scorer, data, int(among[j]), int(own[j])) for j in chosen]
     has = membership[chosen].T
@@ -93,7 +98,7 @@ def fit_levels(
         np.quantile(peak[~with_class], _QUANTILE, method="weibull") if not with_class.all() else 0
         for peak, with_class in zip(peaks, has, strict=True)
     ]
-    threshold = np.maximum(lacking, _LEAST_SHARE * typical)
+    threshold = np.maximum(lacking, np.interp(smoothing, (0, 1), _LEAST_SHARES) * typical)
     # Where the class hardly stands out, the floor on the unit keeps what little is lit faint.
     unit = np.maximum(typical - threshold, threshold / 2)
     return Levels(threshold, np.where(unit > 0, unit, 1), smoothing)

@@ -10,6 +10,7 @@ from milcore.models.likeness import Likeness
 from milcore.models.maps.dense import Scorer
 from milcore.models.registry import method_of
 
+_STEEPNESS = 2  # per standard deviation of the marks' regression; at 1, a strong decoy stays lit
 _BLOCK = 512  # vectors that are scored at once, so that their distances stay in the CPU's cache
 
 
@@ -26,7 +27,8 @@ def activation_scorer(model: Any) -> Scorer:
             found = np.vstack([at(points[first : first + _BLOCK], own) for first in blocks])
         if guidance is None:
             return found
-        return found * 2 * expit(guidance.shift(points)) * ~guidance.ignored(points)[:, None]
+        factors = 2 * expit(_STEEPNESS * guidance.shift(points))
+        return found * factors * ~guidance.ignored(points)[:, None]
 
     def ignored(features: np.ndarray) -> np.ndarray:
         if guidance is None:

@@ -13,6 +13,8 @@ from milcore.models.method import Activation
 from milcore.models.milmpc.detector import Detector
 from milcore.models.milmpc.estimator import MILMPC
 
+_LEADING = (0.02, 0.25)  # the least and most of the members; the most fill an object in msrc8
+
 
 def member_weights(detector: Detector) -> tuple[np.ndarray, np.ndarray]:
     """Return (c,) v^2 and (c,) ref."""
@@ -21,6 +23,17 @@ def member_weights(detector: Detector) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(detector.points)), np.zeros(len(detector.points))
     linear = coefficients @ vectors * detector.emphasis / -against.sum()
     return linear.clip(0) ** 2, against @ vectors / against.sum() / detector.emphasis
+
+
+def leading_members(detector: Detector) -> np.ndarray:
+    """Return the positions of the members whose nearness alone tells the class from other bags.
+
+    At the default nc nearly every instance of a positive bag is in some concept, background too.
+    Where there are too many or too few such members, their weights decide.
+    """
+    weights, telling = member_weights(detector)[0], detector.emphasis > 1
+    count = np.clip(telling.sum(), *np.ceil(np.multiply(_LEADING, len(weights))))
+    return np.lexsort((-weights, ~telling))[: int(count)]
 
 
 def activation(model: MILMPC) -> Activation:
@@ -42,7 +55,7 @@ def activation(model: MILMPC) -> Activation:
         left = np.column_stack([points, np.ones(len(points)), np.square(points).sum(axis=1)])
         for k, (home, right, weights, reference) in classes.items():
             gains = np.exp(left.astype(np.float32) @ right.T) - reference
-            scores[:, k] = gains.clip(0, out=gains) @ (weights * (home != own))
+            scores[:, k] = np.maximum(gains, 0, out=gains) @ (weights * (home != own))
         return scores
 
     return at

@@ -7,8 +7,8 @@ import numpy as np
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
 from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method
 from milcore.models.milmpc.candidates import COMPILED_FROM
-from milcore.models.milmpc.concepts import changes, concept_sets
-from milcore.models.milmpc.dense import activation
+from milcore.models.milmpc.concepts import changes, concept_sets, detector_of
+from milcore.models.milmpc.dense import activation, leading_members
 from milcore.models.milmpc.estimator import MILMPC
 from milcore.models.milmpc.reasons import ConceptReasons
 from milcore.models.milmpc.storage import CODEC
@@ -76,8 +76,9 @@ def _first_concepts(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     starts = np.cumsum(sizes) - sizes
     table = np.full((sizes.sum(), len(run.data.class_names)), np.nan)
     for k, found in concept_sets(run).items():
-        first, rows = found.first_concept, starts[found.bag] + found.instance
-        table[rows[first >= 0], k] = first[first >= 0] + 1
+        members = found.members[leading_members(detector_of(run, k))]
+        rows = starts[found.bag[members]] + found.instance[members]
+        table[rows, k] = found.first_concept[members] + 1
     return np.split(table, starts[1:])
 
 
@@ -85,8 +86,8 @@ CONCEPT = Quantity(
     "concept",
     "Concepts",
     "What does the model rely on?",
-    "Coloured {noun}s of a training bag belong to a concept: the brighter, the earlier it was "
-    "selected.",
+    "The {noun}s of training bags that belong to a concept and tell the class apart best, each "
+    "with the number of its first concept.",
     "training",
     "order",
     ("chosen first", "chosen last"),
