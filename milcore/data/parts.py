@@ -16,7 +16,7 @@ from milcore.data.labels.folders import without_common_folders
 from milcore.data.labels.names import NAMES, matching
 from milcore.data.labels.splits import PARTS, part_of_file, part_within
 from milcore.data.reader import Claim
-from milcore.data.sources import TABLE_SUFFIXES, Entry
+from milcore.data.sources import TABLE_SUFFIXES, Entry, parsing
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 
@@ -92,6 +92,15 @@ def _are_parts(files: Sequence[Entry]) -> bool:
 
 
 def _first_rows(entry: Entry) -> list[list[str]]:
+    """Peek at the first two rows of a text table, or at a Parquet file's names and types."""
+    if entry.suffix in (".parquet", ".pq"):
+        from pyarrow import parquet, types
+
+        with parsing(entry.path, "a Parquet file"), entry.open() as file:
+            schema = parquet.read_schema(file)
+        return [schema.names, ["0" for kind in schema.types if types.is_primitive(kind)]]
+    if entry.suffix not in _TEXT_TABLES:
+        return [[]]
     lines = entry.read(_HEAD_BYTES).decode("utf-8-sig", "replace").splitlines()[:2]
     return [[cell.strip('" ') for cell in re.split(r"[,;\t|]", line)] for line in lines] or [[]]
 
@@ -108,9 +117,10 @@ def _tables_of_one_bag_each(files: Sequence[Entry]) -> dict[Entry, None]:
     """Find the tables that share a header of measurements, in which no column names a bag."""
     by_header: dict[tuple[str, ...], dict[Entry, None]] = {}
     for entry in files if len(files) > 1 else ():
-        header, *rows = _first_rows(entry) if entry.suffix in _TEXT_TABLES else [[]]
-        measured = rows and sum(are_numbers([cell]) for cell in rows[0]) > 1
-        if measured and not matching(header, NAMES["bag"]) and not any(map(part_within, header)):
+        header, *rows = _first_rows(entry)
+        numbers = sum(are_numbers([cell]) for row in rows for cell in row)
+        about_bags = matching(header, NAMES["bag"]) or any(map(part_within, header))
+        if numbers >= min(2, len(header)) > 0 and not about_bags:
             by_header.setdefault(tuple(sorted(header)), {})[entry] = None
     alike = max(by_header.values(), key=len, default={})
     rival = max((entry.size for entry in files if entry not in alike), default=0)

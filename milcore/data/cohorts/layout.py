@@ -212,7 +212,9 @@ def _class_path(path: PurePosixPath) -> PurePosixPath:
 def _holds_numbers(entry: Entry) -> bool:
     """Whether a table is only features: under the header 0,1,2 or f1,f2,f3, or under none."""
     head = entry.read(200).removeprefix(b"\xef\xbb\xbf").splitlines() or [b""]
-    return bool(_NUMBERED.match(head[0]) or _DECIMALS.match(head[0]))
+    names = re.split(rb"[,;\t]", head[0].lstrip(b",;\t"))[: None if head[1:] else -1]
+    alike = len({name.strip(b'" ').rstrip(b"0123456789") for name in names}) == 1
+    return bool((_NUMBERED.match(head[0]) and alike) or _DECIMALS.match(head[0]))
 
 
 def _one_data_set(files: Sequence[Entry]) -> bool:

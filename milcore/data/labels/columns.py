@@ -99,4 +99,5 @@ def path_sheet(data: Dataset, claim: Claim, pattern: str | None) -> Sheet:
         for role in sorted(matches[0].groupdict().keys() - {"bag"}):
             columns[f"{{{role}}}"] = {bag: m[role] for bag, m in zip(ids, matches, strict=True)}
     filled = {name: dict(texts) for name, texts in columns.items() if texts}
-    return Sheet("the paths" if claim.bags else "the ids", Rank.PATHS, filled, [PREFIX, SUBFOLDER])
+    where = "the paths" if claim.bags else "the ids"
+    return Sheet(where, Rank.PATHS, filled, groups=[PREFIX, FOLDER, SUBFOLDER])

@@ -25,14 +25,6 @@ def choose_group(
         for name in matching(texts, NAMES["group"])
         if not is_category(name, texts[name]) or _are_numbered(texts[name].values())
     ]
-    stated = [name for name in named if FEW < _count(texts[name]) < len(texts[name])]
-    for sheet in sorted({id(s): s for s in columns.homes.values()}.values(), key=lambda s: -s.rank):
-        stated += [
-            name
-            for name in sheet.groups
-            if name in texts and 1 < _count(texts[name]) < len(texts[name])
-            if not _confines_classes(texts[name], labels)
-        ]
     fitting = [
         name
         for name, own in texts.items()
@@ -40,16 +32,24 @@ def choose_group(
         if _gathers(name, own, labels) and not _confines_classes(own, labels)
         if _names_units(name) or not _is_stratum(own, labels, texts.values())
     ]
-    if not stated and not fitting:
-        return named[0] if named else None
     fitting.sort(key=lambda name: (not _follows(labels, texts[name]), not _names_units(name)))
-    first = (stated + fitting)[0]
-    # A family holds its patients, and a mouse its organs.
+    usual = [name for name in named if FEW < _count(texts[name]) < len(texts[name])]
+    usual += [
+        name
+        for sheet in sorted(dict.fromkeys(columns.homes.values()), key=lambda sheet: -sheet.rank)
+        for name in sheet.groups
+        if name in texts and 1 < _count(texts[name]) < len(texts[name])
+        if name in fitting or (name != FOLDER and not _confines_classes(texts[name], labels))
+    ]
+    if not usual and not fitting:
+        return named[0] if named else None
+    first = (usual + fitting)[0]
+    # Take what holds whole groups: a subject its cases, or a litter of one class its mice.
     outer = [
         name
         for name in fitting
-        if _names_units(name) or not stated
-        if _follows(texts[name], texts[first]) and _follows(labels, texts[name])
+        if _follows(texts[name], texts[first])
+        if name in named or (_follows(labels, texts[name]) and (_names_units(name) or not usual))
     ]
     return min([first, *outer], key=lambda name: _count(texts[name]))
 

@@ -63,8 +63,9 @@ class Layout:
     def applied(self, data: Dataset, options: Options) -> Dataset:
         """Give `data` its groups, folds and other columns, but no `y` yet."""
         ids, roles, folds = data.bag_ids, self.roles, self.split.folds
-        own = {*data.recipe.get("columns", {}), *data.feature_names, *options.columns}
-        recorded = data.recipe.get("columns", {}) | {n: r for n, r in roles.items() if n in own}
+        read = data.recipe.get("columns", {})
+        own = {*read, *data.feature_names, *options.columns}
+        recorded = read | {n: r for n, r in roles.items() if n in own and read.get(n) != "bag"}
         features = [name for name in data.feature_names if roles.get(name) != "label"]
         spare = [n for n in self.columns.texts if n not in features and roles.get(n) != "label"]
         return replace(

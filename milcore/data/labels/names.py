@@ -47,10 +47,11 @@ _INDEX = re.compile(
 )
 _ID_ENDING = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
 _DESCRIPTIVE = re.compile(
-    "(site|cent(re|er)|hospital|institution|cohort|dataset|source|scanner|stain|sex|gender|race"
+    "(site|cent(re|er)|hospital|institution|cohort|dataset|source|(data)?provider|scanner|stain|sex|gender|race"
     "|male|female|ismale|isfemale|age"
     "|author|photographer|licen[cs]e|credits?|camera|url|notes?|comments?)(id|name|code)?"
 )
+_OUTCOME_WORD = re.compile("label|class|target|outcome|diagnos|grade|status|response", re.I)
 _LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
 
 
@@ -72,6 +73,11 @@ def is_id(name: str) -> bool:
 def is_descriptive(name: str) -> bool:
     """Tell whether the name is that of a bag's circumstances, such as a site or a sex."""
     return bool(_DESCRIPTIVE.fullmatch(key(name)))
+
+
+def label_likelihood(name: str) -> int:
+    """Rank a column's name as that of the outcome, to order a question's answers."""
+    return bool(_OUTCOME_WORD.search(name)) - is_descriptive(name)
 
 
 def has_label_prefix(name: str) -> bool:

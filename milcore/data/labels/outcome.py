@@ -9,6 +9,7 @@ from milcore.data.labels.classes import (
     NO_CLASS,
     Labels,
     Texts,
+    are_numbers,
     as_part,
     candidates,
     could_be_outcome,
@@ -26,6 +27,7 @@ from milcore.data.labels.names import (
     is_descriptive,
     is_id,
     key,
+    label_likelihood,
     matching,
 )
 from milcore.data.labels.sheets import Rank
@@ -172,14 +174,15 @@ def _is_flag(columns: Columns, name: str) -> bool:
 def _only(columns: Columns, names: list[str], bags: Sequence[str]) -> Labels:
     """Take the one column that fits, or a full set of 0/1 columns. Otherwise ask."""
     flags = [name for name in names if _is_flag(columns, name)]
-    if not any(map(is_descriptive, names)):
-        if len(names) == 1:
-            return _labels_from(columns, names)
-        if flags == names and _are_classes(columns, names):
-            return _labels_from(columns, names)
+    sure = len(names) == 1 or (flags == names and _are_classes(columns, names))
+    numbers = columns.homes[names[0]].rank == Rank.DATA and not flags  # which may be a feature
+    numbers = numbers and are_numbers(columns.filled(names[0]).values())
+    if sure and not numbers and not any(map(is_descriptive, names)):
+        return _labels_from(columns, names)
+    likeliest = sorted(names, key=label_likelihood, reverse=True)
     raise outcome_needed(
         listed(dict.fromkeys(columns.homes[name].name for name in names)),
-        candidates({n: columns.filled(n) for n in sorted(names, key=is_descriptive)}, bags),
+        candidates({n: columns.filled(n) for n in likeliest}, bags),
         flags,
     )
 

@@ -20,20 +20,24 @@ def choose_bag(table: Table, free: Sequence[str], label: str | None, sentences: 
     usual = matching(free, NAMES["bag"])
     if usual and key(usual[0]).startswith("bag"):
         return usual[0]
-    named = matching(free, WEAK_BAG_NAMES + NAMES["group"])
+    groups = sorted(matching(free, NAMES["group"]), key=lambda name: -len(table[name].values))
+    named = matching(free, WEAK_BAG_NAMES) + groups
     others = [name for name in free if is_id(name) or (sentences and not table[name].numeric)]
     ids = [name for name in dict.fromkeys(usual + named + others) if _repeats(table[name])]
     fitting = [name for name in ids if label is None or table[label].constant_in(table[name])]
-    likely = usual or [name for name in named if name in fitting] or fitting or ids
+    likely = usual or [name for name in named if name in fitting] or fitting
+    likely = likely or ([] if sentences else ids)
     if not likely:
         return None
     first = likely[0]
-    rivals = [name for name in ids if name != first and _contests(table, name, first)]
+    rivals = [name for name in ids if name != first and _contests(table, name, first, label)]
     if first not in usual + named:
         rivals = likely[1:]
     if not rivals:
         return first
-    readings = [[name] for name in (*rivals, first)] + [[name, first] for name in rivals]
+    readings = [[name] for name in (*rivals, first)] + [
+        [name for name in table.columns if name in (rival, first)] for rival in rivals
+    ]
     readings.sort(key=lambda names: _misfit(table, table.combined(names), label))
     raise bag_question(f"In {table.name}, the bags could be", readings)
 
@@ -70,8 +74,12 @@ def _repeats(column: Column) -> bool:
     return len(column.values) < len(column.cells) and not (words and len(column.cells) > FEW**2)
 
 
-def _contests(table: Table, rival: str, bag: str) -> bool:
-    """Tell whether `bag` may only number the recordings or visits within each `rival`."""
+def _contests(table: Table, rival: str, bag: str, label: str | None) -> bool:
+    """Tell whether `rival`, alone or with `bag`, may name the bags instead."""
+    if label and not table[label].constant_in(table[bag]):
+        both = table.combined([bag, rival])
+        if _repeats(both) and table[label].constant_in(both):
+            return True
     if table[rival].constant_in(table[bag]) or table[bag].constant_in(table[rival]):
         return False
     if key(rival) in NAMES["group"]:  # no bag belongs to several people

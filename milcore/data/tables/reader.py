@@ -34,7 +34,7 @@ class TableReader(Reader[TableOptions]):
                 columns, wanted = data.recipe["columns"] | options.columns, data.feature_names
                 columns = {name: role for name, role in columns.items() if name != "{bag}"}
             features = [name for name, role in roles.items() if role == "feature"]
-            for column, feature in zip(features, data.feature_names, strict=True):
+            for column, feature in zip(features, data.feature_names, strict=False):
                 if options.columns.get(column) == "feature" and options.feature_names is None:
                     data.recipe["columns"] |= dict.fromkeys((column, feature), "feature")
             return data
