@@ -73,6 +73,11 @@ def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app)
     assert "12 bags" in app.text and not app.error
     app.set("selectbox", "Label", "fate").press("Load")
     assert app.bench().data.class_names == ["x", "y"]
+    app.press("Change how the files are read")
+    assert app.find("selectbox", "Label").value == "fate"
+    app.set("multiselect", "Bag", ["ID", "Recording"]).set("selectbox", "Label", "arm")
+    data = app.press("Load").bench().data
+    assert (len(data), len(set(data.groups)), data.class_names) == (36, 12, ["a", "b"])
 
 
 def test_folders_of_many_pictures_are_offered_as_bags(open_app):

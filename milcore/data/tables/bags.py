@@ -32,7 +32,7 @@ def choose_bag(table: Table, free: Sequence[str], label: str | None, sentences: 
     first = likely[0]
     rivals = [name for name in ids if name != first and _contests(table, name, first, label)]
     if first not in usual + named:
-        rivals = likely[1:]
+        rivals = list(dict.fromkeys(likely[1:] + rivals))
     if not rivals:
         return first
     readings = [[name] for name in (*rivals, first)] + [
