@@ -303,7 +303,6 @@ def test_an_empty_slide_and_a_broken_thumbnail_are_named():
         ({"a.npy": npy(A), "b.npy": npy(B[:, :4])}, "b.npy has 4 features"),
         ({f"{e}/{e}.h5": h5({"extractor": e}, "/", feats=A) for e in "ab"}, "features of b"),
         ({"patches/a.h5": h5(coords=COORDS), "stitches/a.png": THUMBNAIL}, "no features"),
-        (both("{}.csv", b"f1,f2,x\n0.5,0.5,256"), "column x beside"),
         ({"a.npy": npy(A[0])}, "one row per instance"),
         ({"features_x/a.npy": npy(A), "features_y/a.npy": npy(B)}, "several sets"),
         (both("features/{}.npy", npy(A)) | {"labels/007.npy": npy(1)}, "no label for bag b.1"),

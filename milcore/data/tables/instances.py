@@ -12,8 +12,8 @@ from milcore.data.checks import MissingValues
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
 from milcore.data.labels.classes import could_be_outcome, without_missing
-from milcore.data.labels.instances import FLAGS, labels_from_instances
-from milcore.data.labels.names import NAMES, class_names_of, key, matching
+from milcore.data.labels.instances import labels_from_instances
+from milcore.data.labels.names import NAMES, key, matching
 from milcore.data.labels.patterns import bag_names, for_new_files, match_all
 from milcore.data.labels.splits import part_within
 from milcore.data.options import ROLES
@@ -114,12 +114,9 @@ def dataset_from(table: Table, roles: Mapping[str, str], options: TableOptions) 
         data.texts = [bag.tolist() for bag in by_bag(table[one["text"]].texts)]
     if "instance label" in one:
         data.instance_labels = by_bag(table[one["instance label"]].texts)
-    if len(labels) > 1:
-        data.y = np.column_stack([_flags(table, name) for name in labels])
-        data.class_names, data.outcome = class_names_of(labels), listed(labels)
-    elif labels:
+    if len(labels) == 1:
         data.y, data.outcome = _per_bag(table, labels[0], "label"), labels[0]
-    elif data.instance_labels is not None:
+    elif not labels and data.instance_labels is not None:
         data.y = labels_from_instances(data.instance_labels)
         table.notes.append("Each bag's label was derived from the labels of its instances.")
     data.notes = [_roles_note(table, having), *table.notes]
@@ -144,6 +141,8 @@ def _metadata(
     """Collect the columns that describe whole bags. Without a label, a feature may be one."""
     ids, found = table[_BAG].values.tolist(), {}
     unstated = [name for name in having["ignore"] if name not in options.columns]
+    for name in having["label"]:
+        _per_bag(table, name, "label")
     for role in ("group", "fold"):
         for name in (having[role] or matching(unstated, NAMES[role]))[: options.training]:
             _per_bag(table, name, role)
@@ -208,19 +207,6 @@ def _times(table: Table, name: str) -> np.ndarray:
             Remedy("columns", {f"Ignore {name}": {name: "ignore"}}),
         )
     return times
-
-
-def _flags(table: Table, name: str) -> np.ndarray:
-    """1 or 0 for each bag, or NaN if it is not known."""
-    texts = _per_bag(table, name, "label")
-    given = without_missing({text: text for text in table[name].values})
-    if odd := [text for text in given if text.lower() not in FLAGS]:
-        raise DataError(
-            f"{table.place(np.argmax(table[name].texts == odd[0]), name)}: {odd[0][:40]!r} is "
-            "neither 0 nor 1. With several label columns, each says with 0 or 1 whether the bag "
-            "has that class."
-        )
-    return np.array([FLAGS.get(text.lower(), np.nan) for text in texts])
 
 
 def _columns_by_role(table: Table, roles: Mapping[str, str]) -> dict[str, list[str]]:
