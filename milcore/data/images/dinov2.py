@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from milcore.data.patches import Patches
 from milcore.errors import DataError, Remedy
 from milcore.pretrained import hub
 from milcore.progress import Progress, silent
@@ -70,14 +69,6 @@ def tokens(picture: Image.Image, version: int = VERSION) -> np.ndarray:
     columns, rows = (max(1, round(along * side / long)) for side in picture.size)
     resized = picture.resize((columns * _PATCH, rows * _PATCH))
     return network(version)(_normalised(np.asarray(resized)))[1]
-
-
-def describe(picture: Image.Image, region_map: np.ndarray) -> tuple[np.ndarray, Patches]:
-    """Return the regions' mean tokens, and all tokens."""
-    from milcore.data.images.cutting import pool_tokens
-
-    found = tokens(picture)
-    return pool_tokens(found, region_map), Patches.from_tokens(found)
 
 
 def embed(tile: np.ndarray) -> np.ndarray:
