@@ -9,6 +9,7 @@ from milcore.data.images import classic
 from milcore.data.images.contact_sheet import ContactSheets, read_picture_bags
 from milcore.data.picture_folder import read_pictures, write_pictures
 from milcore.data.sources import entries_of
+from milcore.data.tiles import close_up
 
 
 def folders(root, counts, seed=0):
@@ -40,6 +41,9 @@ def test_each_picture_is_an_instance_at_its_own_place_on_the_sheet(tmp_path, tmp
         sheet, regions = pictures.image(i, 400), pictures.region_map(i, 400)
         found = [np.median(sheet[regions == j], axis=0) for j in range(len(expected))]
         np.testing.assert_allclose(found, expected, atol=6)
+        alone = close_up(pictures, i, len(expected) - 1, 48).reshape(-1, 3).astype(int)
+        own, paper = (np.abs(alone - c).max(axis=1) < 30 for c in (expected[-1], 250))
+        assert own[48 * 24 + 24] and (own | paper).mean() > 0.9
     lightness = data.bags[3][:, data.feature_names.index("lightness")]
     assert np.corrcoef(lightness, colours[3] @ [0.25, 0.65, 0.1])[0, 1] > 0.9
 

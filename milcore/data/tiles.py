@@ -131,6 +131,13 @@ class TilePictures(Pictures):
             slides=self.slides and take(self.slides, indices),
         )
 
+    def close_up(self, i: int, instance: int, side: int) -> np.ndarray | None:
+        """Cut one tile from its slide at full resolution, if the slide is at hand."""
+        if (tiles := slide_tiles(self, i)) and tiles.slide:
+            with suppress(DataError):
+                return np.array(tiles.slide.region(tuple(tiles.boxes[instance]), (side, side)))
+        return None
+
     def _boxes(self, i: int, max_side: int | None) -> np.ndarray:
         """Each edge is rounded on its own, so nothing drifts. A tile keeps at least one pixel."""
         size = np.array(self.size(i, max_side))
@@ -161,11 +168,10 @@ def slide_tiles(pictures: Pictures | None, i: int) -> SlideTiles | None:
 
 
 def close_up(pictures: Pictures, i: int, instance: int, side: int) -> np.ndarray | None:
-    """(side, side, 3) uint8: a tile cut from the slide itself, or None if that is not at hand."""
-    if (tiles := slide_tiles(pictures, i)) and tiles.slide:
-        with suppress(DataError):
-            return np.array(tiles.slide.region(tuple(tiles.boxes[instance]), (side, side)))
-    return None
+    """Return (side, side, 3) uint8 of one instance alone, if it can be shown that way."""
+    if isinstance(pictures, ThinnedPictures):
+        return close_up(pictures.whole, i, int(np.flatnonzero(pictures.kept[i])[instance]), side)
+    return pictures.close_up(i, instance, side) if isinstance(pictures, TilePictures) else None
 
 
 def checked_coords(coords: np.ndarray, name: str) -> np.ndarray:

@@ -42,6 +42,22 @@ class ContactSheets(TilePictures):
         members = self.edges, self.sizes, self.thumbnails
         return ContactSheets(*(take(member, indices) for member in members))  # type: ignore[arg-type]
 
+    def close_up(self, i: int, instance: int, side: int) -> np.ndarray:
+        """Cut one picture from the sheet, and centre it on a square without its neighbours."""
+        left, top, right, bottom = self.edges[i][instance]
+        needed = ceil(max(self.sizes[i]) * side / max(right - left, bottom - top))
+        sheet = decode(self.thumbnails[i] or b"", max_side=needed)
+        box = self.edges[i][instance] * sheet.width / self.sizes[i][0]
+        start = np.ceil(box[:2]).clip(None, np.subtract(sheet.size, 1))
+        picture = sheet.crop((*start, *np.maximum(np.floor(box[2:]), start + 1)))
+        scale = side / max(picture.size)
+        picture = picture.resize(
+            np.rint(np.multiply(picture.size, scale)).clip(1).astype(int).tolist()
+        )
+        square = Image.new("RGB", (side, side), _PAPER)
+        square.paste(picture, ((side - picture.width) // 2, (side - picture.height) // 2))
+        return np.array(square)
+
 
 class _Described(NamedTuple):
     """A picture's (p,) features, and a JPEG of it that fits `_SIDE`."""
