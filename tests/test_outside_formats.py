@@ -18,6 +18,8 @@ from milcore import DataError, load_dataset
 from milcore.data.images.decoding import decode
 from milcore.data.images.depth import as_eight_bit
 from milcore.data.sources import Upload
+from milcore.evaluation.predicting import read_new
+from milcore.library.store import Library
 from milcore.models.saving import read_saved
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -76,8 +78,21 @@ def test_a_damaged_profile_is_passed_over():
 
 
 def test_an_earlier_model_goes_on_ignoring_profiles():
-    recipe = read_saved(FIXTURES / "photographs-classic-v1.milcore").recipe
-    assert recipe["colour_profiles"] is False
+    saved = read_saved(FIXTURES / "photographs-classic-v1.milcore")
+    tagged, bare = (Upload("a.png", photograph(profile=p)) for p in (display_p3(), b"none"))
+    np.testing.assert_array_equal(read_new(tagged, saved).bags, read_new(bare, saved).bags)
+    now, before = (load_dataset(file, features="classic").bags[0] for file in (tagged, bare))
+    assert not np.array_equal(now, before)
+
+
+def test_an_earlier_library_goes_on_ignoring_profiles(tmp_path):
+    data, library = (
+        load_dataset(Upload("a.png", photograph()), features="classic"),
+        Library(tmp_path),
+    )
+    assert library.data(library.add(data).id).recipe["colour_profiles"] is True
+    del data.recipe["colour_profiles"]
+    assert library.data(library.add(data).id).recipe["colour_profiles"] is False
 
 
 def test_heic_needs_its_extra_only_when_one_is_read(monkeypatch):

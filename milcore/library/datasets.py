@@ -54,7 +54,10 @@ def _with_labels(data: Dataset, draft: Path, linked: Mapping[str, File]) -> Data
 def read_dataset(folder: Path, name: str) -> Dataset:
     pictures = read_pictures(folder / "pictures") if (folder / "pictures").exists() else None
     bags, labels = read_arrays(folder / "bags"), read_arrays(folder / "labels", mapped=False)
-    return dataset_of(bags, labels, name, pictures)
+    data = dataset_of(bags, labels, name, pictures)
+    if "regions" in data.recipe:  # format 1 ignored profiles, so new pictures must too
+        data.recipe.setdefault("colour_profiles", False)
+    return data
 
 
 def class_order(names: Iterable[str], multilabel: bool) -> list[str]:
