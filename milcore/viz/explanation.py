@@ -80,7 +80,7 @@ def contrast_bars(
     low, high = min(0, levels.min()), max(0, levels.max())
     room = 0.05 * (high - low or 1)
     fig.update_xaxes(range=[low - room, high + room], zeroline=True, title=f"← {side}    {name} →")
-    labels = ["before the evidence", *names, "score"]
+    labels = ["start", *names, "score"]
     ticks = [
         f"{plain(label, 24)}  {step:+.3g}".replace("  -", "  −")
         for label, step in zip(labels, steps, strict=True)

@@ -80,7 +80,7 @@ def do_the_job(new_page, server, pictures, new_pictures, folder, masks):
             ask.click()
         stable.wait_for()
         expect(
-            page.get_by_text("Top region by evidence is a true one" if masks else "has no masks")
+            page.get_by_text("Peak of activation on the target" if masks else "has no masks")
         ).to_be_visible()
 
         go(page, "Model")

@@ -10,9 +10,11 @@ from milcore.library.specs.fit import TrustChecks
 from milcore.ui import work
 from milcore.ui.bench import Bench, Shown
 from milcore.ui.charts import chart
+from milcore.ui.text import md
 from milcore.ui.views import reading
 from milcore.viz.trust import removal_curve
 
+_LEADING = 3  # figures of a finding that fit on one screen; the rest are folded
 _COLOURS: dict[str, Literal["green", "orange", "red"]] = {
     "above chance": "green",
     "not clear of chance": "orange",
@@ -29,8 +31,12 @@ def show(bench: Bench, shown: Shown) -> None:
     for column, finding in zip(columns, findings(run, trust), strict=True):
         with column:
             st.subheader(finding.question, anchor=False)
-            for figure in finding.figures:
+            for figure in finding.figures[:_LEADING]:
                 _figure(figure)
+            if rest := finding.figures[_LEADING:]:
+                with st.expander(f"{len(rest)} more"):
+                    for figure in rest:
+                        st.markdown(_line(figure))
             if column is columns[0] and trust.falls is not None:
                 chart(removal_curve(trust.falls), "removal")
             st.caption(finding.reading)
@@ -41,11 +47,20 @@ def show(bench: Bench, shown: Shown) -> None:
 
 
 def _figure(figure: Figure) -> None:
-    st.metric(
-        f"{figure.name} :gray[({figure.basis})]",
-        figure.value,
-        figure.verdict,
-        _COLOURS[figure.verdict],
-        delta_arrow="off",
-        delta_description=f"chance is {figure.chance}",
+    with st.container(gap=None):
+        st.metric(
+            md(figure.name),
+            figure.value,
+            figure.verdict,
+            _COLOURS[figure.verdict],
+            delta_arrow="off",
+            delta_description=f"chance is {figure.chance}",
+        )
+        st.caption(md(figure.basis))
+
+
+def _line(figure: Figure) -> str:
+    return (
+        f"{md(figure.name)}: **{figure.value}**, :{_COLOURS[figure.verdict]}[{figure.verdict}] "
+        f":gray[({figure.chance}; {md(figure.basis)})]"
     )
