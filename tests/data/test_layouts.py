@@ -180,6 +180,7 @@ def test_a_folder_of_pictures_is_a_bag_also_among_new_files():
     assert by_bag(data, data.y) == {"a/1": "a", "a/2": "a", "b/1": "b", "b/2": "b"}
     assert data.instance_names[0] == ["cell2.png", "cell9.png", "cell10.png"]
     assert data.groups is None and data.nouns == ("folder", "picture")
+    assert not data.bag_columns()  # so the class folder is not reported as a shortcut
     for top in ("", "d/", "batch/d/"):
         new = {top + path[4:]: files[path] for path in paths[:3]}
         again = load_dataset(uploads(new), **data.recipe, training=False)
@@ -350,6 +351,7 @@ def test_a_data_frame_may_be_the_data_or_the_labels():
     ("times", "seconds"),
     [
         ([7, 1, 2.5], [1, 2.5, 7]),
+        ([7, 1, '"2,5"'], [1, 2.5, 7]),
         (["2024-01-02 00:00", "2024-01-01 00:00", "2024-01-01 00:01"], [0, 60, 86400]),
         (["00:01:10", "00:00:05", "00:00:30"], [5, 30, 70]),
     ],

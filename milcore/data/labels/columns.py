@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from milcore.data.dataset import Dataset
-from milcore.data.labels.classes import Texts, without_missing
+from milcore.data.labels.classes import Labels, Texts, without_missing
 from milcore.data.labels.folders import Places
 from milcore.data.labels.patterns import match_all
 from milcore.data.labels.sheets import Rank, Sheet
@@ -62,6 +62,16 @@ class Columns:
         if name in self.clashes:
             raise self.clashes[name]
         return self.texts[name]
+
+    def drop_class_folders(self, labels: Labels) -> list[str]:
+        """Drop and list the levels of folders that only repeat labels from elsewhere."""
+        dropped = []
+        for name in self.texts.keys() & {FOLDER, SUBFOLDER} - set(labels.columns):
+            pairs = {(self.texts[name].get(bag), label) for bag, label in labels.texts.items()}
+            if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
+                dropped.append(name)
+                del self.texts[name]
+        return dropped
 
     def filled(self, name: str) -> Texts:
         return without_missing(self.texts[name])

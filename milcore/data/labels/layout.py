@@ -15,7 +15,7 @@ from milcore.data.labels.classes import (
     choice_among,
     is_measurement,
 )
-from milcore.data.labels.columns import SUBFOLDER, Columns, data_sheet, path_sheet
+from milcore.data.labels.columns import FOLDER, SUBFOLDER, Columns, data_sheet, path_sheet
 from milcore.data.labels.folds import Split, choose_split
 from milcore.data.labels.groups import choose_group, groups_in, names_begin_alike
 from milcore.data.labels.names import NAMES, key
@@ -137,6 +137,8 @@ def _decide(
     labels = choose_labels(columns, own, roles, ids)
     labels = labels if labels and labels.texts else None
     taken, kept = labels.columns if labels else (), labels is own
+    if labels and FOLDER in columns.drop_class_folders(labels) and own and not own.where:
+        own = None
     outcomes = {n: t for n, t in offered(columns, roles).items() if n not in data.feature_names}
     _check_outcome(labels, outcomes, sheets, ids, options)
     notes += _label_notes(data, columns, labels, own)

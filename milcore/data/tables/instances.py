@@ -84,7 +84,8 @@ def dataset_from(table: Table, roles: Mapping[str, str], options: TableOptions) 
     ids = _bag_ids(table, having["bag"])
     codes = table.combined(having["bag"]).codes
     table = replace(table, columns=table.columns | {_BAG: table.combined(having["bag"])})
-    order = np.lexsort((_times(table, one["time"]), codes)) if "time" in one else slice(None)
+    times = _times(table, one["time"], options.decimal) if "time" in one else None
+    order = slice(None) if times is None else np.lexsort((times, codes))
 
     def by_bag(rows: np.ndarray) -> list[np.ndarray]:
         return split_by(codes[order], rows[order])
@@ -108,8 +109,8 @@ def dataset_from(table: Table, roles: Mapping[str, str], options: TableOptions) 
         data.instance_names = [bag.tolist() for bag in by_bag(table[one["instance"]].texts)]
     if "x" in one:
         data.coords = by_bag(_coordinates(table, [one["x"], one["y"]], options.decimal))
-    if "time" in one:
-        data.times = by_bag(_times(table, one["time"]))
+    if times is not None:
+        data.times = by_bag(times)
     if "text" in one:
         data.texts = [bag.tolist() for bag in by_bag(table[one["text"]].texts)]
     if "instance label" in one:
@@ -197,9 +198,9 @@ def _per_bag(table: Table, name: str, role: str) -> np.ndarray:
     return texts.astype(str)
 
 
-def _times(table: Table, name: str) -> np.ndarray:
-    times = table[name].times
-    times = numbers_of(table, [name])[:, 0] if times is None else times
+def _times(table: Table, name: str, decimal: str | None) -> np.ndarray:
+    times = None if table[name].numeric else table[name].seconds
+    times = numbers_of(table, [name], decimal)[:, 0] if times is None else times
     if not np.isfinite(times).all():
         raise DataError(
             f"{table.place(np.argmin(np.isfinite(times)), name)}: the time is missing. Fill it "

@@ -131,8 +131,8 @@ def _by_name(table: Table, roles: dict[str, str]) -> None:
         rest = (n for n in _free(table, roles) if n not in names and not _unfit(table, n, bag))
         return bool({"feature", "text"} & set(roles.values())) or any(rest)
 
-    times = [n for n in named(NAMES["time"]) if table[n].times is not None and leaves_features(n)]
-    claim("time", [name for name in times if not table[name].constant_in(bag)])
+    times = [n for n in named(NAMES["time"]) if table[n].numeric or table[n].seconds is not None]
+    claim("time", [n for n in times if leaves_features(n) and not table[n].constant_in(bag)])
     x, y = named(NAMES["x"])[:1], named(NAMES["y"])[:1]
     if not (x and y and leaves_features(*x, *y)) or named(["z"]):
         return

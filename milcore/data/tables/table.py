@@ -93,10 +93,8 @@ class Column:
         return not self.numeric or self.share(r"^[-+]?\d+(\.0*)?$|e\+\d+$|^true$|^false$") == 1
 
     @cached_property
-    def times(self) -> np.ndarray | None:
-        """The cells as numbers, or as seconds if they are ISO dates or times of day."""
-        if self.numeric:
-            return self.floats
+    def seconds(self) -> np.ndarray | None:
+        """The cells as seconds, if they are all ISO dates or all times of day."""
         import pandas as pd
 
         moments = pd.to_datetime(self.values, format="ISO8601", utc=True, errors="coerce")
