@@ -16,7 +16,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.options import Options, controls
 from milcore.data.reader import Claim, Reader
 from milcore.data.sources import OPTIONS_FILE, Entry, Source, as_source, entries_of, name_of
-from milcore.data.stated import with_stated_options
+from milcore.data.stated import UNSTATED, with_stated_options
 from milcore.data.twins import with_twins_grouped
 from milcore.data.wording import listed
 from milcore.errors import DataError, Question
@@ -153,9 +153,9 @@ def checked_recipe(recipe: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _file_options() -> list[str]:
-    """List what milcore.toml may set. A file must not choose a model to download or run."""
+    """List what milcore.toml may set."""
     names = (control.name for reader in readers() for control in controls(reader.Options))
-    return [name for name in dict.fromkeys(names) if name != "text_model"]
+    return [name for name in dict.fromkeys(names) if name != UNSTATED]
 
 
 def _plan(

@@ -121,7 +121,7 @@ def _add_rows(found: Preview, claim: Claim, options: Any, count: int, spread: bo
 def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
     layout, columns = plan.layout, plan.layout.columns
     data = layout.applied(plan.data, plan.options)
-    if data.feature_names:
+    if data.feature_names and not plan.options.for_new_bags:
         data = features.settled(data, layout.labels, plan.options)
     numbers = [name for name, role in found.roles.items() if role == "feature"]
     read = features.numbered_features(len(numbers)) if not found.header else numbers

@@ -12,6 +12,7 @@ from milcore.data.wording import listed
 from milcore.errors import DataError, with_roles
 
 _MOST_BYTES = 2**22  # room for the role of each of the most features that a table may have
+UNSTATED = "text_model"  # a file must not choose a model to download or run
 _FILES = ("labels", "masks", "slides")
 
 
@@ -60,7 +61,7 @@ def as_toml(options: Mapping[str, Any]) -> str:
         pairs = ((_json(name) if quoted else name, value) for name, value in values.items())
         return [f"{name} = {_json(value)}" for name, value in pairs]
 
-    plain = lines({name: value for name, value in options.items() if name != "columns"}, False)
+    plain = lines({n: v for n, v in options.items() if n not in ("columns", UNSTATED)}, False)
     roles = ["", "[columns]", *lines(options["columns"], True)] if options.get("columns") else []
     return "\n".join(["# How MIL Explorer reads the data beside this file.", *plain, *roles, ""])
 

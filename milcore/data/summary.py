@@ -3,6 +3,7 @@
 import numpy as np
 
 from milcore.data.dataset import Dataset
+from milcore.data.spill import streamed
 from milcore.data.wording import listed
 
 _SHOWN = 8
@@ -31,6 +32,8 @@ def describe(data: Dataset) -> str:
         "instance labels": data.instance_truth,
         "coordinates": data.coords,
         "pictures": data.pictures,
+        "texts": data.texts,
+        "times": data.times,
     }
     if present := [title for title, value in extras.items() if value is not None]:
         facts["Also"] = ", ".join(present)
@@ -51,10 +54,12 @@ def _values(data: Dataset) -> list[str]:
     """The first features and the last, where a label column would most likely have slipped in."""
     count = len(data.feature_names)
     shown = sorted({*range(min(count, _SHOWN - 1)), count - 1})
-    values = np.concatenate([bag[:, shown] for bag in data.bags]).astype(float)
+    parts = (bag[:, shown].astype(float) for bag in streamed(data.bags))
+    lows, sums, highs = np.stack([(p.min(axis=0), p.sum(axis=0), p.max(axis=0)) for p in parts], 1)
+    means = sums.sum(axis=0) / data.sizes.sum()
+    table = np.column_stack([data.bags[0][0, shown], lows.min(axis=0), means, highs.max(axis=0)])
     width = max(len("Feature"), *(len(data.feature_names[j]) for j in shown))
     lines = [f"{'Feature':{width}}" + "".join(f"{t:>14}" for t in ("first", "min", "mean", "max"))]
-    for j, column in zip(shown, values.T, strict=True):
-        numbers = (column[0], column.min(), column.mean(), column.max())
+    for j, numbers in zip(shown, table, strict=True):
         lines.append(f"{data.feature_names[j]:{width}}" + "".join(f"{n:14.6g}" for n in numbers))
     return lines

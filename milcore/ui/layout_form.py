@@ -9,7 +9,7 @@ import streamlit as st
 
 from milcore.data.labels import OutcomeNeeded
 from milcore.data.options import ROLES
-from milcore.data.preview import Preview
+from milcore.data.preview import PATH, Preview
 from milcore.data.wording import counted, listed
 from milcore.errors import with_roles
 from milcore.ui.bound import bound
@@ -54,7 +54,7 @@ def show(found: Preview, values: dict[str, Any], key: Callable[[str], str]) -> N
         store = partial(values.__setitem__, "pattern")
         pattern = values.get("pattern", found.stated.get("pattern")) or ""
         about: dict[str, Any] = {"placeholder": "Such as {group}_*", "help": _HELP["pattern"]}
-        bound(st.text_input, "Pattern", pattern, store, key("pattern"), width=220, **about)
+        bound(st.text_input, "Pattern", pattern, store, key("pattern"), width=170, **about)
     for title, offered in found.patterns.items():
         if offered != pattern:
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -127,7 +127,7 @@ def _bag(found: Preview, assign: Callable[[Roles], None], key: str) -> None:
     shown = [] if st.session_state.get(f"{key} cleared") else current
     options = list(dict.fromkeys([*likely, *found.of_rows, *current]))
     about: dict[str, Any] = {"help": _HELP["bag"], "placeholder": listed(current) or "Choose"}
-    bound(st.multiselect, "Bag", shown, store, key, options=options, width=260, **about)
+    bound(st.multiselect, "Bag", shown, store, key, options=options, width=210, **about)
 
 
 def _column(
@@ -142,7 +142,7 @@ def _column(
     if current and role != "label" and current[0] not in bags:
         choices[_NONE] = {current[0]: "ignore"}
     store = lambda choice: assign(choices[choice])  # noqa: E731
-    about: dict[str, Any] = {"help": _HELP[role], "disabled": len(choices) < 2, "width": 190}
+    about: dict[str, Any] = {"help": _HELP[role], "disabled": len(choices) < 2, "width": 160}
     bound(st.selectbox, title, shown, store, key, options=list(choices), **about)
 
 
@@ -167,7 +167,10 @@ def _rows(found: Preview) -> None:
     others.sort(key=lambda name: order.index(found.roles[name]))
     names = others[:_OTHERS_SHOWN] + features[:_FEATURES_SHOWN]
     words = {"fold": "split", "ignore": "not used"}
-    titles = {n: f"{n} → {words.get(found.roles[n], found.roles[n])}" for n in names}
+    titles = {
+        n: f"{'path' if n == PATH else n} → {words.get(found.roles[n], found.roles[n])}"
+        for n in names
+    }
     table = pd.DataFrame({titles[name]: found.cells[name] for name in names}).style
     for name in others[:_OTHERS_SHOWN]:
         colour = _COLOURS.get(found.roles[name], _OTHER_COLOUR) + _ALPHA

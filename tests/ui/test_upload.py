@@ -5,6 +5,7 @@ import pytest
 
 from milcore.data.images import dinov2
 from milcore.errors import Remedy
+from milcore.library.visitor import OFFERED
 from tests.data.files import csv, photos
 from tests.data.test_leaks import Y, table
 from tests.data.test_outcomes import COHORT
@@ -86,3 +87,15 @@ def test_folders_of_many_pictures_are_offered_as_bags(open_app):
     assert "12 bags" in app.text
     app.press("Each folder is a bag of pictures")
     assert "4 bags** · **12 instances" in app.text
+
+
+def test_a_file_in_the_data_folder_leads_to_the_form(open_app, spaces, tmp_path):
+    spaces.data_dir = tmp_path / "course"
+    spaces.data_dir.mkdir()
+    rows = [(f"b{i // 2}", "ab"[i // 2 % 2], "xy"[i // 12], np.sin(i)) for i in range(24)]
+    (spaces.data_dir / "t.csv").write_text(csv("bag,arm,fate,f", rows))
+    app = open_app("overview", OFFERED + "t.csv")
+    assert "Which column is the outcome?" in app.text
+    assert app.set("selectbox", "Label", "fate").press("Load").bench().data.outcome == "fate"
+    (spaces.data_dir / "milcore.toml").write_text('columns = {arm = "label"}')
+    assert open_app("data", OFFERED + "t.csv").screen["tab"] != "upload"
