@@ -26,8 +26,9 @@ _LAYOUT = Markup("""\
 <div style="display:flex;flex-wrap:wrap;gap:0 20px;align-items:start">
 <div style="flex:3 1 380px;min-width:0"><div style="margin:.6em 0 .3em">{title}</div>
 <div style="max-height:640px;overflow:auto;border-radius:6px">{bag}</div>{legend}</div>
-<div style="flex:2 1 300px;min-width:0">{reason}</div></div>
+<div style="flex:2 1 300px;min-width:0">{original}{reason}</div></div>
 <div style="font-size:11px;opacity:.65;margin-top:.5em">{credits}</div></div>""")
+_ORIGINAL = Markup('<div style="margin:.6em 0 .3em">Original</div><div style="width:55%">{}</div>')
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,6 +116,7 @@ def show(
         title=f"{about.question} {title}",
         bag=draw_map(run, about.name, i, k, scale, view),
         legend=legend_html(*face.legend(scale)),
+        original=_ORIGINAL.format(face.bag(i)) if face.covers else "",
         reason=reason.html,
         credits="; ".join(reason.credits.values()),
     )

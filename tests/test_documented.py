@@ -115,7 +115,7 @@ def test_members_of_data_and_estimators():
     assert not lacks(milmpc, f"{both} stop_reason_ transform")
     (found,) = milmpc.concept_sets_.values()
     assert not lacks(found, "relevance concepts history stop_reason")
-    assert m3i.explain(bags=data.bags[:1])[0].shape == (8, 2)
+    assert m3i.explain(data.bags[:1])[0].shape == (8, 2)
 
 
 def test_members_of_runs_explanations_and_comparisons():

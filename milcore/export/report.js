@@ -11,6 +11,7 @@ function filter() {
     const otherClass = wanted && !card.dataset.classes.split(" ").includes(wanted);
     card.hidden = Boolean(otherClass) || (byId("mistakes").checked && !("wrong" in card.dataset));
   }
+  byId("bags").classList.toggle("originals", byId("originals").checked);
   byId("count").textContent = `Showing ${visible().length} of ${cards.length}`;
 }
 
@@ -18,8 +19,9 @@ function enlarge(card) {
   current = card;
   const details = card.querySelector("template").content.cloneNode(true);
   const views = [...details.querySelectorAll("[data-view]")];
-  const first = views[0].querySelector(".face");
-  if (!first.firstElementChild) first.append(card.querySelector(".face > *").cloneNode(true));
+  // The template leaves out the drawings that the card holds, in the same order.
+  const held = [...card.querySelectorAll(".face > *")];
+  for (const face of details.querySelectorAll(".face:empty")) face.append(held.shift().cloneNode(true));
   const buttons = views.map((view) => {
     const button = document.createElement("button");
     button.textContent = view.dataset.view;

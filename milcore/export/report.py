@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from milcore.data.samples import SAMPLES
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.evaluation.inspection.claims import claims, headline, map_claim
@@ -17,7 +18,6 @@ from milcore.evaluation.run import Run
 from milcore.evaluation.trust import Trust
 from milcore.export import tables
 from milcore.export.report_bags import MOST_BAGS, browsing_order, compact, default_quantity, entries
-from milcore.models.m3i.metric_reading import MetricReading
 from milcore.models.milmpc import concepts
 from milcore.version import VERSION
 from milcore.viz import concepts as concept_figures
@@ -50,6 +50,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
     examples = {name: _examples(run, name) for name in run.quantities if name != first}
     credits = {name: credit for entry in drawn for name, credit in entry.credits.items()}
     credits |= face.credits(i for shown in examples.values() for i, _, _ in shown)
+    sample = None if run.data.origin else SAMPLES.get(run.data.name)  # users' files have an origin
     groups = tables.group_predictions(run) if run.group_accuracy() else None
     figures = [_chart(figure) for figure in _LEARNED.get(run.method.name, lambda run: [])(run)]
     removal = _chart(removal_curve(trust.falls)) if trust and trust.falls is not None else ""
@@ -79,6 +80,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
         most_classes=_MOST_CLASSES,
         plotly=Markup(get_plotlyjs() if figures or removal else ""),
         credits=credits,
+        source=sample.credit if sample else "",
         description=tables.model_description(run),
         settings=_settings(run),
         marks=_marks(run),
@@ -145,11 +147,12 @@ def _metrics(run: Run) -> list[go.Figure]:
     names, figures = run.data.class_names, []
     metrics = metric_figures.Metrics.of(run.model, run.data.feature_names, names)
     for k, name in enumerate(names[:_MOST_CLASSES]):
-        title = f"M of {plain(name, 18)} minus the identity"
+        title = f"M of {plain(name, 18)} against its mean weight"
         if len(metrics.axes) > _MOST_AXES:
-            title += f": the {_MOST_AXES} largest of {len(metrics.axes):,} rows"
-        figures.append(metric_figures.heatmap(metrics.change(k), metrics.axes, title, _MOST_AXES))
-        figures.append(metric_figures.leading_features(MetricReading(run, k)))
+            title += f": top {_MOST_AXES} of {len(metrics.axes):,} rows"
+        figures.append(metric_figures.heatmap(metrics.relative(k), metrics.axes, title, _MOST_AXES))
+        if (reading := metric_figures.RelativeReading(run, k)).named:
+            figures.append(metric_figures.leading_features(reading))
     curves = (metric_figures.objective_curve, metric_figures.violation_curve)
     return figures + [curve(run.model.history_) for curve in curves]
 

@@ -10,13 +10,12 @@ from markupsafe import Markup
 
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
-from milcore.viz.scale import Scale
+from milcore.viz.scale import DENSE, Scale, number
 
 Size = Literal["small", "large"]  # one of many in a gallery, or the subject of a page
 WARM, COOL = "#F2701D", "#3B8FE0"  # high and negative values; both read on light and on dark
 _STRONGEST = {WARM: 0.55, COOL: 0.3}  # opacities under which text and lines stay legible
 _FAINTEST = 0.3  # the least strength of an instance that must be seen to be highlighted
-_LIT_ABOVE_ZERO = ("activation", "likeness")  # the class is wherever these are above 0
 STAR = "★"
 
 
@@ -118,7 +117,7 @@ class Face(ABC):
     def legend(self, scale: Scale, view: View = SMALL) -> tuple[list[str], str, str]:
         """Return the CSS colours of a bar that explains a map, and the words at its two ends."""
         low, ends = scale.low, scale.ends
-        if scale.quantity.name in _LIT_ABOVE_ZERO:
+        if scale.quantity.name in DENSE:
             low, ends = 0, (f"{scale.quantity.ends[0]}  ≤ 0", ends[1])
         shades = strengths(np.linspace(low, scale.high, 9), scale, 9)
         return [tint(strength) for strength in shades], *ends
@@ -129,7 +128,7 @@ def strengths(values: np.ndarray | None, scale: Scale | None, count: int) -> np.
     if values is None or scale is None:
         return np.zeros(count)
     values = np.asarray(values, dtype=float)
-    if scale.quantity.name in _LIT_ABOVE_ZERO:
+    if scale.quantity.name in DENSE:
         found = np.where(values > 0, _FAINTEST + (1 - _FAINTEST) * values / (scale.high or 1), 0)
     elif scale.quantity.shape == "signed":
         found = values / np.where(values > 0, scale.high or 1, abs(scale.low) or 1)
@@ -151,11 +150,6 @@ def tint(strength: float) -> str:
     """Return a translucent CSS colour to lay behind an instance."""
     colour = WARM if strength >= 0 else COOL
     return f"{colour}{round(255 * _STRONGEST[colour] * abs(strength)):02X}"
-
-
-def number(value: float) -> str:
-    """Format a value to three significant digits, with a real minus sign."""
-    return (f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:z.3g}").replace("-", "−")
 
 
 def value_note(values: np.ndarray | None, scale: Scale | None, j: int) -> str:

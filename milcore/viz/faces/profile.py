@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.viz.faces.contract import number
 from milcore.viz.faces.svg import INK, Box, Canvas, extremes, round_ticks
+from milcore.viz.scale import number
 
 BAND_SHARE = 0.9  # of all instances, those inside the band at each feature
 _SAMPLE_VALUES = 2_000_000  # the most numbers read to find the band: 16 MB, about 0.1 s

@@ -9,7 +9,7 @@ from milcore.data.wording import counted
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import Run
 from milcore.viz.faces import Drawing, Face, face_of
-from milcore.viz.faces.contract import number
+from milcore.viz.scale import number, scale_of
 
 MATCHES = 4  # training instances shown, which fill one line of a notebook
 _GRID = Markup(
@@ -57,19 +57,18 @@ def training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
     return [(spot.bag, spot.instance) for answer in answers for spot in answer.members]
 
 
-def leading_reason(run: Run, i: int, k: int, j: int | None = None) -> Reason:
-    """Draw instance j of bag i, by default the one with the most evidence for class k."""
+def leading_reason(run: Run, i: int, k: int) -> Reason:
+    """Draw the instance of bag i that has the most evidence for class k, and its matches."""
     trained = run.trained or run
     why, face, training = Explanation(trained, run, i), face_of(run), face_of(trained)
-    j = int(why.ranked(k)[0]) if j is None else j
+    j = int(why.ranked(k)[0])
     noun, evidence = run.data.nouns.instance, float(np.nan_to_num(why.evidence[j, k]))
-    side = "for" if evidence > 0 else "against" if evidence < 0 else "neither for nor against"
-    opening = Markup("<b>{} {}</b> speaks {} {} (evidence {}).").format(
-        noun.capitalize(),
-        run.data.instance_name(i, j),
-        side,
-        run.data.class_names[k],
-        number(evidence),
+    verb = "speaks for" if evidence > 0 else "does not speak for"
+    if 0 < evidence <= scale_of(trained, "evidence").cutoff:
+        verb = "speaks only slightly for"
+    name = f"{noun.capitalize()} {run.data.instance_name(i, j)}"
+    opening = Markup("<b>{}</b> {} {} (evidence {}).").format(
+        name, verb, run.data.class_names[k], number(evidence)
     )
     parts, matches = [_WORDS.format(opening)], training_matches(why, j, k)
     if face.covers:  # the bag's own picture already shows it large

@@ -13,7 +13,6 @@ from milcore.viz.faces.contract import (
     Face,
     Size,
     View,
-    number,
     ranking,
     strengths,
     tint,
@@ -21,7 +20,7 @@ from milcore.viz.faces.contract import (
 )
 from milcore.viz.faces.profile import BAND_SHARE, UNUSUAL_COLOUR, Band, draw_axes, draw_profile
 from milcore.viz.faces.svg import INK, Box, Canvas, round_ticks
-from milcore.viz.scale import Scale
+from milcore.viz.scale import Scale, number
 
 BAG_WIDTH = {"small": 320, "large": 680}
 _GRID = {"small": (3, 2), "large": (4, 3)}  # columns, and the most lines, of a bag's profiles

@@ -110,7 +110,9 @@ def round_ticks(low: float, high: float, most: int) -> np.ndarray:
     least = (high - low) / most
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
     step = steps[steps >= least][0]
-    return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
+    return (
+        np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
+    )  # no negative zero
 
 
 def _share(values: ArrayLike, low: float, high: float) -> np.ndarray:

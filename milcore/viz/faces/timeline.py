@@ -12,7 +12,6 @@ from milcore.viz.faces.contract import (
     WARM,
     Drawing,
     View,
-    number,
     ranking,
     strengths,
     tint,
@@ -21,7 +20,7 @@ from milcore.viz.faces.contract import (
 from milcore.viz.faces.profile import BAND_SHARE, UNUSUAL, draw_profile, feature_places
 from milcore.viz.faces.rows import BAG_WIDTH, RowFace
 from milcore.viz.faces.svg import CHARACTER, INK, Box, Canvas, extremes, round_ticks
-from milcore.viz.scale import Scale
+from milcore.viz.scale import Scale, number
 
 _HEIGHT = {"small": 130, "large": 260}
 _LANES = {"small": 3, "large": 5}  # features that are drawn over time, each about 30 pixels high
