@@ -11,6 +11,7 @@ import milcore
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import predict_run
+from milcore.evaluation.trust import check_trust
 
 
 @cache
@@ -80,7 +81,7 @@ def test_mistakes_are_explained(call, message):
 
 def test_results_print_as_one_line_and_a_short_table():
     run = trained()
-    for result in (run, Explanation(run, run, 1)):
+    for result in (run, Explanation(run, run, 1), check_trust(run)):
         assert len(repr(result)) < 200 and "\n" not in repr(result)
         table = BeautifulSoup(result._repr_html_(), "html.parser")
         assert 1 < len(table.select("tr")) < 15 and not table.find("i")

@@ -74,6 +74,16 @@ def test_every_drawing_is_inert_small_and_reaches_the_leading_instance(kind, n):
         assert face.covers or (top in instances(mapped) and n - 1 in instances(marked))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["rows", "plane", "lanes", "recording"])
+def test_half_precision_is_drawn_as_its_values_are(kind):
+    data = KINDS[kind](9)
+    bags = [(bag**3 * 500).astype(np.float16) for bag in data.bags]
+    half, full = (face_of(replace(data, bags=b)) for b in (bags, [x.astype(float) for x in bags]))
+    assert half.bag(0) == full.bag(0)
+    assert all(half.instance(0, j, "large") == full.instance(0, j, "large") for j in range(9))
+
+
 def test_a_click_on_a_picture_finds_its_tile():
     face = face_of(tiles())
     assert [face.instance_at(0, (j + 0.5) / 9, 0.5) for j in range(9)] == list(range(9))

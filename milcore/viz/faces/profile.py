@@ -72,9 +72,9 @@ class Band:
         f = int(distance.argmax())
         if distance[f] <= UNUSUAL:
             return "No feature is far outside its ordinary range."
-        low, high = number(self.low[f]), number(self.high[f])
+        low, high, value = (number(float(each[f])) for each in (self.low, self.high, row))
         usual = low if low == high else f"{low} to {high}"
-        return f"Least ordinary: {self.names[f]} is {number(row[f])}, where {usual} is usual."
+        return f"Least ordinary: {self.names[f]} is {value}, where {usual} is usual."
 
 
 def _is_trace(names: list[str], rows: np.ndarray) -> bool:

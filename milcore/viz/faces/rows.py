@@ -166,7 +166,7 @@ class PlaneFace(RowFace):
         return canvas.drawing(self.describe(i, j))
 
     def describe(self, i: int, j: int) -> str:
-        pairs = zip(self.band.names, self.data.bags[i][j], strict=True)
+        pairs = zip(self.band.names, self.data.bags[i][j].tolist(), strict=True)
         return " and ".join(f"{name} is {number(value)}" for name, value in pairs) + "."
 
     def _plane(self, canvas: Canvas, rows: np.ndarray, axes: bool) -> tuple[np.ndarray, np.ndarray]:

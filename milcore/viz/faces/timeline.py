@@ -158,7 +158,7 @@ class TimelineFace(RowFace):
         height = box.height / len(features)
         for place, f in enumerate(features):
             lane = Box(box.left, box.top + place * height + 11, box.width, height - 13)
-            series = rows[:, f]
+            series = rows[:, f].astype(float)
             limits = min(band.low[f], series.min()), max(band.high[f], series.max())
             top, bottom = lane.y([band.high[f], band.low[f]], *limits)
             canvas.rect(lane._replace(top=top, height=bottom - top), INK, opacity=0.1)
