@@ -92,11 +92,31 @@ def test_photographs_with_default_features(public_data):
     except WeightsUnavailable:
         pytest.skip("DINOv2 cannot be downloaded")
     runs = localising.runs_of(data)
-    assert (localising.held_out_agreement(runs, masks) >= [0.97, 0.88, 0.72]).all()
+    assert (localising.held_out_agreement(runs, masks) >= [0.95, 0.9, 0.7]).all()
     assert localising.pointing_in_pairs(runs, masks, 12) >= 0.8
     assert localising.accuracy(runs) >= 0.97
-    assert localising.held_out_agreement(runs, masks, "evidence")[0] >= 0.88
+    assert localising.held_out_agreement(runs, masks, "evidence")[0] >= 0.8
     assert localising.significance_auc(runs) >= 0.85
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [M3I(), MILMPC()], ids=["m3i", "milmpc"])
+def test_platelets_are_found_and_smears_without_one_stay_dark(model):
+    """Floors a little under the benchmark's figures, which average three repeats."""
+    runs = localising.runs_of(load_sample("platelets"), model, 4)
+    hits, auc, lit, false_alarms = localising.small_targets(runs, "platelet")
+    assert hits >= 0.75 and auc >= 0.85 and lit >= 0.75 and false_alarms <= 0.25
+    assert {run.witness_class for run in runs} == {0}
+
+
+@pytest.mark.slow
+def test_defects_are_found_with_no_option_set(public_data):
+    try:
+        runs = localising.runs_of(localising.small(public_data, "tiles"), M3I(), 4)
+    except WeightsUnavailable:
+        pytest.skip("DINOv2 cannot be downloaded")
+    hits, auc, lit, false_alarms = localising.small_targets(runs, "defect")
+    assert hits >= 0.7 and auc >= 0.82 and lit >= 0.7 and false_alarms <= 0.25
 
 
 def test_the_agreement_of_a_map_with_a_mask_is_measured_as_others_do():

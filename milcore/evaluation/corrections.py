@@ -12,6 +12,7 @@ from milcore.models.marks import Guidance, Placed, placed
 from milcore.models.quantities import Spot
 
 _BAGS, _INSTANCES = (8, 100), 20_000  # how much of a class suggestions come from
+_PREVIEWED = 200_000  # training instances searched for look-alikes, which takes about a second
 _LEADING = 4  # instances of each such bag
 _WIDTH = 0.5  # of the similarity between two of them, as a share of the total variance
 
@@ -28,19 +29,23 @@ class Suggestion(NamedTuple):
 def look_alikes(run: Run, bag: int | str, instance: int) -> list[Spot]:
     """The training instances that "ignore" on this one would leave out, the most alike first.
 
-    Each value is the squared distance from the marked instance.
+    Each value is the squared distance from the marked instance. Of very large data, only evenly
+    spaced training bags are searched.
     """
     bag = run.data.bag_index(bag)
     (own,) = run.own([bag]).tolist()
     if own < 0:
         raise DataError(f"{run.data.bag_ids[bag]} is held out. Only marks on training bags count.")
     space = getattr(run.model, "space_", None) or run.likeness.space
-    scaled = space.transform([run.data.bags[i] for i in run.train])
-    guidance = Guidance.fit(scaled, run.truth[run.train], [Placed(own, instance, "ignore")])
+    bags = run.train
+    if (total := run.data.sizes[bags].sum()) > _PREVIEWED:
+        bags = np.union1d(bags[:: -(-total // _PREVIEWED)], bag)
+    scaled, own = space.transform([run.data.bags[i] for i in bags]), bags.tolist().index(bag)
+    guidance = Guidance.fit(scaled, run.truth[bags], [Placed(own, instance, "ignore")])
     rows = np.flatnonzero(~guidance.kept(scaled))
     distances = cdist(guidance.centres, scaled.instances[rows], "sqeuclidean")[0]
     owners = scaled.owner[rows]
-    columns = (run.train[owners], rows - scaled.starts[owners], distances)
+    columns = (bags[owners], rows - scaled.starts[owners], distances)
     spots = map(Spot, *(column.tolist() for column in columns))
     return sorted(spots, key=lambda spot: spot.value)
 

@@ -91,8 +91,8 @@ class Run(Summarised):
         if self.trained:
             return self.trained.mapper
         scorer = activation_scorer(self.model)
-        if (kept := getattr(self.model, "map_levels_", None)) is not None:
-            return Mapper(scorer, Levels(*kept))
+        if self.model.map_levels_ is not None:
+            return Mapper(scorer, Levels(*self.model.map_levels_))
         bags = self.train if len(self.train) else self.test
         membership = (self.truth if len(self.train) else self.predicted)[bags]
         return Mapper(scorer, fit_levels(scorer, self.data, bags, membership, self.own(bags)))

@@ -160,6 +160,14 @@ def test_every_flower_is_credited_and_the_sample_stays_small():
     assert sum(file.stat().st_size for file in flowers.FOLDER.rglob("*.*")) < 18e6  # two cuts
 
 
+def test_the_first_cut_of_flowers_keeps_its_colour_regions():
+    first, latest = load_sample("flowers", cut=1), load_sample("flowers")
+    assert first.bag_ids == latest.bag_ids
+    assert (first.recipe["regions"], latest.recipe["regions"]) == ("slic", "features")
+    with pytest.raises(DataError, match="latest is 2"):
+        load_sample("flowers", cut=3)
+
+
 @pytest.mark.slow
 def test_the_build_gives_the_stored_flowers(tmp_path):
     try:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr, ttest_rel
 
-from milcore import M3I, Cancelled
+from milcore import M3I, Cancelled, load_sample
+from milcore.data.images.masks import pack_masks, true_mask
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.inspection.findings import findings
 from milcore.evaluation.run import train_run
@@ -56,6 +57,23 @@ def test_a_map_that_misses_the_true_instances_does_not():
         trust.pointing["evidence"].value < 0.15
         and trust.agreement["evidence"].verdict != "above chance"
     )
+
+
+@pytest.mark.slow
+def test_the_shown_map_is_scored_against_the_pixel_masks():
+    data = load_sample("platelets").subset(range(0, 120, 2))
+    run = train_run(data, M3I(), np.arange(0, 60, 2))
+    trust = check_trust(run)
+    hits = trust.pointing["activation"]
+    assert hits.bags == 15 and hits.chance < 0.06 and hits.value >= 0.6
+    alarms = [(run.pixel_map(i, 0, 80) > 0).any() for i in run.test[15:]]
+    assert (trust.dark.value, trust.dark.bags) == (pytest.approx(1 - np.mean(alarms)), 15)
+    assert "false alarms" in findings(run, trust)[1].figures[2].basis
+    # With the masks upside down, the true regions are as they were but the map misses.
+    data.pictures.masks = [
+        pack_masks([true_mask(data, i, 0)[::-1, ::-1]]) if i < 30 else None for i in range(60)
+    ]
+    assert check_trust(run).pointing["activation"].verdict != "above chance"
 
 
 def test_the_fall_is_that_of_scoring_the_bag_without_its_top_instance():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from milcore import M3I, MILMPC, DataError, load_sample
+from milcore import M3I, MILMPC, DataError, load_model, load_sample
 from milcore.data.images.cutting import regions_on
 from milcore.data.images.edges import along_edges, resized
 from milcore.data.images.masks import pack_masks, true_mask
@@ -15,7 +15,7 @@ from milcore.data.images.regions import cluster_regions, token_clusters
 from milcore.data.marks import Mark
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.predicting import predict_run
+from milcore.evaluation.predicting import predict_run, save_run
 from milcore.evaluation.run import train_run
 from milcore.export.overlays import masks_zip, overlays_zip
 from milcore.models.baselines import Majority
@@ -160,6 +160,14 @@ def test_regions_and_pixels_have_one_peak_at_any_size(platelets):
         peak = platelets.values("activation", [i])[0][:, 0].max()
         for side in (40, 320):
             assert platelets.pixel_map(i, 0, side).max() == pytest.approx(peak, abs=1e-4)
+
+
+@pytest.mark.parametrize("with_bags", [False, True])
+def test_a_loaded_model_lights_a_new_picture_as_its_run_does(platelets, with_bags, tmp_path):
+    save_run(platelets, tmp_path / "model", with_bags)
+    i = platelets.test[0]
+    new = predict_run(load_model(tmp_path / "model"), platelets.data.subset([i]))
+    np.testing.assert_allclose(new.pixel_map(0, 0, 80), platelets.pixel_map(i, 0, 80), atol=1e-3)
 
 
 def test_a_model_without_levels_takes_them_from_its_predictions(platelets):

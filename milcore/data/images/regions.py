@@ -13,6 +13,9 @@ MAX_REGIONS = 1024
 TOKEN_SIDE = 8  # pixels of a region map along one DINOv2 token
 
 _BLANK_SHARE = 0.9
+# Some groups are a stray token or two, so there are more groups than regions were asked for. With
+# 20 groups a platelet often shares one, and more than 24 gained nothing.
+_GROUPS_PER_REGION = 1.2
 _COMPACTNESS = 22  # the difference in CIELAB that weighs as much as one region's width
 
 
@@ -67,7 +70,10 @@ def token_clusters(tokens: np.ndarray, n_regions: int) -> np.ndarray:
     products = flat @ flat.T
     squared = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
     tree = linkage(squareform(np.sqrt(squared.clip(0)), checks=False), "average")
-    return fcluster(tree, n_regions * 6 // 5, "maxclust").reshape(tokens.shape[:2]) - 1
+    return (
+        fcluster(tree, round(n_regions * _GROUPS_PER_REGION), "maxclust").reshape(tokens.shape[:2])
+        - 1
+    )
 
 
 def cluster_regions(picture: Image.Image, clusters: np.ndarray) -> np.ndarray:

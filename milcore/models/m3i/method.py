@@ -171,6 +171,10 @@ METHODS: tuple[Method, ...] = (
     METHOD.variant("c2b-m", "C2B-M", "M3I that learns the metrics only.", variant="c2b-m"),
     METHOD.variant("c2b", "C2B", "Class-to-bag distances with nothing learned.", variant="c2b"),
     METHOD.variant(
-        "m3i-paper", "Paper's M3I", "M3I exactly as the paper prints it.", formulation="paper"
+        "m3i-paper",
+        "Paper's M3I",
+        "M3I exactly as the paper prints it.",
+        formulation="paper",
+        standardize=False,
     ),
 )

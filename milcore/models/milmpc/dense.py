@@ -1,6 +1,6 @@
 """MILMPC's activation: how near a point is to the concept members that the SVM relies on.
 
-    activation_k(x) = sum_c v_c^2 max(0, h_c(x) - ref_c)
+    activation_k(x) = sum_c v_c max(0, h_c(x) - ref_c)
 
 h_c is the nearness to member c, and ref_c its mean over the support vectors without class k. v_c is
 the member's weight in the SVM's linear part, if that is positive. The members make it follow nc,
@@ -13,27 +13,31 @@ from milcore.models.method import Activation
 from milcore.models.milmpc.detector import Detector
 from milcore.models.milmpc.estimator import MILMPC
 
+_TELLING = 0.7  # standard deviations between the classes' mean nearness: an AUC of about 0.7
 _LEADING = (0.02, 0.25)  # the least and most of the members; the most fill an object in msrc8
 
 
 def member_weights(detector: Detector) -> tuple[np.ndarray, np.ndarray]:
-    """Return (c,) v^2 and (c,) ref."""
+    """Return (c,) v and (c,) ref."""
     vectors, coefficients = detector.svm.vectors, detector.svm.coefficients
     if not (against := coefficients.clip(max=0)).any():  # every bag has the class, or none has
         return np.zeros(len(detector.points)), np.zeros(len(detector.points))
     linear = coefficients @ vectors * detector.emphasis / -against.sum()
-    return linear.clip(0) ** 2, against @ vectors / against.sum() / detector.emphasis
+    return linear.clip(0), against @ vectors / against.sum() / detector.emphasis
 
 
-def leading_members(detector: Detector) -> np.ndarray:
-    """Return the positions of the members whose nearness alone tells the class from other bags.
+def leading_members(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Return the members whose nearness alone tells the class, from the bags' (N, c) nearness.
 
     At the default nc nearly every instance of a positive bag is in some concept, background too.
-    Where there are too many or too few such members, their weights decide.
     """
-    weights, telling = member_weights(detector)[0], detector.emphasis > 1
-    count = np.clip(telling.sum(), *np.ceil(np.multiply(_LEADING, len(weights))))
-    return np.lexsort((-weights, ~telling))[: int(count)]
+    if positive.all() or not positive.any():
+        return np.arange(h.shape[1])
+    inside, outside = h[positive], h[~positive]
+    spread = np.sqrt((inside.var(axis=0) + outside.var(axis=0)) / 2 + 1e-6)
+    separation = (inside.mean(axis=0) - outside.mean(axis=0)) / spread
+    count = np.clip(np.sum(separation > _TELLING), *np.ceil(np.multiply(_LEADING, h.shape[1])))
+    return np.argsort(-separation, kind="stable")[: int(count)]
 
 
 def activation(model: MILMPC) -> Activation:

@@ -16,7 +16,9 @@ from milcore.models.milmpc.work import VOTING_BAGS
 from milcore.models.quantities import Quantity, Trained
 from milcore.models.scaling import working_features
 from milcore.models.shortlist import MOST_BAGS, members_per_class, screening_pairs
+from milcore.models.targets import bags_of_each_class
 
+_JUDGES = (40, 5000)  # the least bags, and the usual instances, on which members are judged
 _CONTROLS = (
     Control(
         "C",
@@ -75,8 +77,14 @@ def _first_concepts(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     sizes = run.data.sizes[run.train]
     starts = np.cumsum(sizes) - sizes
     table = np.full((sizes.sum(), len(run.data.class_names)), np.nan)
+    membership = run.data.membership[run.train]
+    own = bags_of_each_class(membership, max(_JUDGES[0], int(_JUDGES[1] / sizes.mean())))
+    scaled, has = (
+        run.model._queries([run.data.bags[i] for i in run.train[own]], own),
+        membership[own],
+    )
     for k, found in concept_sets(run).items():
-        members = found.members[leading_members(detector_of(run, k))]
+        members = found.members[leading_members(detector_of(run, k).embed(scaled), has[:, k])]
         rows = starts[found.bag[members]] + found.instance[members]
         table[rows, k] = found.first_concept[members] + 1
     return np.split(table, starts[1:])
