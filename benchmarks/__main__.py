@@ -7,7 +7,7 @@ from importlib import import_module
 
 import psutil
 
-PARTS = ("accuracy", "speed", "scale", "app", "classroom", "maps", "slides", "tuned")
+PARTS = ("accuracy", "ablation", "speed", "scale", "app", "classroom", "maps", "slides", "tuned")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))

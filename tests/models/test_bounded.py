@@ -47,6 +47,16 @@ def test_large_data_is_bounded_and_keeps_a_rare_ordinary_witness(method, classes
     assert np.mean(np.equal(tops, 0)) >= 0.95
 
 
+def test_half_precision_bags_scaled_into_a_file_give_the_same_model(method, monkeypatch):
+    bags, y = hidden_witnesses(30, 2)
+    half = bags.astype(np.float16)
+    expected = method(exact=False).fit(half.astype(np.float32), y).class_scores(half)
+    monkeypatch.setattr("milcore.bags.IN_MEMORY_BYTES", 1000)
+    model = method(exact=False).fit(half, y)
+    assert isinstance(model.space_.transform(half).instances.base, np.memmap)
+    np.testing.assert_allclose(model.class_scores(half), expected, atol=1e-5)
+
+
 def test_small_data_is_fitted_exactly(method):
     bags, y = planted(0, 40)
     usual, exact = method().fit(bags, y), method(exact=True).fit(bags, y)

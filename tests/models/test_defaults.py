@@ -124,6 +124,83 @@ def test_scaling_keeps_the_witness_and_says_how(method, kind):
     assert said in " ".join(model.choices())
 
 
+def wide(rng, p=2048, shift=2.0, bag_effect=0.0):
+    """60 bags with more features than instances. Each may have an offset of its own."""
+    bags, y = rng.standard_normal((60, 10, p), np.float32), np.arange(60) % 2
+    bags[:, 0, :50] += shift * y[:, None]
+    return bags + bag_effect * rng.standard_normal((60, 1, p), np.float32), y
+
+
+def two_of_many_features(rng, classes=2, p=100):
+    bags, y = rng.normal(size=(120, 8, p)), np.arange(120) % classes
+    angle = 0.6 + 2 * np.pi * y / classes
+    bags[:, :2, :2] += 3 * np.column_stack([np.cos(angle), np.sin(angle)])[:, None]
+    bags[:, :, -1] = rng.random((120, 8)) < 0.005  # it hardly varies, and must not lead
+    return bags, y
+
+
+WIDE = {
+    "768 features": partial(wide, p=768),
+    "2,048 features": wide,
+    "faint witnesses": partial(wide, shift=1.4),
+    "an offset for each bag": partial(wide, p=768, bag_effect=0.7),
+}
+
+
+@both
+@pytest.mark.parametrize("kind", WIDE)
+def test_the_reduction_of_wide_data_holds_for_new_and_for_training_bags(method, kind):
+    rng = np.random.default_rng(11)
+    model = method().fit(*(training := WIDE[kind](rng)))
+    assert min(model.score(*WIDE[kind](rng)), model.score(*training)) >= 0.9
+
+
+@pytest.mark.parametrize("n_components", ["auto", 20])
+def test_training_and_new_instances_of_wide_noise_are_equally_spread(n_components, tmp_path):
+    rng = np.random.default_rng(0)
+    bags, y = wide(rng, p=1000, shift=0)
+    save_model(M3I(n_components=n_components).fit(bags, y), tmp_path / "m")
+    scaler = load_model(tmp_path / "m").space_
+    training, new = scaler.transform(bags, np.arange(60)), scaler.transform(wide(rng, 1000, 0)[0])
+    assert training.instances.std() == pytest.approx(new.instances.std(), rel=0.2)
+
+
+@both
+@pytest.mark.parametrize("rare", [0, 1])
+def test_a_rare_class_has_low_probabilities_and_is_still_found(method, rare):
+    def make(count):
+        bags, has = rng.normal(size=(count, 5, 10)), np.arange(count) % 25 == 0
+        bags[has, 0, :5] += 2
+        return bags, np.where(has, rare, 1 - rare)
+
+    rng = np.random.default_rng(0)
+    model, (bags, y) = method().fit(*make(400)), make(2000)
+    chances, found = model.predict_proba(bags)[:, rare], model.predict(bags) == rare
+    assert chances.mean() == pytest.approx(0.04, abs=0.015)
+    assert found[y == rare].mean() > 0.5 and found[y != rare].mean() < 0.15
+    np.testing.assert_array_equal(found, chances > model.probability_thresholds_[rare])
+    assert f"predicts {rare} from" in " ".join(model.choices())
+
+
+@both
+@pytest.mark.parametrize("shift", [0, 3])
+def test_groups_of_near_copies_give_only_the_certainty_that_they_earn(method, shift):
+    rng = np.random.default_rng(1)
+    bags, y = (part[:30].repeat(4, axis=0) for part in shifted(rng, shift=shift))
+    model = method().fit(rng.normal(bags, 0.05), y, groups=np.arange(120) // 4)
+    new, truth = shifted(rng, shift=shift)
+    sure = model.predict_proba(new).max(axis=1)
+    assert sure.mean() <= model.score(new, truth) + 0.15
+    assert model.score(new, truth) > 0.85 if shift else sure.max() < 0.9
+
+
+def test_the_papers_scaling_uses_no_labels_and_clips_nothing():
+    bags, y = extreme(np.random.default_rng(0))
+    model, rows = M3I(formulation="paper", variant="c2b").fit(bags, y), np.vstack(bags)
+    plain = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    np.testing.assert_allclose(model.space_.transform(bags).instances, plain, atol=1e-9)
+
+
 @both
 def test_a_bag_gets_no_label_only_where_training_bags_have_none(method, tmp_path):
     rng, y = np.random.default_rng(0), (np.arange(160)[:, None] >> np.arange(3)) % 2
@@ -181,14 +258,7 @@ def test_one_giant_bag_does_not_take_over(method, which, size, centre):
 
 @pytest.mark.parametrize(("classes", "p"), [(2, 100), (2, 30), (3, 60)])
 def test_the_metric_singles_out_two_informative_features(classes, p):
-    def make():
-        bags, y = rng.normal(size=(120, 8, p)), np.arange(120) % classes
-        angle = 0.6 + 2 * np.pi * y / classes
-        bags[:, :2, :2] += 3 * np.column_stack([np.cos(angle), np.sin(angle)])[:, None]
-        bags[:, :, -1] = rng.random((120, 8)) < 0.005  # it hardly varies, and must not lead
-        return bags, y
-
-    rng = np.random.default_rng(5)
+    make = partial(two_of_many_features, np.random.default_rng(5), classes, p)
     model = M3I().fit(*make())
     diagonal = np.diagonal(model.metrics_, axis1=1, axis2=2).mean(axis=0)
     assert model.score(*make()) >= 0.88
