@@ -55,6 +55,7 @@ SCALING = {
     "Narrower spread: bounded background": _never(extremes, "_SOME_AUC"),
     "Unclipped tails": patch.object(extremes, "_gains", lambda _, kept, *__: 0.0 * kept.T[[0, 0]]),
     "Sums of tails": _never(extremes, "_SUM_Z"),
+    "Fewer components for small data": _never(projection, "_PER_CLASS", 48),
     "Only confirmed components": patch.object(projection, "confirmed_count", lambda *a: a[-1]),
     "Training bags scaled as if new": patch.object(
         BagScaler, "transform", lambda self, X, *_, scale=BagScaler.transform: scale(self, X)
@@ -64,7 +65,9 @@ M3I_RULES = {
     "1. Mean distances": patch.object(Balanced, "normaliser", _one_normaliser),
     "2. Own instances left out": _as_in_paper("compared_counts"),
     "3. Slacks weighted by class": patch.object(
-        Balanced, "slack_weights", lambda self: np.full(len(self.margins), 1 / max(len(self.margins), 1))
+        Balanced,
+        "slack_weights",
+        lambda self: np.full(len(self.margins), 1 / max(len(self.margins), 1)),
     ),
     "3. C grows with the classes": _as_in_paper("cost_factor"),
     "4. Weights start from likeness": _as_in_paper("initial_weights"),
@@ -106,7 +109,9 @@ def _balanced_accuracy(data: Dataset, model: Any) -> float:
 def _top_is_witness(data: Dataset, model: Any) -> float:
     """Return how often the instance with the most evidence for a bag's class is a true one."""
     assert data.instance_truth is not None
-    bags = zip(model.explain(data.bags), data.instance_truth, data.membership.argmax(1), strict=True)
+    bags = zip(
+        model.explain(data.bags), data.instance_truth, data.membership.argmax(1), strict=True
+    )
     return float(np.mean([t[e[:, k].argmax(), k] > 0 for e, t, k in bags if t[:, k].any()]))
 
 
@@ -122,7 +127,9 @@ def _columns() -> dict[str, list[Task]]:
         "Ten binary sets": [t for name in BINARY for t in _folds(public(name), _balanced_accuracy)],
         "corel1000": list(_folds(public("corel1000"), _balanced_accuracy)),
         "Top evidence is a witness": [
-            task for name in ("platelets", "terms") for task in _folds(load_sample(name), _top_is_witness)
+            task
+            for name in ("platelets", "terms")
+            for task in _folds(load_sample(name), _top_is_witness)
         ],
         f"Planted cases solved, of {len(_PLANTED)}": [_planted(make) for make in _PLANTED],
     }

@@ -123,20 +123,17 @@ def _sums(
     to each other than to the rest. In a sum of tails they do.
     """
     beyond, membership, folds = excess(tails.reach), tails.membership, tails.folds
-    without = np.array(
-        [_weights(beyond[folds != f], membership[folds != f]) for f in range(folds.max() + 1)]
-    )
+    others = (folds != fold for fold in range(folds.max() + 1))
+    options = np.stack([_weightings(beyond[bags], membership[bags]) for bags in others], axis=1)
 
-    def peaks(weights: np.ndarray) -> np.ndarray:
-        return np.maximum.reduceat(tails.log_excess @ weights, tails.starts)
+    def held_out_peaks(fold_weights: np.ndarray) -> np.ndarray:
+        peaks = [np.maximum.reduceat(tails.log_excess @ w, tails.starts) for w in fold_weights]
+        return np.array(peaks)[folds, np.arange(len(folds))]
 
-    held_out = np.array([peaks(weights) for weights in without])[folds, np.arange(len(folds))]
-    equal = peaks(np.ones(without.shape[1:]))
-    # With each witness extreme in a feature of its own, no weight carries over to other bags.
-    unweighted = (
-        _own_class(equal, membership)[1] > _own_class(held_out, membership)[1] + _LEAST_GAIN
-    )
-    held_out = np.where(unweighted, equal, held_out)
+    aucs = np.array([_own_class(held_out_peaks(option), membership)[1] for option in options])
+    aucs[-1] -= _LEAST_GAIN  # equal weights add the noise of every tail
+    without = np.choose(aucs.argmax(axis=0), options)
+    held_out = held_out_peaks(without)
     z, auc = _own_class(held_out, membership)
     # Witnesses that barely reach the clip are alike as they are, and a sum would scatter them.
     clipped = _centroid_auc(tails.reach.clip(-CLIP, CLIP), tails) - _LEAST_GAIN
@@ -145,17 +142,23 @@ def _sums(
     most = _FURTHEST * _medians(held_out, has)
     scale = distance * (2 * auc[summed] - 1) ** 2
     scale /= np.mean(np.minimum(held_out, most), axis=0, where=has)
-    weights = np.where(unweighted, 1, without)[..., summed] * scale
+    weights = without[..., summed] * scale
     # New bags get the folds' mean weights, so that their sums are as large as the held-out ones.
     return summed, weights.mean(axis=0), weights, scale * most
 
 
-def _weights(beyond: np.ndarray, membership: np.ndarray) -> np.ndarray:
-    """Weight each tail, (2q, K), by the evidence that a class reaches further there."""
+def _weightings(beyond: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """Return (3, 2q, K): three ways to weight the tails in each class's sum.
+
+    The first follows the evidence that the class reaches further in a tail. The second leaves out
+    the tails that one bag alone reaches, as in a large vocabulary most are chance. The third is
+    equal, for witnesses that are each extreme in a feature of their own.
+    """
     if not len(beyond):
-        return np.zeros((beyond.shape[1], membership.shape[1]))
-    weights = mann_whitney(beyond, membership)[0].clip(0)
-    return weights / np.maximum(np.linalg.norm(weights, axis=0), 1e-12)
+        return np.zeros((3, beyond.shape[1], membership.shape[1]))
+    z = mann_whitney(beyond, membership)[0].clip(0)
+    weights = np.array([z, z * ((beyond > 0).sum(axis=0) > 1)[:, None], np.ones(z.shape)])
+    return weights / np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-12)
 
 
 def _witness_positions(reach: np.ndarray, membership: np.ndarray) -> np.ndarray:

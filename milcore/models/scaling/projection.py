@@ -9,6 +9,9 @@ import numpy as np
 
 WIDE = 256  # features, above which n_components="auto" reduces: M3I's work grows with their square
 AUTO_COMPONENTS = 48  # the most that it keeps; 96 lowered M3I's accuracy on sentence embeddings
+# Both methods overfit more components than these, unless there are many instances. Set on pictures
+# with small targets (two classes, best at 16 to 18) and on sentences (four, best from 32).
+_PER_CLASS, _INSTANCES_EACH = 8, 200
 _LEAST_COMPONENTS = 2  # so that instances can still be plotted
 # A component is confirmed if held-out instances vary this many times more along it than along an
 # average remaining direction. A component of noise gives 1, give or take a tenth.
@@ -21,6 +24,11 @@ def working_features(p: int, standardize: bool, n_components: int | str | None) 
     if n_components == "auto":
         return AUTO_COMPONENTS if standardize and p > WIDE else p
     return p if n_components is None else min(int(n_components), p)
+
+
+def supported_count(n_classes: int, n_instances: int) -> int:
+    """Return how many components so much training data can support, before any upper limit."""
+    return max(_PER_CLASS * n_classes, n_instances // _INSTANCES_EACH)
 
 
 def principal_axes(instances: np.ndarray, count: int) -> np.ndarray:

@@ -97,7 +97,8 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         if (count := projection.working_features(q, self.standardize, self.n_components)) < q:
             classes = np.ones((len(X), 1), bool) if membership is None else membership
             folds = inner_folds(classes, ends.sum(axis=(1, 2)), FOLDS, groups)
-            self._fit_projection(self._apply(sample)[:, :q], folds[sources] == 0, count)
+            supported = projection.supported_count(max(classes.shape[1], 2), sum(map(len, X)))
+            self._fit_projection(self._apply(sample)[:, :q], folds[sources] == 0, count, supported)
         return self
 
     def transform(
@@ -250,7 +251,9 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         folds = inner_folds(membership, means.sum(axis=1), FOLDS, groups)
         return extremes.Tails(reach, vstack(parts, "csr"), starts, means, membership, folds)
 
-    def _fit_projection(self, sample: np.ndarray, held_out: np.ndarray, count: int) -> None:
+    def _fit_projection(
+        self, sample: np.ndarray, held_out: np.ndarray, count: int, supported: int
+    ) -> None:
         """Take principal axes, and then the unclipped features, which those might miss."""
         clip = self.steps_.get("clip")
         gains = getattr(clip, "gains", None)
@@ -259,7 +262,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         others, count = np.setdiff1d(np.arange(sample.shape[1]), single), count - len(single)
         sample = sample[:, others].astype(self.dtype)
         if self.n_components == "auto":
-            most, count = count, projection.confirmed_count(sample, held_out, count)
+            most, count = count, projection.confirmed_count(sample, held_out, min(count, supported))
             if isinstance(clip, Clip):  # its sums were sized to stand out among `most` axes
                 self.steps_["clip"] = clip.with_sums_scaled(np.sqrt(count / most))
         principal = projection.principal_axes(sample, count)
