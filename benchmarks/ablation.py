@@ -57,7 +57,8 @@ SCALING = {
     "Sums of tails": _never(extremes, "_SUM_Z"),
     "Fewer components for small data": _never(projection, "_PER_CLASS", 48),
     "Only confirmed components": patch.object(projection, "confirmed_count", lambda *a: a[-1]),
-    "Training bags scaled as if new": patch.object(
+    "Training scores shrunk": _never(projection, "_NEGLIGIBLE", 0),
+    "Sums cross-fitted": patch.object(
         BagScaler, "transform", lambda self, X, *_, scale=BagScaler.transform: scale(self, X)
     ),
 }
@@ -142,7 +143,7 @@ def _score(method: Any, rule: str, task: Task) -> float:
     """Fit and score, unless the same rule has met the same scaled bags before."""
     bags, y, score = task
     scaled = BagScaler().fit_transform(bags, y).instances if rule in ("", *SCALING) else y
-    key = method, id(task), "" if rule in SCALING else rule, hashlib.md5(scaled).digest()
+    key = method, id(task), "" if rule in SCALING else rule, hashlib.md5(scaled.tobytes()).digest()
     if key not in _scores:
         _scores[key] = score(method().fit(bags, y))
     return _scores[key]

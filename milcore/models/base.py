@@ -206,9 +206,9 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         """Whether the method has evidence to give."""
         return type(self)._evidence is not BagClassifier._evidence
 
-    def explain(self, X: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
+    def explain(self, bags: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
         """Per bag, (n_i, K) evidence: how much each instance speaks for each class."""
-        scaled = self._queries(X, own)
+        scaled = self._queries(bags, own)
         with threads_for(len(scaled.instances)):
             return scaled.restored(self._evidence(scaled), 0)
 

@@ -161,7 +161,7 @@ def test_training_and_new_instances_of_wide_noise_are_equally_spread(n_component
     bags, y = wide(rng, p=1000, shift=0)
     save_model(M3I(n_components=n_components).fit(bags, y), tmp_path / "m")
     scaler = load_model(tmp_path / "m").space_
-    training, new = scaler.transform(bags, np.arange(60)), scaler.transform(wide(rng, 1000, 0)[0])
+    training, new = scaler.transform(bags), scaler.transform(wide(rng, 1000, 0)[0])
     assert training.instances.std() == pytest.approx(new.instances.std(), rel=0.2)
 
 
@@ -190,8 +190,10 @@ def test_groups_of_near_copies_give_only_the_certainty_that_they_earn(method, sh
     model = method().fit(rng.normal(bags, 0.05), y, groups=np.arange(120) // 4)
     new, truth = shifted(rng, shift=shift)
     sure = model.predict_proba(new).max(axis=1)
-    assert sure.mean() <= model.score(new, truth) + 0.15
-    assert model.score(new, truth) > 0.85 if shift else sure.max() < 0.9
+    if shift:
+        assert model.score(new, truth) > 0.85 and sure.mean() > 0.75
+    else:
+        assert sure.mean() < 0.65 and sure.max() < 0.9
 
 
 def test_the_papers_scaling_uses_no_labels_and_clips_nothing():

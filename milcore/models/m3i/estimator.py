@@ -128,9 +128,9 @@ class M3I(BagClassifier):
             table[(ends - self.bag_sizes_)[pooled.bag] + pooled.instance, k] = pooled.weights
         return np.split(table, ends[:-1])
 
-    def c2b_distances(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
+    def c2b_distances(self, bags: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         """(N, K) D_k of each bag."""
-        return self._distances(self._queries(X, own))
+        return self._distances(self._queries(bags, own))
 
     def baselines(self, own: ArrayLike) -> np.ndarray:
         """(N, K) what evidence is taken from: a bag's sums to this minus D_k."""

@@ -8,7 +8,9 @@ from milcore.models.targets import bags_of_each_class
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion
 
-_SHARPNESS = 2.0  # how sharply a weight bends up, per standard deviation of likeness
+# How sharply a weight bends up, per standard deviation of likeness. With 2, significance found
+# small targets in pictures less often, and the benchmarks were half a point lower.
+_SHARPNESS = 4.0
 _FLOOR = 0.2  # what the least alike instance starts with: context tells classes apart too
 # The logarithm of a feature's weight grows so much per standard deviation of its gradient, and
 # so much more once that stands out.

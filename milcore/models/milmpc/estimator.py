@@ -112,9 +112,9 @@ class MILMPC(BagClassifier):
         """Of two classes, the one that supplied the concepts. Otherwise None."""
         return next(iter(self.detectors_)) if len(self.detectors_) == 1 else None
 
-    def transform(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
+    def transform(self, bags: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         """(N, c) embedding that the SVMs see: each concept set's `members`, set after set."""
-        scaled = self._queries(X, own)
+        scaled = self._queries(bags, own)
         return np.hstack([detector.embed(scaled) for detector in self.detectors_.values()])
 
     def answers(self, bag: np.ndarray, label: Any, own: int = -1) -> Answers:

@@ -1,5 +1,6 @@
 """A fitted estimator as header fields and arrays, and back. A codec adds its method's part."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def codec_of(model: object) -> Codec:
 def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
     codec = codec_of(model)
     space, classes = model.space_, None
-    arrays = {name: value for step in space.steps_.values() for name, value in vars(step).items()}
+    arrays = {name: v for step in space.steps_.values() for name, v in asdict(step).items()}
     clip = arrays.pop("clip", None)
     arrays |= {"extent": space.extent, "folds": space.folds_}
     members |= {f"space/{name}": array for name, array in arrays.items() if array is not None}
@@ -118,7 +119,13 @@ def _read_space(fields: header.Estimator, archive: Archive) -> BagScaler:
         space.steps_["clip"] = steps.Clip(fields.clip, gains, pooling, limits, without)
     if (axes := optional("components", q, None)) is not None:
         require(0 < axes.shape[1] <= q, "its scaling is unusable")
-        space.steps_["project"] = steps.Project(axes, optional("shrinkage", axes.shape[1]))
+        shrinkage, scores = (
+            optional("shrinkage", axes.shape[1]),
+            optional("fitted_scores", None, None),
+        )
+        usable = scores is None or (scores.size and scores.shape[1] <= axes.shape[1])
+        require(usable, "its scaling is unusable")
+        space.steps_["project"] = steps.Project(axes, shrinkage, scores)
     return space
 
 

@@ -31,6 +31,7 @@ FOLDS = 4  # of the training bags, on which the scaler checks its choices
 _SINGLE_PRECISION_FROM = 50_000  # values; smaller problems are quick enough in float64
 _CHUNK_VALUES = 250_000  # scaled at once, within the processor's cache
 _SAMPLE_VALUES, _SAMPLE_ROWS = 5_000_000, 4000  # moments and axes come from the larger of these
+_KEY_AXES = 4  # whose scores are enough to recognise an instance
 _TESTED_VALUES, _TESTED_BAGS = 20_000_000, (60, 2000)  # tails are judged on about so many
 
 
@@ -72,7 +73,9 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         self, X: Sequence[np.ndarray], y: np.ndarray | None = None, groups: np.ndarray | None = None
     ) -> Self:
         """Fit to checked bags. `y` holds their labels, or (N, K) booleans for their classes."""
-        membership = y if y is None or np.ndim(y) == 2 else read_labels(y, len(X))[1]
+        membership = None
+        if y is not None:
+            membership = y.astype(bool) if np.ndim(y) == 2 else read_labels(y, len(X))[1]
         (sample, sources), ends = _sample(X), _ends(streamed(X))
         most, least = ends[:, 0].max(axis=0), ends[:, 1].min(axis=0)
         varies = most - least > 1e-13 * np.abs(most)
@@ -106,20 +109,18 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
     ) -> Bags:
         """Scale bags. `own` gives each one's position among the training bags, or -1.
 
-        Steps that were fitted to a bag flatter it, as they will no new bag. So a training bag is
-        scaled as if it had been held out: see `Step.for_training`.
+        Weights that were fitted to a bag's own label flatter it, as they will no new bag. So a
+        training bag's sums of tails are cross-fitted: they use the weights of the other folds.
         """
         sizes = np.array([len(bag) for bag in X])
         folds = np.full(len(X), -1)
-        if own is not None:
-            known = 0 if self.folds_ is None else self.folds_.take(own, mode="clip")
-            folds = np.where(own >= 0, known, -1)
+        if own is not None and self.folds_ is not None:
+            folds = np.where(own >= 0, self.folds_.take(own, mode="clip"), -1)
         scaled, done = Bags(allocate(sizes.sum(), self.n_coordinates, self.dtype), sizes), 0
         for fold in np.unique(folds).tolist():
-            steps = [s if fold < 0 else s.for_training(fold) for s in self.steps_.values()]
             for chunk, rows in _chunks(X, np.flatnonzero(folds == fold), scaled.starts):
                 progress(done / len(scaled.instances), "Scaling")
-                scaled.instances[rows] = self._apply(chunk, steps)
+                scaled.instances[rows] = self._apply(chunk, fold)
                 release(scaled.instances)
                 done += len(chunk)
         return scaled
@@ -182,11 +183,13 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
     def _n_axes(self) -> int:
         return int(self.kept.sum()) if self.components is None else self.components.shape[1]
 
-    def _apply(self, instances: np.ndarray, steps: Sequence[Step] = ()) -> np.ndarray:
-        """Run `steps`, or those fitted so far, on a copy with at least the precision `dtype`."""
+    def _apply(self, instances: np.ndarray, fold: int = -1) -> np.ndarray:
+        """Run the steps fitted so far on a copy, which has at least the precision `dtype`."""
         values = instances.astype(np.result_type(instances, self.dtype))
-        for step in steps or self.steps_.values():
-            if isinstance(step, Project):
+        for step in self.steps_.values():
+            if isinstance(step, Clip) and fold >= 0:
+                step = step.without_fold(fold)
+            elif isinstance(step, Project):
                 values = values.astype(self.dtype, copy=False)
             values = step(values)
         return values
@@ -269,10 +272,10 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         axes = np.zeros((len(others) + len(single), principal.shape[1] + len(single)))
         axes[others, : principal.shape[1]] = principal
         axes[single, principal.shape[1] + np.arange(len(single))] = 1
-        shrinkage = projection.score_shrinkage(sample, principal) if self.robust else None
-        if shrinkage is not None:
+        self.steps_["project"] = Project(axes)
+        if self.robust and (shrinkage := projection.score_shrinkage(sample, principal)) is not None:
             shrinkage = np.append(shrinkage, np.ones(len(single)))
-        self.steps_["project"] = Project(axes, shrinkage)
+            self.steps_["project"] = Project(axes, shrinkage, sample @ principal[:, :_KEY_AXES])
 
 
 def _if_any(values: np.ndarray) -> np.ndarray | None:

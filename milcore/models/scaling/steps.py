@@ -6,24 +6,24 @@ ones, then the q lower ones. A saved model stores the arrays under the names of 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from milcore.data.wording import listed
 
 CLIP = 3.0  # standard deviations; without it a few outliers make up most of a squared distance
 _MOST_EXCESS = 1000  # standard deviations, so that a code such as 1e30 cannot overflow a sum
+_SAME_SCORE = 1e-4  # of the scores' spread: well above float32 rounding, and far below chance
 _LINEAR_UP_TO = 10  # standard deviations past the clip; further out a tail grows as a logarithm
 
 
+@dataclass(frozen=True, eq=False)
 class Step:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         raise NotImplementedError
-
-    def for_training(self, fold: int) -> "Step":
-        """Return the step that treats the training bags of this fold as if they were new."""
-        return self
 
     def describe(self, names: np.ndarray) -> list[str]:
         """Say what a user should know of this step, given the (q,) names of the features."""
@@ -107,7 +107,7 @@ class Clip(Step):
     limits: np.ndarray | None = None
     fold_pooling: np.ndarray | None = None
 
-    def for_training(self, fold: int) -> Step:
+    def without_fold(self, fold: int) -> "Clip":
         return self if self.fold_pooling is None else replace(self, pooling=self.fold_pooling[fold])
 
     def with_sums_scaled(self, factor: float) -> "Clip":
@@ -150,17 +150,34 @@ class Clip(Step):
 
 @dataclass(frozen=True, eq=False)
 class Project(Step):
-    """Project the q features onto fewer axes. Coordinates that `Clip` appended pass through."""
+    """Project the q features onto fewer axes. Coordinates that `Clip` appended pass through.
 
-    components: np.ndarray  # (q, axes)
-    shrinkage: np.ndarray | None = None  # (axes,) of the training instances' scores
+    The instances that the axes were fitted to lie further out along them than new ones do. They are
+    recognised by their scores, wherever they occur, and shrunk to where they would lie if new.
 
-    def for_training(self, fold: int) -> Step:
-        return self if self.shrinkage is None else Project(self.components * self.shrinkage)
+    Attributes:
+        components: (q, axes).
+        shrinkage: (axes,) the factors for those instances, unless all are near 1.
+        fitted_scores: (n, c) their scores on the first few axes.
+    """
+
+    components: np.ndarray
+    shrinkage: np.ndarray | None = None
+    fitted_scores: np.ndarray | None = None
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         q = len(self.components)
-        return np.hstack([values[:, :q] @ self.components.astype(values.dtype), values[:, q:]])
+        scores = values[:, :q] @ self.components.astype(values.dtype)
+        if self.shrinkage is not None and self.fitted_scores is not None:
+            leading = np.nan_to_num(scores[:, : self.fitted_scores.shape[1]])
+            rounding = _SAME_SCORE * float(self.fitted_scores.std())
+            distance, _ = self._fitted.query(leading, distance_upper_bound=rounding)
+            scores[np.isfinite(distance)] *= self.shrinkage
+        return np.hstack([scores, values[:, q:]])
+
+    @cached_property
+    def _fitted(self) -> KDTree:
+        return KDTree(self.fitted_scores)
 
     def describe(self, names: np.ndarray) -> list[str]:
         return [f"The {len(names):,} features are reduced to {self.components.shape[1]} axes."]
