@@ -130,4 +130,4 @@ def test_predict_gives_every_bag_and_group_a_probability(capsys):
     groups = predicted(capsys, "m", "n.csv", "--groups").set_index("group").sort_index()
     means = table.groupby("group").mean(numeric_only=True).filter(like="score")
     assert groups.filter(like="score").to_numpy() == pytest.approx(means.to_numpy())
-    assert set(predicted(capsys, "m", "n.csv", "--instances")["predicted by"]) == {"likeness"}
+    assert set(predicted(capsys, "m", "n.csv", "--instances")["predicted by"]) == {"activation"}

@@ -228,13 +228,14 @@ class Run(Summarised):
     def group_accuracy(self) -> tuple[int, int] | None:
         """How many held-out groups the mean score of their bags gets right, and of how many.
 
-        None unless the groups say more than the bags. Groups of mixed labels are left out.
+        None unless the groups say more than the bags. Groups of mixed labels are left out, and
+        must not be the majority.
         """
         if not (len(self.test) and judged_by_group(self.data)):
             return None
         found = pooled(self.data, self.test, self.scores[self.test])
         right = (self.model.choose(found.scores) == found.truth).all(axis=1)[found.uniform]
-        return (int(right.sum()), len(right)) if len(right) else None
+        return (int(right.sum()), len(right)) if 2 * len(right) >= len(found.names) else None
 
     def quantity(self, name: str) -> Quantity:
         if name not in self.quantities:

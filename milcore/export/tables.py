@@ -78,17 +78,19 @@ def group_predictions(run: Run) -> pd.DataFrame:
 def instance_scores(run: Run) -> pd.DataFrame:
     """Tabulate each instance's place, predicted class, that class's score, and every quantity.
 
-    The prediction is the class of the highest likeness, or of the most evidence if the training
-    bags are not at hand. With several labels to a bag, an instance may have none.
+    The prediction is the class of the highest activation, or none if no class is lit. Of two
+    classes, what is not lit as the one with the witnesses is the other.
     """
     data, bags = run.data, np.arange(len(run.data))
     table = _places(data)
     table.insert(2, "set", np.repeat([standing(run, i) for i in range(len(data))], data.sizes))
     values = {name: np.concatenate(run.values(name, bags)) for name in run.quantities}
-    basis = "likeness" if "likeness" in values else "evidence"
-    names, best = np.array(data.class_names, dtype=object), values[basis].max(axis=1)
-    table["predicted"] = names[values[basis].argmax(axis=1)]
-    table.loc[(best <= 0) & run.model.multilabel_, "predicted"] = ""
+    basis = next(iter(values))  # activation, if the method has it
+    scores, names = values[basis], np.array(data.class_names, dtype=object)
+    if (k := run.witness_class) is not None:
+        scores = np.outer(scores[:, k], np.where(np.arange(2) == k, 1, -1))
+    best = scores.max(axis=1)
+    table["predicted"] = np.where(best > 0, names[scores.argmax(axis=1)], "")
     table["score"], table["predicted by"] = best, basis
     parts = [
         pd.DataFrame(found, columns=[f"{quantity}: {name}" for name in names])

@@ -57,6 +57,16 @@ def test_many_bags_of_few_groups_prove_little():
     assert headline(grouped).kind == "untested"
 
 
+def test_groups_of_mixed_labels_count_once_for_each_label():
+    run = trained(*planted(n_bags=120, classes=3, strength=8))
+    groups = np.zeros(120, dtype=int)
+    groups[run.test[np.argsort(run.data.y[run.test])]] = 1 + np.arange(len(run.test)) % 4
+    groups[run.test[0]], groups[run.train[run.truth[run.train, 0]][:2]] = 5, 6
+    grouped = replace(run, data=replace(run.data, groups=groups))
+    assert {class_claim(grouped, k).kind for k in range(3)} == {"learned"}
+    assert "Per group" not in headline(grouped).text
+
+
 def test_a_simple_baseline_far_ahead_is_named():
     rng, y = np.random.default_rng(0), np.arange(120) % 2
     run = trained([rng.normal(size=(10 + k, 30)) for k in y], y)

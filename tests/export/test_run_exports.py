@@ -150,15 +150,15 @@ def test_odd_names_stay_literal_and_inside_the_zip():
     assert any(title.startswith("M of &lt;img src=x") for title in titles)
 
 
-def test_every_instance_gets_the_class_that_it_is_most_like():
+def test_every_instance_gets_the_class_that_is_lit_on_it():
     data = table_of(*planted(n_bags=60, classes=3, strength=9))
     run = train_run(data, M3I(), *holdout(data))
-    for shown, basis in ((run, "likeness"), (predict_run(run.model, data), "evidence")):
+    for shown in (run, predict_run(run.model, data)):
         table = tables.instance_scores(shown)
         witnesses = table[table.instance == "0"][data.y != "class 0"]
         assert (witnesses.predicted == data.y[data.y != "class 0"]).all()
-        assert set(table["predicted by"]) == {basis}
-        assert table.score.equals(table.filter(like=f"{basis}: ").max(axis=1))
+        assert set(table["predicted by"]) == {"activation"}
+        assert table.score.equals(table.filter(like="activation: ").max(axis=1))
 
 
 def test_groups_and_unlabelled_bags_are_predicted_too():

@@ -168,13 +168,15 @@ def _baselines(run: Run) -> dict[str, np.ndarray]:
 
 
 def _independent(run: Run) -> int:
-    return len(np.unique(units(run.data)[run.test]))
+    """Count the held-out bags, with those of one group and the same labels counting once."""
+    pairs = np.column_stack([units(run.data), run.truth])[run.test]
+    return len(np.unique(pairs, axis=0))
 
 
 def _class_p_values(run: Run, k: int) -> tuple[float, float]:
     """Return the p-value of Fisher's exact test for class k, and that of a perfect result.
 
-    The bags of one group count once.
+    The bags of one group and label count once.
     """
     from scipy.stats import hypergeom
 
