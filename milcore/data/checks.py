@@ -174,7 +174,7 @@ def _split_notes(data: Dataset) -> list[str]:
 
 
 def _joins(name: str, names: list[str]) -> bool:
-    """Whether the name is a list in which some part is also a class on its own."""
+    """Tell whether the name is a list in which some part is also a class on its own."""
     parts = [part.strip() for part in re.split("[,|]", name)]
     return len(parts) > 1 and any(part in names for part in parts)
 

@@ -196,7 +196,7 @@ class Dataset:
         return list(dict.fromkeys([*labelled, *bags.tolist()]))
 
     def region_map(self, i: int) -> np.ndarray:
-        """(H, W) integers at the upright picture's full size: the instance index, or -1."""
+        """Return (H, W) integers at the upright picture's full size: the instance index, or -1."""
         if self.pictures is None:
             raise DataError(f"{self.name} has no pictures, so it has no region maps.")
         return self.pictures.region_map(i)
@@ -227,7 +227,7 @@ class Dataset:
         return data
 
     def with_marks(self, marks: Iterable[Mark]) -> "Dataset":
-        """A new data set with exactly these marks.
+        """Return a new data set with exactly these marks.
 
         Of two marks on one instance, the later wins if they name one class or either is "ignore".
         """
@@ -235,7 +235,7 @@ class Dataset:
         return replace(self, marks=settled(marks, sizes, self.class_names))
 
     def with_outcome(self, name: str) -> "Dataset":
-        """The same bags, labelled by another of `outcomes`. Nothing is read again.
+        """Return the same bags, labelled by another of `outcomes`. Nothing is read again.
 
         The true instances and the marks that name a class belong to the old outcome, and go.
         """
@@ -274,7 +274,7 @@ class Dataset:
         return data
 
     def with_feature(self, name: str) -> "Dataset":
-        """A new data set in which one of `left_out_names` is a feature again, the last."""
+        """Return a new data set in which one of `left_out_names` is a feature again, the last."""
         if name not in self.left_out_names:
             raise DataError(f"{name} is not among the columns that were left out of {self.name}.")
         data = self._with_columns([*self.feature_names, name])

@@ -20,7 +20,7 @@ def numbered_features(count: int) -> list[str]:
 
 
 def is_numbered(names: Sequence[str]) -> bool:
-    """Whether these are numbered features, of which some may have been left out."""
+    """Tell whether these are numbered features, of which some may have been left out."""
     return all(name[:1] == "f" and name[1:].isdecimal() for name in names)
 
 

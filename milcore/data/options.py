@@ -33,7 +33,7 @@ def option(
     titles: Mapping[str, str] | None = None,
     **bounds: Any,
 ) -> Any:
-    """A field of `Options`.
+    """Return a field of `Options`.
 
     Args:
         recipe: Whether new files must be read with the same value to get the same features.
@@ -154,7 +154,7 @@ class Options(BaseModel):
         return self.pattern if "*" in after_bag.removesuffix(".*") else self.bag_pattern
 
     def columns_as(self, role: str) -> list[str]:
-        """The columns that were given this role."""
+        """Return the columns that were given this role."""
         return [name for name, given in self.columns.items() if given == role]
 
 

@@ -129,7 +129,7 @@ def _tables_of_one_bag_each(files: Sequence[Entry]) -> dict[Entry, None]:
 
 
 def read_parts(files: Sequence[Entry], read: Callable[[Entry], Dataset]) -> Dataset:
-    """The bags of the files from `claim_files`, with each file's part as their fold."""
+    """Return the bags of the files from `claim_files`, with each file's part as their fold."""
     if len(files) == 1:
         return read(files[0])
     first, *rest = map(read, files)

@@ -58,12 +58,12 @@ class Entry:
             return self._open()
 
     def read(self, size: int = -1) -> bytes:
-        """The content, or its first `size` bytes."""
+        """Return the content, or its first `size` bytes."""
         with parsing(self.path, "a file"), self.open() as file:
             return file.read(self.size if size < 0 else size)
 
     def text(self) -> tuple[str, list[str]]:
-        """The decoded content, and a note if its encoding had to be assumed."""
+        """Return the decoded content, and a note if its encoding had to be assumed."""
         content = self.read()
         encoding = self.encoding or encoding_of(content, WINDOWS_PAGES)
         with decoding_as(self.path, encoding):
@@ -101,7 +101,7 @@ def as_source(source: Any) -> Any:
 
 
 def entries_of(source: Source, encoding: str | None = None) -> list[Entry]:
-    """The files of a source, sorted by path, without system clutter or wrapping folders.
+    """Return the files of a source, sorted by path, without system clutter or wrapping folders.
 
     Nothing is extracted to disk, and limits are checked before any content is read.
     """
@@ -132,7 +132,7 @@ def name_of(source: Source) -> str:
 
 
 def resolve_under(root: str | os.PathLike[str], relative: str | os.PathLike[str]) -> Path:
-    """The real path of `relative` inside `root`. Anything that leads outside is refused."""
+    """Return the real path of `relative` inside `root`. Anything that leads outside is refused."""
     with parsing(relative, "a path"):
         base = Path(root).resolve()
         path = (base / relative).resolve()
@@ -221,7 +221,7 @@ def _from_zip(file: Path | io.BytesIO, name: str, encoding: str | None) -> list[
 
 
 def _names(archive: zipfile.ZipFile, name: str, encoding: str | None) -> list[str]:
-    """The members' names. `zipfile` takes those that state no encoding for code page 437."""
+    """Return the members' names. `zipfile` takes those that state no encoding for code page 437."""
     members = archive.infolist()
     raw = {
         member: member.orig_filename.encode("cp437")

@@ -8,7 +8,7 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def listed(names: Iterable[object], limit: int = 5) -> str:
-    """The first few names, and how many more there are.
+    """Return the first few names, and how many more there are.
 
     >>> listed("abcd", limit=2)
     'a, b and 2 more'
@@ -19,7 +19,7 @@ def listed(names: Iterable[object], limit: int = 5) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """A count with its noun, such as "1 bag" or "1,200 bags"."""
+    """Return a count with its noun, such as "1 bag" or "1,200 bags"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -29,7 +29,7 @@ def natural_order(name: str) -> str:
 
 
 def chance(probability: float) -> str:
-    """A percentage that never claims certainty.
+    """Return a percentage that never claims certainty.
 
     >>> chance(0.998)
     '99%'
@@ -43,5 +43,5 @@ def as_cell(text: str) -> str:
 
 
 def from_cell(text: str) -> str:
-    """The text that `as_cell` was given."""
+    """Return the text that `as_cell` was given."""
     return text[1:] if as_cell(text[1:]) == text else text

@@ -84,7 +84,7 @@ class OutcomeNeeded(Question):
 
 
 def encode_labels(texts: Iterable[str], lists: bool = True) -> tuple[np.ndarray, list[str]]:
-    """`y` and the class names for one label text per bag.
+    """Return `y` and the class names for one label text per bag.
 
     `y` holds integers if every label is written as one, and otherwise text. If any label has the
     form `a;b` and `lists` are allowed, it is an (N, K) matrix of 0/1.
@@ -106,7 +106,7 @@ def encode_labels(texts: Iterable[str], lists: bool = True) -> tuple[np.ndarray,
 
 
 def as_part(name: str) -> str:
-    """A class's name as it stands in `a;b`."""
+    """Return a class's name as it stands in `a;b`."""
     return name.replace(";", ",").strip()
 
 
@@ -121,7 +121,7 @@ def check_classes(rows: int, classes: int) -> None:
 
 
 def without_missing(texts: Mapping[str, str], lists: bool = True) -> Texts:
-    """The texts that are labels, and not blanks or words such as NA or [Not Available].
+    """Return the texts that are labels, and not blanks or words such as NA or [Not Available].
 
     Where some have the form `a;b`, a blank means none of the classes.
     """
@@ -154,7 +154,7 @@ def _is_list(text: str) -> bool:
 
 
 def spelled_once(texts: Texts) -> Texts:
-    """Each class in its commonest spelling, and 1.0 as 1 if both occur.
+    """Return each class in its commonest spelling, and 1.0 as 1 if both occur.
 
     >>> list(spelled_once(dict(a="Tumor", b="tumor", c="tumor;1", d="1.0", e="A", f="a")).values())
     ['tumor', 'tumor', 'tumor;1', '1', 'A', 'a']
@@ -190,7 +190,7 @@ def are_numbers(texts: Iterable[str]) -> bool:
 
 
 def is_measurement(texts: Texts) -> bool:
-    """Whether the texts are a continuous quantity, and not the codes of classes."""
+    """Tell whether the texts are a continuous quantity, and not the codes of classes."""
     counts = Counter(texts.values())
     if len(counts) < 3 or not are_numbers(counts):
         return False
@@ -204,7 +204,7 @@ def is_measurement(texts: Texts) -> bool:
 
 
 def could_be_outcome(texts: Texts) -> bool:
-    """Whether the texts sort the bags into a few classes."""
+    """Tell whether the texts sort the bags into a few classes."""
     values = set(texts.values())
     if any(";" in value for value in values):
         values = {part.strip() for value in values for part in value.split(";")}
@@ -216,7 +216,7 @@ def could_be_outcome(texts: Texts) -> bool:
 
 
 def candidates(outcomes: Mapping[str, Texts], bag_ids: Sequence[str]) -> list[Candidate]:
-    """Each outcome's classes among these bags."""
+    """Return each outcome's classes among these bags."""
     found = []
     for name, texts in outcomes.items():
         given = [texts[bag] for bag in bag_ids if bag in texts]

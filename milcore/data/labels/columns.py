@@ -32,6 +32,7 @@ class Columns:
     texts: dict[str, Texts] = field(default_factory=dict)
     homes: dict[str, Sheet] = field(default_factory=dict)
     clashes: dict[str, DataError] = field(default_factory=dict)
+    _filled: dict[str, Texts] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sheets: Sequence[Sheet]) -> "Columns":
@@ -74,7 +75,10 @@ class Columns:
         return dropped
 
     def filled(self, name: str) -> Texts:
-        return without_missing(self.texts[name])
+        """Return a column without its blanks, and with one spelling for each value."""
+        if name not in self._filled:
+            self._filled[name] = without_missing(self.texts[name])
+        return self._filled[name]
 
 
 def _precedence(sheet: Sheet) -> tuple[bool, bool, Rank]:

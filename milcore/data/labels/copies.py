@@ -69,7 +69,7 @@ def label_copies(
 
 
 def _is_grade(values: np.ndarray, member: np.ndarray, most: int) -> bool:
-    """Whether a value per bag is a finer label, from which the class follows."""
+    """Tell whether a value per bag is a finer label, from which the class follows."""
     distinct, codes = np.unique(values, return_inverse=True)
     if not member.shape[1] < len(distinct) <= min(most, len(values) / _FEWEST_BAGS):
         return False

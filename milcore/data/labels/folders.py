@@ -16,7 +16,7 @@ _ALSO_CLASSES = {"train", "valid", "photos"}  # where they stand beside bus, inv
 
 
 def without_common_folders(paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
-    """The paths below the folders that all of them share."""
+    """Return the paths below the folders that all of them share."""
     depth = 0
     while all(path.parts[depth + 1 :] for path in paths) and (
         len({path.parts[depth] for path in paths}) == 1
@@ -66,7 +66,7 @@ def _with_plain_parts(paths: list[PurePosixPath]) -> list[PurePosixPath]:
 
 
 def _patients_first(folders: list[list[str]]) -> bool:
-    """Whether the layout is patient/class/tile: many ids outside, and a few names within."""
+    """Tell whether the layout is patient/class/tile: many ids outside, and a few names within."""
     if {len(names) for names in folders} != {2}:
         return False
     outer, inner = map(set, zip(*folders, strict=True))

@@ -19,7 +19,7 @@ _BARCODE = re.compile(r"tcga[._-](\w\w)[._-](\w{4})(?:[._-](\d\d)[a-z]?)?")
 
 
 def match_ids(ids: Sequence[str], bags: Sequence[str], table: str) -> dict[str, int]:
-    """The position in `ids` of each bag that is there.
+    """Return the position in `ids` of each bag that is there.
 
     Leading folders, extensions and capitals count only where they tell rows apart.
     """

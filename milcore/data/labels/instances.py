@@ -11,7 +11,7 @@ FLAGS |= dict.fromkeys(("0", "0.", "0.0", "-1", "-1.0", "false", "no", "negative
 
 
 def are_flags(texts: Iterable[str]) -> bool:
-    """Whether the texts, blanks aside, only say yes or no, each in one spelling."""
+    """Tell whether the texts, blanks aside, only say yes or no, each in one spelling."""
     meanings = [FLAGS.get(text) for text in {text.lower() for text in texts} - {""}]
     return None not in meanings and len(set(meanings)) == len(meanings)
 

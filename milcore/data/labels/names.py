@@ -56,17 +56,17 @@ _LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNOR
 
 
 def key(name: str) -> str:
-    """A column name without capitals, spaces or punctuation."""
+    """Return a column name without capitals, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 def is_known(name: str) -> bool:
-    """Whether the text is a usual name for a column that is not a feature."""
+    """Tell whether the text is a usual name for a column that is not a feature."""
     return key(name) in _KNOWN
 
 
 def is_id(name: str) -> bool:
-    """Whether the name is that of a row index or of some id."""
+    """Tell whether the name is that of a row index or of some id."""
     return bool(_INDEX.fullmatch(key(name)) or _ID_ENDING.search(name))
 
 
@@ -85,13 +85,13 @@ def has_label_prefix(name: str) -> bool:
 
 
 def class_names_of(columns: list[str]) -> list[str]:
-    """The classes that 0/1 columns stand for: `label_sea` is the class `sea`."""
+    """Return the classes that 0/1 columns stand for: `label_sea` is the class `sea`."""
     matches = [_LABEL_PREFIX.fullmatch(column) for column in columns]
     names = [match[1] for match in matches if match and match[1]]
     return names if len(set(names)) == len(columns) else columns
 
 
 def matching(columns: Iterable[str], wanted: list[str]) -> list[str]:
-    """The columns that have one of the wanted names, best first."""
+    """Return the columns that have one of the wanted names, best first."""
     found = [column for column in columns if key(column) in wanted]
     return sorted(found, key=lambda column: wanted.index(key(column)))

@@ -17,12 +17,13 @@ _PARTS = (
 SPLIT_NAME = re.compile(rf"(?:{_PARTS})(?:[_ -]?(?:set|data|images|split|集))?", re.IGNORECASE)
 _WORD = re.compile(rf"(?<![a-z])(?:{_PARTS})(?:set|data)?(?![a-z])", re.IGNORECASE)
 _FLAG_NAME = re.compile(rf"(?:is|in|for)[_ .-]?(?:{_PARTS})(?:[_ -]?set)?", re.IGNORECASE)
+_MOST_FOLDS = 100  # beside a test part; a column of more values holds ids
 _SPLIT_COLUMNS = ("split", "set", "subset", "partition", "usage")
 PARTS = ("train", "val", "test")
 
 
 def part_named(text: str) -> str:
-    """The one of `PARTS` that the text is a name of, or nothing."""
+    """Return the one of `PARTS` that the text is a name of, or nothing."""
     match = SPLIT_NAME.fullmatch(text)
     return (match.lastgroup or "") if match else ""
 
@@ -43,7 +44,7 @@ def _spaced(text: str) -> str:
 
 
 def part_of_file(path: PurePosixPath) -> str:
-    """The part that a file's name, or else one of its folders, names."""
+    """Return the part that a file's name, or else one of its folders, names."""
     folders = filter(None, map(part_named, reversed(path.parts[:-1])))
     return part_within(path.stem) or next(folders, "")
 
@@ -51,7 +52,7 @@ def part_of_file(path: PurePosixPath) -> str:
 def is_split(name: str, values: Collection[str]) -> bool:
     """Whether a column gives the parts of a split: in words, or as 0/1 if named like is_test."""
     texts = set(values) - {""}
-    if key(name) in NAMES["label"]:
+    if key(name) in NAMES["label"] or len(texts) > _MOST_FOLDS:
         return False
     if _FLAG_NAME.fullmatch(name) or part_named(name) == "train":
         return len(texts) == 2 and all(text.lower() in FLAGS for text in texts)
@@ -65,7 +66,7 @@ def is_split(name: str, values: Collection[str]) -> bool:
 
 
 def folds_of(name: str, texts: Sequence[str]) -> np.ndarray:
-    """`Dataset.folds` from a column: whole numbers if they all are, and otherwise text."""
+    """Return `Dataset.folds` from a column: whole numbers if they all are, and otherwise text."""
     flagged = part_within(name)
     if flagged and len(set(texts)) <= 2 and all(text.lower() in FLAGS for text in texts):
         other = "test" if flagged == "train" else "train"

@@ -80,7 +80,7 @@ def read_delimited(entry: Entry) -> Grid:
 
 
 def _is_aligned(lines: list[str], separator: str) -> bool:
-    """Whether spaces separate the fields, so that commas can only be within numbers."""
+    """Tell whether spaces separate the fields, so that commas can only be within numbers."""
     regular = _regularity(lines, separator)
     if not regular:
         return True

@@ -59,7 +59,7 @@ def table_from(name: str, grid: Grid, header: bool | None) -> Table:
 
 
 def named(file: str, names: list[str], columns: list[pa.Array]) -> dict[str, Column]:
-    """The columns by name. A name that is used twice is refused."""
+    """Return the columns by name. A name that is used twice is refused."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(
             f"{file} has several columns named {listed(repeated)}. Give each its own name in one "

@@ -11,7 +11,7 @@ _NUMBER = re.compile(r"[-−+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|inf)", re.IGNORECASE)
 
 
 def find_start(rows: list[list[str]]) -> int:
-    """The index of the header, or of the first row of data, among a file's first rows."""
+    """Return the index of the header, or of the first row of data, among a file's first rows."""
     filled = [sum(map(bool, row)) for row in rows]
     usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[::-1], default=(0,))[0]
     wide = [i for i, count in enumerate(filled) if count > usual / 2]
@@ -44,7 +44,7 @@ def two_row_names(rows: list[list[str]]) -> list[str] | None:
 
 
 def has_header(rows: list[list[str]]) -> bool:
-    """Whether the first of these rows names the columns."""
+    """Tell whether the first of these rows names the columns."""
     first, rest = rows[0], [row for row in rows[1:] if any(row)]
     names = [cell for cell in first if cell]
     if _known_names(rows) or (len(names) > 2 and names == [str(j) for j in range(len(names))]):

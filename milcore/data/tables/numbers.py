@@ -26,7 +26,7 @@ _WITH = {
 
 
 def numbers_of(table: Table, names: list[str], decimal: str | None = None) -> np.ndarray:
-    """(rows, len(names)) floats, NaN where a value is missing. Other text is refused.
+    """Return (rows, len(names)) floats, NaN where a value is missing. Other text is refused.
 
     1,200 and 1.200 are read with the `decimal` mark, or else with the one that the other numbers
     of their column show, or else those of the table.
@@ -70,7 +70,7 @@ def _any(cells: pa.Array, pattern: str) -> bool:
 
 
 def _marks(cells: pa.Array, table: Table) -> set[str]:
-    """The decimal marks of the cells that can be read in only one way."""
+    """Return the decimal marks of the cells that can be read in only one way."""
     if table.workbook:  # its numbers are written here with a point, whatever its texts have
         cells = cells.filter(pc.match_substring_regex(cells, r",|\..*\."))
     point, comma = (pc.match_substring_regex(cells, _WITH[mark]) for mark in ".,")
@@ -79,7 +79,7 @@ def _marks(cells: pa.Array, table: Table) -> set[str]:
 
 
 def _decimal(table: Table, name: str, cells: pa.Array, shown: set[str]) -> str:
-    """The mark to read a column's 1,200 or 1.200 with. If nothing settles it, ask."""
+    """Return the mark to read a column's 1,200 or 1.200 with. If nothing settles it, ask."""
     either = pc.match_substring_regex(cells, _EITHER)
     if len(shown) == 1 or not pc.any(either).as_py():
         return min(shown, default=".")

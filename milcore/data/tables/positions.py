@@ -10,7 +10,7 @@ _LEAST_TILE = 8  # pixels
 
 
 def are_positions(table: Table, x: str, y: str, bag: Column) -> bool:
-    """Whether two columns place tiles: on a grid, and no two of one bag in the same place.
+    """Tell whether two columns place tiles: on a grid, and no two of one bag in the same place.
 
     Plain x and y may be measurements, so their grid must have steps of several units, or be full.
     """
@@ -42,6 +42,6 @@ def are_positions(table: Table, x: str, y: str, bag: Column) -> bool:
 
 
 def _steps(points: np.ndarray, axis: int) -> np.ndarray:
-    """The distances along one axis between neighbours that are level on the other."""
+    """Return the distances along one axis between neighbours that are level on the other."""
     moves = np.diff(points[np.lexsort((points[:, axis], points[:, 1 - axis]))], axis=0)
     return moves[moves[:, 1 - axis] == 0, axis]

@@ -112,7 +112,7 @@ class Column:
         return len(self._sample) > 0 and self.share(pattern) == 1
 
     def constant_in(self, bags: "Column") -> bool:
-        """Whether the rows of each bag all have the same text."""
+        """Tell whether the rows of each bag all have the same text."""
         return self.pairs_with(bags) == len(bags.values)
 
     def pairs_with(self, other: "Column") -> int:
