@@ -98,11 +98,6 @@ class Scale:
             height = (values - self.cutoff) / (self.high - self.cutoff)
         return np.ceil(np.nan_to_num(height).clip(0, 1) * len(STEPS)).astype(np.uint8)
 
-    def spotlight_rgba(self, values: np.ndarray) -> np.ndarray:
-        """Return (..., 4) colours from 0 to 1, which are transparent where a value is not lit."""
-        palette = [(0, 0, 0, 0), *(ImageColor.getcolor(colour, "RGBA") for colour in STEPS)]
-        return np.array(palette)[self.steps(values)] / 255
-
     @property
     def colours(self) -> list[str]:
         if self.quantity.shape == "signed":

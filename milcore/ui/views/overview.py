@@ -109,18 +109,18 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     """Say how to read a row of examples. For activation, give the count over all held-out bags."""
     bag = run.data.nouns.bag
     if quantity != "activation" or not len(run.test):
-        name = "its label" if k is None else run.data.class_names[k]
+        name = "the label" if k is None else run.data.class_names[k]
         side = reading.side(run, quantity)
-        return f"The {run.noun}s that count most for {name}, in clear {side} examples."
+        return f"In {side} {bag}s, these {run.noun}s count most for {name}."
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
         return (
             f"Lit for its label in {hits / (having or 1):.0%} of held-out {bag}s, and for another "
-            f"{false_alarms / (lacking or 1):.0%} of the time."
+            f"{false_alarms / (lacking or 1):.0%} of the time. These are the clearest."
         )
     return (
         f"Lit in {hits:,} of {having:,} held-out {bag}s labelled {run.data.class_names[k]}, and in "
-        f"{false_alarms:,} of {lacking:,} others."
+        f"{false_alarms:,} of {lacking:,} others. These are the clearest."
     )
 
 

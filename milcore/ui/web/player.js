@@ -157,7 +157,7 @@ class Player {
   saveSlide() {
     const { name, title, settings, size, frames } = this.data;
     const style = getComputedStyle(document.querySelector('[data-testid="stApp"]'));
-    const look = { ink: style.color, paper: style.backgroundColor, font: style.fontFamily };
+    const look = { paper: style.backgroundColor };
     const about = [frames[this.at].caption, settings].join(" · ");
     this.pause();
     window.milcoreTalk.slide({ name: `lesson-${name}`, title, about, look }, () => this.canvas.picture(size));
