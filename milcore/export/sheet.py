@@ -242,6 +242,8 @@ def _side(panels: int) -> int:
 
 def _caption(run: Run, i: int, k: int) -> str:
     name = run.data.class_names[k]
+    if run.data.y is not None and not run.truth[i, k]:
+        return f"{name} in {run.data.bag_ids[i]}, labelled {run.names(run.truth[i])}"
     return f"{name} · {run.data.bag_ids[i].removeprefix(f'{name}/')}"
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -131,15 +130,6 @@ class Scale:
         if self.quantity.shape == "signed":
             alpha *= np.minimum(1, 0.1 + 3 * np.abs(place - 0.5))
         return np.stack([*rgb, alpha], axis=-1)
-
-    def marker(self) -> dict[str, Any]:
-        """Return the scale as settings of a Plotly marker."""
-        bar = {"title": {"text": self.title, "side": "right"}, "thickness": 12, "outlinewidth": 0}
-        if any(self.clipped):
-            middle, (low, high) = (self.low + self.high) / 2, self.limits
-            ticks = {self.low: low, middle: number(middle), self.high: high}
-            bar |= {"tickvals": list(ticks), "ticktext": list(ticks.values())}
-        return {"colorscale": self.colours, "cmin": self.low, "cmax": self.high, "colorbar": bar}
 
 
 def _top(bags: Sequence[np.ndarray]) -> float:

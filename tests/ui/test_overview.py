@@ -10,7 +10,7 @@ from tests.runs import dataset, run_of, table_of
 
 def galleries(app):
     data = (json.loads(one.proto.json or "{}") for one in app.get("bidi_component"))
-    return [each["grid"]["cards"] for each in data if "grid" in each]
+    return [each["grid"]["cards"] for each in data if "clickable" in each]
 
 
 def test_it_opens_on_the_class_with_witnesses_whatever_its_name(open_app):

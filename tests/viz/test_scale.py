@@ -16,7 +16,7 @@ def test_one_huge_weight_leaves_the_rest_readable_and_is_owned_up_to():
     scale = Scale.of(SIGNIFICANCE, [weights])
     colours = scale.rgba(weights)
     assert np.abs(colours[20] - colours[180]).max() > 0.5
-    assert scale.ends[1].startswith("≥ 1.") and "≥" in scale.marker()["colorbar"]["ticktext"][-1]
+    assert scale.ends[1].startswith("≥ 1.")
 
 
 def test_a_scale_that_holds_everything_claims_no_clipping():
