@@ -39,11 +39,6 @@ class Model(NamedTuple):
     id: str
 
 
-def downloaded() -> bool:
-    """Tell whether the default model is on this machine. No request is made."""
-    return hub.cached(DEFAULT, "model.safetensors", DEFAULT_REVISION) is not None
-
-
 def find(named: str | None, wanted: str | None, trusted: bool, progress: Progress) -> Model:
     """Return the model that the user `named`, or that a recipe `wanted` by id, or the default."""
     if named and named != DEFAULT:
