@@ -8,10 +8,9 @@ import streamlit as st
 from milcore.data.wording import counted, listed
 from milcore.evaluation.run import Run
 from milcore.export import tables
-from milcore.ui.bags import open_instance, show_bags
+from milcore.ui.bags import map_legend, open_instance, show_bags
 from milcore.ui.choices import one_page
 from milcore.ui.downloads import offer_overlays, offer_table
-from milcore.ui.gallery import legend
 from milcore.ui.tab import screen
 from milcore.ui.text import md
 from milcore.ui.views.reading import caution
@@ -59,23 +58,20 @@ def _quantity(run: Run) -> str:
 
 def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
     """The bags `run.test`, which are all of them if they are new, mapped for their predictions."""
-    if run.data.pictures is not None:
-        legend(scale, "spotlight")
-        place = st.container()
-        bags = one_page(
-            run.data.mixed(run.test) if len(run.train) else run.test.tolist(), _PER_PAGE
+    map_legend(run, scale)
+    place = st.container()
+    bags = one_page(run.data.mixed(run.test) if len(run.train) else run.test.tolist(), _PER_PAGE)
+    with place:
+        show_bags(
+            run,
+            _quantity(run),
+            bags,
+            None,
+            "predicted",
+            classes_of=run.predicted,
+            scale=scale,
+            link=link,
         )
-        with place:
-            show_bags(
-                run,
-                _quantity(run),
-                bags,
-                None,
-                "predicted",
-                classes_of=run.predicted,
-                scale=scale,
-                link=link,
-            )
     table = tables.predictions(run).iloc[run.test].drop(columns="set", errors="ignore")
     st.dataframe(
         table,
