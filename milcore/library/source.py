@@ -75,7 +75,10 @@ class Source:
         """What libraries keep its marks and runs under. For a sample it follows the content."""
         if self.entry:
             return self.id
-        name, key = self._sample_name, _content_key(self._sample_name, self.earlier_cut)
+        name = self._sample_name
+        if self.earlier_cut == 1 and name in _FORMAT_1_SAMPLES:  # known without loading it
+            return name
+        key = _content_key(name, self.earlier_cut)
         return name if key == _FORMAT_1_SAMPLES.get(name) else f"{name} {key}"
 
     @property

@@ -75,10 +75,11 @@ class Visitor:
         present = [source for source in sources if name in (source.name, source.id)]
         earlier = {s: t for s in sources if s.entry and (t := s.entry.earlier_names.get(name))}
         named = present + sorted(earlier, key=earlier.__getitem__, reverse=True)
-        if id and not any(source.sample for source in present):
-            meant = [source for source in sources if source.entry and source.id.startswith(id)]
-            if not meant or meant[0] in named or not named:  # else another name was typed over it
-                named = meant
+        meant = [source for source in sources if id and source.entry and source.id.startswith(id)]
+        if meant and (meant[0] in named or not named):  # else another name was typed over it
+            return meant[0]
+        if id and not meant:
+            named = [source for source in named if source.sample]
         return next(iter(named), None)
 
     def runs(self, source: Source) -> dict[str, tuple[RunEntry, Library]]:
@@ -123,7 +124,11 @@ class Visitor:
         for entry in () if self.is_owner else owner.entries():
             if entry.shared:
                 found.append(Source.of(entry, owner, "shared", entry.id * (entry.name in taken)))
-        return found + samples(owner)
+        taken = {source.name for source in found}  # a sample may be newer than its namesake
+        return found + [
+            replace(sample, name=f"sample/{sample.id}") if sample.name in taken else sample
+            for sample in samples(owner)
+        ]
 
     def _own(self, entry: DataEntry, library: Library) -> Source:
         """A guest's own data reaches no slide outside `--data-dir`, whatever paths it holds."""

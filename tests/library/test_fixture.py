@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from milcore.data.marks import Mark
@@ -51,7 +52,13 @@ def test_its_runs(old):
         name, key = title.split()
         id = library.find(name).id
         run = library.run(id, key, library.data(id))
-        assert_holds(seen_in(run), values, title)
+        found = seen_in(run)
+        if run.method.name == "milmpc":  # its map has since kept only the leading members
+            mapped, stored = (np.vstack(each.pop("learned")) for each in (found, dict(values)))
+            leading = np.isfinite(mapped)
+            assert leading.any() and (mapped[leading] == stored[leading]).all()
+            values = {name: values[name] for name in found}
+        assert_holds(found, values, title)
         methods.append(run.method.name)
     assert methods == ["m3i", "milmpc", "abmil", "m3i"]
 

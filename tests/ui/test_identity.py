@@ -139,6 +139,22 @@ def test_a_sample_that_has_changed_does_not_take_the_old_marks(spaces, monkeypat
     assert owner.marked(owner.source("standard")).marks == ()
 
 
+def test_data_keeps_its_name_when_a_later_sample_takes_it(open_app, spaces, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("milcore.library.names.SAMPLES", {})
+        id = spaces.owner.add(table(), "standard").id
+    app = open_app("data", "standard", tab="samples")
+    assert app.bench().source.id == id
+    assert app.settle(app.button(key="use standard").click()).bench().source.sample
+
+
+def test_runs_that_differ_in_marks_or_positive_class_look_different(open_app):
+    app = open_app("regions", patients().with_marks([Mark("bag 1", 0, "ignore")]))
+    app.library.set_marks(app.bench().source.id, [Mark("bag 2", 0, "ignore")])
+    app.settle().visit(app.screen.but(method="milmpc", positive_class="sick")).settle()
+    assert all(words in app.html for words in ("mark (set 1)", "mark (set 2)", "sick positive"))
+
+
 def test_damaged_marks_can_be_restored_from_a_run_or_cleared(open_app):
     marks = (Mark("bag 1", 0, "ignore"),)
     app = open_app("regions", patients().with_marks(marks))

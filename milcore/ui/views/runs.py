@@ -1,6 +1,6 @@
 """A data set's kept runs, in words and as links."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -35,8 +35,11 @@ def opening(visitor: Visitor, source: Source, page: str) -> Screen:
     return there.but(query_of(entry, library, source))
 
 
-def described(entry: RunEntry, source: Source) -> str:
-    """Its method, main settings and whatever else is unusual, such as "M3I C 100, 3 marks"."""
+def described(entry: RunEntry, source: Source, among: Sequence[RunEntry] = ()) -> str:
+    """Name a run's method, main settings and what else is unusual, as in "M3I C 100, 3 marks".
+
+    Where the runs `among` which it is listed have other sets of as many marks, each has a number.
+    """
     if (method := METHODS.get(entry.method)) is None:
         return "Damaged" if entry.damage else entry.method
     kept: Mapping[str, Any] = entry.settings
@@ -53,7 +56,9 @@ def described(entry: RunEntry, source: Source) -> str:
     elif split and split != {"share": usual["held_out"], "seed": 0}:
         words.append(f"{split['share']:.0%} held out, split {split['seed']}")
     if kept.get("marks"):
-        which = f" ({key[:3]})" if (key := kept.get("marks_key")) else ""
+        alike = (run.settings for run in among if run.settings.get("marks") == kept["marks"])
+        sets = list(dict.fromkeys(settings.get("marks_key") for settings in alike))
+        which = f" (set {sets.index(kept.get('marks_key')) + 1})" if len(sets) > 1 else ""
         words.append(counted(kept["marks"], "mark") + which)
     return f"{method.title} {', '.join(words)}"
 
@@ -79,7 +84,7 @@ def run_list(bench: Bench) -> None:
             words += "  \n:gray[By group, {:,} of {:,} are right]".format(*by_group)
         st.markdown(words, help=f"Always giving the commonest answer scores {majority:.0%}.")
     entries = [entry for entry, _ in bench.visitor.runs(bench.source).values() if not entry.damage]
-    if rows := [_row(bench, entry, shown) for entry in entries[: -_LISTED - 1 : -1]]:
+    if rows := [_row(bench, entry, entries, shown) for entry in entries[: -_LISTED - 1 : -1]]:
         title = "Runs"
         if len(entries) > 1:
             title = f"Runs <small>{len(entries):,}, latest first</small>"
@@ -88,8 +93,8 @@ def run_list(bench: Bench) -> None:
         )
 
 
-def _row(bench: Bench, entry: RunEntry, shown: Shown | None) -> str:
-    here, words = screen(), described(entry, bench.source)
+def _row(bench: Bench, entry: RunEntry, among: list[RunEntry], shown: Shown | None) -> str:
+    here, words = screen(), described(entry, bench.source, among)
     pinned = bool(here["pinned"]) and here["before"] == entry.key
     pin = here.but(before=None, pinned=None) if pinned else here.but(before=entry.key, pinned=1)
     there = bench.link(entry).but({"before": shown.key} if shown and not here["pinned"] else {})

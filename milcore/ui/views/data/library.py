@@ -39,7 +39,7 @@ def show(visitor: Visitor, bench: Bench | None) -> None:
     if bench and (runs := library.runs(bench.source.stored_as)):
         st.subheader(f"Runs on {md(bench.source.title)}", anchor=False)
         for entry in one_page(runs[::-1], 8, "runs"):
-            _run(bench, entry)
+            _run(bench, entry, described(entry, bench.source, runs))
 
 
 def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
@@ -78,8 +78,8 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
         _deleting(entry.id, f"{md(entry.name)} and its {counted(len(runs), 'run')}", delete)
 
 
-def _run(bench: Bench, entry: RunEntry) -> None:
-    visitor, source, words = bench.visitor, bench.source, described(entry, bench.source)
+def _run(bench: Bench, entry: RunEntry, words: str) -> None:
+    visitor, source = bench.visitor, bench.source
     library, key = visitor.library, f"{source.id} {entry.key}"
     facts = [words] * bool(entry.name) + [f"{entry.made.astimezone():%d %b %Y, %H:%M}"]
     facts += [f"held out: {headline(entry.scores)}"] * bool(entry.scores) + [size(entry.bytes)]

@@ -12,7 +12,7 @@ from milcore.ui.downloads import offer
 from milcore.ui.screen import Screen
 from milcore.ui.tab import go, screen
 from milcore.ui.text import link, md
-from milcore.ui.views.model.results import number_formats
+from milcore.ui.views.model.results import column_formats
 from milcore.ui.views.runs import opening
 
 
@@ -49,18 +49,22 @@ def _table(bench: Bench, kept: KeptPrediction) -> None:
     else:
         more = "That model is no longer here."
     st.markdown(f"**{counted(len(table), 'bag')}**, predicted by {md(kept.model)}. {more}")
-    st.dataframe(table, hide_index=True, column_config=number_formats(table))
+    st.dataframe(table, hide_index=True, column_config=column_formats(table))
     name = f"{bench.source.title[:80]} predictions.csv"
     offer("Predictions", lambda: to_csv(table).encode("utf-8-sig", "replace"), name)
 
 
 def _choose_model(bench: Bench, label: str) -> None:
-    """Offer the data sets that have a model. The Model page says if its features do not fit."""
+    """Offer the data sets that have a model, and the samples.
+
+    The Model page says if a model's features do not fit.
+    """
     visitor = bench.visitor
     trained = {
         source.id: source
         for source in visitor.sources()
-        if source.id != bench.source.id and (source.predicts_only or visitor.runs(source))
+        if source.id != bench.source.id
+        and (source.sample or source.predicts_only or visitor.runs(source))
     }
 
     def chosen() -> None:

@@ -46,10 +46,10 @@ def held_out(run: Run) -> None:
     _bags(run, scale_of(run, _quantity(run)), {})
 
 
-def number_formats(table: pd.DataFrame) -> dict[str, Any]:
-    return {
-        name: st.column_config.NumberColumn(format="%.3f") for name in table.select_dtypes("float")
-    }
+def column_formats(table: pd.DataFrame) -> dict[str, Any]:
+    """Round a table of predictions, and hide the column that names the model in its download."""
+    rounded = st.column_config.NumberColumn(format="%.3f")
+    return {"model": None} | dict.fromkeys(table.select_dtypes("float"), rounded)
 
 
 def _quantity(run: Run) -> str:
@@ -79,7 +79,7 @@ def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
         hide_index=True,
         on_select="ignore" if link is None else "rerun",
         selection_mode="single-row",
-        column_config=number_formats(table),
+        column_config=column_formats(table),
     )
     if (
         link is not None
