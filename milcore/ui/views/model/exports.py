@@ -35,7 +35,7 @@ def show(bench: Bench, shown: Shown) -> None:
             about = f"A full-size PNG for each class of each {side(run, name)} bag."
             offer_overlays(f"{quantity.title} overlays", run, name, scale_of(run, name), about)
         if run.data.pictures:
-            about = "Black and white: where likeness finds each class in those bags."
+            about = "Black and white: where each class's activation is lit in those bags."
             offer("Masks", lambda: masks_zip(run), f"{stem(run)} masks.zip", about)
         if has_positions(run.data):
             _geojson(run, bench.focus(run))
@@ -81,7 +81,8 @@ def _tables(run: Run) -> None:
         about = "The same for each patient or other group."
         offer_table("Predictions by group", tables.group_predictions, run, about)
     placed = "position, " * (run.data.pictures is not None)
-    about = f"Every {run.noun}'s {placed}predicted class, likeness, evidence and {run.learned}."
+    about = f"Every {run.noun}'s {placed}predicted class, activation, evidence, "
+    about += f"{run.learned} and likeness."
     offer_table("Instance scores", tables.instance_scores, run, about)
     about = f"For each class, the leading {run.noun} of each of its bags, ranked."
     offer_table(f"Top {run.noun}s", tables.top_instances, run, about)
