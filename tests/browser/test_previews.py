@@ -8,7 +8,10 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def pictures(page):
-    return page.locator(".panel img").evaluate_all("all => all.map(one => one.src)")
+    """Those of the one gallery that follows a slider."""
+    images = page.locator(".st-key-significance img, .triples img")
+    expect(images.first).to_be_visible()
+    return images.evaluate_all("all => all.map(one => one.src)")
 
 
 def drag(page, label, share):
@@ -41,4 +44,5 @@ def test_a_held_slider_shows_the_pictures_that_letting_go_gives(new_page, server
     expect(early).to_have_count(0)
     settle(page)
     assert query(page)["margin"] != margin
-    assert pictures(page) == ahead == pictures(new_page(page.url))
+    assert pictures(page) == ahead
+    assert pictures(new_page(page.url, beside=page)) == ahead
