@@ -112,6 +112,13 @@ def test_witnesses_are_lit_and_noise_stays_dark(method):
     assert lit(run, 1)[~has].mean() <= 0.25
 
 
+@pytest.mark.parametrize("method", [M3I, MILMPC])
+def test_bags_stay_dark_when_there_is_nothing_to_find(method):
+    sets = (table_of(*planted(seed, n_bags=160, strength=0)) for seed in range(4))
+    runs = [train_run(data, method(), np.arange(100)) for data in sets]
+    assert np.mean([lit(run, run.witness_class) for run in runs]) < 0.12
+
+
 @pytest.mark.parametrize("names", [["defect", "ok"], ["ok", "sick"], ["b", "a"], ["x", "normal"]])
 def test_the_witness_class_comes_from_the_data(names):
     bags, y = planted(n_bags=40)

@@ -14,6 +14,7 @@ from weakref import ref
 import numpy as np
 from cachetools import LRUCache, cached
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from milcore.data.dataset import Dataset
 from milcore.data.images.edges import SIDE, along_edges, resized
@@ -23,8 +24,11 @@ from milcore.errors import DataError
 from milcore.models.targets import bags_of_each_class
 
 # The threshold is this quantile of the peaks of training bags without the class. A model fits those
-# bags, so new ones pass it more often: about 15% of them in benchmarks/maps.py.
+# bags, so new ones pass it more often: 15% to 20% of them in benchmarks/maps.py.
 _QUANTILE = 0.85
+# Where the peaks hardly tell the training bags apart, there is nothing to find, and the threshold
+# rises to the highest of them. Between these AUCs lie shuffled labels and true ones.
+_AUCS = (0.7, 0.8)
 # It is also at least this share of a typical peak with the class, or a class that nothing else
 # resembles would light its whole picture. The second share is for large objects, and gives the best
 # IoU on msrc8. The first is for small targets, which differ more in strength.
@@ -32,6 +36,9 @@ _LEAST_SHARES = (0.3, 0.55)
 # Smoothing grows from none to full between these extents, the median share of a picture's tokens
 # above half of its peak. Defects and cells have 0.01 to 0.03, and objects in photographs over 0.1.
 _EXTENTS = (0.04, 0.1)
+# The tokens around a small target respond as much as its own, and a blur of this many tokens moves
+# the peak to their middle. It adds hits on tiles and two planted sets; at 0.7 platelets lose some.
+_BLUR = 0.6
 _WIDTH, _ROUNDS = 0.2, 3  # of the diffusion between similar tokens, in cosine distance
 # The levels are set on enough training bags for so many to lack each class, and a few to have it.
 # Of large bags there are fewer, to stay near a number of instances.
@@ -94,10 +101,7 @@ def fit_levels(
     smoothing = np.interp(list(map(_median, extents.T, has)), _EXTENTS, (0, 1))
     peaks = np.array([_smoothed(bag, smoothing).max(axis=0) for bag in bags]).T
     typical = np.array(list(map(_median, peaks, has)))
-    lacking = [
-        np.quantile(peak[~with_class], _QUANTILE, method="weibull") if not with_class.all() else 0
-        for peak, with_class in zip(peaks, has, strict=True)
-    ]
+    lacking = list(map(_false_alarm_level, peaks, has))
     threshold = np.maximum(lacking, np.interp(smoothing, (0, 1), _LEAST_SHARES) * typical)
     # Where the class hardly stands out, the floor on the unit keeps what little is lit faint.
     unit = np.maximum(typical - threshold, threshold / 2)
@@ -185,7 +189,9 @@ def _scored(scorer: Scorer, data: Dataset, i: int, own: int) -> _Scored:
     region_map = pictures.region_map(i, TOKEN_SIDE * max(patches.shape))
     areas = token_areas(region_map, patches.shape, len(bag)) * kept[:, None]
     covered = areas.sum(axis=0) >= TOKEN_SIDE**2 / 2  # not by blank or ignored regions
-    return _Scored(scorer.scores(patches.features, own) * covered[:, None], kept, patches, areas)
+    grid = scorer.scores(patches.features, own).reshape(*patches.shape, -1)
+    scores = gaussian_filter(grid, _BLUR, axes=(0, 1)).reshape(len(covered), -1)
+    return _Scored(scores * covered[:, None], kept, patches, areas)
 
 
 def _smoothed(bag: _Scored, smoothing: np.ndarray) -> np.ndarray:
@@ -205,6 +211,15 @@ def _smoothed(bag: _Scored, smoothing: np.ndarray) -> np.ndarray:
 def _with_peak(scores: np.ndarray, top: np.ndarray, peak: np.ndarray) -> np.ndarray:
     """Restore the `peak` that averaging has lowered to `top`: the threshold was set on peaks."""
     return scores * np.divide(peak, top, out=np.zeros(np.shape(top)), where=top > 0)
+
+
+def _false_alarm_level(peaks: np.ndarray, has: np.ndarray) -> float:
+    """Return the score that the peaks of bags without a class seldom pass."""
+    if has.all():
+        return 0.0
+    auc = np.greater.outer(peaks[has], peaks[~has]).mean() if has.any() else 0.5
+    quantile = np.interp(auc, _AUCS, (1, _QUANTILE))
+    return float(np.quantile(peaks[~has], quantile, method="weibull"))
 
 
 def _median(values: np.ndarray, chosen: np.ndarray) -> float:
