@@ -197,7 +197,8 @@ def _start(form: Form, label: str, saved: Saved | None) -> None:
     if not is_model(chosen.source):
         form.values = _answered(form.options, form.preview(saved.recipe if saved else None))
     form.started, options = form.options, form.options
-    if not (visitor.is_owner or isinstance(chosen.source, Path)):
+    # The owner chose the server's files. A sentence model names a download or any folder.
+    if not visitor.is_owner and (not isinstance(chosen.source, Path) or "text_model" in options):
         options["trusted"] = False
     names = [file.name for file in chosen.source] if isinstance(chosen.source, list) else []
     quick = chosen.size < _QUICK_BYTES and not any(

@@ -19,6 +19,7 @@ from milcore.ui import layout_form
 from milcore.ui.bound import bound
 from milcore.ui.files import Chosen, upload
 from milcore.ui.gallery import Card, Panel, gallery
+from milcore.ui.tab import tab
 from milcore.ui.text import md
 from milcore.viz.overlay import bare, outlined
 
@@ -80,6 +81,8 @@ def show_options(form: Form, recipe: dict[str, Any] | None, wanted: Collection[s
     found = form.preview(recipe)
     reader = next((reader for reader in readers() if reader.name == found.kind), None)
     offered = controls(reader.Options if reader else Options)
+    if not tab().visitor.is_owner:
+        offered = [control for control in offered if control.name != "text_model"]
     if reader is None:
         _row(form, [control for control in offered if control.name in wanted])
         return
