@@ -72,16 +72,15 @@ M3I_RULES = {
     ),
     "3. C grows with the classes": _as_in_paper("cost_factor"),
     "4. Weights start from likeness": _as_in_paper("initial_weights"),
-    "5. A floor under the weights": _as_in_paper("weight_floor"),
-    "6. Feature weights: gentle": _never(initialisation, "_GENTLE", 0),
-    "6. Feature weights: steep": _never(initialisation, "_STEEP", 0),
-    "6. First term dropped": patch.object(
+    "5. Feature weights: gentle": _never(initialisation, "_GENTLE", 0),
+    "5. Feature weights: steep": _never(initialisation, "_STEEP", 0),
+    "5. First term dropped": patch.object(
         Balanced, "own_class_term", lambda self: self.margins.own / self.margins.own.sum()
     ),
-    "7. A floor under the eigenvalues": _never(balanced, "_LEAST_EIGENVALUE", 0),
-    "8. Pooled metrics": _never(balanced, "_POOLED_SHARE", 0),
-    "9. A smooth hinge": _as_in_paper("hinge_rounding"),
-    "10. Fitted thresholds": _as_in_paper("thresholds"),
+    "6. A floor under the eigenvalues": _never(balanced, "_LEAST_EIGENVALUE", 0),
+    "7. Pooled metrics": _never(balanced, "_POOLED_SHARE", 0),
+    "8. A smooth hinge": _as_in_paper("hinge_rounding"),
+    "9. Fitted thresholds": _as_in_paper("thresholds"),
 }
 MILMPC_RULES = {
     "Wider kernels for far members": patch.object(
@@ -161,7 +160,7 @@ def run() -> None:
     if not has_public_data():
         return
     header("Method", "Rule switched off", *_columns())
-    for method, rules in ((M3I, SCALING | M3I_RULES), (MILMPC, MILMPC_RULES)):
+    for method, rules in ((M3I, SCALING | M3I_RULES), (MILMPC, SCALING | MILMPC_RULES)):
         usual = figures(method)
         row(method.__name__, "None", *(f"{value:.1f}" for value in usual[:-1]), int(usual[-1]))
         for rule in rules:

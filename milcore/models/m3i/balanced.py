@@ -26,7 +26,6 @@ from milcore.progress import Progress, portion, span
 _METRIC_SHARE = 0.1  # of C, in the metric step: a metric has far more freedom than the weights
 _LEAST_EIGENVALUE = 0.1  # a metric that ignored some direction would match unlike instances
 _POOLED_SHARE = 0.5  # of a class's metric, that is the mean of all classes' metrics
-_WEIGHT_FLOOR = 0.2  # the least share of its informed start that a weight keeps
 _METRIC_ACCURACY = Accuracy(gap=3e-3, iterations=100)
 _FOLDS, _FOLD_ACCURACY = 3, Accuracy(gap=0.03, iterations=300)  # enough for the scores' size
 
@@ -92,13 +91,7 @@ class Balanced(Paper):
         rows = self.super_bags[k]
         return likeness_weights(self.training, k, rows, matches.distance[among], among)
 
-    # 5. A floor under the weights
-
-    def weight_floor(self) -> float:
-        """Keep witnesses that lie far apart, which the step would set to 0, in the model."""
-        return _WEIGHT_FLOOR * self.informed_weights
-
-    # 6. Feature weights first
+    # 5. Feature weights first
 
     def initial_metric(self, progress: Progress) -> np.ndarray:
         """Start from a diagonal that favours the features which tell the classes apart."""
@@ -111,7 +104,7 @@ class Balanced(Paper):
         own = super().own_class_term()
         return own / own.sum() * (not self.informed_metric)
 
-    # 7. A regularised metric
+    # 6. A regularised metric
 
     def solve_metrics(
         self, state: State, setting: Setting, progress: Progress
@@ -142,7 +135,7 @@ class Balanced(Paper):
         """Regularise more where a metric has more entries, or fewer bags constrain them."""
         return float(0.4 * self.bags.instances.shape[1] ** 1.7 / self.training.membership.size)
 
-    # 8. Pooled metrics
+    # 7. Pooled metrics
 
     def pooled_metrics(self, step: Step, packed: list[np.ndarray]) -> list[np.ndarray]:
         """Move each metric towards the classes' mean, which all bags support.
@@ -155,13 +148,13 @@ class Balanced(Paper):
         scales = np.divide(before, after, out=np.ones(len(pooled)), where=after > 0)
         return [step.project(scale * x) for scale, x in zip(scales, pooled, strict=True)]
 
-    # 9. A smooth hinge
+    # 8. A smooth hinge
 
     def hinge_rounding(self, margin: float) -> float:
         """Make the hinge quadratic over one margin, which the solver needs fewer steps for."""
         return margin
 
-    # 10. Fitted thresholds
+    # 9. Fitted thresholds
 
     @staticmethod
     def thresholds(distances: np.ndarray, membership: np.ndarray) -> np.ndarray:

@@ -168,7 +168,6 @@ class Paper:
             regularisation=self.weight_regularisation(),
             project=lambda w: np.maximum(w, 0),
             linear=np.zeros(self.factors.shape),
-            floor=self.weight_floor(),
         )
         found = step.solve(state.multipliers.get("weight"), self.weight_accuracy, progress)
         multipliers = state.multipliers | {"weight": found.multipliers}
@@ -177,10 +176,6 @@ class Paper:
     def weight_regularisation(self) -> np.ndarray:
         """Return the (K,) factor on each class's 1/2 |w - 1|^2."""
         return np.ones(len(self.super_bags))
-
-    def weight_floor(self) -> float:
-        """Return the least share of its start that a weight keeps."""
-        return 0.0
 
     # The slacks, which both steps share.
 

@@ -44,7 +44,6 @@ class Step:
 
     Attributes:
         rounding: The width of the hinge's smoothed corner.
-        floor: The set that `project` leads to is moved by this share of each centre.
     """
 
     designs: Sequence[np.ndarray]
@@ -57,7 +56,6 @@ class Step:
     margin: float
     cost: np.ndarray
     rounding: float
-    floor: float = 0.0
 
     def distances(self, unknowns: Sequence[np.ndarray]) -> np.ndarray:
         pairs = zip(self.designs, unknowns, strict=True)
@@ -73,8 +71,7 @@ class Step:
             (self.margins.gradient(multipliers) - self.linear) * self.factors / self.regularisation
         )
         unknowns = [
-            self.floor * centre
-            + self.project((1 - self.floor) * centre + push[:, k].astype(design.dtype) @ design)
+            self.project(centre + push[:, k].astype(design.dtype) @ design)
             for k, (design, centre) in enumerate(zip(self.designs, self.centres, strict=True))
         ]
         distances = self.distances(unknowns)

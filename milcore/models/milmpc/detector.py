@@ -126,12 +126,14 @@ class Embedding:
         svm = self.problem.fit(C)
         return Detector(self.points, self.home, self.typical, self.emphasis, self.widths, svm)
 
-    def cross_validated(self, C: float, folds: np.ndarray) -> tuple[Detector, np.ndarray]:
+    def cross_validated(
+        self, C: float, folds: np.ndarray, rivals: int
+    ) -> tuple[Detector, np.ndarray]:
         """Return the detector, and the (N,) decision values of the bags that were held out, or NaN.
 
         An inner fit does without the held-out bags' members too. Class weights do nothing for a
         small class once the SVM separates the training bags, so the held-out values also move the
-        detector's threshold.
+        detector's threshold. `rivals` is the number of classes that the other bags stand for.
         """
         values = np.full(len(folds), np.nan)
         for held in validation_sets(np.column_stack([self.positive, ~self.positive]), folds):
@@ -141,7 +143,7 @@ class Embedding:
                 seen, unseen = (self.distances[np.ix_(bags, members)] for bags in (~held, held))
                 inner = Embedding(self.points[members], home, seen, positive, self.groups[~held])
                 values[held] = inner.detector(C).decision_at(unseen, [-1] * len(unseen))
-        detector, shift = self.detector(C), _threshold_shift(values, self.positive)
+        detector, shift = self.detector(C), _threshold_shift(values, self.positive, rivals)
         svm = replace(detector.svm, intercept=detector.svm.intercept - shift)
         return replace(detector, svm=svm), values - shift
 
@@ -190,10 +192,11 @@ def _emphasis(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
     return np.clip(separation / _SEPARATION, 1, _MOST_SEPARATION) ** 2
 
 
-def _threshold_shift(values: np.ndarray, positive: np.ndarray) -> float:
+def _threshold_shift(values: np.ndarray, positive: np.ndarray, rivals: int) -> float:
     """Move towards the midpoint of the classes' values, by as much as their sizes differ."""
     sides = [values[side & np.isfinite(values)] for side in (positive, ~positive)]
     if min(map(len, sides)) < 2:
         return 0.0
-    (high, low), uneven = map(np.mean, sides), abs(2 * positive.mean() - 1)
+    (high, low), size, rival_size = map(np.mean, sides), positive.sum(), (~positive).sum() / rivals
+    uneven = abs(size - rival_size) / (size + rival_size)
     return float(uneven * (high + low) / 2) if high > low else 0.0

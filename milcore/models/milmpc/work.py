@@ -69,7 +69,8 @@ class Stages:
             points, home = bags.take(members), bags.owner[members]
             folds = inner_folds(positive[:, None], self._fold_key, _FOLDS, groups)
             embedding = Embedding(points, home, distances, positive, groups)
-            detector, held_out = embedding.cross_validated(setting.C, folds)
+            rivals = 1 if self.used.multilabel else self.used.membership.shape[1] - 1
+            detector, held_out = embedding.cross_validated(setting.C, folds, rivals)
             decisions = detector.decision_at(distances, list(range(len(bags))))
             return replace(detector, home=self.sources[home]), decisions, held_out
 
