@@ -11,6 +11,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def pictures(page):
+    page.mouse.move(0, 0)  # pointing at a map shows the original
     expect(page.locator(".gallery .panel img").first).to_be_visible()
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
     settle(page)
