@@ -12,7 +12,7 @@ else:  # and imports it once, to serve it
     gc.disable()  # until `lifespan` has imported the pages too
     from starlette.middleware import Middleware
 
-    from milcore.ui import previews, thumbnails
+    from milcore.ui.routes import previews, thumbnails
     from milcore.ui.server import Gate, lifespan
     from milcore.ui.slides.routes import ROUTES
 

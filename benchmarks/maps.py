@@ -19,7 +19,7 @@ from benchmarks.common import has_public_data, header, row, verdict
 from milcore import M3I, MILMPC, load_dataset, load_sample
 from milcore.data.images import dinov2
 from milcore.data.images.cutting import Recipe, cut
-from milcore.data.patches import Patches
+from milcore.data.media.patches import Patches
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
 from milcore.models.registry import METHODS

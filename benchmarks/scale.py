@@ -18,7 +18,7 @@ from benchmarks.common import header, row, verdict
 from benchmarks.peers import Abmil
 from milcore import Dataset, load_dataset
 from milcore.cli import main
-from milcore.evaluation.effort import fit_cost
+from milcore.evaluation.cross_validation.cost import fit_cost
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
 from milcore.models.registry import METHODS

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from milcore.data.spill import all_finite, streamed
+from milcore.data.files.disk_bags import all_finite, streamed
 from milcore.data.wording import listed
 from milcore.errors import DataError
 

@@ -3,16 +3,16 @@
 import streamlit as st
 
 from milcore.ui.shell import enter_with_data
-from milcore.ui.views.compare import across, controls, results, tune
+from milcore.ui.views.compare import controls, multi_dataset, results, tune
 
-bench = enter_with_data()
+context = enter_with_data()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.header("Compare", anchor=False, width="content")
     view = controls.view()
     st.space("stretch")
-    measure = controls.measure(bench)
-    procedure = controls.procedure(bench, view)
+    measure = controls.measure(context)
+    procedure = controls.procedure(context, view)
     if view != "tune":
         controls.add_buttons()
 
-{"methods": results, "across": across, "tune": tune}[view].show(bench, procedure, measure)
+{"methods": results, "across": multi_dataset, "tune": tune}[view].show(context, procedure, measure)

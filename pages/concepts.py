@@ -4,22 +4,22 @@ import streamlit as st
 
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.ui.shell import PageEnd, enter_with_data, require_run
-from milcore.ui.views import before, layouts, reading
+from milcore.ui.views import before, captions, umap_plots
 from milcore.ui.views import concepts as view
 
-bench = enter_with_data()
+context = enter_with_data()
 with st.container(gap="xsmall"):
     st.header("MILMPC's concepts", anchor=False)
-    shown = require_run(bench)
-    run, difference = shown.run, before.difference_of(bench, shown, same_method=True)
-    k, step = view.controls(bench, run)
+    shown = require_run(context)
+    run, difference = shown.run, before.difference_of(context, shown, same_method=True)
+    k, step = view.controls(context, run)
     before.what_moved(difference, k)
-    reading.class_caution(run, k)
-    if (survey := view.surveyed(bench, shown, k, "Judging the concepts")) is None:
+    captions.class_caution(run, k)
+    if (survey := view.surveyed(context, shown, k, "Judging the concepts")) is None:
         raise PageEnd
     earlier = None
-    if difference and bench.before and k in concept_sets(difference.before):
-        earlier = view.surveyed(bench, bench.before, k, "Judging the earlier concepts")
+    if difference and context.before and k in concept_sets(difference.before):
+        earlier = view.surveyed(context, context.before, k, "Judging the earlier concepts")
 
 if difference and earlier:
     view.sheets(difference.before, run, k, earlier, survey, step)
@@ -32,4 +32,4 @@ else:
     with one, st.container(gap="xsmall"):
         view.close_up(run, k, survey, step)
     view.curves(run, k, survey, step, None)
-layouts.concept_maps(bench, run, k, step, survey)
+umap_plots.concept_maps(context, run, k, step, survey)

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from milcore.ui import choices
+from milcore.ui.session import session
 from milcore.ui.shell import enter
-from milcore.ui.tab import tab
 from milcore.ui.views.data import library, samples, summary, upload
+from milcore.ui.widgets import choices
 
-bench = enter()
+context = enter()
 st.header("Data", anchor=False)
 
 titles = {
@@ -19,12 +19,12 @@ titles = {
 tabs = choices.tabs(titles)
 with tabs["upload"]:  # always drawn, since an uploader forgets its files once it is not
     upload.form(tabs["upload"].open)
-if tabs["current"].open and bench:
+if tabs["current"].open and context:
     with tabs["current"]:
-        summary.show(bench)
+        summary.show(context)
 if tabs["library"].open:
     with tabs["library"]:
-        library.show(tab().visitor, bench)
+        library.show(session().visitor, context)
 if tabs["samples"].open:
     with tabs["samples"]:
         samples.catalogue()

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from milcore.ui import choices
-from milcore.ui.charts import pictures_first
 from milcore.ui.shell import enter_with_data, require_run
 from milcore.ui.views import before
 from milcore.ui.views.inspect import bag, bag_list, reasons, totals, trust
 from milcore.ui.views.inspect.case import back_button, current_case
 from milcore.ui.views.marks import correct
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.charts import pictures_first
 
-bench = enter_with_data()
+context = enter_with_data()
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     st.header("Inspect", anchor=False, width="content")
     views = {"bag": "One bag", "marks": "Correct the model", "trust": "Can the map be trusted?"}
@@ -19,19 +19,19 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     )
     st.space("stretch")
     back_button()
-shown = require_run(bench)
+shown = require_run(context)
 
 if view == "trust":
-    trust.show(bench, shown)
+    trust.show(context, shown)
 elif view == "marks":
     with st.container(gap="xsmall"):
-        correct.show(bench, shown)
+        correct.show(context, shown)
 else:
-    case = current_case(bench, shown)
+    case = current_case(context, shown)
     with st.container(gap="xsmall"):
         bag_list.controls(case)
         bag_list.verdict(case)
-        before.what_moved(before.difference_of(bench, shown), case.k)
+        before.what_moved(before.difference_of(context, shown), case.k)
         left, right = (column.container(gap="xsmall") for column in st.columns(2, gap="medium"))
         with left:
             bag.show(case)

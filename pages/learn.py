@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from milcore.ui.session import address
 from milcore.ui.shell import enter
-from milcore.ui.tab import screen
 from milcore.ui.views.learn import claims, controls
 from milcore.ui.views.learn.place import Place
 from milcore.ui.views.learn.player import player
@@ -11,10 +11,10 @@ from milcore.ui.web import FOLDER
 
 enter()
 st.html(FOLDER / "learn.css")
-place = Place.of(screen())
+place = Place.of(address())
 lesson = place.lesson
 
-at_claims = screen()["lesson"] == claims.NAME
+at_claims = address()["lesson"] == claims.NAME
 controls.navigation(place, at_claims)
 if at_claims:
     claims.show()

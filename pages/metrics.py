@@ -2,18 +2,18 @@
 
 import streamlit as st
 
-from milcore.ui import choices
 from milcore.ui.shell import enter_with_data, require_run
-from milcore.ui.views import before, layouts, metric_effects
+from milcore.ui.views import before, metric_effects, umap_plots
 from milcore.ui.views import metrics as view
+from milcore.ui.widgets import choices
 from milcore.viz.metrics import RelativeReading
 
-bench = enter_with_data()
+context = enter_with_data()
 with st.container(gap="xsmall"):
     st.header("M3I's learned metrics", anchor=False)
-    shown = require_run(bench)
-    run, difference = shown.run, before.difference_of(bench, shown, same_method=True)
-    chosen = view.controls(run, bench.focus(run))
+    shown = require_run(context)
+    run, difference = shown.run, before.difference_of(context, shown, same_method=True)
+    chosen = view.controls(run, context.focus(run))
     before.what_moved(difference, chosen.k)
     reading = RelativeReading(run, chosen.k)
     view.verdict(run, reading)
@@ -31,7 +31,7 @@ else:
 below = choices.tabs({"training": "Spectrum and training", "map": "Map before and after"}, "below")
 if below["map"].open:
     with below["map"]:
-        layouts.metric_maps(bench, run, reading)
+        umap_plots.metric_maps(context, run, reading)
 else:
     with below["training"]:
         view.training(run, chosen.k)

@@ -2,23 +2,23 @@
 
 import streamlit as st
 
-from milcore.ui import choices
 from milcore.ui.shell import PageEnd, enter
-from milcore.ui.text import md
 from milcore.ui.views.model import exports, kept, predict, saving
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.text import md
 
-if (bench := enter()) is None:
+if (context := enter()) is None:
     raise PageEnd
-if kept.is_wanted(bench):
-    kept.show(bench)
+if kept.is_wanted(context):
+    kept.show(context)
     raise PageEnd
 st.header("Use the model, and keep it", anchor=False)
 with st.container():
-    source = bench.source
+    source = context.source
     # Never the run before: all that this page makes is from the model that it names.
-    shown = None if source.predicts_only else bench.need(stand_in=False)
+    shown = None if source.predicts_only else context.need(stand_in=False)
     if shown:
-        st.markdown(f"**{md(bench.title(shown))}**, trained on {md(source.title)}.")
+        st.markdown(f"**{md(context.title(shown))}**, trained on {md(source.title)}.")
         st.caption(md(" ".join(shown.run.choices)))
     elif source.predicts_only:
         st.markdown(f"**{md(source.title)}**, a saved model without bags. It can only predict.")
@@ -27,7 +27,7 @@ with st.container():
 
 tabs = choices.tabs({"predict": "Predict", "files": "Save and load", "export": "Export"})
 with tabs["predict"]:  # always drawn, since an uploader forgets its files once it is not
-    predict.show(bench, shown, tabs["predict"].open)
+    predict.show(context, shown, tabs["predict"].open)
 with tabs["files"]:
     left, right = st.columns(2, gap="large")
     with left:
@@ -37,6 +37,6 @@ with tabs["files"]:
 if tabs["export"].open:
     with tabs["export"]:
         if shown:
-            exports.show(bench, shown)
+            exports.show(context, shown)
         else:
             st.markdown("There is nothing to export until a model is trained.")

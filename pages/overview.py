@@ -3,28 +3,28 @@
 import streamlit as st
 
 from milcore.ui.shell import enter_with_data, require_run
-from milcore.ui.text import md
-from milcore.ui.views import before, next_steps, overview, reading
+from milcore.ui.views import before, captions, next_steps, overview
+from milcore.ui.widgets.text import md
 
-bench = enter_with_data()
+context = enter_with_data()
 with st.container(gap="xsmall"):
-    question = f"which {bench.data.nouns.instance}s earned the label?"
-    st.header(f"{md(bench.source.title)}: {question}", anchor=False)
-    shown = require_run(bench)
-    run, difference = shown.run, before.difference_of(bench, shown)
+    question = f"which {context.data.nouns.instance}s earned the label?"
+    st.header(f"{md(context.source.title)}: {question}", anchor=False)
+    shown = require_run(context)
+    run, difference = shown.run, before.difference_of(context, shown)
     before.what_moved(difference)
     shortcuts = st.container(gap="xsmall")
-    overview.introduction(bench, run, brief=bool(difference))
+    overview.introduction(context, run, brief=bool(difference))
     cautions = st.container()
-    overview.maps(bench, run)
+    overview.maps(context, run)
     with shortcuts:  # these two come after the pictures, since they fit other models
-        reading.show_shortcuts(bench, run)
+        captions.show_shortcuts(context, run)
     with cautions:
-        reading.caution(reading.doubts(run, shortcuts=False))
+        captions.caution(captions.doubts(run, shortcuts=False))
     methods = st.container(gap="xsmall")
     next_steps.show()
     with st.expander("About the data and the fit"):
-        st.markdown(f"{reading.about_data(bench.source)}\n\n{md(' '.join(run.choices))}")
+        st.markdown(f"{captions.about_data(context.source)}\n\n{md(' '.join(run.choices))}")
     with methods:  # last, since it may wait for the other method
         st.subheader("Inside the two methods", anchor=False)
-        overview.figures(bench)
+        overview.figures(context)

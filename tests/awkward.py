@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from milcore import load_sample
-from milcore.data.tiles import TilePictures
+from milcore.data.media.tiles import TilePictures
 
 CLASSES = [
     "![i](http://127.0.0.1:9/i.png) :smile:",

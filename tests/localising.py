@@ -10,10 +10,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from milcore import M3I, load_dataset, load_sample
+from milcore.data.files.sources import Upload
 from milcore.data.images.decoding import encode
 from milcore.data.images.masks import near_mask, true_mask
 from milcore.data.marks import Mark
-from milcore.data.sources import Upload
 from milcore.evaluation.predicting import conform, predict_run, predictor_of
 from milcore.evaluation.run import train_run
 from milcore.models.baselines import Majority

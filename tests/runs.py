@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from milcore import Dataset, load_dataset, load_sample
+from milcore.data.files.sources import Upload
 from milcore.data.samples import example_files
-from milcore.data.sources import Upload
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
 from milcore.models.registry import METHODS

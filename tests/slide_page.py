@@ -11,7 +11,7 @@ import numpy as np
 import streamlit as st
 
 from milcore import load_dataset
-from milcore.data.tiles import slide_tiles
+from milcore.data.media.tiles import slide_tiles
 from milcore.models.quantities import EVIDENCE
 from milcore.ui.slides.routes import ROUTES
 from milcore.ui.slides.viewer import slide_viewer

@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 from milcore import DataError
+from milcore.data.files.sources import entries_of
 from milcore.data.images import classic
 from milcore.data.images.contact_sheet import ContactSheets, read_picture_bags
-from milcore.data.picture_folder import read_pictures, write_pictures
-from milcore.data.sources import entries_of
-from milcore.data.tiles import close_up
+from milcore.data.media.picture_folder import read_pictures, write_pictures
+from milcore.data.media.tiles import close_up
 
 
 def folders(root, counts, seed=0):

@@ -15,9 +15,9 @@ import tifffile
 from PIL import Image
 
 from milcore import DataError, load_dataset
+from milcore.data.files.sources import Upload
 from milcore.data.images.decoding import decode
 from milcore.data.images.depth import as_eight_bit
-from milcore.data.sources import Upload
 from milcore.evaluation.predicting import read_new
 from milcore.library.store import Library
 from milcore.models.saving import read_saved

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from milcore import DataError, load_dataset, load_sample
+from milcore.data.files.sources import Upload
 from milcore.data.samples import sequences
-from milcore.data.sources import Upload
 from milcore.data.text import TextOptions, embed_bags
 
 

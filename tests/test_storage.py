@@ -10,12 +10,12 @@ import pytest
 from PIL import Image
 
 from milcore import M3I, DataError, save_model
-from milcore.data import spill
 from milcore.data.dataset import Dataset
+from milcore.data.files import disk_bags
+from milcore.data.files.sources import Upload
 from milcore.data.images.decoding import encode
 from milcore.data.marks import Mark
-from milcore.data.sources import Upload
-from milcore.data.tiles import TilePictures
+from milcore.data.media.tiles import TilePictures
 from milcore.library.store import Library
 from milcore.models.saving import read_saved
 from milcore.storage.dataset import Bags, Labels, bags_tree, labels_tree
@@ -96,7 +96,7 @@ def test_nothing_is_lost(through, ids, tmp_path):
 
 
 def test_large_bags_are_mapped_and_marks_are_kept(monkeypatch):
-    monkeypatch.setattr(spill, "HELD_BYTES", 100)
+    monkeypatch.setattr(disk_bags, "HELD_BYTES", 100)
     data = full().with_marks([Mark("bag 3", 1, "is", "yes")])
     back = through_model(data)
     np.testing.assert_equal((back.bags, back.marks), (data.bags, data.marks))

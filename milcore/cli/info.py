@@ -20,8 +20,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _toml(arguments: argparse.Namespace) -> str:
     """State the options and the roles that follow from them, without any slow reading."""
+    from milcore.data.files.options_file import as_toml
     from milcore.data.load import planned, reader_of
-    from milcore.data.stated import as_toml
     from milcore.errors import Question
 
     plan = planned(*reader_of(arguments.path, reading.options(arguments)))

@@ -9,7 +9,7 @@ from milcore.errors import DataError
 
 if TYPE_CHECKING:
     from milcore.data.dataset import Dataset
-    from milcore.data.options import Control
+    from milcore.data.options import OptionControl
 
 _METAVARS = {"integer": "N", "number": "X", "text": "NAME", "file": "PATH"}
 _TYPES = {"integer": int, "number": float}
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 )
 
 
-def _controls() -> dict[str, list["Control"]]:
+def _controls() -> dict[str, list["OptionControl"]]:
     """Every option once, under the first reader that has it."""
     from milcore.data.load import readers
     from milcore.data.options import Options, controls

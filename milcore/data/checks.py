@@ -10,11 +10,11 @@ from unicodedata import normalize
 import numpy as np
 
 from milcore.data.dataset import PER_INSTANCE, Dataset
+from milcore.data.files.disk_bags import Spill, streamed
 from milcore.data.labels.splits import given_test_bags
 from milcore.data.limits import check_instances
+from milcore.data.media.pictures import ThinnedPictures
 from milcore.data.options import Options
-from milcore.data.pictures import ThinnedPictures
-from milcore.data.spill import Spill, streamed
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from milcore.data.files.disk_bags import streamed
 from milcore.data.labels.classes import Candidate, candidates, encode_labels
-from milcore.data.labels.copies import label_copies
+from milcore.data.labels.label_leaks import label_copies
 from milcore.data.labels.names import NAMES, key
 from milcore.data.marks import Mark, settled
-from milcore.data.pictures import Pictures
-from milcore.data.spill import streamed
+from milcore.data.media.pictures import Pictures
 from milcore.data.wording import listed
 from milcore.errors import DataError
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import SourceFile
+from milcore.data.files.split_files import DATA_SUFFIXES, PROSE_NAME, bag_paths
 from milcore.data.labels.names import is_known
 from milcore.data.labels.splits import part_named
-from milcore.data.parts import DATA_SUFFIXES, PROSE_NAME, bag_paths
-from milcore.data.reader import Claim, Reader
-from milcore.data.sources import Entry
+from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.text import TextOptions, split_sentences
 from milcore.data.wording import listed
 from milcore.progress import Progress
@@ -24,7 +24,7 @@ class DocumentReader(Reader[TextOptions]):
 
     name, title, Options = "documents", "Text files", TextOptions
 
-    def claims(self, entries: Sequence[Entry], name: str) -> Claim | None:
+    def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         files = [e for e in entries if e.suffix == ".txt" and not _is_about_the_data(e)]
         beside = [e for e in entries if e.suffix in DATA_SUFFIXES and e.suffix != ".txt"]
         some = files[:: 1 + len(files) // _SAMPLED_FILES]
@@ -32,9 +32,9 @@ class DocumentReader(Reader[TextOptions]):
             return None
         lists = [e for e in entries if e.suffix == ".txt" and _is_about_the_data(e)]
         beside += [entry for entry in lists if not PROSE_NAME.match(entry.path.stem)]
-        return Claim(name, files, beside, bag_paths(files, stems=False))
+        return ClaimedFiles(name, files, beside, bag_paths(files, stems=False))
 
-    def read(self, claim: Claim, options: TextOptions, progress: Progress) -> Dataset:
+    def read(self, claim: ClaimedFiles, options: TextOptions, progress: Progress) -> Dataset:
         texts, count = {}, 0
         notes: list[str] = []
         for bag, entry in zip(claim.bags, claim.files, strict=True):
@@ -49,18 +49,18 @@ class DocumentReader(Reader[TextOptions]):
             bags, None, list(texts), [], [], name=claim.name, notes=notes, texts=[*texts.values()]
         )
 
-    def skips(self, claim: Claim, bag: str) -> bool:
+    def skips(self, claim: ClaimedFiles, bag: str) -> bool:
         return not claim.files[list(claim.bags).index(bag)].text()[0].strip()
 
 
-def _is_about_the_data(entry: Entry) -> bool:
+def _is_about_the_data(entry: SourceFile) -> bool:
     """Tell whether a file outside the class folders is a README, or a list such as test.txt."""
     stem = entry.path.stem
     named = PROSE_NAME.match(stem) or part_named(stem) or is_known(stem)
     return len(entry.path.parts) == 1 and bool(named)
 
 
-def _is_prose(entry: Entry) -> bool:
+def _is_prose(entry: SourceFile) -> bool:
     """Tell words from a table, an ARFF file or a list of ids."""
     head = entry.read(_SAMPLED_BYTES).replace(b"\0", b"").decode("latin-1")
     names = re.split(r"[,;\t|]", head.partition("\n")[0])

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from milcore.data.dataset import Dataset
+from milcore.data.files.disk_bags import Spill, streamed
 from milcore.data.labels.classes import Labels
-from milcore.data.labels.copies import label_copies
+from milcore.data.labels.label_leaks import label_copies
 from milcore.data.options import Options
-from milcore.data.spill import Spill, streamed
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 

@@ -13,11 +13,18 @@ import numpy as np
 
 from milcore.data import checks, features, limits
 from milcore.data.dataset import Dataset
+from milcore.data.files.options_file import UNSTATED, with_stated_options
+from milcore.data.files.sources import (
+    OPTIONS_FILE,
+    Source,
+    SourceFile,
+    as_source,
+    entries_of,
+    name_of,
+)
+from milcore.data.labels.duplicate_bags import with_twins_grouped
 from milcore.data.options import Options, controls
-from milcore.data.reader import Claim, Reader
-from milcore.data.sources import OPTIONS_FILE, Entry, Source, as_source, entries_of, name_of
-from milcore.data.stated import UNSTATED, with_stated_options
-from milcore.data.twins import with_twins_grouped
+from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.wording import listed
 from milcore.errors import DataError, Question
 from milcore.progress import Progress, silent, span
@@ -45,7 +52,7 @@ class Plan:
         questions: What is open. The rest of the plan assumes the first answer to each.
     """
 
-    claim: Claim
+    claim: ClaimedFiles
     options: Options
     data: Dataset
     layout: "Layout"
@@ -106,14 +113,14 @@ def readers() -> Iterator[Reader[Any]]:
 
 def reader_of(
     source: Source, options: Mapping[str, Any] = {}
-) -> tuple[Reader[Any], Claim, dict[str, Any]]:
+) -> tuple[Reader[Any], ClaimedFiles, dict[str, Any]]:
     """Find the reader that a source needs and its files, and add milcore.toml to the options."""
     name, encoding = name_of(source), Options.of(options).encoding
     entries = entries_of(source, encoding)
     options = with_stated_options(source, entries, options, _file_options)
     if (stated := Options.of(options).encoding) != encoding:
         entries = entries_of(source, stated)
-    files: list[Entry] = [entry for entry in entries if entry.path.name != OPTIONS_FILE]
+    files: list[SourceFile] = [entry for entry in entries if entry.path.name != OPTIONS_FILE]
     for reader in readers():
         if claim := reader.claims(files, name):
             return reader, claim, options
@@ -121,7 +128,10 @@ def reader_of(
 
 
 def planned(
-    reader: Reader[Any], claim: Claim, options: Mapping[str, Any], progress: Progress = silent
+    reader: Reader[Any],
+    claim: ClaimedFiles,
+    options: Mapping[str, Any],
+    progress: Progress = silent,
 ) -> Plan:
     """Decide the layout before any slow work. Go on past a question, to find all that is open."""
     questions: list[Question] = []
@@ -159,7 +169,11 @@ def _file_options() -> list[str]:
 
 
 def _plan(
-    reader: Reader[Any], claim: Claim, options: Options, progress: Progress, read: bool = False
+    reader: Reader[Any],
+    claim: ClaimedFiles,
+    options: Options,
+    progress: Progress,
+    read: bool = False,
 ) -> Plan:
     from milcore.data.labels.layout import decide
     from milcore.data.labels.sheets import open_tables
@@ -193,6 +207,6 @@ def _with_embeddings(data: Dataset, options: Any, progress: Progress) -> Dataset
 def _with_tiles(data: Dataset) -> Dataset:
     if data.coords is None or data.pictures is not None:
         return data
-    from milcore.data.tiles import TilePictures
+    from milcore.data.media.tiles import TilePictures
 
     return replace(data, pictures=TilePictures.from_coords(data.coords))

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from milcore.data.sources import Source, entries_of
+from milcore.data.files.sources import Source, entries_of
 from milcore.data.wording import as_cell, from_cell, listed
 from milcore.errors import DataError
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, Union, get_args, g
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
-from milcore.data.sources import Source, Upload, as_source, name_of
+from milcore.data.files.sources import Source, Upload, as_source, name_of
 from milcore.errors import DataError, Remedy
 
 Role = Literal[
@@ -158,7 +158,7 @@ class Options(BaseModel):
         return [name for name, given in self.columns.items() if given == role]
 
 
-class Control(NamedTuple):
+class OptionControl(NamedTuple):
     """An option as a form or a command line offers it. `choices` maps each value to its title."""
 
     name: str
@@ -172,13 +172,13 @@ class Control(NamedTuple):
     recipe: bool
 
 
-def controls(model: type[Options]) -> list[Control]:
+def controls(model: type[Options]) -> list[OptionControl]:
     """The options that a user may set: first the reader's own, then those of all readers."""
     fields = sorted(model.model_fields.items(), key=lambda item: item[0] in Options.model_fields)
     return [_control(name, field) for name, field in fields if _extra(field)["form"]]
 
 
-def _control(name: str, field: FieldInfo) -> Control:
+def _control(name: str, field: FieldInfo) -> OptionControl:
     extra, taken = _extra(field), field.annotation
     if get_origin(taken) in (Union, UnionType):
         taken = next(member for member in get_args(taken) if member is not NoneType)
@@ -188,7 +188,7 @@ def _control(name: str, field: FieldInfo) -> Control:
     def bound(*names: str) -> float | None:
         return next((getattr(m, n) for m in field.metadata for n in names if hasattr(m, n)), None)
 
-    return Control(
+    return OptionControl(
         name,
         field.title or name,
         field.description or "",

@@ -8,14 +8,14 @@ from statistics import median
 from typing import Any
 
 from milcore.data import features
+from milcore.data.files.sources import Source
 from milcore.data.labels.classes import Candidate, candidates
 from milcore.data.labels.folders import without_common_folders
 from milcore.data.labels.layout import ALIKE_NOTE
 from milcore.data.labels.sheets import Rank
 from milcore.data.labels.splits import part_named
 from milcore.data.load import Plan, planned, reader_of
-from milcore.data.reader import Claim
-from milcore.data.sources import Source
+from milcore.data.reader import ClaimedFiles
 from milcore.errors import DataError, Question
 
 PATH = "{path}"
@@ -100,7 +100,9 @@ def _some(items: Any, count: int, spread: bool) -> list[Any]:
     return [items[start + step] for start in starts for step in (0, 1)]
 
 
-def _add_rows(found: Preview, claim: Claim, options: Any, count: int, spread: bool) -> list[str]:
+def _add_rows(
+    found: Preview, claim: ClaimedFiles, options: Any, count: int, spread: bool
+) -> list[str]:
     """Add rows of a table of instances, and return the bag of each."""
     from milcore.data.tables.instances import table_of
     from milcore.data.tables.roles import assign_roles

@@ -9,9 +9,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import SourceFile
 from milcore.data.labels.instances import truth_of
 from milcore.data.options import Options
-from milcore.data.sources import Entry
 from milcore.errors import DataError, Remedy
 from milcore.progress import Progress
 
@@ -19,7 +19,7 @@ OwnOptions = TypeVar("OwnOptions", bound=Options)
 
 
 @dataclass(frozen=True)
-class Claim:
+class ClaimedFiles:
     """The files of a source that a reader takes. Any others are passed over.
 
     Attributes:
@@ -34,12 +34,12 @@ class Claim:
     """
 
     name: str
-    files: Sequence[Entry]
-    beside: Sequence[Entry] = ()
+    files: Sequence[SourceFile]
+    beside: Sequence[SourceFile] = ()
     bags: Mapping[str, PurePosixPath] = field(default_factory=dict)
     labelled: bool = False
     paths: Mapping[str, PurePosixPath] = field(default_factory=dict)
-    members: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
+    members: Mapping[str, Sequence[SourceFile]] = field(default_factory=dict)
 
     def path_of(self, bag: str) -> str:
         """Return what a pattern is matched against: the bag's path, or else its id."""
@@ -54,11 +54,11 @@ class Reader(ABC, Generic[OwnOptions]):
     Options: type[OwnOptions]
 
     @abstractmethod
-    def claims(self, entries: Sequence[Entry], name: str) -> Claim | None:
+    def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         """The files to take, or None if these are another reader's. It must be quick."""
 
     @abstractmethod
-    def read(self, claim: Claim, options: OwnOptions, progress: Progress) -> Dataset:
+    def read(self, claim: ClaimedFiles, options: OwnOptions, progress: Progress) -> Dataset:
         """Every bag, with whatever labels, groups and folds `claim.files` themselves hold.
 
         Values may be missing. `y` is None, (N,) labels as written, or (N, K) of 0/1. A bag without
@@ -66,7 +66,7 @@ class Reader(ABC, Generic[OwnOptions]):
         `metadata` may hold any other columns of bags.
         """
 
-    def with_pattern(self, claim: Claim, options: OwnOptions) -> Claim:
+    def with_pattern(self, claim: ClaimedFiles, options: OwnOptions) -> ClaimedFiles:
         """Return `claim` with the bags that `options.gathering` makes of its files."""
         if options.gathering and options.gathering == options.pattern:
             raise DataError(
@@ -76,7 +76,7 @@ class Reader(ABC, Generic[OwnOptions]):
             )
         return claim
 
-    def skips(self, claim: Claim, bag: str) -> bool:
+    def skips(self, claim: ClaimedFiles, bag: str) -> bool:
         """Whether `read` would leave out this one of `claim.bags`, which then needs no label."""
         return False
 
@@ -84,7 +84,7 @@ class Reader(ABC, Generic[OwnOptions]):
         self,
         data: Dataset,
         member: np.ndarray,
-        claim: Claim,
+        claim: ClaimedFiles,
         options: OwnOptions,
         progress: Progress,
     ) -> Dataset:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.spill import streamed
+from milcore.data.files.disk_bags import streamed
 from milcore.data.wording import listed
 
 _SHOWN = 8

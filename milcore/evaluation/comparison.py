@@ -11,6 +11,7 @@ import pandas as pd
 from milcore.data.dataset import Dataset
 from milcore.data.wording import counted
 from milcore.errors import DataError
+from milcore.evaluation.cross_validation.trials import Sweep, Trial, run_trials
 from milcore.evaluation.folds import Procedure, Split
 from milcore.evaluation.groups import judged_by_group
 from milcore.evaluation.intervals import Interval, mean_of, with_interval
@@ -22,7 +23,6 @@ from milcore.evaluation.measures import (
 )
 from milcore.evaluation.methods import USUAL, make_method, settings_of
 from milcore.evaluation.reporting import describe_marks, notebook_table
-from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.progress import Progress, silent
 
 _ESTIMATOR = ("fit", "predict", "get_params")

@@ -12,11 +12,11 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.features import with_features
+from milcore.data.files.sources import Source
 from milcore.data.load import load_dataset
-from milcore.data.sources import Source
 from milcore.data.wording import listed
 from milcore.errors import DataError
-from milcore.evaluation.extent import outside_notes
+from milcore.evaluation.inspection.out_of_range import outside_notes
 from milcore.evaluation.run import Run, score_run
 from milcore.models.base import BagClassifier
 from milcore.progress import Progress, silent

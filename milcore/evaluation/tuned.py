@@ -13,7 +13,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
 from milcore.data.marks import Mark
 from milcore.errors import DataError
-from milcore.evaluation.effort import fold_cost
+from milcore.evaluation.cross_validation.cost import fold_cost
 from milcore.evaluation.tuning import TUNING_FOLDS, cells, grid_of, search, tuning_procedure
 from milcore.models.base import BagClassifier
 from milcore.models.cost import Cost

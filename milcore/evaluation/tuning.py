@@ -12,12 +12,12 @@ import pandas as pd
 from milcore.data.dataset import Dataset
 from milcore.data.wording import counted
 from milcore.errors import DataError
+from milcore.evaluation.cross_validation.trials import Sweep, Trial, run_trials
 from milcore.evaluation.folds import Procedure, Split, default_folds
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.intervals import Interval, mean_of
 from milcore.evaluation.measures import measure_title, measures_for
 from milcore.evaluation.reporting import describe_marks, notebook_table
-from milcore.evaluation.trials import Sweep, Trial, run_trials
 from milcore.models.base import BagClassifier
 from milcore.models.method import Grid, worded
 from milcore.models.registry import method_of

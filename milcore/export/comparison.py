@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from milcore.evaluation.comparison import Comparison
+from milcore.evaluation.cross_validation.verdict import verdict
 from milcore.evaluation.intervals import with_interval
 from milcore.evaluation.measures import measure_title
 from milcore.evaluation.methods import title_of
 from milcore.evaluation.reporting import describe_marks
-from milcore.evaluation.verdict import verdict
 from milcore.export.latex import escaped
 
 INTERVALS = "95% intervals are corrected for overlapping training sets (Nadeau and Bengio)"

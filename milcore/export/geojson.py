@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.tiles import slide_tiles
+from milcore.data.media.tiles import slide_tiles
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
 from milcore.export.overlays import file_name

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from milcore.export import lettering
+from milcore.export import fonts
 from milcore.viz.faces import Drawing
 from milcore.viz.faces.svg import FONT_SIZE, INK
 
@@ -67,7 +67,7 @@ def _paragraphs(sentences: list[_Element], width: int) -> Image.Image:
     for sentence in sentences:
         highlight = re.search(r"background:(#\w+)", sentence.attributes["style"])
         text = " ".join("".join(sentence.text).split())
-        wrapped = lettering.wrapped(text, size, width - 2 * size)
+        wrapped = fonts.wrapped(text, size, width - 2 * size)
         lines += [(line, highlight and highlight[1]) for line in wrapped]
     image = Image.new("RGB", (width, len(lines) * pitch + size), _PAPER)
     pen = ImageDraw.Draw(image, "RGBA")
@@ -75,7 +75,7 @@ def _paragraphs(sentences: list[_Element], width: int) -> Image.Image:
         top = size // 2 + place * pitch
         if colour:
             pen.rectangle((size // 2, top, width - size // 2, top + pitch - 1), colour)
-        lettering.write(pen, size, top + size / 10, line, size, _INK)
+        fonts.write(pen, size, top + size / 10, line, size, _INK)
     return image
 
 
@@ -98,9 +98,7 @@ def _shapes(root: _Element, shapes: list[_Element], width: int) -> Image.Image:
         elif shape.tag == "text":
             text, size = "".join(shape.text), round(zoom * FONT_SIZE)
             before = {"start": 0, "middle": 0.5, "end": 1}[shape.attributes["text-anchor"]]
-            lettering.write(
-                pen, x - before * lettering.width(text, size), y - size, text, size, _INK
-            )
+            fonts.write(pen, x - before * fonts.width(text, size), y - size, text, size, _INK)
         elif shape.tag == "path":
             for part in shape.attributes["d"].rstrip("Z").split("M")[1:]:
                 points = (zoom * np.array(part.split(), dtype=float)).tolist()

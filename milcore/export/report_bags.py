@@ -31,7 +31,7 @@ class ClassMap(NamedTuple):
     reason: Markup
 
 
-class Entry(NamedTuple):
+class ReportedBag(NamedTuple):
     """One bag of the report.
 
     Attributes:
@@ -65,9 +65,9 @@ def browsing_order(run: Run, bags: np.ndarray) -> list[int]:
     return ordered(run, bags[~run.right[bags]], "mistakes") + run.data.mixed(bags[run.right[bags]])
 
 
-def entries(run: Run, bags: list[int]) -> list[Entry]:
+def entries(run: Run, bags: list[int]) -> list[ReportedBag]:
     """Draw the first of these bags: at most `MOST_BAGS`, and no more than fit the file."""
-    found: list[Entry] = []
+    found: list[ReportedBag] = []
     bags, room = bags[:MOST_BAGS], _BYTES
     sides = _SIDES if len(bags) <= MOST_BAGS / 2 else _SIDES[2:]
     for place, i in enumerate(bags):
@@ -93,7 +93,7 @@ def compact(html: Markup, side: int = _SIDES[0]) -> Markup:
     return Markup(_JPEG.sub(recode, str(html)))
 
 
-def _entry(run: Run, i: int, side: int) -> Entry:
+def _entry(run: Run, i: int, side: int) -> ReportedBag:
     credits: dict[str, str] = {}
     face, first, maps, classes = face_of(run), default_quantity(run), [], _classes(run, i)
     wanted = [(first, k) for k in classes]
@@ -110,7 +110,7 @@ def _entry(run: Run, i: int, side: int) -> Entry:
         original = face.bag(i, view=View(side=side)).html
     else:
         card = draw_map(run, first, i, classes[0]).html
-    return Entry(i, card, original, maps, credits)
+    return ReportedBag(i, card, original, maps, credits)
 
 
 def _classes(run: Run, i: int) -> list[int]:
@@ -121,7 +121,7 @@ def _classes(run: Run, i: int) -> list[int]:
     return list(dict.fromkeys([telling_class(run, i), *others]))[:_MOST_CLASSES]
 
 
-def _recoded(entry: Entry, side: int) -> Entry:
+def _recoded(entry: ReportedBag, side: int) -> ReportedBag:
     maps = [
         each._replace(drawing=compact(each.drawing, side), reason=compact(each.reason, side))
         for each in entry.maps

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from milcore.data.dataset import Dataset
+from milcore.data.files.disk_bags import streamed
 from milcore.data.samples import SAMPLES
-from milcore.data.spill import streamed
 from milcore.errors import DataError
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.groups import units

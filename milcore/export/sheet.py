@@ -11,7 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.export.lettering import width, wrapped, write
+from milcore.export.fonts import width, wrapped, write
 from milcore.export.raster import to_image
 from milcore.viz.faces import Face, View, face_of
 from milcore.viz.look import Look

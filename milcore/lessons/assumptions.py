@@ -4,7 +4,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.generators import ASSUMPTIONS, BACKGROUND, CENTRES, generate
 from milcore.lessons.figures.marks import Mark, circle, text
 from milcore.lessons.figures.plane import COLOURS, Plane, glyph, key_row, kinds_of
-from milcore.lessons.lesson import Frame, Lesson, Screen, choice, slider, switch
+from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider, switch
 from milcore.viz.style import NEUTRAL
 
 _RULES = {
@@ -23,7 +23,9 @@ _TRY_THIS = {
 _HIDDEN = "This is all that a model is given: the points in each bag, and one label per bag."
 
 
-def draw(assumption: str, reveal: bool, rate: float, noise: float, size: int, seed: int) -> Screen:
+def draw(
+    assumption: str, reveal: bool, rate: float, noise: float, size: int, seed: int
+) -> LessonScreen:
     data = generate(assumption, 12, size, rate, noise, seed)
     marks = [
         text(f"class {k}", (left, 14), title, "bold tinted", color=COLOURS[k])
@@ -36,7 +38,7 @@ def draw(assumption: str, reveal: bool, rate: float, noise: float, size: int, se
     if reveal:
         marks += key_row((2, 508), [*planted, BACKGROUND])
     caption = _RULES[assumption] if reveal else _HIDDEN
-    return Screen([], [Frame("Bags", caption, marks)], {"data": data}, _TRY_THIS[assumption])
+    return LessonScreen([], [Frame("Bags", caption, marks)], {"data": data}, _TRY_THIS[assumption])
 
 
 def _card(data: Dataset, i: int, revealed: list[str]) -> list[Mark]:

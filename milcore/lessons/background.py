@@ -5,7 +5,7 @@ import numpy as np
 from milcore.data.dataset import Dataset
 from milcore.data.generators import generate, with_artefact
 from milcore.lessons.figures.selection import selecting
-from milcore.lessons.lesson import Lesson, Screen, slider, switch
+from milcore.lessons.lesson import Lesson, LessonScreen, slider, switch
 from milcore.models.milmpc import MILMPC
 
 SKY = "sky"
@@ -19,7 +19,7 @@ def bags(sky: bool) -> tuple[Dataset, Dataset]:
     return data.subset(np.arange(_TRAINING)), data.subset(np.arange(_TRAINING, len(data)))
 
 
-def draw(limit: int, sky: bool) -> Screen:
+def draw(limit: int, sky: bool) -> LessonScreen:
     return selecting(*bags(sky), limit, MILMPC().min_novelty)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from milcore.data.dataset import Dataset
 from milcore.data.generators import generate
 from milcore.lessons.figures.matching import SHOWN, chooser, joined
-from milcore.lessons.lesson import Frame, Lesson, Screen, slider
+from milcore.lessons.lesson import Frame, Lesson, LessonScreen, slider
 from milcore.models.m3i import M3I
 
 _MOST = 24  # training bags of one class
@@ -25,7 +25,7 @@ def fit(train: Dataset, formulation: str) -> M3I:
     )
 
 
-def draw(bag: int, pooled: int) -> Screen:
+def draw(bag: int, pooled: int) -> LessonScreen:
     train, new = bags(pooled, pooled)
     model, i = fit(train, "paper"), bag - 1
     distances = model.c2b_distances([new.bags[i]])[0]
@@ -40,7 +40,7 @@ def draw(bag: int, pooled: int) -> Screen:
     outcome = "which is right" if nearer == truth else f"though it is {truth}"
     verdict = f"The {nearer} class is nearer, so bag {bag} is called {nearer}, {outcome}."
     frames.append(Frame("Verdict", verdict, joined(train, new, i, model)))
-    return Screen(chooser(new, model, i), frames, {"distances": distances})
+    return LessonScreen(chooser(new, model, i), frames, {"distances": distances})
 
 
 LESSON = Lesson(

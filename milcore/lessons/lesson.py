@@ -10,7 +10,7 @@ Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Control:
+class LessonControl:
     """One setting. `name` is also its name in a link, and `options` maps values to their labels.
 
     It is offered only while the other settings have the values in `needs`.
@@ -26,16 +26,18 @@ class Control:
 
 def slider(
     name: str, label: str, values: Iterable[float], default: float, form: str = "g", **needs: Any
-) -> Control:
-    return Control(name, label, "slider", {v: format(v, form) for v in values}, default, needs)
+) -> LessonControl:
+    return LessonControl(
+        name, label, "slider", {v: format(v, form) for v in values}, default, needs
+    )
 
 
-def choice(name: str, label: str, options: Mapping[str, str]) -> Control:
-    return Control(name, label, "choice", options, next(iter(options)))
+def choice(name: str, label: str, options: Mapping[str, str]) -> LessonControl:
+    return LessonControl(name, label, "choice", options, next(iter(options)))
 
 
-def switch(name: str, label: str, default: bool, **needs: Any) -> Control:
-    return Control(name, label, "switch", {False: "off", True: "on"}, default, needs)
+def switch(name: str, label: str, default: bool, **needs: Any) -> LessonControl:
+    return LessonControl(name, label, "switch", {False: "off", True: "on"}, default, needs)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Screen:
+class LessonScreen:
     """A lesson's figure for one set of settings.
 
     Attributes:
@@ -76,8 +78,8 @@ class Lesson:
     title: str
     text: str
     try_this: str
-    controls: tuple[Control, ...]
-    draw: Callable[..., Screen]
+    controls: tuple[LessonControl, ...]
+    draw: Callable[..., LessonScreen]
     picks: str | None = None
     opens_at: int = -1
 
@@ -85,7 +87,7 @@ class Lesson:
     def preset(self) -> Settings:
         return {control.name: control.default for control in self.controls}
 
-    def screen(self, **changes: Any) -> Screen:
+    def screen(self, **changes: Any) -> LessonScreen:
         return self.draw(**self.preset | changes)
 
     def as_query(self, settings: Settings) -> dict[str, str]:

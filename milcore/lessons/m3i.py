@@ -7,7 +7,7 @@ from milcore.data.generators import BACKGROUND, WITNESS, generate
 from milcore.lessons.figures import training
 from milcore.lessons.figures.marks import text
 from milcore.lessons.figures.plane import Plane, key_row, pooled
-from milcore.lessons.lesson import Frame, Lesson, Screen, choice, slider
+from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider
 from milcore.models.m3i import M3I, VARIANTS
 from milcore.models.m3i.training import STOP_REASONS
 
@@ -27,7 +27,7 @@ def fit(learns: str, price: float, gap: float) -> tuple[Dataset, M3I]:
     return data, model.fit(data.bags, np.asarray(data.y))
 
 
-def draw(learns: str, price: float, gap: float) -> Screen:
+def draw(learns: str, price: float, gap: float) -> LessonScreen:
     data, model = fit(learns, price, gap)
     plane = Plane.showing((2, 32, 668, 454), data.bags, 22)
     witness, has = pooled(data, 1)[1] == WITNESS, data.membership
@@ -52,7 +52,7 @@ def draw(learns: str, price: float, gap: float) -> Screen:
         plane.panel("plane"),
         *key_row((2, 505), [WITNESS, BACKGROUND]),
     ]
-    return Screen(backdrop, frames, {"shares": shares, "leads": leads})
+    return LessonScreen(backdrop, frames, {"shares": shares, "leads": leads})
 
 
 LESSON = Lesson(

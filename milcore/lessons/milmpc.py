@@ -10,7 +10,7 @@ from milcore.lessons.figures.candidate import ballots, nearness, tally, web
 from milcore.lessons.figures.marks import Mark, circle, pickable, text
 from milcore.lessons.figures.plane import COLOURS, Plane, glyph, key_row, pooled
 from milcore.lessons.figures.selection import BOX, candidates_of, selecting
-from milcore.lessons.lesson import Frame, Lesson, Screen, choice, slider
+from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider
 from milcore.matching import nearest
 from milcore.models.milmpc import MILMPC
 from milcore.models.milmpc.detector import Embedding
@@ -25,14 +25,14 @@ def bags() -> tuple[Dataset, Dataset]:
     return data.subset(np.arange(count)), data.subset(np.arange(count, len(data)))
 
 
-def draw(view: str, instance: int, novelty: float) -> Screen:
+def draw(view: str, instance: int, novelty: float) -> LessonScreen:
     train, new = bags()
     if view == "selection":
         return selecting(train, new, MILMPC().nc, novelty)
     return _candidate(train, new, instance - 1)
 
 
-def _candidate(train: Dataset, new: Dataset, x: int) -> Screen:
+def _candidate(train: Dataset, new: Dataset, x: int) -> LessonScreen:
     candidates, plane = candidates_of(train), Plane.showing(BOX, train.bags, 26)
     (points, kinds), positive = pooled(train, 1), candidates.bags
     places, members, votes = plane(points), candidates.members(x), candidates.votes(x)
@@ -84,7 +84,9 @@ def _candidate(train: Dataset, new: Dataset, x: int) -> Screen:
             instances(members) + ballots(places, votes, winners),
         ),
     ]
-    return Screen(backdrop, frames, {"relevance": relevance, "won": votes[winners], "auc": auc})
+    return LessonScreen(
+        backdrop, frames, {"relevance": relevance, "won": votes[winners], "auc": auc}
+    )
 
 
 def _nearness(concept: np.ndarray, train: Dataset, new: Dataset) -> np.ndarray:

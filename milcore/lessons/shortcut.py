@@ -7,7 +7,7 @@ from milcore.data.generators import BACKGROUND, WITNESS, generate, with_artefact
 from milcore.data.marks import Mark as UserMark
 from milcore.lessons.figures.marks import Mark, circle, rect, statistic, text
 from milcore.lessons.figures.plane import COLOURS, Plane, glyph, key_row, kinds_of
-from milcore.lessons.lesson import Frame, Lesson, Screen, switch
+from milcore.lessons.lesson import Frame, Lesson, LessonScreen, switch
 from milcore.models.m3i import M3I
 from milcore.models.marks import placed
 from milcore.viz.style import NEUTRAL
@@ -37,7 +37,7 @@ def fit(trained: bool, stamped: bool, ignore: bool) -> tuple[M3I, Dataset]:
     return model, data.subset(np.flatnonzero(~in_training))
 
 
-def draw(trained: bool, stamped: bool, ignore: bool) -> Screen:
+def draw(trained: bool, stamped: bool, ignore: bool) -> LessonScreen:
     model, new = fit(trained, stamped, ignore)
     accuracy = model.score(new.bags, np.asarray(new.y))
     positive = new.subset(np.flatnonzero(new.membership[:, 1]))
@@ -71,7 +71,7 @@ def draw(trained: bool, stamped: bool, ignore: bool) -> Screen:
         f"{on_witness:.0%} of the {len(positive)} new positive bags."
     )
     facts = {"accuracy": accuracy, "on_witness": on_witness, "on_stamp": on_stamp}
-    return Screen([], [Frame("Evidence", caption, marks)], facts)
+    return LessonScreen([], [Frame("Evidence", caption, marks)], facts)
 
 
 def _cards(data: Dataset, evidence: list[np.ndarray], predicted: np.ndarray) -> list[Mark]:

@@ -4,12 +4,12 @@ import numpy as np
 
 from milcore.lessons.distance import BAG, bags, fit
 from milcore.lessons.figures.matching import chooser, joined
-from milcore.lessons.lesson import Frame, Lesson, Screen, choice, slider
+from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider
 
 _POSITIVE_BAGS = 4
 
 
-def draw(adds: str, negatives: int, bag: int) -> Screen:
+def draw(adds: str, negatives: int, bag: int) -> LessonScreen:
     train, new = bags(_POSITIVE_BAGS, negatives)
     model = fit(train, adds)
     accuracy = model.score(new.bags, np.asarray(new.y))
@@ -19,7 +19,9 @@ def draw(adds: str, negatives: int, bag: int) -> Screen:
         f"Accuracy: {accuracy:.0%}."
     )
     frame = Frame("Verdict", caption, joined(train, new, bag - 1, model))
-    return Screen(chooser(new, model, bag - 1), [frame], {"accuracy": accuracy, "called": called})
+    return LessonScreen(
+        chooser(new, model, bag - 1), [frame], {"accuracy": accuracy, "called": called}
+    )
 
 
 LESSON = Lesson(

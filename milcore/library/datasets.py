@@ -10,7 +10,7 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
-from milcore.data.picture_folder import read_pictures, write_pictures
+from milcore.data.media.picture_folder import read_pictures, write_pictures
 from milcore.library.checked_json import as_json
 from milcore.library.entries import MARKS, DataEntry, File, seal
 from milcore.progress import Progress, silent

@@ -4,7 +4,7 @@ import gc
 import sys
 
 from milcore.library.jobs.queue import QUEUE
-from milcore.library.specs.fit import forget_shared_work
+from milcore.library.tasks.fit import forget_shared_work
 
 
 def release_open_files() -> None:

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from milcore.data.dataset import Dataset
-from milcore.data.pictures import Pictures, ThinnedPictures
-from milcore.data.slide_files import SUFFIXES, TIFF_SUFFIXES, SlideFile
-from milcore.data.tiles import SlideTiles, TilePictures, slide_tiles
+from milcore.data.media.pictures import Pictures, ThinnedPictures
+from milcore.data.media.slide_files import SUFFIXES, TIFF_SUFFIXES, SlideFile
+from milcore.data.media.tiles import SlideTiles, TilePictures, slide_tiles
 from milcore.errors import DataError
 
 

@@ -14,9 +14,9 @@ import numpy as np
 from platformdirs import user_data_path
 
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import Upload, name_of
 from milcore.data.marks import Mark
-from milcore.data.slide_files import SlideFile
-from milcore.data.sources import Upload, name_of
+from milcore.data.media.slide_files import SlideFile
 from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.evaluation.predicting import restore_run

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from milcore.data.dataset import Dataset
-from milcore.data.sources import OPTIONS_FILE
+from milcore.data.files.sources import OPTIONS_FILE
 from milcore.evaluation.run import Run
 from milcore.library.entries import Damaged, DataEntry, RunEntry
 from milcore.library.open_files import release_open_files
 from milcore.library.source import Source, samples
-from milcore.library.spaces import Spaces
 from milcore.library.store import Library
+from milcore.library.user_libraries import UserLibraries
 
 OFFERED = "data-dir/"  # begins the name of what lies under --data-dir
 
@@ -29,7 +29,7 @@ class Use(NamedTuple):
 class Visitor:
     """`guest` is the secret in a guest's cookie, and None for the owner."""
 
-    spaces: Spaces
+    spaces: UserLibraries
     guest: str | None = None
 
     @property

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from milcore.data.spill import streamed
+from milcore.data.files.disk_bags import streamed
 from milcore.progress import Progress, silent
 
 _ALIGNMENT = 16  # bytes: enough for every NumPy type

@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from milcore.data.dataset import Dataset
-from milcore.data.pictures import Pictures
+from milcore.data.media.pictures import Pictures
 
 Array = Annotated[np.ndarray, BeforeValidator(np.asarray)]
 Name = Annotated[str | int | float, BeforeValidator(lambda v: getattr(v, "item", lambda: v)())]

@@ -22,8 +22,8 @@ import streamlit as st
 from starlette.requests import HTTPConnection
 
 from milcore.errors import DataError
-from milcore.library.spaces import Spaces
 from milcore.library.store import default_home
+from milcore.library.user_libraries import UserLibraries
 from milcore.library.visitor import Use, Visitor
 from milcore.paths import DATA_DIR_VARIABLE
 
@@ -80,12 +80,12 @@ def network() -> Network:
 
 
 @cache
-def spaces() -> Spaces:
+def spaces() -> UserLibraries:
     data_dir = os.environ.get(DATA_DIR_VARIABLE)
-    return Spaces(default_home(), network().hosted, Path(data_dir) if data_dir else None)
+    return UserLibraries(default_home(), network().hosted, Path(data_dir) if data_dir else None)
 
 
-def visitor_of(cookies: Mapping[str, str], spaces: Spaces) -> Visitor:
+def visitor_of(cookies: Mapping[str, str], spaces: UserLibraries) -> Visitor:
     """Identify a browser. One that refuses cookies is a new guest each time."""
     if is_key(cookies.get(owner_cookie(spaces)), spaces):
         return Visitor(spaces)
@@ -107,12 +107,12 @@ def address_for_guests(url: str) -> str:
     return parts._replace(netloc=f"{next(ours, socket.gethostname())}:{parts.port or 80}").geturl()
 
 
-def owner_cookie(spaces: Spaces) -> str:
+def owner_cookie(spaces: UserLibraries) -> str:
     """Name the owner's cookie. Cookies ignore ports, so each library's has a name of its own."""
     return f"milcore-{sha256(spaces.key.encode()).hexdigest()[:8]}"
 
 
-def is_key(text: object, spaces: Spaces) -> bool:
+def is_key(text: object, spaces: UserLibraries) -> bool:
     return isinstance(text, str) and secrets.compare_digest(text.encode(), spaces.key.encode())
 
 

@@ -4,58 +4,61 @@ from contextlib import suppress
 
 import streamlit as st
 
+from milcore.data.files.sources import resolve_under
 from milcore.data.samples import OPENING_SAMPLE
-from milcore.data.sources import resolve_under
 from milcore.library.entries import Damaged, DataEntry
 from milcore.library.marks import DamagedMarks
 from milcore.library.open_files import release_open_files
 from milcore.library.source import Source, samples
-from milcore.library.specs.load import Offer
-from milcore.ui import loading, work
-from milcore.ui.bench import Bench
-from milcore.ui.screen import Screen
-from milcore.ui.tab import change, screen, tab
-from milcore.ui.text import link, md
+from milcore.library.tasks.load import Offer
+from milcore.ui import work
+from milcore.ui.page_address import PageAddress
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address, change, session
+from milcore.ui.upload import loading
 from milcore.ui.views.marks.recovery import offer_recovery
+from milcore.ui.widgets.text import link, md
 
 _CLASS_CHOICES = ("class", "minus", "positive_class")  # the parts of an address that name a class
 
 
-def resolve_address() -> Bench | None:
+def resolve_address() -> PageContext | None:
     """Open what the tab's address names, and spell the address out so that it keeps its meaning.
 
     What cannot be found is said, and nothing is opened in its place.
     """
-    here = tab()
-    given = here.screen
+    here = session()
+    given = here.address
     if (source := _source(given["data"] or OPENING_SAMPLE, given["id"])) is None:
         return None
     if (source := _opened(source)) is None:
         return None
     if source.entry:
-        here.screen = _with_present_classes(given, source.entry)
-    bench = Bench.of(here.visitor, here.use(source), screen())
+        here.address = _with_present_classes(given, source.entry)
+    context = PageContext.of(here.visitor, here.use(source), address())
     if given.to("overview").query.keys() <= {"data", "id"}:  # a saved model opens on its own run
-        loaded = (key for key, (run, _) in bench.kept.items() if run.is_loaded)
+        loaded = (key for key, (run, _) in context.kept.items() if run.is_loaded)
         change(run=next(loaded, None))
-    if not (_has_classes(source) and _has_run(bench)):
+    if not (_has_classes(source) and _has_run(context)):
         return None
-    bench = Bench.of(here.visitor, source, screen())
-    _check_marks(bench)
-    _check_comparison(bench)
+    context = PageContext.of(here.visitor, source, address())
+    _check_marks(context)
+    _check_comparison(context)
     _mention_earlier_cuts(source)
-    query = bench.settings.query
-    here.screen = Screen(given.page).but({**query, **screen().query, **query})  # these names first
-    return bench
+    query = context.settings.query
+    here.address = PageAddress(given.page).but(
+        {**query, **address().query, **query}
+    )  # these names first
+    return context
 
 
 def _source(name: str, id: str) -> Source | None:
-    visitor = tab().visitor
+    visitor = session().visitor
     if source := visitor.source(name, id.partition(".")[0]):
         # A link to a run on a sample's earlier regions was made under the sample's name.
-        for earlier in samples(source.library) if screen()["run"] and source.sample else ():
+        for earlier in samples(source.library) if address()["run"] and source.sample else ():
             is_its_cut = earlier.earlier_cut and earlier.sample is source.sample
-            if is_its_cut and screen()["run"] in visitor.runs(earlier):
+            if is_its_cut and address()["run"] in visitor.runs(earlier):
                 return earlier
         return source
     root, library = visitor.spaces.data_dir, visitor.spaces.offered
@@ -66,7 +69,7 @@ def _source(name: str, id: str) -> Source | None:
             loading.ask_about(offer)
         return Source.of(entry, library, "offered", name) if entry else None
     if visitor.source(name):
-        other = link("the one that has its name now", Screen(screen().page, {"data": name}))
+        other = link("the one that has its name now", PageAddress(address().page, {"data": name}))
         st.warning(
             f"The link's data set {md(name[:80])} has been deleted, or it is not shared. It is not "
             f"{other}."
@@ -83,19 +86,19 @@ def _source(name: str, id: str) -> Source | None:
 def _opened(source: Source) -> Source | None:
     """Read the data with the visitor's marks, so that any damage is reported once, here."""
     try:
-        marked = tab().visitor.marked(source)
+        marked = session().visitor.marked(source)
         _ = marked.saved if marked.predicts_only else marked.data
     except DamagedMarks as error:
         offer_recovery(source, error)
         return None
     except Damaged:
-        if tab().just_arrived and source.kind == "own":
+        if session().just_arrived and source.kind == "own":
             release_open_files()  # so that Windows lets a repair replace them
         raise
     return marked
 
 
-def _with_present_classes(address: Screen, entry: DataEntry) -> Screen:
+def _with_present_classes(address: PageAddress, entry: DataEntry) -> PageAddress:
     """Translate the classes in an address from the names that they had when it was made.
 
     The `id` ends in the number of renamings until then. An address without one is from an earlier
@@ -109,12 +112,12 @@ def _with_present_classes(address: Screen, entry: DataEntry) -> Screen:
     first_names = {name: name for name in entry.present_names} if known is namings else {}
     first_names |= {name: first for naming in known for name, first in naming.items()}
 
-    def translated(there: Screen) -> Screen:
+    def translated(there: PageAddress) -> PageAddress:
         named = (choice for choice in _CLASS_CHOICES if there[choice] in first_names)
         return there.but({c: entry.present_names[first_names[there[c]]] for c in named})
 
     address = translated(address)
-    if address["back"] and (back := Screen.parse(address["back"])) != translated(back):
+    if address["back"] and (back := PageAddress.parse(address["back"])) != translated(back):
         address = address.but(back=translated(back).url)
     if len(known[0]) == 2 and address["positive"] in ("0", "1"):
         first = list(known[0].values())[int(address["positive"])]
@@ -124,60 +127,64 @@ def _with_present_classes(address: Screen, entry: DataEntry) -> Screen:
 
 def _has_classes(source: Source) -> bool:
     names = source.entry.classes if source.entry else source.data.class_names
-    unknown = [choice for choice in _CLASS_CHOICES if screen()[choice] not in ("", *names)]
+    unknown = [choice for choice in _CLASS_CHOICES if address()[choice] not in ("", *names)]
     if unknown:
-        without = link("Open it without that choice", screen().but(dict.fromkeys(unknown)))
-        st.warning(f"{md(source.title)} has no class {md(screen()[unknown[0]][:80])}. {without}.")
+        without = link("Open it without that choice", address().but(dict.fromkeys(unknown)))
+        st.warning(f"{md(source.title)} has no class {md(address()[unknown[0]][:80])}. {without}.")
     return not unknown
 
 
-def _has_run(bench: Bench) -> bool:
+def _has_run(context: PageContext) -> bool:
     """Put the settings of the address's run into it. Without that run, say what can be had."""
-    key, base = screen()["run"], screen()["base"]
-    entry = bench.kept[key][0] if key in bench.kept else None
+    key, base = address()["run"], address()["base"]
+    entry = context.kept[key][0] if key in context.kept else None
     if entry and not entry.damage:
-        tab().screen = bench.link(entry)
+        session().address = context.link(entry)
         return True
-    trainable = not bench.source.predicts_only and bench.data.y is not None
-    if base and bench.settings.base is None:
+    trainable = not context.source.predicts_only and context.data.y is not None
+    if base and context.settings.base is None:
         fault = "The loaded model that the link continues is not here."
     elif not key:
         return True
-    elif trainable and key == bench.settings.fit(bench.settings.method).key:
+    elif trainable and key == context.settings.fit(context.settings.method).key:
         st.warning("The link's run is not here, so this is what its settings give: the same run.")
         change(run=None)
         return True
     else:
         fault = md(entry.damage) if entry else "The link's run is not here."
-    other = link("Train a model with the link's settings", screen().but(run=None, base=None))
+    other = link("Train a model with the link's settings", address().but(run=None, base=None))
     why = "" if entry else " It may have been deleted, or it is not shared."
     st.warning(f"{fault}{why} {other} instead.")
     return False
 
 
-def _check_marks(bench: Bench) -> None:
+def _check_marks(context: PageContext) -> None:
     """Say so if the link was made with other marks, and point to the run that has them."""
-    wanted = screen()["marks"]
-    if not tab().just_arrived or screen()["run"] or wanted in ("", bench.settings.query["marks"]):
+    wanted = address()["marks"]
+    if (
+        not session().just_arrived
+        or address()["run"]
+        or wanted in ("", context.settings.query["marks"])
+    ):
         return
-    if bench.source.predicts_only or bench.data.y is None:
+    if context.source.predicts_only or context.data.y is None:
         return
-    settings = bench.settings.fit(bench.method).settings | {"marks_key": wanted}
+    settings = context.settings.fit(context.method).settings | {"marks_key": wanted}
     same = [
         run
-        for run, _ in bench.kept.values()
+        for run, _ in context.kept.values()
         if all(run.settings.get(n) == settings[n] for n in ("parameters", "split", "marks_key"))
     ]
-    there = f" {link('Open the run with its marks', bench.link(same[-1]))}." if same else ""
+    there = f" {link('Open the run with its marks', context.link(same[-1]))}." if same else ""
     st.warning(f"The link was made with other marks than this data set has now.{there}")
 
 
-def _check_comparison(bench: Bench) -> None:
-    if not screen()["before"] and screen()["pinned"]:
+def _check_comparison(context: PageContext) -> None:
+    if not address()["before"] and address()["pinned"]:
         change(pinned=None)
-    if not screen()["before"] or bench.compared:
+    if not address()["before"] or context.compared:
         return
-    if not screen()["pinned"]:
+    if not address()["pinned"]:
         st.caption("The link's earlier run is not here, so nothing is compared with it.")
         change(before=None)
         return
@@ -187,9 +194,9 @@ def _check_comparison(bench: Bench) -> None:
 
 
 def _mention_earlier_cuts(source: Source) -> None:
-    visitor = tab().visitor
+    visitor = session().visitor
     for earlier in visitor.earlier_cuts() if source.sample and not source.earlier_cut else ():
         with suppress(DamagedMarks):
             if earlier.sample is source.sample and visitor.marked(earlier).marks:
-                there = link(md(earlier.title), Screen(screen().page, {"data": earlier.name}))
+                there = link(md(earlier.title), PageAddress(address().page, {"data": earlier.name}))
                 st.caption(f"This sample has new regions. Your earlier marks are on {there}.")

@@ -8,24 +8,24 @@ from milcore.evaluation.run import Run
 from milcore.export import tables
 from milcore.library.predictions import KeptPrediction
 from milcore.library.source import Source
-from milcore.library.specs.prediction import Prediction
-from milcore.library.specs.spec import json_digest
+from milcore.library.tasks.prediction import Prediction
+from milcore.library.tasks.task import json_digest
 from milcore.ui import work
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.tab import screen, tab
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.session import address, session
 
 UNLABELLED = "unlabelled"  # stands for the data set's own bags without a label
 
 
-def new_run(bench: Bench, shown: Shown | None) -> Run | None:
+def new_run(context: PageContext, shown: KeyedRun | None) -> Run | None:
     """The run's model on the new bags. Without a run, the data set is itself a saved model."""
-    if not (name := screen()["new"]):
+    if not (name := address()["new"]):
         return None
-    source = bench.source
-    if name == UNLABELLED and shown and bench.data.unlabelled:
-        data, files = bench.data.unlabelled, None
-    elif files := bench.visitor.source(name):
-        data = tab().use(files).data
+    source = context.source
+    if name == UNLABELLED and shown and context.data.unlabelled:
+        data, files = context.data.unlabelled, None
+    elif files := context.visitor.source(name):
+        data = session().use(files).data
     else:
         st.warning("The link's new bags are not here. They may have been deleted, or not be yours.")
         return None
@@ -33,20 +33,20 @@ def new_run(bench: Bench, shown: Shown | None) -> Run | None:
     names = source, shown and shown.key, files
     new = work.need(Prediction(names, saved, shown and shown.run, data), "Predicting", "Predict")
     if new and files and files.kind == "own":
-        _keep(bench, shown, files, new)
+        _keep(context, shown, files, new)
     return new
 
 
-def _keep(bench: Bench, shown: Shown | None, files: Source, new: Run) -> None:
+def _keep(context: PageContext, shown: KeyedRun | None, files: Source, new: Run) -> None:
     """Keep the predictions with the files, and the run that made them."""
-    source, library = bench.source, bench.visitor.library
+    source, library = context.source, context.visitor.library
     key = json_digest(source.stored_as, shown and shown.key, new.data.class_names)[:16]
     if any(kept.key == key for kept in library.predictions(files.id)):
         return
-    model, query = source.title, bench.settings.query
+    model, query = source.title, context.settings.query
     if shown:
-        model, query["run"] = f"{bench.title(shown)}, trained on {source.title}", shown.key
-        bench.keep(shown)
+        model, query["run"] = f"{context.title(shown)}, trained on {source.title}", shown.key
+        context.keep(shown)
     table = tables.predictions(new).drop(columns="set", errors="ignore")
     kept = KeptPrediction(
         key=key,
@@ -57,4 +57,4 @@ def _keep(bench: Bench, shown: Shown | None, files: Source, new: Run) -> None:
     try:
         library.keep_prediction(files.id, kept)
     except DataError as error:
-        tab().troubles.add(f"The predictions could not be kept. {error}")
+        session().troubles.add(f"The predictions could not be kept. {error}")

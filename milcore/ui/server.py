@@ -115,7 +115,7 @@ def _preload() -> None:
     the start-up, and a pause in every later collection. So `app.py` has turned it off.
     """
     try:
-        import_module("milcore.ui.ahead").prepare_opening(Visitor(spaces()))
+        import_module("milcore.ui.prefetch").prepare_opening(Visitor(spaces()))
         import_module("milcore.ui.shell")
         gc.freeze()
     finally:

@@ -14,11 +14,11 @@ from cachetools import LRUCache, cached
 from milcore.evaluation.holdout import SPLIT_CONTROLS, holdout
 from milcore.library.entries import Damaged, RunEntry
 from milcore.library.source import Source
-from milcore.library.specs.fit import Fit
 from milcore.library.store import Library
+from milcore.library.tasks.fit import Fit
 from milcore.models.method import Control, Method
 from milcore.models.registry import offered
-from milcore.ui.screen import naming
+from milcore.ui.page_address import naming
 
 _SPLIT = {"share": 0.25, "seed": 0}
 

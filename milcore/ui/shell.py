@@ -9,13 +9,13 @@ import streamlit as st
 from milcore.errors import DataError
 from milcore.paths import APP_ROOT
 from milcore.ui import sidebar
-from milcore.ui.ahead import stand_by, work_ahead
-from milcore.ui.bench import ABOUT_ONE_METHOD, Bench, Shown
-from milcore.ui.charts import caption_charts
 from milcore.ui.links import resolve_address
-from milcore.ui.tab import screen, tab
-from milcore.ui.text import link, md
+from milcore.ui.page_context import ABOUT_ONE_METHOD, KeyedRun, PageContext
+from milcore.ui.prefetch import stand_by, work_ahead
+from milcore.ui.session import address, session
 from milcore.ui.web import FOLDER
+from milcore.ui.widgets.charts import caption_charts
+from milcore.ui.widgets.text import link, md
 
 PAGES = {
     "overview": "Overview",
@@ -43,30 +43,30 @@ def main() -> None:
         st.Page(APP_ROOT / "pages" / f"{name}.py", title=title, default=name == "overview")
         for name, title in PAGES.items()
     ]
-    chosen, here = st.navigation(pages, position="top"), tab()
+    chosen, here = st.navigation(pages, position="top"), session()
     here.arrive(name := chosen.url_path or "overview")
-    address, notice = st.container(key="address"), st.container(key="notice")
-    bench = None
+    address_slot, notice = st.container(key="address"), st.container(key="notice")
+    context = None
     with notice, _guarded(name):
-        bench = None if name == "learn" else resolve_address()
-    with address:
+        context = None if name == "learn" else resolve_address()
+    with address_slot:
         here.publish(list(PAGES))
     if name != "learn":
         with st.sidebar, _guarded(name):
-            sidebar.controls(here.visitor, bench, name in ABOUT_ONE_METHOD)
-    st.session_state.entered = bench
+            sidebar.controls(here.visitor, context, name in ABOUT_ONE_METHOD)
+    st.session_state.entered = context
     with _guarded(name):
         chosen.run()
-    with address:
-        caption_charts(bench)
+    with address_slot:
+        caption_charts(context)
     if name != "learn":
         with st.sidebar, _guarded(name):
-            sidebar.results(bench)
+            sidebar.results(context)
     here.finish()
-    work_ahead(bench)
+    work_ahead(context)
 
 
-def enter() -> Bench | None:
+def enter() -> PageContext | None:
     """Every page starts with this, or with `enter_with_data`.
 
     On a cold server Streamlit runs a deep-linked file in pages/ without app.py. The page then
@@ -78,25 +78,25 @@ def enter() -> Bench | None:
     return st.session_state.pop("entered")
 
 
-def enter_with_data() -> Bench:
+def enter_with_data() -> PageContext:
     """Without bags to train on, the page ends by saying so."""
-    if (bench := enter()) is None:
+    if (context := enter()) is None:
         raise PageEnd
-    if bench.source.predicts_only:
-        model = link("Model page", screen().to("model"))
-        st.info(f"{md(bench.source.title)} has no bags, so it can only predict, on the {model}.")
+    if context.source.predicts_only:
+        model = link("Model page", address().to("model"))
+        st.info(f"{md(context.source.title)} has no bags, so it can only predict, on the {model}.")
         raise PageEnd
-    if bench.data.y is None:
-        model = link("Model page", screen().to("model"))
-        st.info(f"{md(bench.source.title)} has no labels. Its predictions are on the {model}.")
+    if context.data.y is None:
+        model = link("Model page", address().to("model"))
+        st.info(f"{md(context.source.title)} has no labels. Its predictions are on the {model}.")
         raise PageEnd
-    return bench
+    return context
 
 
-def require_run(bench: Bench) -> Shown:
+def require_run(context: PageContext) -> KeyedRun:
     """The run that this page is about. Without one, the page ends with the way to get it."""
     with st.container():  # holds its place, so that a notice does not remount what follows
-        shown = bench.on_show = bench.need()
+        shown = context.on_show = context.need()
     if shown is None:
         raise PageEnd
     return shown

@@ -13,23 +13,23 @@ from milcore.library.visitor import OFFERED, Visitor
 from milcore.models.method import Control
 from milcore.models.registry import offered
 from milcore.ui import work
-from milcore.ui.bench import Bench
-from milcore.ui.bound import bound
-from milcore.ui.screen import Screen
+from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.page_address import PageAddress
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address, change, go, session
 from milcore.ui.settings import is_pair, spelled
-from milcore.ui.tab import change, go, screen, tab
-from milcore.ui.text import link, md
 from milcore.ui.views.runs import opening, run_list, space_note
+from milcore.ui.widgets.text import link, md
 
 _KINDS = {"own": "Yours: ", "shared": "Shared: ", "sample": ""}
 
 
-def controls(visitor: Visitor, bench: Bench | None, one_method: bool) -> None:
+def controls(visitor: Visitor, context: PageContext | None, one_method: bool) -> None:
     """With `one_method` the page is about one method only."""
-    _data_sets(visitor, bench)
-    if bench is None or bench.source.predicts_only or bench.data.y is None:
+    _data_sets(visitor, context)
+    if context is None or context.source.predicts_only or context.data.y is None:
         return
-    method, titles = bench.method, {each.name: each.title for each in offered()}
+    method, titles = context.method, {each.name: each.title for each in offered()}
     bound(
         partial(st.segmented_control, required=True, width="stretch"),
         "Method",
@@ -49,16 +49,16 @@ def controls(visitor: Visitor, bench: Bench | None, one_method: bool) -> None:
         if not control.advanced
     }
     for control in main.values():
-        _setting(bench, control, disabled=control not in method.controls)
-    if is_pair(bench.source):
+        _setting(context, control, disabled=control not in method.controls)
+    if is_pair(context.source):
         names = {"None": "Let the data decide"} | dict(
-            zip("01", bench.data.class_names, strict=True)
+            zip("01", context.data.class_names, strict=True)
         )
         bound(
             st.selectbox,
             "Positive class",
-            str(bench.settings.positive),
-            lambda k: bench.adjust({"positive": k}),
+            str(context.settings.positive),
+            lambda k: context.adjust({"positive": k}),
             key="Positive class",
             options=list(names),
             format_func=names.get,
@@ -67,27 +67,27 @@ def controls(visitor: Visitor, bench: Bench | None, one_method: bool) -> None:
     with st.expander("Advanced"):
         for control in method.controls:
             if control.advanced:
-                _setting(bench, control)
-        if (base := bench.settings.base) and base.lists_bags:
+                _setting(context, control)
+        if (base := context.settings.base) and base.lists_bags:
             held = counted(len(base.split["test"]), "bag")
             st.caption(f"The split is that of the loaded model, which holds out {held}.")
-            st.button("Draw another split", on_click=bench.adjust, args=({"base": None},))
-        elif has_own_split(bench.data):
+            st.button("Draw another split", on_click=context.adjust, args=({"base": None},))
+        elif has_own_split(context.data):
             st.caption("The data says which bags are held out.")
         else:
             for control in SPLIT_CONTROLS:
-                _setting(bench, control)
-        usual = dict.fromkeys([*bench.settings.values, "positive_class", "base"])
-        st.button("Reset settings", on_click=bench.adjust, args=(usual,), width="stretch")
+                _setting(context, control)
+        usual = dict.fromkeys([*context.settings.values, "positive_class", "base"])
+        st.button("Reset settings", on_click=context.adjust, args=(usual,), width="stretch")
 
 
-def results(bench: Bench | None) -> None:
+def results(context: PageContext | None) -> None:
     """After the page, whose fit may just have ended."""
-    here = tab()
+    here = session()
     with suppress(TimeoutError):  # so that the list has the run that is being kept
         QUEUE.afterwards.submit(int).result(0.5)
-    if bench and not bench.source.predicts_only and bench.data.y is not None:
-        run_list(bench)
+    if context and not context.source.predicts_only and context.data.y is not None:
+        run_list(context)
     work.follow_the_rest()
     said = set(here.troubles)
     for trouble in sorted(said):
@@ -96,20 +96,20 @@ def results(bench: Bench | None) -> None:
         here.troubles -= said
     if here.visitor.spaces.trouble and here.visitor.is_owner:
         st.warning(md(here.visitor.spaces.trouble))
-    library = link("Library", screen().to("data", tab="library"))
+    library = link("Library", address().to("data", tab="library"))
     st.caption(f"{library} · {space_note(here.visitor)}")
 
 
-def _data_sets(visitor: Visitor, bench: Bench | None) -> None:
+def _data_sets(visitor: Visitor, context: PageContext | None) -> None:
     sources = {source.name: source for source in visitor.sources()}
     titles = {name: _KINDS[source.kind] + source.title for name, source in sources.items()}
     shared = {name: f"Shared: {name.removeprefix(OFFERED)}" for name in visitor.offered()}
     samples = {name: titles.pop(name) for name in sources if sources[name].kind == "sample"}
     titles |= shared | samples
-    current = bench.source.name if bench else screen()["data"]
+    current = context.source.name if context else address()["data"]
 
     def open_data(name: str) -> None:
-        there = Screen(screen().page, {"data": name})
+        there = PageAddress(address().page, {"data": name})
         go(opening(visitor, sources[name], there.page) if name in sources else there)
 
     bound(
@@ -123,8 +123,8 @@ def _data_sets(visitor: Visitor, bench: Bench | None) -> None:
     )
 
 
-def _setting(bench: Bench, control: Control, disabled: bool = False) -> None:
-    value, choices = bench.settings.values[control.url], list(control.choices)
+def _setting(context: PageContext, control: Control, disabled: bool = False) -> None:
+    value, choices = context.settings.values[control.url], list(control.choices)
     if value not in choices:  # from a link or a saved model
         choices.append(value)
         if control.slider:
@@ -136,7 +136,7 @@ def _setting(bench: Bench, control: Control, disabled: bool = False) -> None:
         widget,
         control.label,
         control.word(value),
-        lambda word: bench.adjust({control.url: spelled(by_word[word])}),
+        lambda word: context.adjust({control.url: spelled(by_word[word])}),
         key=f"setting {control.url}",
         options=list(by_word),
         help=control.help,

@@ -8,25 +8,25 @@ import streamlit as st
 
 from milcore.library.jobs.job import Job
 from milcore.library.jobs.queue import QUEUE
-from milcore.library.specs.spec import Spec
+from milcore.library.tasks.task import Task
 from milcore.models.cost import MEMORY_BUDGET
-from milcore.ui.tab import tab
-from milcore.ui.text import duration, md
+from milcore.ui.session import session
+from milcore.ui.widgets.text import duration, md
 
 T = TypeVar("T")
 _PATIENCE = 1.5  # seconds that a page waits for work that it has just started
 
 
-def peek(spec: Spec[T]) -> T | None:
+def peek(task: Task[T]) -> T | None:
     """The result, if it is in memory or on disk."""
-    job = QUEUE.find(spec.identity)
-    if job is None and (found := spec.recall()) is not None:
-        job = QUEUE.remember(spec.identity, found)
+    job = QUEUE.find(task.identity)
+    if job is None and (found := task.recall()) is not None:
+        job = QUEUE.remember(task.identity, found)
     return job.result if job else None
 
 
 def need(
-    spec: Spec[T],
+    task: Task[T],
     label: str,
     button: str = "Start",
     *,
@@ -42,15 +42,15 @@ def need(
         live: Whether the page is drawn again as the work goes on.
         started: Called with the job, whoever started it.
     """
-    if (result := peek(spec)) is not None:
+    if (result := peek(task)) is not None:
         return result
-    here, identity, cost = tab(), spec.identity, spec.cost()
+    here, identity, cost = session(), task.identity, task.cost()
     job, cancelled = QUEUE.find(identity), identity in here.cancelled
     fresh = not here.watches(identity)
     watch(identity, label)
-    small = cost.seconds <= spec.automatic and cost.memory <= MEMORY_BUDGET
+    small = cost.seconds <= task.automatic and cost.memory <= MEMORY_BUDGET
     if not cancelled and (job.state != "failed" if job else small):  # it may just have ended
-        job = QUEUE.submit(spec, here)
+        job = QUEUE.submit(task, here)
         started(job)
         if fresh:
             job.ended.wait(patience)
@@ -71,7 +71,7 @@ def need(
         return None
 
     def press() -> None:
-        started(start(spec, label))
+        started(start(task, label))
 
     with st.container(horizontal=True, vertical_alignment="center"):
         if job and job.error:
@@ -88,25 +88,25 @@ def need(
     return None
 
 
-def is_under_way(spec: Spec) -> bool:
-    return tab().watches(spec.identity)
+def is_under_way(task: Task) -> bool:
+    return session().watches(task.identity)
 
 
-def start(spec: Spec, label: str) -> Job:
+def start(task: Task, label: str) -> Job:
     """For a button. The work is finished, and followed in the sidebar, whatever is done next."""
-    here = tab()
-    here.cancelled.discard(spec.identity)
-    here.asked[spec.identity] = label
-    return QUEUE.submit(spec, here, asked=True)
+    here = session()
+    here.cancelled.discard(task.identity)
+    here.asked[task.identity] = label
+    return QUEUE.submit(task, here, asked=True)
 
 
 def watch(identity: Hashable, label: str) -> None:
-    tab().watched[label] = identity, tab().turn
+    session().watched[label] = identity, session().turn
 
 
 def follow(job: Job, label: str, live: bool = False) -> None:
     """The job's place in the queue or its progress, and Cancel. The page runs again at its end."""
-    here, seen, calls = tab(), job.fraction, count()
+    here, seen, calls = session(), job.fraction, count()
     watch(job.identity, label)
     job.watchers.add(here)
     crowded = QUEUE.place(job) > 2  # a class that all poll at once would slow the jobs down
@@ -134,7 +134,7 @@ def follow(job: Job, label: str, live: bool = False) -> None:
 
 def follow_the_rest() -> None:
     """Work that this tab started with a button, and that the page does not show."""
-    here = tab()
+    here = session()
     loads = ("load", here.visitor.library.folder)
     for orphan in QUEUE.active():  # as after a reload
         mine = isinstance(orphan.identity, tuple) and orphan.identity[:2] == loads

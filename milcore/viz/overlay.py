@@ -14,8 +14,8 @@ from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter
 
 from milcore.data.images.edges import resized
 from milcore.data.images.masks import true_mask
-from milcore.data.pictures import Pictures
-from milcore.data.tiles import close_up
+from milcore.data.media.pictures import Pictures
+from milcore.data.media.tiles import close_up
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
 from milcore.viz.scale import DENSE, STEPS, Scale, number, scale_of

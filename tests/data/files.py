@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from milcore import load_dataset
+from milcore.data.files.sources import Upload
 from milcore.data.images.decoding import encode
-from milcore.data.sources import Upload
 
 
 def csv(header, rows):

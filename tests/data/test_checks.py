@@ -3,11 +3,11 @@ import pytest
 
 from milcore.data.checks import MissingValues, doubts, without_gaps
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import Upload
 from milcore.data.labels import encode_labels
 from milcore.data.load import load_dataset
+from milcore.data.media.tiles import TilePictures
 from milcore.data.options import Options
-from milcore.data.sources import Upload
-from milcore.data.tiles import TilePictures
 from milcore.errors import DataError
 
 LABELS = np.array(list("abbabaab"))

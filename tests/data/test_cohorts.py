@@ -11,11 +11,11 @@ import pytest
 from PIL import Image
 
 from milcore import DataError, load_dataset
-from milcore.data import spill
+from milcore.data.files import disk_bags
+from milcore.data.files.sources import Upload
 from milcore.data.images.decoding import encode
+from milcore.data.media.tiles import slide_tiles
 from milcore.data.samples.examples import zipped
-from milcore.data.sources import Upload
-from milcore.data.tiles import slide_tiles
 
 A, B = np.random.default_rng(0).normal(size=(2, 3, 5)).astype(np.float32)
 COORDS = np.array([[0, 0], [512, 0], [1024, 512]])
@@ -316,7 +316,7 @@ def test_bad_input_is_explained(files, message):
 
 @pytest.mark.parametrize(("held", "share"), [(10**9, 1.3), (10**6, 0.3)])
 def test_features_are_held_once_or_not_at_all(tmp_path, monkeypatch, held, share):
-    monkeypatch.setattr(spill, "HELD_BYTES", held)
+    monkeypatch.setattr(disk_bags, "HELD_BYTES", held)
     bag = np.random.default_rng(0).normal(size=(500, 384)).astype(np.float32)
     for i in range(40):
         (tmp_path / f"{i}.h5").write_bytes(h5(features=bag + i))

@@ -8,10 +8,10 @@ import pytest
 
 from milcore import DataError, load_dataset
 from milcore.cli import reading
+from milcore.data.files.sources import Upload
 from milcore.data.load import checked_recipe, readers
 from milcore.data.marks import Mark, marks_csv, read_marks
 from milcore.data.options import controls
-from milcore.data.sources import Upload
 from tests.data.files import bags, load, npy
 
 TABLE = "bag,label,f,g\n=a,-ill,1,10\n=a,-ill,2,20\nb,well,9,60\n"

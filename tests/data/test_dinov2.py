@@ -9,13 +9,13 @@ import pytest
 from PIL import Image
 
 from milcore import Cancelled, DataError, load_dataset
+from milcore.data.files.sources import Upload
 from milcore.data.images import cutting, dinov2
 from milcore.data.images.cutting import Recipe, cut
 from milcore.data.images.decoding import encode
 from milcore.data.images.regions import grid_regions
-from milcore.data.patches import Patches
+from milcore.data.media.patches import Patches
 from milcore.data.samples import draw_scene, flowers
-from milcore.data.sources import Upload
 from milcore.evaluation.predicting import read_new
 from milcore.models.saving import read_saved
 from milcore.pretrained import hub

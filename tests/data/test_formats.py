@@ -8,9 +8,9 @@ import pytest
 import scipy.io
 import scipy.sparse
 
+from milcore.data.files.sources import Upload
 from milcore.data.formats import matlab_v5
 from milcore.data.load import load_dataset, reader_of
-from milcore.data.sources import Upload
 from milcore.errors import DataError
 
 SIZES = [2, 4, 1, 3]

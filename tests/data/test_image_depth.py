@@ -11,9 +11,9 @@ import tifffile
 from PIL import Image
 
 from milcore import load_dataset
+from milcore.data.files.sources import Upload, entries_of
 from milcore.data.images.decoding import UnreadableImage, decode
 from milcore.data.images.depth import as_eight_bit, shared_levels
-from milcore.data.sources import Upload, entries_of
 
 RAMP = np.add.outer(np.arange(40) * 2, np.arange(60) * 3).clip(0, 255).astype(np.uint8)
 PLANES = np.array([RAMP, RAMP[::-1], 255 - RAMP])

@@ -9,10 +9,10 @@ from PIL import Image
 
 from milcore import Cancelled, DataError, load_dataset
 from milcore.data import limits
+from milcore.data.files.sources import Upload, entries_of
 from milcore.data.images import READER, preview_regions
 from milcore.data.images.decoding import encode
 from milcore.data.samples.examples import zipped
-from milcore.data.sources import Upload, entries_of
 
 
 def photo(seed=0):

@@ -8,11 +8,11 @@ from PIL import ExifTags, Image
 from skimage.color import rgb2lab
 
 from milcore import load_dataset
+from milcore.data.files.sources import Upload
 from milcore.data.images.classic import FEATURE_NAMES
 from milcore.data.images.colour import to_lab
 from milcore.data.images.decoding import decode, decode_mask
 from milcore.data.images.regions import region_means
-from milcore.data.sources import Upload
 
 RAMP = np.add.outer(np.arange(40) * 2, np.arange(60) * 3).clip(0, 255).astype(np.uint8)
 

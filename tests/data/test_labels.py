@@ -1,8 +1,8 @@
 import pytest
 
 from milcore import DataError, load_dataset
+from milcore.data.files.sources import Upload
 from milcore.data.labels import encode_labels
-from milcore.data.sources import Upload
 
 
 def joined(text, bags, **options):

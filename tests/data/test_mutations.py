@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
+from milcore.data.files.sources import Upload
 from milcore.data.load import load_dataset
-from milcore.data.sources import Upload
 from milcore.data.summary import describe
 from milcore.errors import DataError
 

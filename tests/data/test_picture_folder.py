@@ -6,12 +6,12 @@ import pytest
 from PIL import Image
 
 from milcore import DataError
-from milcore.data.columns import Spilled
+from milcore.data.files.file_sequences import Spilled
 from milcore.data.images.decoding import encode
 from milcore.data.images.region_pictures import RegionPictures
-from milcore.data.picture_folder import read_pictures, write_pictures
-from milcore.data.pictures import ThinnedPictures
-from milcore.data.tiles import TilePictures
+from milcore.data.media.picture_folder import read_pictures, write_pictures
+from milcore.data.media.pictures import ThinnedPictures
+from milcore.data.media.tiles import TilePictures
 
 
 def regions():

@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from milcore import DataError, load_dataset, load_sample
+from milcore.data.files.sources import Upload
 from milcore.data.images import dinov2
 from milcore.data.samples import (
     SAMPLES,
@@ -16,7 +17,6 @@ from milcore.data.samples import (
     flowers,
     scenes,
 )
-from milcore.data.sources import Upload
 from milcore.paths import APP_ROOT
 
 

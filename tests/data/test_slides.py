@@ -12,12 +12,12 @@ import pytest
 import tifffile
 
 from milcore import M3I, Cancelled, DataError, load_dataset, load_model
+from milcore.data.files.sources import Upload
 from milcore.data.images import dinov2
 from milcore.data.marks import Mark
-from milcore.data.picture_folder import read_pictures, write_pictures
-from milcore.data.slide_files import SlideFile
-from milcore.data.sources import Upload
-from milcore.data.tiles import close_up, slide_tiles
+from milcore.data.media.picture_folder import read_pictures, write_pictures
+from milcore.data.media.slide_files import SlideFile
+from milcore.data.media.tiles import close_up, slide_tiles
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run
 from milcore.export.geojson import geojson_zip, has_positions, slide_geojson
@@ -173,7 +173,7 @@ def test_a_region_is_the_same_from_any_level_and_in_pieces(slides, monkeypatch):
     box, size = (1900.5, 1100, 3180.5, 2380), (64, 64)
     full = openslide.OpenSlide(slide.path).read_region((1900, 1100), 0, (1100, 1100))
     literal = np.asarray(full.convert("RGB").reduce(20), dtype=int)
-    monkeypatch.setattr("milcore.data.slide_files._PIECE", 30)
+    monkeypatch.setattr("milcore.data.media.slide_files._PIECE", 30)
     region = np.asarray(slide.region(box, size), dtype=int)
     assert np.abs(region[:54, :54] - literal[:54, :54]).mean() < 1.5
     assert (region[50, 50] == GLASS).all() and (region[57:] == 255).all()

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from milcore.data import limits
+from milcore.data.files.sources import Upload, entries_of, resolve_under
 from milcore.data.load import load_dataset
-from milcore.data.sources import Upload, entries_of, resolve_under
 from milcore.errors import DataError
 
 TABLE = b"bag,label,f,g\na,1,0.5,1\na,1,2,7\nb,0,3,2\nb,0,1,9\n"

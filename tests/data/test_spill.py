@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from milcore.data import spill
-from milcore.data.spill import Spill, streamed
+from milcore.data.files import disk_bags
+from milcore.data.files.disk_bags import Spill, streamed
 
 
 def spilled(bags):
@@ -17,7 +17,7 @@ def spilled(bags):
 
 @pytest.mark.parametrize("held", [0, 100, 10**6])
 def test_bags_come_back_as_they_were(monkeypatch, held):
-    monkeypatch.setattr(spill, "HELD_BYTES", held)
+    monkeypatch.setattr(disk_bags, "HELD_BYTES", held)
     rng = np.random.default_rng(0)
     bags = [rng.normal(size=(3, n)).astype("fd"[n % 2]).T for n in (2, 0, 5, 1, 4, 0)]
     for found, bag in zip(streamed(spilled(bags)), bags, strict=True):
@@ -29,7 +29,7 @@ def test_a_streamed_pass_leaves_nothing_resident(monkeypatch):
     def resident():
         return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
 
-    monkeypatch.setattr(spill, "HELD_BYTES", 0)
+    monkeypatch.setattr(disk_bags, "HELD_BYTES", 0)
     bags = spilled(np.ones((1000, 500)) for _ in range(25))
     before = resident()
     assert sum(bag.sum() for bag in streamed(bags)) == 25 * 500_000
@@ -47,5 +47,5 @@ def test_streaming_keeps_changes_to_a_mapped_bag(tmp_path, mode):
 def test_every_half_precision_value_is_judged_as_numpy_does():
     values = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = np.isfinite(values)
-    assert spill.all_finite(values[finite])
-    assert not any(spill.all_finite(value) for value in values[~finite, None])
+    assert disk_bags.all_finite(values[finite])
+    assert not any(disk_bags.all_finite(value) for value in values[~finite, None])

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from milcore.data.checks import MissingValues
+from milcore.data.files.sources import Upload
 from milcore.data.load import load_dataset, reader_of
-from milcore.data.sources import Upload
 from milcore.data.summary import describe
 from milcore.data.tables import ROLES, preview_table
 from milcore.errors import DataError

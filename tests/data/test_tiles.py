@@ -4,7 +4,7 @@ from PIL import Image
 
 from milcore import DataError
 from milcore.data.images.decoding import encode
-from milcore.data.tiles import TilePictures
+from milcore.data.media.tiles import TilePictures
 
 
 def grid(columns, rows, step):

@@ -10,11 +10,11 @@ from sklearn.preprocessing import FunctionTransformer
 
 from milcore import M3I, MILMPC, DataError
 from milcore.evaluation.comparison import compare
-from milcore.evaluation.effort import fold_cost
+from milcore.evaluation.cross_validation.cost import fold_cost
+from milcore.evaluation.cross_validation.trials import Sweep, run_trials
+from milcore.evaluation.cross_validation.verdict import verdict
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import COMPARABLE, make_method
-from milcore.evaluation.trials import Sweep, run_trials
-from milcore.evaluation.verdict import verdict
 from milcore.export.comparison import to_latex, to_text
 from milcore.export.spreadsheet import to_csv
 from milcore.models.base import BagClassifier

@@ -14,8 +14,8 @@ from sklearn.exceptions import NotFittedError
 
 from milcore import Cancelled, DataError, load_model, save_model
 from milcore.cli import main
-from milcore.data.sources import Upload
-from milcore.evaluation.effort import fit_cost
+from milcore.data.files.sources import Upload
+from milcore.evaluation.cross_validation.cost import fit_cost
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.inspection.difference import Difference

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from milcore.data import twins
-from milcore.data.twins import with_twins_grouped
+from milcore.data.labels import duplicate_bags
+from milcore.data.labels.duplicate_bags import with_twins_grouped
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.holdout import holdout
 from tests.evaluation.bags import dataset
@@ -58,9 +58,9 @@ def test_many_blank_bags_do_not_hide_a_real_copy():
 
 
 def test_only_a_few_features_are_read_of_bags_without_a_copy(monkeypatch):
-    widths, bits = [], twins._bits
+    widths, bits = [], duplicate_bags._bits
     monkeypatch.setattr(
-        twins, "_bits", lambda values: widths.append(values.shape[1]) or bits(values)
+        duplicate_bags, "_bits", lambda values: widths.append(values.shape[1]) or bits(values)
     )
     with_twins_grouped(doubled().subset(range(41)))
     assert widths.count(12) == 2

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from milcore import M3I, DataError, load_dataset
-from milcore.data.sources import Upload
+from milcore.data.files.sources import Upload
 from milcore.evaluation.predicting import conform, predict_run, predictor_of, read_new, save_run
 from milcore.evaluation.run import train_run
 from milcore.models.saving import read_saved

@@ -5,8 +5,8 @@ from sklearn.model_selection import cross_val_score
 
 from milcore import M3I, MILMPC
 from milcore.evaluation.comparison import compare
+from milcore.evaluation.cross_validation.trials import Trial
 from milcore.evaluation.folds import Procedure
-from milcore.evaluation.trials import Trial
 from milcore.evaluation.tuned import Tuned
 from milcore.evaluation.tuning import Search, cells, search
 from milcore.models.milmpc.candidates import Candidates

@@ -8,8 +8,8 @@ import pytest
 
 from milcore import Cancelled, DataError
 from milcore.cli import main
-from milcore.evaluation import workers
 from milcore.evaluation.comparison import compare
+from milcore.evaluation.cross_validation import workers
 from milcore.evaluation.folds import Procedure
 from milcore.models.cost import MEMORY_BUDGET, Cost
 from tests.evaluation.bags import dataset, table

@@ -10,7 +10,7 @@ from PIL import Image
 
 import milcore
 from milcore.data.images.decoding import encode
-from milcore.data.tiles import TilePictures
+from milcore.data.media.tiles import TilePictures
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import train_run
 from milcore.export import report_bags

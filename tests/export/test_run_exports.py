@@ -15,7 +15,7 @@ from PIL import Image
 from milcore import M3I, DataError
 from milcore.data.images.decoding import encode
 from milcore.data.images.region_pictures import RegionPictures
-from milcore.data.tiles import TilePictures
+from milcore.data.media.tiles import TilePictures
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import predict_run
 from milcore.evaluation.run import train_run

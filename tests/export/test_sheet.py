@@ -7,7 +7,7 @@ from PIL import Image
 from milcore import M3I, DataError, load_sample
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
-from milcore.export import lettering
+from milcore.export import fonts
 from milcore.export.sheet import (
     SLIDE,
     Panel,
@@ -93,23 +93,23 @@ def test_long_and_odd_text_makes_the_sheet_taller_and_is_never_cut():
     odd = "W" * 150 + " 山と川 שלום <b>$x$</b> \udc80\x00"
     sheet, _ = opened(sheet_png([Panel(RED, odd, odd)] * 12, odd * 4, [odd]))
     assert sheet.width == SLIDE[0] and sheet.height > SLIDE[1]
-    lines = lettering.wrapped(odd, 20, 200)
+    lines = fonts.wrapped(odd, 20, 200)
     assert "".join(lines).replace(" ", "") == odd.replace(" ", "")
-    assert max(lettering.width(line, 20) for line in lines) <= 200
+    assert max(fonts.width(line, 20) for line in lines) <= 200
 
 
 def test_each_character_takes_a_font_that_has_it(monkeypatch):
-    installed = lettering._files()[0]
-    if not installed or lettering.unwritable("Ж"):
+    installed = fonts._files()[0]
+    if not installed or fonts.unwritable("Ж"):
         pytest.skip("this machine has no font with Cyrillic")
-    monkeypatch.setattr(lettering, "_files", lambda: [None, installed])
-    lettering._file_for.cache_clear()
-    ((font, text),) = lettering._runs("a Ж", 20)
-    lettering._file_for.cache_clear()
+    monkeypatch.setattr(fonts, "_files", lambda: [None, installed])
+    fonts._file_for.cache_clear()
+    ((font, text),) = fonts._runs("a Ж", 20)
+    fonts._file_for.cache_clear()
     assert (font.path, text) == (installed, "a Ж")
-    monkeypatch.setattr(lettering, "_files", lambda: [None])
-    assert lettering.unwritable("a Ж") == "Ж"
-    lettering._file_for.cache_clear()
+    monkeypatch.setattr(fonts, "_files", lambda: [None])
+    assert fonts.unwritable("a Ж") == "Ж"
+    fonts._file_for.cache_clear()
 
 
 def test_a_sheet_needs_some_pictures_and_not_too_many():

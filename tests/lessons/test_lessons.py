@@ -9,7 +9,7 @@ import pytest
 from milcore.data.generators import ASSUMPTIONS
 from milcore.lessons import LESSONS
 from milcore.paths import APP_ROOT
-from milcore.ui.screen import CARRIED
+from milcore.ui.page_address import CARRIED
 
 every_lesson = pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
 

@@ -8,7 +8,7 @@ import pytest
 
 from milcore import M3I, load_sample
 from milcore.data.dataset import Dataset
-from milcore.export.across import sheet_to_latex
+from milcore.export.multi_dataset import sheet_to_latex
 from milcore.lessons.claims import CLAIMS
 from milcore.lessons.claims.contest import PROCEDURE
 from milcore.progress import silent

@@ -15,11 +15,11 @@ import numpy as np
 from PIL import Image
 
 from milcore import M3I, Dataset, load_dataset
+from milcore.data.files.sources import Upload
 from milcore.data.images.decoding import encode
 from milcore.data.marks import Mark
-from milcore.data.pictures import Pictures, ThinnedPictures
-from milcore.data.sources import Upload
-from milcore.data.tiles import TilePictures
+from milcore.data.media.pictures import Pictures, ThinnedPictures
+from milcore.data.media.tiles import TilePictures
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from milcore import M3I, MILMPC, Dataset, load_dataset
-from milcore.data.pictures import Pictures
-from milcore.data.sources import Upload
+from milcore.data.files.sources import Upload
+from milcore.data.media.pictures import Pictures
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
 from tests.planted import planted

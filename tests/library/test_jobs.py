@@ -12,12 +12,12 @@ import pytest
 from milcore.errors import DataError, Remedy
 from milcore.library.jobs import queue, worker
 from milcore.library.jobs.queue import JobQueue
-from milcore.library.specs.spec import Spec
+from milcore.library.tasks.task import Task
 from milcore.models.cost import Cost
 
 
 @dataclass(frozen=True)
-class Work(Spec):
+class Work(Task):
     """The "umap" lane has one worker process, and the "quick" lane one thread."""
 
     task: object

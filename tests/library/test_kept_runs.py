@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from milcore import M3I, DataError, save_model
+from milcore.data.files.sources import Upload
 from milcore.data.marks import Mark
-from milcore.data.sources import Upload
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run

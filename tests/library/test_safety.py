@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 from milcore import DataError
+from milcore.data.files.sources import Upload
 from milcore.data.marks import Mark
-from milcore.data.sources import Upload
 from milcore.evaluation.predicting import save_run
 from milcore.library.entries import Damaged
 from milcore.library.folder import VERSION, NoRoom

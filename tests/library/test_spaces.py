@@ -5,8 +5,8 @@ import tempfile
 import pytest
 
 from milcore import DataError, load_sample
-from milcore.library import spaces as module
-from milcore.library.spaces import Spaces
+from milcore.library import user_libraries as module
+from milcore.library.user_libraries import UserLibraries
 
 DATA = load_sample("musk1")  # 630 kB of features
 
@@ -19,17 +19,17 @@ def temporary(tmp_path, monkeypatch):
 
 
 def test_on_this_machine_a_guests_work_is_kept_privately(tmp_path):
-    first = Spaces(tmp_path / "home")
+    first = UserLibraries(tmp_path / "home")
     first.guest("a").add(DATA, "mine")
     first.close()
-    again = Spaces(tmp_path / "home")
+    again = UserLibraries(tmp_path / "home")
     assert [entry.name for entry in again.guest("a").entries()] == ["mine"]
     assert not again.guest("b").entries() and not again.owner.entries() and again.key == first.key
     assert stat.S_IMODE(again.owner.folder.stat().st_mode) == 0o700 or os.name == "nt"
 
 
 def test_hosted_spaces_are_temporary_and_expire(tmp_path, temporary):
-    spaces = Spaces(tmp_path / "home", hosted=True)
+    spaces = UserLibraries(tmp_path / "home", hosted=True)
     for guest in "ab":
         spaces.guest(guest).add(DATA)
     away = spaces.guest("a").folder
@@ -43,7 +43,7 @@ def test_hosted_spaces_are_temporary_and_expire(tmp_path, temporary):
 
 def test_a_full_server_refuses_and_no_visitor_displaces_another(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "ALL_GUESTS_BYTES", 10**6)
-    spaces = Spaces(tmp_path / "home", hosted=True)
+    spaces = UserLibraries(tmp_path / "home", hosted=True)
     spaces.guest("first").add(DATA)
     for number in range(300):
         assert not spaces.guest(str(number)).entries()
@@ -54,13 +54,13 @@ def test_a_full_server_refuses_and_no_visitor_displaces_another(tmp_path, monkey
 
 
 def test_a_killed_servers_folder_is_removed_and_a_live_ones_is_not(tmp_path, temporary):
-    live, killed = (Spaces(tmp_path / "home", hosted=True) for _ in range(2))
+    live, killed = (UserLibraries(tmp_path / "home", hosted=True) for _ in range(2))
     killed._in_use.release()
-    later = Spaces(tmp_path / "home", hosted=True)
+    later = UserLibraries(tmp_path / "home", hosted=True)
     assert set(temporary.iterdir()) == {live._temporary, later._temporary}
 
 
 def test_without_a_writable_home_the_app_says_that_work_is_not_kept(tmp_path):
     (tmp_path / "file").touch()
-    spaces = Spaces(tmp_path / "file" / "home")
+    spaces = UserLibraries(tmp_path / "file" / "home")
     assert "only while the app runs" in spaces.trouble and spaces.owner.add(DATA)

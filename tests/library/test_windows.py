@@ -6,8 +6,8 @@ from threading import Timer
 import pytest
 
 from milcore.data.marks import Mark
-from milcore.library.spaces import Spaces
 from milcore.library.store import Library
+from milcore.library.user_libraries import UserLibraries
 from milcore.library.visitor import Visitor
 from tests.library.stock import table, trained
 from tests.library.watching import held_files, windows_rules
@@ -38,7 +38,7 @@ def test_data_that_is_still_open_is_gone_at_once_and_its_files_later(library):
 
 
 def test_deleting_data_that_a_page_opened_frees_its_space(tmp_path):
-    owner = Visitor(Spaces(tmp_path / "home"))
+    owner = Visitor(UserLibraries(tmp_path / "home"))
     id = owner.library.add(table()).id
     assert len(owner.source(id).data) == 24 and held_files(tmp_path)
     owner.delete(id)

@@ -12,9 +12,9 @@ from sklearn.model_selection import GridSearchCV
 
 from milcore import M3I, MILMPC, DataError, load_model, save_model
 from milcore.data import limits
+from milcore.data.files.sources import Upload
 from milcore.data.marks import Mark
-from milcore.data.pictures import ThinnedPictures
-from milcore.data.sources import Upload
+from milcore.data.media.pictures import ThinnedPictures
 from milcore.evaluation.predicting import restore_run, save_run
 from milcore.evaluation.run import train_run
 from milcore.models.m3i import FORMULATIONS, VARIANTS

@@ -7,9 +7,9 @@ from streamlit.testing.v1 import AppTest
 
 from milcore.library.jobs.queue import QUEUE
 from milcore.paths import APP_ROOT
-from milcore.ui.bench import Bench
-from milcore.ui.screen import Screen
-from milcore.ui.tab import Tab
+from milcore.ui.page_address import PageAddress
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import BrowserSession
 
 _TEXTS = ("markdown", "caption", "info", "warning", "error", "subheader")
 
@@ -19,7 +19,9 @@ class App:
 
     def __init__(self, visitor, url):
         self.test = AppTest.from_file(APP_ROOT / "app.py", default_timeout=120)
-        self.tab = self.test.session_state["tab"] = Tab(visitor, secrets.token_hex())
+        self.session = self.test.session_state["browser_session"] = BrowserSession(
+            visitor, secrets.token_hex()
+        )
         self.library, self.patient = visitor.library, True
         self.visit(url)
 
@@ -27,24 +29,24 @@ class App:
         return getattr(self.test, name)
 
     @property
-    def screen(self):
-        return self.tab.screen
+    def address(self):
+        return self.session.address
 
     def visit(self, there):
-        there = Screen.parse(there) if isinstance(there, str) else there
+        there = PageAddress.parse(there) if isinstance(there, str) else there
         self.test.query_params = {**there.query, "visit": secrets.token_hex(4)}
         return self.settle(self.test.switch_page(f"pages/{there.page}.py"))
 
     def go(self, page, **choices):
-        return self.visit(self.screen.to(page, choices))
+        return self.visit(self.address.to(page, choices))
 
     def settle(self, _changed=None):
         self.test.run()
         assert not self.test.exception
         assert "could not be drawn" not in self.text
-        if self.tab.leaving:
-            return self.visit(self.tab.leaving)
-        jobs = [QUEUE.find(identity) for identity, _ in self.tab.watched.values()]
+        if self.session.leaving:
+            return self.visit(self.session.leaving)
+        jobs = [QUEUE.find(identity) for identity, _ in self.session.watched.values()]
         jobs = [job for job in jobs if job and job.lane != "umap"]
         if self.patient and jobs and self.test.get("progress"):
             deadline = time.monotonic() + 120
@@ -78,16 +80,16 @@ class App:
     def html(self):
         return "".join(one.proto.body for one in self.test.get("html"))
 
-    def bench(self):
-        visitor = self.tab.visitor
-        source = visitor.source(self.screen["data"], self.screen["id"][:8])
-        return Bench.of(visitor, visitor.marked(source), self.screen.to("overview"))
+    def context(self):
+        visitor = self.session.visitor
+        source = visitor.source(self.address["data"], self.address["id"][:8])
+        return PageContext.of(visitor, visitor.marked(source), self.address.to("overview"))
 
     @property
     def run(self):
         """The run that the address names, if it has been trained."""
-        bench = self.bench()
-        if key := self.screen["run"]:
-            return bench.kept[key][1].run(bench.source.stored_as, key, bench.data)
-        job = QUEUE.find(bench.settings.fit(bench.method).identity)
+        context = self.context()
+        if key := self.address["run"]:
+            return context.kept[key][1].run(context.source.stored_as, key, context.data)
+        job = QUEUE.find(context.settings.fit(context.method).identity)
         return job and job.result

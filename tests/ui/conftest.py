@@ -1,9 +1,9 @@
 import pytest
 
-from milcore.library.spaces import Spaces
-from milcore.library.specs import layout, spec
+from milcore.library.tasks import task, umap_layout
+from milcore.library.user_libraries import UserLibraries
 from milcore.library.visitor import Visitor
-from milcore.ui.screen import Screen
+from milcore.ui.page_address import PageAddress
 from tests.ui.app import App
 
 
@@ -11,17 +11,17 @@ from tests.ui.app import App
 def in_this_process(monkeypatch):
     """Worker processes and UMAP are left to the browser tests, and to their own."""
     monkeypatch.setenv("MILCORE_WARM_UP", "0")
-    monkeypatch.setattr(spec, "_QUICK_SECONDS", float("inf"))
+    monkeypatch.setattr(task, "_QUICK_SECONDS", float("inf"))
     # No browser answers a link, and AppTest would search all packages for components in each tab.
-    monkeypatch.setattr("milcore.ui.tab.sleep", lambda seconds: None)
-    monkeypatch.setattr("milcore.ui.charts.sleep", lambda seconds: None)
+    monkeypatch.setattr("milcore.ui.session.sleep", lambda seconds: None)
+    monkeypatch.setattr("milcore.ui.widgets.charts.sleep", lambda seconds: None)
     monkeypatch.setattr("streamlit.components.v2.manifest_scanner.scan_component_manifests", list)
-    monkeypatch.setattr(layout.Layout, "recall", lambda self: self.points[:, [0, -1]])
+    monkeypatch.setattr(umap_layout.UmapLayout, "recall", lambda self: self.points[:, [0, -1]])
 
 
 @pytest.fixture
 def spaces(tmp_path):
-    return Spaces(tmp_path / "home")
+    return UserLibraries(tmp_path / "home")
 
 
 @pytest.fixture
@@ -31,6 +31,6 @@ def open_app(spaces):
     def open_tab(page="overview", data="scenes", method="m3i", guest=None, **choices):
         visitor = Visitor(spaces, guest)
         name = data if isinstance(data, str) else visitor.library.add(data).name
-        return App(visitor, Screen(page, {"data": name, "method": method}).but(choices))
+        return App(visitor, PageAddress(page, {"data": name, "method": method}).but(choices))
 
     return open_tab

@@ -11,12 +11,13 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from milcore import DataError
-from milcore.data.slide_files import SlideFile
-from milcore.data.tiles import TilePictures, slide_tiles
-from milcore.library.spaces import Spaces
+from milcore.data.media.slide_files import SlideFile
+from milcore.data.media.tiles import TilePictures, slide_tiles
+from milcore.library.user_libraries import UserLibraries
 from milcore.library.visitor import Visitor
-from milcore.ui import access, previews, thumbnails
-from milcore.ui.screen import Screen
+from milcore.ui import access
+from milcore.ui.page_address import PageAddress
+from milcore.ui.routes import previews, thumbnails
 from milcore.ui.slides import routes
 from tests.evaluation.bags import dataset
 from tests.library.stock import cohort
@@ -32,7 +33,7 @@ SERVER = Starlette(routes=[*routes.ROUTES, *previews.ROUTES, *thumbnails.ROUTES]
 
 @pytest.fixture(params=[False, True], ids=["this machine", "hosted"])
 def spaces(request, tmp_path):
-    spaces = Spaces(tmp_path / "home", hosted=request.param)
+    spaces = UserLibraries(tmp_path / "home", hosted=request.param)
     yield spaces
     spaces.close()
 
@@ -62,7 +63,7 @@ def open_everything(visitor, address, monkeypatch):
     (slide,) = inspect.session_state["slide tokens"].values()
     concepts = App(visitor, address.to("concepts"))
     thumbnail = next(iter(concepts.session_state["thumbnail tokens"].values()))
-    preview = overview.tab.previews.address + next(iter(overview.tab.previews.offered))
+    preview = overview.session.previews.address + next(iter(overview.session.previews.offered))
     urls = {
         "slide": f"/slide/{slide}/0/0_0.jpg",
         "thumbnail": f"/thumbnail/{thumbnail}/0",
@@ -84,7 +85,7 @@ def reached(opened, sender):
         found.add("page")
     if "not here" not in App(sender, f"model?data=standard&new={opened.address['data']}").text:
         found.add("prediction")
-    if sender == opened.tabs[0].tab.visitor:
+    if sender == opened.tabs[0].session.visitor:
         for make in opened.downloads:
             try:
                 found.add(make() and "download")
@@ -101,7 +102,7 @@ OVER_HTTP = {"slide", "thumbnail", "preview", "page", "prediction"}
 def test_every_route_against_every_visitor(spaces, tmp_path, monkeypatch, derived):
     owner, guest, stranger = (Visitor(spaces, secret) for secret in (None, GUEST, STRANGER))
     id = owner.library.add(on_slides(tmp_path)).id
-    address = Screen("overview", {"data": id})
+    address = PageAddress("overview", {"data": id})
     if not derived:
         private = open_everything(owner, address, monkeypatch)
         assert reached(private, owner) == OVER_HTTP | {"download"}
@@ -109,7 +110,7 @@ def test_every_route_against_every_visitor(spaces, tmp_path, monkeypatch, derive
     owner.library.share(id, True)
     if derived:
         made = App(guest, address.to("data")).press("Use this outcome")
-        address = Screen("overview", {"data": made.bench().source.id})
+        address = PageAddress("overview", {"data": made.context().source.id})
     lent = open_everything(guest, address, monkeypatch)
     assert reached(lent, guest) == OVER_HTTP | {"download"}
     assert reached(lent, stranger) == (set() if derived else OVER_HTTP)
@@ -144,7 +145,7 @@ def test_a_copy_from_an_earlier_release_does_not_reach_the_owners_slides(spaces,
 @pytest.mark.parametrize("spaces", [False], indirect=True)
 def test_data_shared_for_a_run_is_private_again_without_it(open_app):
     app = open_app("regions", dataset(*planted())).set("select_slider", "C", "10")
-    library, id = app.library, app.bench().source.id
+    library, id = app.library, app.context().source.id
     first, second = (run.key for run in library.runs(id))
     app.go("data", tab="library")
     for on in (True, False):
@@ -165,10 +166,10 @@ def test_data_shared_for_a_run_is_private_again_without_it(open_app):
 @pytest.mark.parametrize("spaces", [False], indirect=True)
 def test_a_guest_compares_only_with_a_run_that_is_shared(open_app, spaces):
     owner = open_app("regions", dataset(*planted()), C=7).set("select_slider", "C", "10")
-    id, key = owner.bench().source.id, owner.screen["before"]
+    id, key = owner.context().source.id, owner.address["before"]
     owner.library.share(id, True)
     for shared in (False, True, False):
         owner.library.share_run(id, key, shared)
-        guest = App(Visitor(spaces, GUEST), owner.screen.but(pinned=1))
+        guest = App(Visitor(spaces, GUEST), owner.address.but(pinned=1))
         assert bool(re.search(r"C\b.* 7 → 10", guest.text)) == shared
         assert ("pinned run is not here" in guest.text) != shared

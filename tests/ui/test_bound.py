@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from milcore.ui.bound import bound
+from milcore.ui.adapter.url_widgets import bound
 
 
 def test_only_a_new_choice_among_the_options_is_stored(monkeypatch):

@@ -6,11 +6,11 @@ import pytest
 
 from milcore import MILMPC
 from milcore.evaluation.comparison import compare
+from milcore.evaluation.cross_validation.trials import run_trials
 from milcore.evaluation.folds import Procedure
-from milcore.evaluation.trials import run_trials
 from milcore.evaluation.tuning import search
 from milcore.library.jobs.queue import QUEUE
-from milcore.library.specs import trials
+from milcore.library.tasks import trials
 from milcore.ui.views.model import exports
 from tests.evaluation.bags import dataset
 from tests.planted import planted, planted_labels
@@ -70,7 +70,7 @@ def test_cancel_keeps_finished_folds_and_continuing_does_not_redo_them(open_app,
     app.patient = False
     app.go("compare")
     halted.reached.wait(60)
-    job = QUEUE.find(app.tab.watched["Comparing"][0])
+    job = QUEUE.find(app.session.watched["Comparing"][0])
     app.press("Cancel")
     halted.released.set()
     job.ended.wait()
@@ -84,10 +84,10 @@ def test_auto_tune_and_a_chosen_cell_set_the_sidebar(open_app):
     data = dataset(*planted(strength=2))
     app = open_app("compare", data, "milmpc", view="tune", svm_C=0.1).press("Auto-tune")
     expected = search(data, MILMPC()).recommended()
-    assert app.bench().settings.parameters(app.bench().method).items() >= expected.items()
+    assert app.context().settings.parameters(app.context().method).items() >= expected.items()
     assert "optimistic" in app.text
     app.set("selectbox", "Use a cell", (3.0, 5))
-    assert (app.screen["svm_C"], app.screen["nc"]) == ("3", "5")
+    assert (app.address["svm_C"], app.address["nc"]) == ("3", "5")
     assert app.find("select_slider", "Concept limit").value == "5" and not app.get("progress")
 
 
@@ -98,7 +98,7 @@ def test_auto_tune_never_overwrites_a_later_choice(open_app, halted, monkeypatch
     app.press("Auto-tune").set("select_slider", "Concept limit", "7")
     halted.released.set()
     app.patient = True
-    assert "Recommended" in app.settle().text and app.screen["nc"] == "7"
+    assert "Recommended" in app.settle().text and app.address["nc"] == "7"
 
 
 def test_a_confusion_cell_opens_its_bags(open_app):
@@ -106,7 +106,7 @@ def test_a_confusion_cell_opens_its_bags(open_app):
     app = open_app("compare", data, methods="m3i").set("selectbox", "Cell", (1, 0))
     app.press("Open in Inspect")
     missed = compare(data, ["m3i"], Procedure(5, 2)).confusion("m3i")[1][0]
-    assert app.screen.page == "inspect" and app.screen.numbers("among", 999) == missed.tolist()
+    assert app.address.page == "inspect" and app.address.numbers("among", 999) == missed.tolist()
 
 
 def test_a_class_that_is_never_predicted_is_named(open_app):
@@ -130,7 +130,8 @@ def test_the_datas_test_bags_are_scored_once_and_kept_out_of_tuning(open_app):
     alone = search(dataset(bags[:30], y[:30]), MILMPC())
     assert f"best cell's {alone.means('accuracy').max():.3f}" in app.text
     assert (
-        app.bench().settings.parameters(app.bench().method).items() >= alone.recommended().items()
+        app.context().settings.parameters(app.context().method).items()
+        >= alone.recommended().items()
     )
 
 
@@ -142,7 +143,7 @@ def test_under_shuffled_labels_a_cell_lists_its_own_bags(open_app):
     assert listed["Bag"].tolist() == [data.bag_ids[i] for i in cell]
     assert set(listed["Shuffled label"]) == {"1"} and set(listed["Predicted"]) == {"0"}
     assert listed["Real label"].tolist() == data.y[cell].astype(str).tolist()
-    assert app.press("Open in Inspect").screen.numbers("among", 999) == cell.tolist()
+    assert app.press("Open in Inspect").address.numbers("among", 999) == cell.tolist()
 
 
 def test_tuning_never_says_to_keep_what_the_sidebar_does_not_have(open_app):

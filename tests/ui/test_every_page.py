@@ -30,7 +30,7 @@ def assert_useful(app):
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize(("form", "labels"), KINDS)
 def test_every_page_shows_every_kind_of_data(open_app, form, labels, method, monkeypatch):
-    monkeypatch.setattr("milcore.library.specs.trials.Trials.automatic", 0)
+    monkeypatch.setattr("milcore.library.tasks.trials.Trials.automatic", 0)
     app = open_app(data=awkward(form, labels), method=method)
     for page, query in [*((page, "") for page in PAGES), *(v.split("?") for v in VIEWS)]:
         assert_useful(app.go(page, **dict(parse_qsl(query)), methods=method, folds=2, repeats=1))
@@ -45,20 +45,20 @@ def test_every_page_shows_every_kind_of_data(open_app, form, labels, method, mon
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize("name", [name for name, sample in SAMPLES.items() if sample.available])
 def test_every_sample_opens(open_app, name, method, monkeypatch):
-    monkeypatch.setattr("milcore.library.specs.fit.Fit.automatic", 2)
+    monkeypatch.setattr("milcore.library.tasks.fit.Fit.automatic", 2)
     assert_useful(open_app("regions", name, method))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", offered(), ids=lambda method: method.name)
 def test_each_methods_own_quantity_is_drawn_and_its_run_is_kept(open_app, method, monkeypatch):
-    monkeypatch.setattr("milcore.library.specs.fit.Fit.automatic", 1e9)
+    monkeypatch.setattr("milcore.library.tasks.fit.Fit.automatic", 1e9)
     app, learned = open_app("regions", awkward("images", 2), method.name), method.learned
     assert f"<b>{learned.title}</b>" in app.html
     run = app.run
-    i, k = run.top(learned.name, app.bench().focus(run), 1)[0].bag, app.bench().focus(run)
+    i, k = run.top(learned.name, app.context().focus(run), 1)[0].bag, app.context().focus(run)
     app.go(
         "inspect", bag=run.data.bag_ids[i], map=learned.name, **{"class": run.data.class_names[k]}
     )
     assert f"<b>{learned.title}</b>" in app.html and not app.error
-    assert method.name in {entry.method for entry in app.library.runs(app.bench().source.id)}
+    assert method.name in {entry.method for entry in app.library.runs(app.context().source.id)}

@@ -13,10 +13,10 @@ from milcore.evaluation.run import train_run
 from milcore.library import source as sources
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.runs import fingerprint
-from milcore.library.specs import fit
+from milcore.library.tasks import fit
 from milcore.library.visitor import Visitor
-from milcore.ui.downloads import stem
-from milcore.ui.screen import Screen
+from milcore.ui.page_address import PageAddress
+from milcore.ui.widgets.downloads import stem
 from tests.library.stock import flip, table, trained
 from tests.ui.test_model import file_of, load
 
@@ -36,15 +36,15 @@ def test_each_loaded_model_of_the_same_bags_opens_itself(open_app):
 @pytest.mark.parametrize("names", [("normal", "disease"), ("sick", "healthy")])
 def test_a_bookmark_keeps_its_classes_when_they_are_renamed(open_app, monkeypatch, names):
     app = open_app("inspect", patients(), "milmpc", positive=1, **{"class": "healthy"})
-    bookmark, scores = app.screen, app.run.scores
-    released = Screen("inspect", {"data": "table", "method": "milmpc", "positive": "1"})
+    bookmark, scores = app.address, app.run.scores
+    released = PageAddress("inspect", {"data": "table", "method": "milmpc", "positive": "1"})
     monkeypatch.setattr(fit, "train_run", None)
-    app.library.rename_classes(app.bench().source.id, {"healthy": names[0], "sick": names[1]})
+    app.library.rename_classes(app.context().source.id, {"healthy": names[0], "sick": names[1]})
     for address in (released, bookmark):
         assert app.visit(address).run.model.positive_class == names[1]
         assert np.allclose(app.run.scores, scores[:, ::-1])
-    assert app.screen["class"] == names[0]
-    assert app.visit(app.screen).screen["class"] == names[0]
+    assert app.address["class"] == names[0]
+    assert app.visit(app.address).address["class"] == names[0]
 
 
 @pytest.mark.parametrize("choice", ["class", "positive_class"])
@@ -58,7 +58,7 @@ def test_a_loaded_model_is_refitted_on_its_own_split_and_settings(open_app, spli
     run = train_run(patients(), M3I(standardize=False), *split)
     app = load(open_app("model", "standard"), file_of(run))
     if len(split[1]) == 8:
-        assert (app.screen["held_out"], app.screen["split"]) == ("0.5", "3")
+        assert (app.address["held_out"], app.address["split"]) == ("0.5", "3")
     else:
         assert "split is that of the loaded model" in app.text
     bag = run.data.bag_ids[run.train[0]]
@@ -66,7 +66,7 @@ def test_a_loaded_model_is_refitted_on_its_own_split_and_settings(open_app, spli
     for _ in range(2):
         assert len(app.run.data.marks) == 1 and app.run.model.standardize is False
         assert [app.run.train.tolist(), app.run.test.tolist()] == [side.tolist() for side in split]
-        key = app.library.runs(app.bench().source.id)[-1].key
+        key = app.library.runs(app.context().source.id)[-1].key
         app.visit(f"inspect?data=m&run={key}").set("select_slider", "C", "3")
 
 
@@ -74,36 +74,36 @@ def test_a_guests_upload_does_not_take_a_shared_name(open_app, spaces):
     shared = spaces.owner.add(table())
     spaces.owner.share(shared.id, True)
     app = open_app("data", "table", guest="a guest")
-    bookmark = app.screen
+    bookmark = app.address
     assert app.library.add(table(1)).name == "table-2"
     for address in (bookmark, "data?data=table"):
-        assert app.visit(address).bench().source.id == shared.id
+        assert app.visit(address).context().source.id == shared.id
 
 
 def test_a_name_that_is_used_again_does_not_capture_old_links(open_app):
     app = open_app("data", table())
-    bookmark, first = app.screen, app.bench().source.id
+    bookmark, first = app.address, app.context().source.id
     app.library.rename(first, "older")
     second = app.library.add(table(1)).id
-    assert app.visit(bookmark).bench().source.id == first
-    assert app.visit(app.screen.but(data="table-none")).bench().source.id == first
+    assert app.visit(bookmark).context().source.id == first
+    assert app.visit(app.address.but(data="table-none")).context().source.id == first
     other = app.library.add(table(2), "typed").id
-    assert app.visit(bookmark.but(data="typed")).bench().source.id == other != second
+    assert app.visit(bookmark.but(data="typed")).context().source.id == other != second
     app.library.delete(first)
     assert "has been deleted" in app.visit(bookmark).text and not app.metric
 
 
 def test_a_run_that_is_gone_is_not_replaced_by_another(open_app):
     app = load(open_app("model", "standard"), file_of(trained()))
-    app.library.delete_run(app.bench().source.id, app.screen["run"])
+    app.library.delete_run(app.context().source.id, app.address["run"])
     assert "run is not here" in app.go("overview").text and "is right on" not in app.text
 
 
 def test_a_pinned_run_that_is_gone_is_said_and_comparing_goes_on(open_app):
     app = open_app("regions", patients(), before="0" * 16, pinned=1)
-    bookmark = app.screen
+    bookmark = app.address
     assert "pinned run is not here" in app.text
-    assert "pinned" not in app.press("Unpin").screen.query
+    assert "pinned" not in app.press("Unpin").address.query
     app.visit(bookmark).set("select_slider", "C", "10")
     assert app.find("button", "Pin") and "is not here" not in app.text
 
@@ -115,7 +115,7 @@ def test_no_change_of_method_is_reported_that_nobody_made(open_app):
 
 def test_a_link_made_with_other_marks_says_so(open_app):
     app = open_app("regions", patients().with_marks([Mark("bag 1", 0, "ignore")]))
-    bookmark, (run,) = app.screen, app.library.runs(id := app.bench().source.id)
+    bookmark, (run,) = app.address, app.library.runs(id := app.context().source.id)
     app.library.set_marks(id, [Mark("bag 2", 0, "ignore")])
     assert "made with other marks" in app.visit(bookmark).text and f"run={run.key}" in app.text
 
@@ -144,21 +144,21 @@ def test_data_keeps_its_name_when_a_later_sample_takes_it(open_app, spaces, monk
         patch.setattr("milcore.library.names.SAMPLES", {})
         id = spaces.owner.add(table(), "standard").id
     app = open_app("data", "standard", tab="samples")
-    assert app.bench().source.id == id
-    assert app.settle(app.button(key="use standard").click()).bench().source.sample
+    assert app.context().source.id == id
+    assert app.settle(app.button(key="use standard").click()).context().source.sample
 
 
 def test_runs_that_differ_in_marks_or_positive_class_look_different(open_app):
     app = open_app("regions", patients().with_marks([Mark("bag 1", 0, "ignore")]))
-    app.library.set_marks(app.bench().source.id, [Mark("bag 2", 0, "ignore")])
-    app.settle().visit(app.screen.but(method="milmpc", positive_class="sick")).settle()
+    app.library.set_marks(app.context().source.id, [Mark("bag 2", 0, "ignore")])
+    app.settle().visit(app.address.but(method="milmpc", positive_class="sick")).settle()
     assert all(words in app.html for words in ("mark (set 1)", "mark (set 2)", "sick positive"))
 
 
 def test_damaged_marks_can_be_restored_from_a_run_or_cleared(open_app):
     marks = (Mark("bag 1", 0, "ignore"),)
     app = open_app("regions", patients().with_marks(marks))
-    path = app.library.folder / "data" / app.bench().source.id / "marks.json"
+    path = app.library.folder / "data" / app.context().source.id / "marks.json"
     for button, expected in (("Restore the 1 mark", marks), ("Clear the marks", ())):
         path.write_bytes(path.read_bytes()[:9])
         assert len(app.settle().error) == 1
@@ -167,12 +167,12 @@ def test_damaged_marks_can_be_restored_from_a_run_or_cleared(open_app):
 
 def test_a_damaged_run_is_named_and_trained_again(open_app):
     app = open_app("regions", patients())
-    id, scores = app.bench().source.id, app.run.scores
+    id, scores = app.context().source.id, app.run.scores
     (run,) = app.library.runs(id)
     flip(app.library.folder / "data" / id / "runs" / run.key / "run.bin")
     QUEUE.forget()
     assert "is damaged" in app.settle().text
-    assert np.allclose(app.library.run(id, run.key, app.bench().data).scores, scores)
+    assert np.allclose(app.library.run(id, run.key, app.context().data).scores, scores)
 
 
 @pytest.mark.parametrize(

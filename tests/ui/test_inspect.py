@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from milcore.evaluation.inspection.browsing import ordered
-from milcore.library.specs.fit import TrustChecks
+from milcore.library.tasks.fit import TrustChecks
 from tests.awkward import ODD_NAMES
 from tests.runs import KINDS, dataset
 
@@ -36,14 +36,14 @@ def test_every_kind_of_data_is_explained_and_checked(open_app, kind, method):
 def test_switching_off_shows_the_score_of_the_smaller_bag(open_app):
     app = open_app("inspect", dataset("table"))
     run, top = app.run, app.find("selectbox", "Why this").value
-    i = run.data.bag_ids.index(app.press("Switch off").screen["bag"])
+    i = run.data.bag_ids.index(app.press("Switch off").address["bag"])
     shown = re.search(r"goes from (\S+) to \*\*(\S+)\*\*", app.text.replace("−", "-"))
     expected = run.model.decision_function(
         [run.data.bags[i], np.delete(run.data.bags[i], top, axis=0)]
     )
     assert list(map(float, shown.groups())) == pytest.approx(expected, rel=0.01)
     assert "With 2 instances off" in app.press("Switch off instance").text
-    assert "With 2 instances off" in open_app().visit(app.screen).text  # a link has them off too
+    assert "With 2 instances off" in open_app().visit(app.address).text  # a link has them off too
     assert "goes from" not in app.press("Switch on").press("All on").text
     focus_on(app, i, 0, off=",".join(map(str, range(1, len(run.data.bags[i])))))
     assert app.button(key="switch").disabled
@@ -69,11 +69,11 @@ def test_stepping_follows_the_filter_and_the_order(open_app):
     app.set("selectbox", "Labelled", run.data.class_names[2]).set("selectbox", "Order", "uncertain")
     expected, seen = ordered(run, run.test, "uncertain", 2), []
     for _ in expected:
-        seen.append(run.data.bag_ids.index(app.screen["bag"]))
+        seen.append(run.data.bag_ids.index(app.address["bag"]))
         app.press("Next")
     assert seen == expected and f"1 of {len(expected)}" in app.text
     focus_on(app, 0, among="0,7")
-    assert app.press("Previous").screen["bag"] == run.data.bag_ids[7]
+    assert app.press("Previous").address["bag"] == run.data.bag_ids[7]
     assert app.find("selectbox", "Bags").value == "selected"
 
 
@@ -88,7 +88,7 @@ def test_odd_names_are_literal(open_app):
     focus_on(app, app.run.truth[:, k].argmax(), 0, k)
     assert f"Labelled **{ODD_NAMES[0]}**" in app.text
     assert not [text for text in app.markdown if "<img" in text.value.replace("\\<", "")]
-    charts = [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
+    charts = [json.loads(chart.proto.task) for chart in app.get("plotly_chart")]
     for chart in charts:
         del chart["layout"]["meta"]  # a talk's figure writes this on a canvas, as plain text
     assert "&lt;img" in str(charts) and "<img" not in str(charts) and "<img" not in app.html

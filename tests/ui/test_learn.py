@@ -1,7 +1,7 @@
 import pytest
 
 from milcore.lessons import LESSONS
-from milcore.ui.screen import Screen
+from milcore.ui.page_address import PageAddress
 from milcore.ui.views.learn.place import Place
 
 
@@ -18,11 +18,11 @@ def test_next_walks_through_every_lesson_without_the_sidebar(app):
     assert titles == [lesson.title for lesson in LESSONS.values()]
     assert app.press("Next").header[0].value == "The papers' claims"
     assert [button.label for button in app.button if button.disabled] == ["Next"]
-    assert app.screen["data"] == "standard"
+    assert app.address["data"] == "standard"
 
 
 def test_settings_are_in_the_address_until_reset(app):
-    there = app.set("select_slider", "Bag size", 30).screen
+    there = app.set("select_slider", "Bag size", 30).address
     assert app.go("data").sidebar.selectbox
     assert app.visit(there).find("select_slider", "Bag size").value == 30
     assert (
@@ -31,21 +31,21 @@ def test_settings_are_in_the_address_until_reset(app):
 
 
 def test_a_link_sets_the_lesson_its_settings_and_the_step():
-    place = Place.of(Screen.parse("learn?lesson=m3i&gap=1&price=-5&step=2"))
+    place = Place.of(PageAddress.parse("learn?lesson=m3i&gap=1&price=-5&step=2"))
     assert (place.lesson.name, place.start) == ("m3i", 2)
     assert place.settings == LESSONS["m3i"].preset | {"gap": 1.0}
 
 
 @pytest.mark.parametrize("step", ["", "x", "-3", "²", "9" * 5000])
 def test_a_bad_link_opens_the_first_lesson(step):
-    place = Place.of(Screen("learn", {"lesson": "nothing", "step": step}))
+    place = Place.of(PageAddress("learn", {"lesson": "nothing", "step": step}))
     assert (place.lesson.name, place.start) == ("bags", place.lesson.opens_at)
 
 
 def test_a_late_click_from_another_lesson_changes_nothing(monkeypatch):
     changes = []
     monkeypatch.setattr("milcore.ui.views.learn.place.change", lambda *a, **k: changes.append(a))
-    place = Place.of(Screen("learn", {"lesson": "distance"}))
+    place = Place.of(PageAddress("learn", {"lesson": "distance"}))
     place.change("bag", 40)
     place.change("instance", 2)
     assert not changes

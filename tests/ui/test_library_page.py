@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from milcore.data.slide_files import SlideFile, close_slides
-from milcore.data.tiles import TilePictures, slide_tiles
+from milcore.data.media.slide_files import SlideFile, close_slides
+from milcore.data.media.tiles import TilePictures, slide_tiles
 from milcore.library.jobs.queue import QUEUE
-from milcore.library.specs import fit
+from milcore.library.tasks import fit
 from tests.evaluation.bags import dataset
 from tests.library.watching import held_files
 from tests.planted import planted
@@ -31,7 +31,7 @@ def forget_results():
 
 def test_loading_replaces_nothing_and_empties_the_uploader(open_app):
     app = add(open_app("data", "standard"), "cells.csv", table())
-    assert app.screen["data"] == "cells.csv" and "Your own data" in app.text
+    assert app.address["data"] == "cells.csv" and "Your own data" in app.text
     assert not app.find("file_uploader", "A table").value
     add(app, "cells.csv", table().replace(b"b0,", b"c0,"))
     assert len({entry.name for entry in app.library.entries()}) == 2
@@ -40,13 +40,13 @@ def test_loading_replaces_nothing_and_empties_the_uploader(open_app):
 
 def test_a_left_out_copy_of_the_label_can_be_put_back(open_app):
     app = add(open_app("data", "standard"), "cells.csv", table(lambda i: f",{i % 2}", ",flag"))
-    assert app.bench().data.feature_names == ["size"]
-    assert app.press("Put flag back").bench().data.feature_names == ["size", "flag"]
+    assert app.context().data.feature_names == ["size"]
+    assert app.press("Put flag back").context().data.feature_names == ["size", "flag"]
 
 
 def test_renaming_keeps_links_and_runs(open_app, monkeypatch):
     app = open_app("regions", dataset(*planted()), "milmpc", positive=1)
-    before, old = app.run, app.screen
+    before, old = app.run, app.address
     monkeypatch.setattr(fit, "train_run", None)
     app.go("data", tab="library")
     for label, text in (("Name", "cells"), ("Class 0", "well"), ("Class 1", "ill")):
@@ -54,14 +54,14 @@ def test_renaming_keeps_links_and_runs(open_app, monkeypatch):
             text
         )
     after = app.press("Rename").go("regions").run
-    assert (app.screen["data"], after.data.class_names) == ("cells", ["ill", "well"])
+    assert (app.address["data"], after.data.class_names) == ("cells", ["ill", "well"])
     assert after.model.positive_class == "ill" and np.allclose(after.scores, before.scores[:, ::-1])
-    assert app.visit(old.to("data")).screen["data"] == "cells"
+    assert app.visit(old.to("data")).address["data"] == "cells"
 
 
 def test_a_deleted_data_set_is_gone_and_its_link_says_so(open_app):
     app = open_app("regions", dataset(*planted()))
-    old = app.screen
+    old = app.address
     app.go("data", tab="library").press("Delete for good")
     assert not app.library.entries() and "no data set of yours" in app.text
     assert "There is no data set named" in app.visit(old).text and not app.select_slider
@@ -69,7 +69,7 @@ def test_a_deleted_data_set_is_gone_and_its_link_says_so(open_app):
 
 def test_a_damaged_entry_leaves_the_rest_open_and_can_be_deleted(open_app):
     app = open_app("data", dataset(*planted(1)))
-    sound, broken = app.screen, app.library.add(dataset(*planted(2)), "broken")
+    sound, broken = app.address, app.library.add(dataset(*planted(2)), "broken")
     (app.library.folder / "data" / broken.id / "bags.bin").write_bytes(b"")
     assert "is damaged" in app.visit("regions?data=broken").text
     app.go("data", tab="library").settle(app.button(key=f"delete {broken.id}").click())
@@ -79,7 +79,7 @@ def test_a_damaged_entry_leaves_the_rest_open_and_can_be_deleted(open_app):
 @pytest.mark.parametrize("keeper", [None, "one guest"])
 def test_nobody_else_can_list_or_open_a_data_set(open_app, keeper):
     app = open_app("regions", dataset(*planted()), guest=keeper)
-    source, key = app.bench().source, app.library.runs(app.bench().source.id)[0].key
+    source, key = app.context().source, app.library.runs(app.context().source.id)[0].key
     for other in {None, "another guest"} - {keeper}:
         for name in (source.name, source.id):
             stranger = open_app("regions", name, guest=other, run=key)
@@ -93,7 +93,7 @@ def test_nobody_else_can_list_or_open_a_data_set(open_app, keeper):
 
 def test_a_shared_run_is_computed_once_and_can_be_taken_back(open_app, monkeypatch):
     owner = open_app("regions", dataset(*planted()), C=30).go("data", tab="library")
-    source = owner.bench().source
+    source = owner.context().source
     owner.settle(owner.toggle[-1].set_value(True))
     link = owner.code[-1].value.lstrip("/")
     forget_results()
@@ -102,7 +102,7 @@ def test_a_shared_run_is_computed_once_and_can_be_taken_back(open_app, monkeypat
     guest = open_app("data", "standard", guest="a student").visit(link)
     assert (
         "is right on" in guest.text
-        and guest.screen["C"] == "30"
+        and guest.address["C"] == "30"
         and "Shared by the owner" in guest.text
     )
     assert not guest.library.folder.exists()  # looking takes no space
@@ -151,9 +151,9 @@ def test_moved_slides_are_named_and_found_again_and_others_attached(open_app, tm
     for typed, words in (("nowhere", "no folder nowhere"), (moved, "Found 2 slides")):
         app.find("text_input", "The slides' folder").set_value(str(typed))
         assert words in app.press("Find the slides").text
-    found = [slide_tiles(app.bench().data.pictures, i).slide for i in range(4)]
+    found = [slide_tiles(app.context().data.pictures, i).slide for i in range(4)]
     assert [bool(slide and slide.at_hand) for slide in found] == [True, True, False, False]
     assert "cannot be opened" not in app.text and f"For {data.bag_ids[2]}," in app.text
-    app.library.share(app.bench().source.id, True)
-    guest = open_app("data", app.screen["data"], guest="a guest")
+    app.library.share(app.context().source.id, True)
+    guest = open_app("data", app.address["data"], guest="a guest")
     assert "Find the slides" not in [button.label for button in guest.button]

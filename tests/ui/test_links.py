@@ -22,7 +22,7 @@ LESSON_LINKS = [
 @pytest.mark.parametrize("link", LESSON_LINKS)
 def test_lesson_links(spaces, link):
     app = App(Visitor(spaces, "a guest"), f"learn?lesson={link}")
-    place, query = Place.of(app.screen), dict(app.screen.query)
+    place, query = Place.of(app.address), dict(app.address.query)
     assert app.header[0].value == place.lesson.title and place.lesson.name == query.pop("lesson")
     assert place.start == int(query.pop("step", place.lesson.opens_at))
     assert all(f"{place.settings[name]}".removesuffix(".0") == text for name, text in query.items())

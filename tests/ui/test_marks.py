@@ -45,7 +45,7 @@ def test_answers_to_suggestions_are_listed_and_removed(open_app):
     expected = Mark(run.data.bag_ids[first.bag], first.instance, "is not", ODD_NAMES[0])
     assert app.press("No").run.data.marks == (expected,)
     assert not [text for text in app.markdown if "<img" in text.value.replace("\\<", "")]
-    app.visit(app.screen.but(tab="marks"))
+    app.visit(app.address.but(tab="marks"))
     assert app.dataframe[-1].value["Mark"].tolist() == [f"is not {ODD_NAMES[0]}"]
     assert app.press("Remove them").run.data.marks == ()
     assert app.press("Undo").run.data.marks == (expected,)

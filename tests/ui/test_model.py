@@ -7,7 +7,7 @@ from milcore import MILMPC, load_dataset
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run
-from milcore.library.specs.fit import Fit
+from milcore.library.tasks.fit import Fit
 from tests.runs import KINDS, dataset, example, run_of
 
 ROWS = b"bag,feature 0,feature 1,feature 2,feature 3\nill,5,0,0,0\nill,0,1,0,0\nwell,-1,0,0,0\n"
@@ -58,10 +58,10 @@ def test_the_sidebar_takes_the_settings_of_a_loaded_model_until_one_is_moved(ope
         "positive_class": "class 0",
         "max_instances": "3",
     }
-    assert app.screen.query.items() >= expected.items() and "standardize=False" in app.text
+    assert app.address.query.items() >= expected.items() and "standardize=False" in app.text
     assert app.run.test.tolist() == trained.test.tolist()
-    assert not app.set("select_slider", "Concept limit", "2").screen["run"]
-    assert len(app.library.runs(app.bench().source.id)) == 2
+    assert not app.set("select_slider", "Concept limit", "2").address["run"]
+    assert len(app.library.runs(app.context().source.id)) == 2
 
 
 def test_loading_needs_no_run_and_explains_a_bad_file(open_app, monkeypatch):
@@ -79,7 +79,7 @@ def test_new_rows_are_labelled_and_can_be_inspected_with_either_method(open_app)
     table = app.dataframe[0].value
     assert table.predicted.tolist() == ["class 1", "class 0"] and len(table.filter(like="probab").T)
     assert not app.find("file_uploader", "Images, a table").value
-    app.go("inspect", new=app.screen["new"], bag="ill")
+    app.go("inspect", new=app.address["new"], bag="ill")
     assert "Predicted **class 1 (" in app.text and "Labelled" not in app.text
     app.set("button_group", "Method", "milmpc").set("toggle", "MILMPC and", True)
     assert "a new bag" in app.text and "**M3I** predicts **class 1" in app.text
@@ -96,7 +96,7 @@ def test_a_mismatch_is_explained_and_leaves_with_its_file_and_gaps_have_their_re
 
 def test_a_model_without_bags_predicts_and_replaces_nothing(open_app):
     app = open_app("model", "standard")
-    before = app.screen
+    before = app.address
     predict(load(app, file_of(run_of("table"), with_bags=False)), "new.csv", ROWS)
     assert app.dataframe[0].value.predicted.tolist() == ["class 1", "class 0"]
     assert "can only predict" in app.go("regions").text
@@ -111,23 +111,23 @@ def test_tile_geometry_starts_as_in_training_and_can_be_changed(open_app):
         app.upload("Images, a table", *slides)
         if typed:
             app.settle(app.main.text_input[0].set_value(typed))
-        new = app.tab.visitor.source(app.press("Predict").screen["new"]).data
+        new = app.session.visitor.source(app.press("Predict").address["new"]).data
         expected = load_dataset(slides, patch_size=side)
         assert new.pictures.boxes(0).tolist() == expected.pictures.boxes(0).tolist()
 
 
 def test_predicted_files_keep_their_predictions_and_meet_other_models(open_app):
     app = predict(open_app("model", dataset("table")), "new.csv", ROWS)
-    expected, model, files = app.dataframe[0].value, app.bench().source.id, app.screen["new"]
+    expected, model, files = app.dataframe[0].value, app.context().source.id, app.address["new"]
     app.go("data", tab="library")
     assert "predicted by 1 model" in app.text
     kept = app.go("overview").set("selectbox", "Data set", "new.csv").dataframe[0].value
     assert kept.to_dict("list") == expected.to_dict("list") and not app.error
     other = load(open_app("model", "standard"), file_of(run_of("table", "milmpc"), False))
-    app.settle().set("selectbox", "Run another model", other.bench().source.id)
+    app.settle().set("selectbox", "Run another model", other.context().source.id)
     assert app.dataframe[0].value.bag.tolist() == ["ill", "well"]
-    assert other.set("selectbox", "Or predict bags", files).screen["new"] == files
-    app.tab.visitor.delete(model)
+    assert other.set("selectbox", "Or predict bags", files).address["new"] == files
+    app.session.visitor.delete(model)
     first, _ = app.library.predictions(files)
     app.visit(f"model?data=new.csv&by={first.key}")
     assert "no longer here" in app.text

@@ -4,10 +4,10 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from milcore.library.jobs.queue import QUEUE
-from milcore.library.specs.fit import Fit
+from milcore.library.tasks.fit import Fit
 from milcore.library.visitor import Visitor
 from milcore.ui.access import Permit
-from milcore.ui.previews import ROUTES, Previews
+from milcore.ui.routes.previews import ROUTES, Previews
 
 get = TestClient(Starlette(routes=ROUTES)).get
 
@@ -26,11 +26,11 @@ def test_only_a_living_tabs_token_leads_to_what_it_was_offered(spaces):
 
 def test_a_preview_keeps_no_run_starts_no_long_fit_and_leaves_with_its_page(open_app, monkeypatch):
     app = open_app(split=71)
-    kept, offered = app.bench().kept.keys(), list(app.tab.previews.offered.values())
-    assert len(offered) == sum(len(c.choices) - 1 for c in app.bench().method.controls[:2])
+    kept, offered = app.context().kept.keys(), list(app.session.previews.offered.values())
+    assert len(offered) == sum(len(c.choices) - 1 for c in app.context().method.controls[:2])
     assert offered[0]()["cards"] != offered[-1]()["cards"]
     QUEUE.afterwards.submit(int).result()
-    assert app.bench().kept.keys() == kept
+    assert app.context().kept.keys() == kept
     monkeypatch.setattr(Fit, "lane", lambda fit: "long")
     assert offered[1]() is None and offered[0]()
-    assert not app.go("data").tab.previews.offered
+    assert not app.go("data").session.previews.offered

@@ -4,10 +4,10 @@ import pytest
 
 from milcore.library.visitor import Visitor
 from milcore.models.registry import METHODS
-from milcore.ui.screen import Screen
+from milcore.ui.page_address import PageAddress
 from milcore.ui.settings import Settings
 from milcore.ui.shell import PAGES
-from milcore.ui.text import duration, size
+from milcore.ui.widgets.text import duration, size
 
 
 @pytest.fixture
@@ -19,10 +19,10 @@ def test_any_screen_is_read_back_from_its_address():
     rng, letters = random.Random(0), "ab &=?#%+/,;()[]\"'<花\n"
     for _ in range(300):
         words = ["".join(rng.choices(letters, k=rng.randrange(1, 6))) for _ in range(8)]
-        screen = Screen(
+        address = PageAddress(
             rng.choice(list(PAGES)), dict(zip(words[:4], [*words[4:7], ""], strict=True))
         )
-        assert Screen.parse(screen.url) == screen
+        assert PageAddress.parse(address.url) == address
 
 
 def test_any_settings_are_read_back_exactly(musk):
@@ -41,7 +41,7 @@ def test_any_settings_are_read_back_exactly(musk):
         }
         settings = Settings.read(musk, {name: str(value) for name, value in given.items()})
         assert settings.values.items() >= given.items()
-        assert Settings.read(musk, Screen().but(settings.query).query) == settings
+        assert Settings.read(musk, PageAddress().but(settings.query).query) == settings
 
 
 def test_a_fits_key_tells_settings_apart_but_not_spellings(musk):

@@ -6,7 +6,7 @@ from PIL import Image
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
-from milcore.data.slide_files import SlideFile
+from milcore.data.media.slide_files import SlideFile
 from milcore.library.visitor import Visitor
 from milcore.ui.access import Permit
 from milcore.ui.slides import routes

@@ -8,7 +8,7 @@ import pytest
 
 from milcore import DataError
 from milcore.library.jobs.queue import QUEUE
-from milcore.library.specs import fit
+from milcore.library.tasks import fit
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.ui import work
 from tests.evaluation.bags import dataset
@@ -22,7 +22,7 @@ def has_gallery(app):
 def test_the_app_opens_on_a_trained_example_with_its_four_pictures(open_app):
     app = open_app(data="")
     accuracy, majority = map(int, re.search(r"\((\d+)%;.*? scores (\d+)%", app.text).groups())
-    assert app.screen["data"] == "flowers" and accuracy > 4 * majority
+    assert app.address["data"] == "flowers" and accuracy > 4 * majority
     assert len(app.get("plotly_chart")) == 2 and "UMAP of training" in app.text and not app.warning
     assert all(f"(./{page}?data=flowers" in app.text for page in ("regions", "metrics", "concepts"))
 
@@ -59,15 +59,15 @@ def test_a_fit_that_ends_while_its_page_is_drawn_is_shown(open_app, monkeypatch)
         assert go_on.wait(60)
         return train_run(*arguments, **named)
 
-    def just_too_early(spec):
-        assert peek(spec) is None
+    def just_too_early(task):
+        assert peek(task) is None
         go_on.set()
-        assert QUEUE.find(spec.identity).ended.wait(60)
+        assert QUEUE.find(task.identity).ended.wait(60)
 
     monkeypatch.setattr(fit, "train_run", held)
     monkeypatch.setattr(work, "peek", just_too_early)
     assert "trained on" in app.press("Train").text and not app.info
-    assert len(app.library.runs(app.bench().source.id)) == 1
+    assert len(app.library.runs(app.context().source.id)) == 1
 
 
 def test_a_failure_is_a_message_and_keeps_the_result(open_app, monkeypatch):
@@ -87,9 +87,9 @@ def test_past_the_memory_budget_it_refuses_and_a_cap_helps(open_app, monkeypatch
     monkeypatch.setattr(work, "MEMORY_BUDGET", 0)
     app = open_app("regions", dataset(*planted(n_bags=60, p=2, sizes=(100, 101))), method)
     assert "GB of memory" in app.warning[0].value and app.run is None
-    bench = app.bench()
+    context = app.context()
     monkeypatch.setattr(
-        work, "MEMORY_BUDGET", 0.99 * bench.settings.fit(bench.method).cost().memory
+        work, "MEMORY_BUDGET", 0.99 * context.settings.fit(context.method).cost().memory
     )
     assert app.set("selectbox", "Instances per bag", "10").run.model.max_instances == 10
 

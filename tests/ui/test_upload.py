@@ -22,10 +22,10 @@ def test_the_outcome_is_asked_for_with_its_counts_and_can_be_changed(open_app):
     assert "Which column is the outcome?" in app.text and not app.error
     assert "2 classes** (high: 4, low: 6) · 2 bags without a label" in app.text
     app.press("Load")
-    data = app.bench().data
+    data = app.context().data
     assert (data.class_names, data.unlabelled.bag_ids) == (["high", "low"], ["s08", "s09"])
     app.set("selectbox", "Outcome", "stage").press("Use this outcome")
-    assert app.bench().data.class_names == ["I", "II", "III"] and len(app.library.entries()) == 2
+    assert app.context().data.class_names == ["I", "II", "III"] and len(app.library.entries()) == 2
 
 
 @pytest.mark.parametrize(
@@ -43,14 +43,14 @@ def test_a_remedy_is_a_button_and_its_keyword_is_not_shown(open_app, text, butto
         b for b in app.button if b.label.replace("\\", "").replace("\u2060", "").startswith(button)
     )
     app.settle(remedy.click())
-    assert np.concatenate(app.bench().data.bags).ravel().tolist() == values
+    assert np.concatenate(app.context().data.bags).ravel().tolist() == values
     assert not app.error and not app.find("file_uploader", "A table").value
 
 
 def test_a_copy_of_the_label_is_named_and_can_be_put_back(open_app):
     app = uploaded(open_app, {"t.csv": table(flag=Y)}).press("Load")
     assert "as a copy of the label: flag" in app.text
-    assert app.press("Put flag back").bench().data.feature_names == ["u", "v", "flag"]
+    assert app.press("Put flag back").context().data.feature_names == ["u", "v", "flag"]
 
 
 def test_without_dinov2_the_classic_features_are_one_click_away(open_app, monkeypatch):
@@ -58,9 +58,11 @@ def test_without_dinov2_the_classic_features_are_one_click_away(open_app, monkey
         raise dinov2.WeightsUnavailable("No weights.", Remedy("features", {"Classic": "classic"}))
 
     monkeypatch.setattr(dinov2, "download", refuse)
-    monkeypatch.setattr("milcore.ui.loading._SLOW_SUFFIXES", ())  # so it runs in this process
+    monkeypatch.setattr(
+        "milcore.ui.upload.loading._SLOW_SUFFIXES", ()
+    )  # so it runs in this process
     app = uploaded(open_app, photos(["a/1.png", "b/2.png"])).press("Load").press("Classic")
-    assert app.bench().data.recipe["features"] == "classic"
+    assert app.context().data.recipe["features"] == "classic"
 
 
 def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app):
@@ -73,11 +75,11 @@ def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app)
     assert "Which column names the bag? Which column is the outcome?" in app.text
     assert "12 bags" in app.text and not app.error
     app.set("selectbox", "Label", "fate").press("Load")
-    assert app.bench().data.class_names == ["x", "y"]
+    assert app.context().data.class_names == ["x", "y"]
     app.press("Change how the files are read")
     assert app.find("selectbox", "Label").value == "fate"
     app.set("multiselect", "Bag", ["ID", "Recording"]).set("selectbox", "Label", "arm")
-    data = app.press("Load").bench().data
+    data = app.press("Load").context().data
     assert (len(data), len(set(data.groups)), data.class_names) == (36, 12, ["a", "b"])
 
 
@@ -96,9 +98,9 @@ def test_a_file_in_the_data_folder_leads_to_the_form(open_app, spaces, tmp_path)
     (spaces.data_dir / "t.csv").write_text(csv("bag,arm,fate,f", rows))
     app = open_app("overview", OFFERED + "t.csv")
     assert "Which column is the outcome?" in app.text
-    assert app.set("selectbox", "Label", "fate").press("Load").bench().data.outcome == "fate"
+    assert app.set("selectbox", "Label", "fate").press("Load").context().data.outcome == "fate"
     (spaces.data_dir / "milcore.toml").write_text('columns = {arm = "label"}')
-    assert open_app("data", OFFERED + "t.csv").screen["tab"] != "upload"
+    assert open_app("data", OFFERED + "t.csv").address["tab"] != "upload"
 
 
 def test_a_guest_cannot_choose_the_sentence_model_for_the_servers_files(open_app, spaces, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from milcore import Dataset
-from milcore.data.tiles import TilePictures
+from milcore.data.media.tiles import TilePictures
 from milcore.export.raster import to_image
 from milcore.models.quantities import EVIDENCE
 from milcore.viz.faces import View, face_of

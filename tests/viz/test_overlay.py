@@ -7,7 +7,7 @@ from milcore.data.images.region_pictures import RegionPictures
 from milcore.models.m3i.method import SIGNIFICANCE
 from milcore.models.milmpc.method import CONCEPT
 from milcore.models.quantities import EVIDENCE
-from milcore.ui.bags import instance_at
+from milcore.ui.widgets.bags import instance_at
 from milcore.viz.overlay import MASK_COLOUR, RING, bare, legend, overlay, thumbnail, with_mask
 from milcore.viz.scale import Scale
 

@@ -10,9 +10,9 @@ from typing import IO, Any
 import numpy as np
 
 from milcore.data import limits
-from milcore.data.arrays import hdf5_member, hdf5_values, read_npy, read_npz
-from milcore.data.cohorts.layout import ARRAY_NAMES, H5_SUFFIXES, TORCH_SUFFIXES
-from milcore.data.sources import Entry, parsing
+from milcore.data.cohorts.pipelines import ARRAY_NAMES, H5_SUFFIXES, TORCH_SUFFIXES
+from milcore.data.files.arrays import hdf5_member, hdf5_values, read_npy, read_npz
+from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.wording import listed
 from milcore.errors import DataError
 
@@ -36,7 +36,7 @@ class Content:
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
-def read_file(entry: Entry, role: str, trusted: bool) -> Content:
+def read_file(entry: SourceFile, role: str, trusted: bool) -> Content:
     """What the file holds. An array that has no name is taken to have this `role`."""
     if entry.suffix == ".csv":
         return Content({role: _table(entry)})
@@ -55,7 +55,7 @@ def read_file(entry: Entry, role: str, trusted: bool) -> Content:
     return Content({own: arrays[key] for own, key in _keys(arrays, role, entry).items()})
 
 
-def as_bag(array: np.ndarray, entry: Entry) -> np.ndarray:
+def as_bag(array: np.ndarray, entry: SourceFile) -> np.ndarray:
     """Return (n, p) floats. Half and single precision stay as they are, and are not copied."""
     if array.ndim == 3 and len(array) == 1:  # saved with its batch axis
         array = array[0]
@@ -71,7 +71,7 @@ def as_bag(array: np.ndarray, entry: Entry) -> np.ndarray:
     return array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else float, copy=False)
 
 
-def _keys(names: Mapping[str, Any], role: str, entry: Entry) -> dict[str, str]:
+def _keys(names: Mapping[str, Any], role: str, entry: SourceFile) -> dict[str, str]:
     """The name that each role has in the file. Only a file of features is asked for features."""
     roles = (
         ARRAY_NAMES if role == "features" else {role: ARRAY_NAMES.get(role, ("labels", "label"))}
@@ -87,7 +87,7 @@ def _keys(names: Mapping[str, Any], role: str, entry: Entry) -> dict[str, str]:
     )
 
 
-def _hdf5(entry: Entry, opened: IO[bytes], role: str, budget: limits.Budget) -> Content:
+def _hdf5(entry: SourceFile, opened: IO[bytes], role: str, budget: limits.Budget) -> Content:
     import h5py
 
     try:  # given a Python file, HDF5 takes no lock, so a notebook may have the file open too
@@ -154,7 +154,7 @@ def _tensors(file: IO[bytes], budget: limits.Budget, trusted: bool) -> dict[str,
     return arrays
 
 
-def _table(entry: Entry) -> np.ndarray:
+def _table(entry: SourceFile) -> np.ndarray:
     """DSMIL's header numbers the columns. pandas may add a column without a name, its index."""
     from milcore.data.tables.files import open_table
     from milcore.data.tables.numbers import numbers_of

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from milcore.data.cohorts.layout import nearest
+from milcore.data.cohorts.pipelines import nearest
+from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.images.decoding import UnreadableImage, decode_with_size, encode
-from milcore.data.slide_files import SlideFile
+from milcore.data.media.slide_files import SlideFile
+from milcore.data.media.tiles import SLIDE_SIDE, TilePictures, checked_coords, tile_sides
 from milcore.data.slides.opening import opened_slide
-from milcore.data.sources import Entry, parsing
-from milcore.data.tiles import SLIDE_SIDE, TilePictures, checked_coords, tile_sides
 from milcore.data.wording import listed
 from milcore.progress import Progress
 
@@ -81,7 +81,7 @@ def _is_stamp_1(coords: np.ndarray, attributes: dict[str, Any]) -> bool:
     return step == [_STAMP_1_SIDE] and (steps.size > 0 or not (coords % _STAMP_1_SIDE).any())
 
 
-def side_in_microns(config: Entry | None) -> float | None:
+def side_in_microns(config: SourceFile | None) -> float | None:
     """The side of a tile in Slideflow's bags_config.json, unless it is given as a power, as 20x."""
     if config is None:
         return None
@@ -90,7 +90,9 @@ def side_in_microns(config: Entry | None) -> float | None:
     return side if isinstance(side, int | float) and side > 0 else None
 
 
-def matched_slides(files: Sequence[Entry], paths: Sequence[PurePosixPath]) -> list[Entry | None]:
+def matched_slides(
+    files: Sequence[SourceFile], paths: Sequence[PurePosixPath]
+) -> list[SourceFile | None]:
     """The slide of each file of features. Either name may go on after a dot, as TCGA's do."""
     exact, longer, namesakes = defaultdict(list), defaultdict(list), defaultdict(list)
     for entry in files:
@@ -118,8 +120,8 @@ def _starts(name: str) -> Iterator[str]:
 def pictures_of(
     ids: Sequence[str],
     tiles: Sequence[Tiles],
-    slides: Sequence[Entry | None],
-    thumbnails: Sequence[Entry | None],
+    slides: Sequence[SourceFile | None],
+    thumbnails: Sequence[SourceFile | None],
     *,
     patch_size: float | None,
     scale: float | None,
@@ -194,7 +196,7 @@ def _misfit(tiles: Tiles, corners: np.ndarray, side: float, slide: SlideFile) ->
 
 
 def _backdrop(
-    source: Entry | bytes | None, tiles: Tiles, notes: list[str]
+    source: SourceFile | bytes | None, tiles: Tiles, notes: list[str]
 ) -> tuple[bytes | None, list[float] | None]:
     """A thumbnail, and how far its pixels reach in x and y if the slide's extent is known."""
     if source is None:

@@ -5,17 +5,18 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from milcore.data import limits, slide_files
+from milcore.data import limits
 from milcore.data.cohorts.files import Content, NoFeatures, as_bag, read_file
-from milcore.data.cohorts.layout import Layout, label_tables
+from milcore.data.cohorts.pipelines import PipelineFiles, label_tables
 from milcore.data.cohorts.placing import Tiles, matched_slides, pictures_of, side_in_microns
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
+from milcore.data.files.disk_bags import Spill
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of, name_of, parsing
+from milcore.data.media import slide_files
 from milcore.data.options import File, Options, option
-from milcore.data.reader import Claim, Reader
+from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.slides.opening import is_slide, upload_notes
-from milcore.data.sources import TABLE_SUFFIXES, Entry, entries_of, name_of, parsing
-from milcore.data.spill import Spill
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 from milcore.progress import Progress, span
@@ -45,8 +46,8 @@ class CohortOptions(Options):
 class CohortReader(Reader[CohortOptions]):
     name, title, Options = "slides", "One file of features per bag", CohortOptions
 
-    def claims(self, entries: Sequence[Entry], name: str) -> Claim | None:
-        layout = Layout.of(entries)
+    def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
+        layout = PipelineFiles.of(entries)
         bags, pictures = layout.features, layout.having("picture")
         in_place = len(layout.having("features")) > 1
         if not bags or (len(pictures) > _PICTURES_PER_BAG * len(bags) and not in_place):
@@ -59,10 +60,12 @@ class CohortReader(Reader[CohortOptions]):
         files = [entry for entry in entries if entry in taken]
         named = layout.bags()
         paths = {bag: entry.path for entry, (bag, _) in named.items()}
-        return Claim(name, files, tables, dict(named.values()), bool(layout.having("label")), paths)
+        return ClaimedFiles(
+            name, files, tables, dict(named.values()), bool(layout.having("label")), paths
+        )
 
-    def read(self, claim: Claim, options: CohortOptions, progress: Progress) -> Dataset:
-        layout = Layout.of(claim.files)
+    def read(self, claim: ClaimedFiles, options: CohortOptions, progress: Progress) -> Dataset:
+        layout = PipelineFiles.of(claim.files)
         files = layout.feature_set(options.feature_set, claim.name)
         slides = _slides(layout, files, options)
         share = 0.5 if any(slides.values()) else 1
@@ -100,12 +103,16 @@ class CohortReader(Reader[CohortOptions]):
 
 
 def _read_bags(
-    layout: Layout, files: list[Entry], options: CohortOptions, name: str, progress: Progress
-) -> tuple[list[np.ndarray], dict[Entry, Tiles | None]]:
+    layout: PipelineFiles,
+    files: list[SourceFile],
+    options: CohortOptions,
+    name: str,
+    progress: Progress,
+) -> tuple[list[np.ndarray], dict[SourceFile, Tiles | None]]:
     """The bags that have instances, and their tiles by file. One bag is held at a time."""
     spill, tiles = Spill(), {}
-    widths: dict[str, Entry] = {}
-    encoders: dict[str, Entry] = {}
+    widths: dict[str, SourceFile] = {}
+    encoders: dict[str, SourceFile] = {}
     count = needed = 0
     stored = sum(entry.size for entry in files)
     for done, entry in enumerate(files):
@@ -124,7 +131,7 @@ def _read_bags(
     return spill.bags(), tiles
 
 
-def _content(layout: Layout, entry: Entry, trusted: bool) -> Content:
+def _content(layout: PipelineFiles, entry: SourceFile, trusted: bool) -> Content:
     """Some pipelines keep only the coordinates in the .h5 file, and the features in its twin."""
     try:
         return read_file(entry, "features", trusted)
@@ -136,7 +143,7 @@ def _content(layout: Layout, entry: Entry, trusted: bool) -> Content:
     return content
 
 
-def _check_alike(seen: dict[str, Entry], kind: str, entry: Entry) -> None:
+def _check_alike(seen: dict[str, SourceFile], kind: str, entry: SourceFile) -> None:
     seen.setdefault(kind, entry)
     if len(seen) > 1:
         first, second = (f"{file.path} has {own}" for own, file in seen.items())
@@ -144,7 +151,7 @@ def _check_alike(seen: dict[str, Entry], kind: str, entry: Entry) -> None:
 
 
 def _tiles(
-    layout: Layout, entry: Entry, content: Content, count: int, options: CohortOptions
+    layout: PipelineFiles, entry: SourceFile, content: Content, count: int, options: CohortOptions
 ) -> Tiles | None:
     """The coordinates in the file of features, or in one beside it, which may say more of them."""
     coords, attributes, centred = content.arrays.get("coords"), content.attributes, False
@@ -172,8 +179,8 @@ def _tiles(
 
 
 def _slides(
-    layout: Layout, files: list[Entry], options: CohortOptions
-) -> dict[Entry, Entry | None]:
+    layout: PipelineFiles, files: list[SourceFile], options: CohortOptions
+) -> dict[SourceFile, SourceFile | None]:
     """Each bag's slide, from the option or from among the files."""
     paths = [entry.path for entry in files]
     if options.slides:
@@ -192,12 +199,12 @@ def _slides(
     return dict(zip(files, found, strict=True))
 
 
-def _thumbnail(layout: Layout, entry: Entry) -> Entry | None:
+def _thumbnail(layout: PipelineFiles, entry: SourceFile) -> SourceFile | None:
     picture = layout.beside("picture", entry.path)
     return None if picture is None or is_slide(picture) else picture
 
 
-def _label(entry: Entry | None, options: CohortOptions) -> str:
+def _label(entry: SourceFile | None, options: CohortOptions) -> str:
     if entry is None:
         return ""
     values = read_file(entry, "label", options.trusted).arrays["label"].ravel()
@@ -209,7 +216,7 @@ def _label(entry: Entry | None, options: CohortOptions) -> str:
 
 
 def _instance_labels(
-    layout: Layout, files: list[Entry], sizes: np.ndarray, options: CohortOptions
+    layout: PipelineFiles, files: list[SourceFile], sizes: np.ndarray, options: CohortOptions
 ) -> list[np.ndarray] | None:
     """A text per instance. Beside 0 and 1, torchmil's -1 means that a label is not known."""
     if not layout.having("truth"):

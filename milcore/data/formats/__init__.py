@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of, parsing
+from milcore.data.files.split_files import claim_files, read_parts
 from milcore.data.formats.birdsong import birdsong_files, read_birdsong
 from milcore.data.options import Options as FormatOptions
-from milcore.data.parts import claim_files, read_parts
-from milcore.data.reader import Claim, Reader
-from milcore.data.sources import TABLE_SUFFIXES, Entry, entries_of, parsing
+from milcore.data.reader import ClaimedFiles, Reader
 from milcore.progress import Progress
 
 _BY_SUFFIX = {".mat": "MATLAB", ".npz": "NPZ", ".arff": "ARFF"}
@@ -26,7 +26,7 @@ _BY_CONTENT = {
 }
 
 
-def _format_of(entry: Entry) -> str | None:
+def _format_of(entry: SourceFile) -> str | None:
     """The name of the file's format, or None for a table."""
     if entry.suffix in (*_BY_SUFFIX, *_NOT_TEXT):
         return _BY_SUFFIX.get(entry.suffix)
@@ -37,13 +37,13 @@ def _format_of(entry: Entry) -> str | None:
 class FormatReader(Reader[FormatOptions]):
     name, title, Options = "format", "A format of the field", FormatOptions
 
-    def claims(self, entries: Sequence[Entry], name: str) -> Claim | None:
+    def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         if files := list(birdsong_files(entries).values()):
-            return Claim(name, files, [entry for entry in entries if entry not in files])
+            return ClaimedFiles(name, files, [entry for entry in entries if entry not in files])
         claim = claim_files(entries, name)
         return claim if claim and _format_of(claim.files[0]) else None
 
-    def read(self, claim: Claim, options: FormatOptions, progress: Progress) -> Dataset:
+    def read(self, claim: ClaimedFiles, options: FormatOptions, progress: Progress) -> Dataset:
         if files := birdsong_files(claim.files):
             return read_birdsong(files)
         given = [entry for source in options.label_sources for entry in entries_of(source)]
@@ -52,7 +52,7 @@ class FormatReader(Reader[FormatOptions]):
         tabled = any(entry.suffix in TABLE_SUFFIXES for entry in [*given, *claim.beside])
         wanted = options.feature_names
 
-        def read_one(entry: Entry) -> Dataset:
+        def read_one(entry: SourceFile) -> Dataset:
             nonlocal wanted
             label_list = lists[0] if len(lists) == 1 else None
             data = _read(entry, label_list, wanted, options.training and not tabled)
@@ -63,7 +63,10 @@ class FormatReader(Reader[FormatOptions]):
 
 
 def _read(
-    entry: Entry, label_list: Entry | None, wanted: Sequence[str] | None, needs_label: bool
+    entry: SourceFile,
+    label_list: SourceFile | None,
+    wanted: Sequence[str] | None,
+    needs_label: bool,
 ) -> Dataset:
     layout = _format_of(entry)
     with parsing(entry.path, layout or "a file like the first"):

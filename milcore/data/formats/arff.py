@@ -9,6 +9,7 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.formats.arff_syntax import Attribute, Row, parse_arff, row_of, rows_within
 from milcore.data.formats.assemble import from_instances, per_bag, text_array
 from milcore.data.labels.classes import are_numbers
@@ -17,7 +18,6 @@ from milcore.data.labels.instances import FLAGS, are_flags
 from milcore.data.labels.names import NAMES, class_names_of, is_id, key, matching
 from milcore.data.labels.splits import is_split
 from milcore.data.rows import first_met, split_by
-from milcore.data.sources import Entry, parsing
 from milcore.data.wording import listed
 from milcore.errors import DataError
 
@@ -38,7 +38,7 @@ class _Column:
 class _Instances:
     """For each instance: its line's number, the values of that line, and its own."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: SourceFile) -> None:
         self.name = name = str(entry.path)
         self.budget = limits.Budget(entry.size, name)
         text, self.notes = entry.text()
@@ -77,7 +77,7 @@ class _Instances:
         return text_array([row.get(j, unwritten) for row in rows], budget)
 
 
-def read_arff(entry: Entry, label_list: Entry | None, needs_label: bool) -> Dataset:
+def read_arff(entry: SourceFile, label_list: SourceFile | None, needs_label: bool) -> Dataset:
     """`label_list` is MIML's XML. Unless it `needs_label`, a file's class may be a measurement."""
     file = _Instances(entry)
     bag = _bag_column(file)
@@ -141,7 +141,7 @@ def _check_ids(file: _Instances, ids: np.ndarray) -> None:
 
 
 def _label_columns(
-    file: _Instances, others: list[_Column], label_list: Entry | None
+    file: _Instances, others: list[_Column], label_list: SourceFile | None
 ) -> list[_Column]:
     """Those that the XML or `@outputs` names, or all that say yes or no of a bag, or the last."""
     names = file.outputs

@@ -7,9 +7,9 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import SourceFile
 from milcore.data.formats.assemble import from_instances, text_array
 from milcore.data.rows import first_met, split_by
-from milcore.data.sources import Entry
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 
@@ -18,7 +18,7 @@ _HEADER = re.compile(rb"(\xef\xbb\xbf)?\"?bag_?id\"?, *\"?\[", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*,\s*")
 
 
-def birdsong_files(entries: Sequence[Entry]) -> dict[str, Entry]:
+def birdsong_files(entries: Sequence[SourceFile]) -> dict[str, SourceFile]:
     """The files by their role, or none unless the features start as `bag_id, [...]` does."""
     files = {
         match[0].lower(): entry
@@ -28,7 +28,7 @@ def birdsong_files(entries: Sequence[Entry]) -> dict[str, Entry]:
     return files if "features" in files and _HEADER.match(files["features"].read(40)) else {}
 
 
-def read_birdsong(files: dict[str, Entry]) -> Dataset:
+def read_birdsong(files: dict[str, SourceFile]) -> Dataset:
     """Features by segment; optionally each bag's classes, each segment's class, and their names."""
     entry = files["features"]
     name, rows = str(entry.path), _rows(entry)
@@ -56,7 +56,7 @@ def read_birdsong(files: dict[str, Entry]) -> Dataset:
     return data
 
 
-def _rows(entry: Entry) -> list[tuple[int, list[str]]]:
+def _rows(entry: SourceFile) -> list[tuple[int, list[str]]]:
     """The cells of each line below the header, with its number."""
     lines = entry.text()[0].splitlines()
     limits.check_instances(len(lines), str(entry.path))
@@ -66,13 +66,15 @@ def _rows(entry: Entry) -> list[tuple[int, list[str]]]:
     return rows
 
 
-def _class_names(entry: Entry) -> dict[str, str]:
+def _class_names(entry: SourceFile) -> dict[str, str]:
     """Each line is a class's number and its name."""
     lines = (re.fullmatch(r"\s*(\d+)[\s,]+(\S.*)", line) for line in entry.text()[0].splitlines())
     return {line[1]: line[2].strip() for line in lines if line}
 
 
-def _add_labels(data: Dataset, entry: Entry, names: dict[str, str], budget: limits.Budget) -> None:
+def _add_labels(
+    data: Dataset, entry: SourceFile, names: dict[str, str], budget: limits.Budget
+) -> None:
     """A row lists the numbers of all the classes that its bag has."""
     held = {cells[0]: set(cells[1:]) for _, cells in _rows(entry)}
     numbers = list(names) or sorted(set().union(*held.values()), key=lambda text: text.zfill(20))
@@ -89,7 +91,7 @@ def _add_labels(data: Dataset, entry: Entry, names: dict[str, str], budget: limi
 
 
 def _instance_labels(
-    entry: Entry, ids: np.ndarray, names: dict[str, str], budget: limits.Budget
+    entry: SourceFile, ids: np.ndarray, names: dict[str, str], budget: limits.Budget
 ) -> list[np.ndarray]:
     """A row per segment has its bag and its class, or -1 if nobody has labelled it."""
     rows = [cells for _, cells in _rows(entry)]

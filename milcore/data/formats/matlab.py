@@ -10,17 +10,17 @@ from scipy.io.matlab import MatlabOpaque, matfile_version
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import SourceFile
 from milcore.data.formats.assemble import text_array
 from milcore.data.formats.cells import read_cells
 from milcore.data.formats.flat import read_flat
-from milcore.data.formats.pairs import read_with_split
 from milcore.data.formats.prtools import read_prtools
+from milcore.data.formats.split_variables import read_with_split
 from milcore.data.formats.variables import Variables, shapes
-from milcore.data.sources import Entry
 from milcore.errors import DataError
 
 
-def read_matlab(entry: Entry, feature_names: Sequence[str] | None = None) -> Dataset:
+def read_matlab(entry: SourceFile, feature_names: Sequence[str] | None = None) -> Dataset:
     name, raw = str(entry.path), entry.read()
     budget = limits.Budget(entry.size, name)
     if matfile_version(io.BytesIO(raw))[0] == 2:

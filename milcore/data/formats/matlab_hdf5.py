@@ -8,7 +8,7 @@ import scipy.sparse
 from scipy.io.matlab import MatlabOpaque
 
 from milcore.data import limits
-from milcore.data.arrays import hdf5_member, hdf5_values
+from milcore.data.files.arrays import hdf5_member, hdf5_values
 
 _PER_OBJECT = 4_000  # charged for each cell and field, since many may refer to one array
 _DEEPEST = 20  # a cell can refer to itself

@@ -2,16 +2,17 @@
 
 from functools import partial
 
-from milcore.data import arrays, limits
+from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files import arrays
+from milcore.data.files.sources import SourceFile
 from milcore.data.formats.flat import read_flat
-from milcore.data.formats.pairs import read_with_split
+from milcore.data.formats.split_variables import read_with_split
 from milcore.data.formats.variables import shapes
-from milcore.data.sources import Entry
 from milcore.errors import DataError
 
 
-def read_npz(entry: Entry) -> Dataset:
+def read_npz(entry: SourceFile) -> Dataset:
     name = str(entry.path)
     budget = limits.Budget(entry.size, name)
     with entry.open() as file:

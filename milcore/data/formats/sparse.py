@@ -9,16 +9,16 @@ from scipy.sparse import coo_array
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import SourceFile
 from milcore.data.formats.assemble import filled_in, from_instances, text_array
 from milcore.data.rows import first_met, split_by
-from milcore.data.sources import Entry
 from milcore.errors import DataError
 
 _ANDREWS = re.compile(r"([^\s:,]+):([^\s:,]+):([^\s:,]+)(?:\s+(.*))?")
 _MILL = re.compile(r"([^,]+),([^,]+),([^,]+)(?:,(.*))?")
 
 
-def read_sparse(entry: Entry, feature_names: Sequence[str] | None = None) -> Dataset:
+def read_sparse(entry: SourceFile, feature_names: Sequence[str] | None = None) -> Dataset:
     """Feature k is named `fk`, and is 0 where absent. `feature_names` fixes the width."""
     name = str(entry.path)
     text, notes = entry.text()

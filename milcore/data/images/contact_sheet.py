@@ -13,15 +13,15 @@ import numpy as np
 from PIL import Image
 
 from milcore.data import limits
-from milcore.data.columns import Spilled, take
 from milcore.data.dataset import Dataset
+from milcore.data.files.disk_bags import Spill
+from milcore.data.files.file_sequences import Spilled, take
+from milcore.data.files.sources import SourceFile
 from milcore.data.images import classic, dinov2
 from milcore.data.images.decoding import Size, UnreadableImage, decode, encode
 from milcore.data.images.depth import Levels, as_eight_bit, levels_note, shared_levels
-from milcore.data.pool import picture_pool
-from milcore.data.sources import Entry
-from milcore.data.spill import Spill
-from milcore.data.tiles import TilePictures
+from milcore.data.media.thread_pool import picture_pool
+from milcore.data.media.tiles import TilePictures
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.progress import Progress, silent
@@ -68,7 +68,7 @@ class _Described(NamedTuple):
 
 def read_picture_bags(
     name: str,
-    bags: Mapping[str, Sequence[Entry]],
+    bags: Mapping[str, Sequence[SourceFile]],
     *,
     features: str = "dinov2",
     levels: Levels = None,
@@ -139,7 +139,7 @@ def read_picture_bags(
 
 
 def _describe(
-    entry: Entry, features: str, levels: Levels, colour_profiles: bool, cache: Any
+    entry: SourceFile, features: str, levels: Levels, colour_profiles: bool, cache: Any
 ) -> _Described | None:
     """Describe one file, or return None if it cannot be decoded."""
     try:

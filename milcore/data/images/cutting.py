@@ -25,7 +25,7 @@ from milcore.data.images.regions import (
     without_blank,
     working_side,
 )
-from milcore.data.patches import CONTEXT, Patches
+from milcore.data.media.patches import CONTEXT, Patches
 from milcore.errors import DataError
 from milcore.progress import Progress
 

@@ -15,8 +15,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from milcore.data import limits
+from milcore.data.files.sources import SourceFile
 from milcore.data.images.decoding import UnreadableImage, check_pixels, decoding
-from milcore.data.sources import Entry
 from milcore.errors import DataError
 
 Span = tuple[float, float]  # the levels of black and white
@@ -39,7 +39,7 @@ class _Samples(NamedTuple):
     profile: bytes | None = None  # the ICC colour profile
 
 
-def shared_levels(images: Iterable[Entry]) -> tuple[float, ...] | None:
+def shared_levels(images: Iterable[SourceFile]) -> tuple[float, ...] | None:
     """Black and white for all the images of more than 8 bits, or None if there is none.
 
     If all have the same stains, each stain gets its own: one may be a hundred times as bright.

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import SourceFile
 from milcore.data.images.cutting import regions_on
 from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode, decode_mask, encode
 from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures
-from milcore.data.pictures import ThinnedPictures
-from milcore.data.sources import Entry
+from milcore.data.media.pictures import ThinnedPictures
 from milcore.data.wording import counted, listed
 from milcore.progress import Progress
 
@@ -22,7 +22,7 @@ _SHAPE_TOLERANCE = 0.03
 HIT_DISTANCE = 1 / 40  # of a picture's longer side: half a DINOv2 token, the finest that maps get
 
 
-def split_masks(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+def split_masks(entries: Sequence[SourceFile]) -> tuple[list[SourceFile], list[SourceFile]]:
     """Images and masks. A mask is named after an image, and is in `masks/` or ends in `_mask`."""
     files = [entry for entry in entries if entry.suffix in SUFFIXES]
     inside = {e.path for e in files if {"mask", "masks"} & {p.lower() for p in e.path.parts[:-1]}}
@@ -37,7 +37,7 @@ def split_masks(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
 
 
 def truth_from_masks(
-    data: Dataset, membership: np.ndarray, masks: Sequence[Entry], progress: Progress
+    data: Dataset, membership: np.ndarray, masks: Sequence[SourceFile], progress: Progress
 ) -> tuple[list[np.ndarray] | None, list[str]]:
     """Return `instance_truth` and notes, and keep the masks themselves in `data.pictures`.
 

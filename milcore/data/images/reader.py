@@ -9,8 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from milcore.data import limits
-from milcore.data.columns import Spilled
 from milcore.data.dataset import Dataset
+from milcore.data.files.disk_bags import Spill
+from milcore.data.files.file_sequences import Spilled
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of
 from milcore.data.images import dinov2
 from milcore.data.images.cutting import CutImage, Recipe, cut, pictures_of
 from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode
@@ -19,11 +21,9 @@ from milcore.data.images.masks import split_masks, truth_from_masks
 from milcore.data.images.regions import DEFAULT_REGIONS, MAX_REGIONS
 from milcore.data.labels import without_common_folders
 from milcore.data.labels.patterns import bag_names, compiled, for_new_files, match_all
+from milcore.data.media.thread_pool import picture_pool
 from milcore.data.options import File, Options, option
-from milcore.data.pool import picture_pool
-from milcore.data.reader import Claim, Reader
-from milcore.data.sources import TABLE_SUFFIXES, Entry, entries_of
-from milcore.data.spill import Spill
+from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.wording import counted, listed, natural_order
 from milcore.errors import DataError
 from milcore.progress import Progress
@@ -92,15 +92,17 @@ class ImageReader(Reader[ImageOptions]):
 
     name, title, Options = "images", "Images", ImageOptions
 
-    def claims(self, entries: Sequence[Entry], name: str) -> Claim | None:
+    def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         images, masks = split_masks(entries)
         if not images:
             return None
         paths = [entry.path for entry in images]
         bags = dict(zip(map(str, without_common_folders(paths)), paths, strict=True))
-        return Claim(name, images + masks, [e for e in entries if e.suffix not in SUFFIXES], bags)
+        return ClaimedFiles(
+            name, images + masks, [e for e in entries if e.suffix not in SUFFIXES], bags
+        )
 
-    def with_pattern(self, claim: Claim, options: ImageOptions) -> Claim:
+    def with_pattern(self, claim: ClaimedFiles, options: ImageOptions) -> ClaimedFiles:
         if not (pattern := options.gathering):
             return claim
         images = sorted(claim.files[: len(claim.bags)], key=lambda e: natural_order(str(e.path)))
@@ -108,7 +110,7 @@ class ImageReader(Reader[ImageOptions]):
         if pattern != options.pattern and not any(map(compiled(pattern).fullmatch, paths)):
             return replace(claim, bags={claim.name: PurePosixPath()}, members={claim.name: images})
         matches = match_all(pattern, paths)
-        members: dict[str, list[Entry]] = {}
+        members: dict[str, list[SourceFile]] = {}
         folders = {}
         for bag, entry, match in zip(bag_names(matches), images, matches, strict=True):
             members.setdefault(bag, []).append(entry)
@@ -116,7 +118,7 @@ class ImageReader(Reader[ImageOptions]):
         firsts = {bag: entries[0].path for bag, entries in members.items()}
         return replace(claim, bags=folders, paths=firsts, members=members)
 
-    def skips(self, claim: Claim, bag: str) -> bool:
+    def skips(self, claim: ClaimedFiles, bag: str) -> bool:
         if claim.members:
             return False
         entry = next(entry for entry in claim.files if entry.path == claim.bags[bag])
@@ -126,7 +128,7 @@ class ImageReader(Reader[ImageOptions]):
             return True
         return False
 
-    def read(self, claim: Claim, options: ImageOptions, progress: Progress) -> Dataset:
+    def read(self, claim: ClaimedFiles, options: ImageOptions, progress: Progress) -> Dataset:
         recipe = _recipe(options, claim.name)
         if claim.members:
             return _folders_as_bags(claim, recipe.features, options, progress)
@@ -156,7 +158,7 @@ class ImageReader(Reader[ImageOptions]):
         self,
         data: Dataset,
         member: np.ndarray,
-        claim: Claim,
+        claim: ClaimedFiles,
         options: ImageOptions,
         progress: Progress,
     ) -> Dataset:
@@ -169,7 +171,7 @@ class ImageReader(Reader[ImageOptions]):
 
 
 def _folders_as_bags(
-    claim: Claim, features: str, options: ImageOptions, progress: Progress
+    claim: ClaimedFiles, features: str, options: ImageOptions, progress: Progress
 ) -> Dataset:
     from milcore.data.images.contact_sheet import read_picture_bags
 
@@ -204,7 +206,7 @@ def _recipe(options: ImageOptions, name: str) -> Recipe:
 
 
 def preview_regions(
-    entries: Sequence[Entry],
+    entries: Sequence[SourceFile],
     index: int = 0,
     *,
     regions: str = "features",
@@ -226,7 +228,7 @@ def preview_regions(
 
 
 def _cut_all(
-    images: Sequence[Entry], recipe: Recipe, levels: Levels, cache: Any, progress: Progress
+    images: Sequence[SourceFile], recipe: Recipe, levels: Levels, cache: Any, progress: Progress
 ) -> tuple[Sequence[bytes], list[CutImage | str]]:
     """The files of the usable images, and what became of each image."""
     recipe.prepare(progress)
@@ -244,7 +246,7 @@ def _cut_all(
 
 
 def _cut_one(
-    entry: Entry, recipe: Recipe, levels: Levels, cache: Any
+    entry: SourceFile, recipe: Recipe, levels: Levels, cache: Any
 ) -> tuple[bytes, CutImage] | str:
     """The file's bytes and its bag, or a phrase that says why it has none."""
     try:

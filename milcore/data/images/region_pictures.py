@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 from PIL import Image
 
-from milcore.data.columns import take
+from milcore.data.files.file_sequences import take
 from milcore.data.images.decoding import Size, decode, decode_with_size
-from milcore.data.patches import Patches
-from milcore.data.pictures import Pictures
+from milcore.data.media.patches import Patches
+from milcore.data.media.pictures import Pictures
 
 PREVIEW_SIDE = 640
 _SMOOTHED_SIDE = 1280

@@ -8,8 +8,8 @@ from milcore.data.dataset import Dataset
 from milcore.data.labels.classes import Labels, Texts, without_missing
 from milcore.data.labels.folders import Places
 from milcore.data.labels.patterns import match_all
-from milcore.data.labels.sheets import Rank, Sheet
-from milcore.data.reader import Claim
+from milcore.data.labels.sheets import BagTable, Rank
+from milcore.data.reader import ClaimedFiles
 from milcore.errors import DataError, Remedy
 
 FOLDER, SUBFOLDER, SPLIT_FOLDER, PREFIX = "folder", "subfolder", "split folder", "name prefix"
@@ -30,12 +30,12 @@ class Columns:
     """Each column's texts, the sheet that it is from, and why it cannot be used if it cannot."""
 
     texts: dict[str, Texts] = field(default_factory=dict)
-    homes: dict[str, Sheet] = field(default_factory=dict)
+    homes: dict[str, BagTable] = field(default_factory=dict)
     clashes: dict[str, DataError] = field(default_factory=dict)
     _filled: dict[str, Texts] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sheets: Sequence[Sheet]) -> "Columns":
+    def of(cls, sheets: Sequence[BagTable]) -> "Columns":
         """Merge the sheets. Those of one rank may share a column's rows, if they agree."""
         columns = cls()
         for sheet in sorted(sheets, key=_precedence):
@@ -81,22 +81,22 @@ class Columns:
         return self._filled[name]
 
 
-def _precedence(sheet: Sheet) -> tuple[bool, bool, Rank]:
+def _precedence(sheet: BagTable) -> tuple[bool, bool, Rank]:
     """Put a split's listing after the other tables, as it may repeat the labels as numbers."""
     return sheet.rank >= Rank.DATA, sheet.listing, sheet.rank
 
 
-def data_sheet(data: Dataset) -> Sheet:
+def data_sheet(data: Dataset) -> BagTable:
     """Collect the columns of the data's own files."""
     read = {
         name: dict(zip(data.bag_ids, map(str, values), strict=True))
         for name, values in (("group", data.groups), ("split", data.folds))
         if values is not None
     }
-    return Sheet(data.name, Rank.DATA, read | data.metadata | read)
+    return BagTable(data.name, Rank.DATA, read | data.metadata | read)
 
 
-def path_sheet(data: Dataset, claim: Claim, pattern: str | None) -> Sheet:
+def path_sheet(data: Dataset, claim: ClaimedFiles, pattern: str | None) -> BagTable:
     """Collect what folders and names say by convention, and the fields of the `pattern`."""
     ids, places = data.bag_ids, Places.of(claim.bags, data.bag_ids)
     columns: dict[str, Mapping[str, str]] = {
@@ -114,4 +114,4 @@ def path_sheet(data: Dataset, claim: Claim, pattern: str | None) -> Sheet:
             columns[f"{{{role}}}"] = {bag: m[role] for bag, m in zip(ids, matches, strict=True)}
     filled = {name: dict(texts) for name, texts in columns.items() if texts}
     where = "the paths" if claim.bags else "the ids"
-    return Sheet(where, Rank.PATHS, filled, groups=[PREFIX, FOLDER, SUBFOLDER])
+    return BagTable(where, Rank.PATHS, filled, groups=[PREFIX, FOLDER, SUBFOLDER])

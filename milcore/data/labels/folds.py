@@ -6,13 +6,13 @@ from typing import NamedTuple
 from milcore.data.labels.classes import Texts, is_measurement, without_missing
 from milcore.data.labels.columns import SPLIT_FOLDER
 from milcore.data.labels.names import NAMES, matching
-from milcore.data.labels.sheets import Rank, Sheet
+from milcore.data.labels.sheets import BagTable, Rank
 from milcore.data.labels.splits import folds_of, is_split, part_within
 from milcore.data.wording import listed
 from milcore.errors import DataError
 
 
-class Split(NamedTuple):
+class SplitChoice(NamedTuple):
     """The fold or part of each bag that is used, the column that gave them, and notes."""
 
     folds: Texts
@@ -21,12 +21,14 @@ class Split(NamedTuple):
 
 
 class _Source(NamedTuple):
-    sheet: Sheet
+    sheet: BagTable
     folds: Texts
     columns: Sequence[str] = ()
 
 
-def choose_split(bags: Sequence[str], sheets: Sequence[Sheet], roles: Mapping[str, str]) -> Split:
+def choose_split(
+    bags: Sequence[str], sheets: Sequence[BagTable], roles: Mapping[str, str]
+) -> SplitChoice:
     """Take the user's column, or else the first split into parts, or else numbered folds."""
     sources = [source for sheet in sheets if (source := _source(sheet, roles)).folds]
     files = [source for source in sources if not source.columns]
@@ -54,7 +56,7 @@ def choose_split(bags: Sequence[str], sheets: Sequence[Sheet], roles: Mapping[st
     if "train" in parts and parts & {"val", "test"}:  # so "external" or "excluded" is neither
         folds = {bag: fold for bag, fold in folds.items() if part_within(fold) or fold.isdecimal()}
     if len(set(folds.values())) < 2 and "" not in parts:
-        return Split({})
+        return SplitChoice({})
     column, others = next(iter(used[0].columns), None), used[0].columns[1:]
     where = listed(source.sheet.name for source in used)
     notes = [f"The split comes from {where}{f' ({column})' if column else ''}."]
@@ -64,14 +66,14 @@ def choose_split(bags: Sequence[str], sheets: Sequence[Sheet], roles: Mapping[st
         notes.append(f"To use the split in {listed(spare, 3)}, give that file as a label table.")
     if others:
         notes.append(f"To use the split in {listed(others, 3)}, give that column the role 'fold'.")
-    return Split(folds, column, notes)
+    return SplitChoice(folds, column, notes)
 
 
 def _parts(folds: Texts) -> set[str]:
     return set(map(part_within, set(folds.values())))
 
 
-def _later_rounds(files: Sequence[_Source]) -> list[Sheet]:
+def _later_rounds(files: Sequence[_Source]) -> list[BagTable]:
     """Find all but the first file of each part, if the files are rounds and not pieces of one."""
     rows = [bag for source in files for bag in source.folds]
     firsts = {source.sheet.part: source.sheet for source in reversed(files)}
@@ -80,7 +82,7 @@ def _later_rounds(files: Sequence[_Source]) -> list[Sheet]:
     return [source.sheet for source in files if source.sheet is not firsts[source.sheet.part]]
 
 
-def _source(sheet: Sheet, roles: Mapping[str, str]) -> _Source:
+def _source(sheet: BagTable, roles: Mapping[str, str]) -> _Source:
     """Read the folds in a sheet's column, or else the part that its name gives to all its bags."""
     free = [name for name in sheet.columns if name not in roles]
     names = [name for name in sheet.columns if roles.get(name) == "fold"]

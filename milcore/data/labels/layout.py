@@ -16,15 +16,15 @@ from milcore.data.labels.classes import (
     is_measurement,
 )
 from milcore.data.labels.columns import FOLDER, SUBFOLDER, Columns, data_sheet, path_sheet
-from milcore.data.labels.folds import Split, choose_split
+from milcore.data.labels.folds import SplitChoice, choose_split
 from milcore.data.labels.groups import choose_group, groups_in, names_begin_alike
 from milcore.data.labels.names import NAMES, key
 from milcore.data.labels.outcome import choose_labels, labels_of, offered
 from milcore.data.labels.patterns import FIELDS
-from milcore.data.labels.sheets import Opened, Sheet, sheets_of
+from milcore.data.labels.sheets import BagTable, Opened, sheets_of
 from milcore.data.labels.splits import folds_of, is_split, part_within
 from milcore.data.options import Options
-from milcore.data.reader import Claim
+from milcore.data.reader import ClaimedFiles
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 
@@ -48,7 +48,7 @@ class Layout:
     labels: Labels | None = None
     group: str | None = None
     groups: Texts = field(default_factory=dict)
-    split: Split = field(default_factory=lambda: Split({}))
+    split: SplitChoice = field(default_factory=lambda: SplitChoice({}))
     outcomes: dict[str, Texts] = field(default_factory=dict)
     own_labels: bool = True
     notes: Sequence[str] = ()
@@ -89,7 +89,7 @@ class Layout:
 
 def decide(
     data: Dataset,
-    claim: Claim,
+    claim: ClaimedFiles,
     tables: Sequence[Opened],
     options: Options,
     skips: Callable[[str], bool] = lambda bag: False,
@@ -121,7 +121,7 @@ def decide(
 
 def _decide(
     data: Dataset,
-    claim: Claim,
+    claim: ClaimedFiles,
     tables: Sequence[Opened],
     options: Options,
     skips: Callable[[str], bool],
@@ -193,7 +193,7 @@ def _stated_roles(data: Dataset, columns: Columns, options: Options) -> dict[str
 def _check_tables(
     data: Dataset,
     faults: list[tuple[Opened, DataError]],
-    sheets: list[Sheet],
+    sheets: list[BagTable],
     own: Labels | None,
     options: Options,
 ) -> list[str]:
@@ -220,7 +220,7 @@ def _check_tables(
 def _check_outcome(
     labels: Labels | None,
     outcomes: Mapping[str, Texts],
-    sheets: Sequence[Sheet],
+    sheets: Sequence[BagTable],
     ids: Sequence[str],
     options: Options,
 ) -> None:

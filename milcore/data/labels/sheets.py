@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of
 from milcore.data.labels.classes import Texts
 from milcore.data.labels.ids import match_beginnings, match_ids, whole_number
 from milcore.data.labels.names import NAMES, WEAK_BAG_NAMES, is_id, is_known, key, matching
 from milcore.data.labels.splits import PARTS, part_named, part_of_file, part_within, without_part
 from milcore.data.options import Options
-from milcore.data.sources import TABLE_SUFFIXES, Entry, entries_of
 from milcore.data.tables.files import open_table
 from milcore.data.tables.table import Column, Table
 from milcore.data.wording import counted, listed, natural_order
@@ -25,7 +25,7 @@ _LABEL_FILE = re.compile(r"label|target|classes", re.IGNORECASE)
 class Opened(NamedTuple):
     """A table or why it cannot be read, and whether the user gave it or it lay beside the data."""
 
-    entry: Entry
+    entry: SourceFile
     table: Table | DataError
     given: bool
 
@@ -50,7 +50,7 @@ class Rank(IntEnum):
 
 
 @dataclass(eq=False)
-class Sheet:
+class BagTable:
     """What one table, the data itself or its paths say about the bags.
 
     Attributes:
@@ -79,7 +79,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
 
-def open_tables(beside: Sequence[Entry], options: Options) -> list[Opened]:
+def open_tables(beside: Sequence[SourceFile], options: Options) -> list[Opened]:
     """The tables that were given and then those beside the data, with splits_2 before splits_10."""
     given = [e for source in options.label_sources for e in entries_of(source, options.encoding)]
     given = [entry for entry in given if entry.suffix != ".xml"]  # MIML's, for its reader
@@ -99,14 +99,14 @@ def open_tables(beside: Sequence[Entry], options: Options) -> list[Opened]:
 
 
 def sheets_of(
-    tables: Sequence[Opened], bags: Mapping[str, str], own: Sheet, options: Options
-) -> tuple[list[Sheet], list[tuple[Opened, DataError]]]:
+    tables: Sequence[Opened], bags: Mapping[str, str], own: BagTable, options: Options
+) -> tuple[list[BagTable], list[tuple[Opened, DataError]]]:
     """Join the tables that name these bags, and say what is wrong with the others.
 
     `bags` has each one's path. A table of patients is joined through a column that the data's `own`
     sheet or another table has.
     """
-    sheets: dict[int, Sheet] = {}
+    sheets: dict[int, BagTable] = {}
     faults: dict[int, DataError] = {}
     known = dict(own.columns)
 
@@ -135,7 +135,7 @@ def sheets_of(
 
 def _sheet(
     source: Opened, bags: Mapping[str, str], known: Mapping[str, Texts], options: Options
-) -> Sheet:
+) -> BagTable:
     table = source.table
     if isinstance(table, DataError):
         raise table
@@ -149,7 +149,7 @@ def _sheet(
         chosen = ["{bag}"]
     column, found, begun = _joined(table, bags, known, chosen)
     ids = table[column]
-    sheet = Sheet(
+    sheet = BagTable(
         table.name,
         Rank.GIVEN if source.given else Rank.BESIDE,
         columns={column: {b: ids.values[code] for b, code in found.items()}} if begun else {},

@@ -7,14 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from milcore.data import limits
-from milcore.data.slide_files import SUFFIXES, TIFF_SUFFIXES, SlideFile, close_slides
-from milcore.data.sources import Entry, parsing
+from milcore.data.files.sources import SourceFile, parsing
+from milcore.data.media.slide_files import SUFFIXES, TIFF_SUFFIXES, SlideFile, close_slides
 from milcore.errors import DataError
 
 _LARGEST_PICTURE = 1024  # a pyramid that is no larger is an ordinary image
 
 
-def is_slide(entry: Entry) -> bool:
+def is_slide(entry: SourceFile) -> bool:
     """Whether it is a scanner's file, or a tiled colour TIFF that is a pyramid or is huge."""
     if entry.suffix in TIFF_SUFFIXES:
         from tifffile import TiffFile
@@ -31,7 +31,7 @@ def is_slide(entry: Entry) -> bool:
 
 
 @contextmanager
-def opened_slide(entry: Entry, trusted: bool) -> Iterator[SlideFile]:
+def opened_slide(entry: SourceFile, trusted: bool) -> Iterator[SlideFile]:
     """OpenSlide reads only from disk, so an uploaded slide is copied there while it is read."""
     if not trusted and entry.read(2) not in (b"II", b"MM"):  # the others can name further files
         raise DataError(
@@ -51,7 +51,7 @@ def opened_slide(entry: Entry, trusted: bool) -> Iterator[SlideFile]:
             close_slides()
 
 
-def upload_notes(slides: Iterable[Entry]) -> list[str]:
+def upload_notes(slides: Iterable[SourceFile]) -> list[str]:
     if all(entry.file for entry in slides):
         return []
     return [

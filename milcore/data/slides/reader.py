@@ -8,17 +8,17 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files.disk_bags import Spill
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile
 from milcore.data.images.decoding import encode
 from milcore.data.labels import without_common_folders
+from milcore.data.media.slide_files import SlideFile
+from milcore.data.media.thread_pool import picture_pool
+from milcore.data.media.tiles import SLIDE_SIDE, TilePictures
 from milcore.data.options import Options, option
-from milcore.data.pool import picture_pool
-from milcore.data.reader import Claim, Reader
-from milcore.data.slide_files import SlideFile
+from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.slides.opening import is_slide, opened_slide, upload_notes
 from milcore.data.slides.tissue import tissue_tiles
-from milcore.data.sources import TABLE_SUFFIXES, Entry
-from milcore.data.spill import Spill
-from milcore.data.tiles import SLIDE_SIDE, TilePictures
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 from milcore.progress import Progress, span
@@ -45,7 +45,7 @@ class SlideOptions(Options):
 class _Tiled(NamedTuple):
     """A slide's tiles, before they are described."""
 
-    entry: Entry
+    entry: SourceFile
     slide: SlideFile
     thumbnail: bytes
     scale: list[float]  # pixels of the slide to one of the thumbnail, across and down
@@ -56,16 +56,16 @@ class _Tiled(NamedTuple):
 class SlideReader(Reader[SlideOptions]):
     name, title, Options = "whole slides", "Whole slides", SlideOptions
 
-    def claims(self, entries: Sequence[Entry], name: str) -> Claim | None:
+    def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         if not (slides := list(filter(is_slide, entries))):
             return None
         paths = without_common_folders([entry.path for entry in slides])
         ids = [path.stem for path in paths]
         ids = ids if len(set(ids)) == len(ids) else list(map(str, paths))
         tables = [entry for entry in entries if entry.suffix in TABLE_SUFFIXES]
-        return Claim(name, slides, tables, dict(zip(ids, paths, strict=True)))
+        return ClaimedFiles(name, slides, tables, dict(zip(ids, paths, strict=True)))
 
-    def read(self, claim: Claim, options: SlideOptions, progress: Progress) -> Dataset:
+    def read(self, claim: ClaimedFiles, options: SlideOptions, progress: Progress) -> Dataset:
         from milcore.data.images.cutting import Recipe
 
         recipe = Recipe(features=options.features)
@@ -104,7 +104,7 @@ class SlideReader(Reader[SlideOptions]):
         return data
 
 
-def _tiled(entry: Entry, options: SlideOptions) -> _Tiled:
+def _tiled(entry: SourceFile, options: SlideOptions) -> _Tiled:
     with opened_slide(entry, options.trusted) as slide:
         side = round(options.tile_microns / (slide.microns or _USUAL_MICRONS))
         if side < _SMALLEST_TILE or slide.width * slide.height > limits.MAX_INSTANCES * side**2:

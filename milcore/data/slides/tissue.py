@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from milcore.data.slide_files import SlideFile
+from milcore.data.media.slide_files import SlideFile
 
 _SAMPLES = 8  # pixels along the side of a tile, in which tissue is told from glass
 _LEAST_TISSUE = 0.25  # of a tile

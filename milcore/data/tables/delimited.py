@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from milcore.data import limits
+from milcore.data.files.sources import SourceFile
 from milcore.data.labels.names import is_known
-from milcore.data.sources import Entry
 from milcore.data.tables.grid import Grid
 from milcore.data.tables.header import HEAD_ROWS, find_start
 from milcore.errors import DataError
@@ -22,7 +22,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since a comma can also be a decimal mark
 
 
-def read_delimited(entry: Entry) -> Grid:
+def read_delimited(entry: SourceFile) -> Grid:
     """Every cell as text, from the header or first row of data onwards."""
     text, notes = entry.text()
     limits.check_instances(max(text.count("\n"), text.count("\r")) - 1, str(entry.path))

@@ -1,13 +1,13 @@
 """Open a table, whichever kind of file holds it."""
 
-from milcore.data.sources import Entry, parsing
+from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.tables.delimited import read_delimited
 from milcore.data.tables.grid import table_from
 from milcore.data.tables.table import Table
 from milcore.errors import DataError
 
 
-def open_table(entry: Entry, header: bool | None = None, may_be_empty: bool = False) -> Table:
+def open_table(entry: SourceFile, header: bool | None = None, may_be_empty: bool = False) -> Table:
     """The cells of a CSV, TSV, XLSX or Parquet file. Parquet files always name their columns."""
     name = str(entry.path)
     if entry.suffix == ".xls":

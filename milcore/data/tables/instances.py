@@ -11,15 +11,15 @@ from milcore.data import limits
 from milcore.data.checks import MissingValues
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
+from milcore.data.files.sources import SourceFile
 from milcore.data.labels.classes import could_be_outcome, without_missing
 from milcore.data.labels.instances import labels_from_instances
 from milcore.data.labels.names import NAMES, key, matching
 from milcore.data.labels.patterns import bag_names, for_new_files, match_all
 from milcore.data.labels.splits import part_within
 from milcore.data.options import ROLES
-from milcore.data.reader import Claim
+from milcore.data.reader import ClaimedFiles
 from milcore.data.rows import split_by
-from milcore.data.sources import Entry
 from milcore.data.tables.files import open_table
 from milcore.data.tables.numbers import numbers_of
 from milcore.data.tables.options import TableOptions
@@ -39,7 +39,9 @@ _ADVICE = {
 }
 
 
-def table_of(claim: Claim, entry: Entry, options: TableOptions) -> tuple[Table, dict[str, str]]:
+def table_of(
+    claim: ClaimedFiles, entry: SourceFile, options: TableOptions
+) -> tuple[Table, dict[str, str]]:
     """Open the table, and add what file names and a pattern say as columns, with their roles."""
     if claim.bags or options.columns.get(_FILE) == "bag":
         files = dict(zip(claim.bags, claim.files, strict=False)) or {entry.path.stem: entry}
@@ -60,7 +62,7 @@ def table_of(claim: Claim, entry: Entry, options: TableOptions) -> tuple[Table, 
     return table, roles
 
 
-def _stacked(name: str, files: Mapping[str, Entry], header: bool | None) -> Table:
+def _stacked(name: str, files: Mapping[str, SourceFile], header: bool | None) -> Table:
     tables, count = [], 0
     for entry in files.values():
         tables.append(table := open_table(entry, header))

@@ -6,14 +6,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from milcore.data import limits
+from milcore.data.files.sources import SourceFile
 from milcore.data.labels.names import NAMES, key
-from milcore.data.sources import Entry
 from milcore.data.tables.grid import named, tidy
 from milcore.data.tables.table import Column, Table
 from milcore.errors import DataError
 
 
-def read_parquet(entry: Entry) -> Table:
+def read_parquet(entry: SourceFile) -> Table:
     """The file's columns. A list of labels becomes `a;b`, and a vector becomes several columns."""
     name = str(entry.path)
     raw = entry.read()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from milcore.data.sources import Source, name_of
+from milcore.data.files.sources import Source, name_of
 from milcore.errors import DataError
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from milcore.data.dataset import Dataset
-from milcore.data.parts import claim_files, read_parts
-from milcore.data.reader import Claim, Reader
-from milcore.data.sources import Entry
+from milcore.data.files.sources import SourceFile
+from milcore.data.files.split_files import claim_files, read_parts
+from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.tables.options import TableOptions
 from milcore.progress import Progress
 
@@ -13,19 +13,19 @@ from milcore.progress import Progress
 class TableReader(Reader[TableOptions]):
     name, title, Options = "table", "A table of instances", TableOptions
 
-    def claims(self, entries: Sequence[Entry], name: str) -> Claim | None:
+    def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         return claim_files(entries, name)
 
-    def with_pattern(self, claim: Claim, options: TableOptions) -> Claim:
+    def with_pattern(self, claim: ClaimedFiles, options: TableOptions) -> ClaimedFiles:
         return claim  # the pattern applies to the ids, which only reading reveals
 
-    def read(self, claim: Claim, options: TableOptions, progress: Progress) -> Dataset:
+    def read(self, claim: ClaimedFiles, options: TableOptions, progress: Progress) -> Dataset:
         from milcore.data.tables.instances import dataset_from, table_of
         from milcore.data.tables.roles import assign_roles
 
         columns, wanted = options.columns, options.feature_names
 
-        def read_one(entry: Entry) -> Dataset:
+        def read_one(entry: SourceFile) -> Dataset:
             nonlocal columns, wanted
             table, stated = table_of(claim, entry, options)
             roles = assign_roles(table, stated | columns, wanted)

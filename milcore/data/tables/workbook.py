@@ -12,8 +12,8 @@ import openpyxl
 import pyarrow as pa
 
 from milcore.data import limits
+from milcore.data.files.sources import SourceFile
 from milcore.data.labels.names import is_known
-from milcore.data.sources import Entry
 from milcore.data.tables.grid import Grid
 from milcore.data.tables.header import HEAD_ROWS, find_start
 from milcore.data.tables.table import UNCOMPUTED
@@ -27,7 +27,7 @@ _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")  # its namespaces
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
-def read_workbook(entry: Entry) -> Grid:
+def read_workbook(entry: SourceFile) -> Grid:
     """The visible sheet that looks most like a table of bags, every cell as text."""
     content, name = entry.read(), str(entry.path)
     archive = zipfile.ZipFile(io.BytesIO(content))

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from milcore.data import limits
+from milcore.data.files.disk_bags import Spill
+from milcore.data.media.thread_pool import picture_pool
 from milcore.data.options import Options, option
-from milcore.data.pool import picture_pool
-from milcore.data.spill import Spill
 from milcore.data.text import models
 from milcore.data.wording import counted
 from milcore.errors import DataError, Remedy

@@ -8,7 +8,7 @@ from scipy.special import bdtr
 
 from milcore.data.dataset import Dataset
 from milcore.data.wording import counted, listed
-from milcore.evaluation.effort import fold_cost
+from milcore.evaluation.cross_validation.cost import fold_cost
 from milcore.evaluation.groups import units
 from milcore.evaluation.inspection.shortcuts import shortcuts
 from milcore.evaluation.intervals import wilson

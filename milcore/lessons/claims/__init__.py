@@ -1,6 +1,6 @@
 """What the two papers claim, each with an experiment on the samples at the default settings."""
 
-from milcore.lessons.claims.claim import Claim
+from milcore.lessons.claims.claim import PaperClaim
 from milcore.lessons.claims.contest import Contest
 from milcore.lessons.claims.convergence import Convergence
 from milcore.lessons.claims.speed import Speed
@@ -9,7 +9,7 @@ from milcore.lessons.claims.threshold import Threshold
 _IMAGES_AND_MOLECULES = ("scenes", "flowers", "musk1", "elephant")
 _ASSUMPTIONS = ("standard", "generalised", "hybrid", "musk1", "elephant")
 
-CLAIMS: dict[str, Claim] = {
+CLAIMS: dict[str, PaperClaim] = {
     claim.name: claim
     for claim in (
         Contest(

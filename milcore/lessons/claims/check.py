@@ -8,16 +8,16 @@ from typing import Any
 
 from milcore.data.samples import SAMPLES, load_sample
 from milcore.lessons.claims import CLAIMS
-from milcore.lessons.claims.claim import Finding
-from milcore.library.specs.spec import Spec, json_digest
+from milcore.lessons.claims.claim import ClaimResult
 from milcore.library.store import Library
+from milcore.library.tasks.task import Task, json_digest
 from milcore.models.cost import Cost
 from milcore.progress import Progress, span
 from milcore.version import VERSION
 
 
 @dataclass(frozen=True, eq=False)
-class Check(Spec[dict[str, Finding]]):
+class ClaimCheck(Task[dict[str, ClaimResult]]):
     """The findings on some claims, by name. It waits for a button, however quick it is."""
 
     names: tuple[str, ...]
@@ -29,7 +29,7 @@ class Check(Spec[dict[str, Finding]]):
     def identity(self) -> Hashable:
         return "claims", self.library.folder, self.names
 
-    def so_far(self) -> dict[str, Finding]:
+    def so_far(self) -> dict[str, ClaimResult]:
         found = {}
         for name in self.names:
             results = {_title(s): self._kept(name, s) for s in CLAIMS[name].samples}
@@ -37,13 +37,13 @@ class Check(Spec[dict[str, Finding]]):
                 found[name] = CLAIMS[name].judge(results)
         return found
 
-    def recall(self) -> dict[str, Finding] | None:
+    def recall(self) -> dict[str, ClaimResult] | None:
         return None if self._left() else self.so_far()
 
     def cost(self) -> Cost:
         return Cost(sum(_seconds(*step) for step in self._left()), 0)
 
-    def run(self, progress: Progress) -> dict[str, Finding]:
+    def run(self, progress: Progress) -> dict[str, ClaimResult]:
         done, total, fresh = 0.0, self.cost().seconds, {}
         for name, sample in self._left():
             part = span(progress, done / total, (done := done + _seconds(name, sample)) / total)

@@ -9,22 +9,22 @@ import plotly.graph_objects as go
 
 from milcore.data.dataset import Dataset
 from milcore.data.samples import SAMPLES
-from milcore.export.across import Sheet
+from milcore.export.multi_dataset import TextTable
 from milcore.progress import Progress
 
 Ruling = Literal["Holds", "Mixed", "Not shown", "Contradicted"]
 Results = Mapping[str, Any]  # what `measure` gave, by the title of each sample
 
 
-class Finding(NamedTuple):
+class ClaimResult(NamedTuple):
     ruling: Ruling
     text: str
-    sheet: Sheet
+    sheet: TextTable
     figure: go.Figure | None = None
 
 
 @dataclass(frozen=True)
-class Claim(ABC):
+class PaperClaim(ABC):
     """
     Attributes:
         name: What the address calls it.
@@ -58,7 +58,7 @@ class Claim(ABC):
         """The experiment on one sample, as JSON values."""
 
     @abstractmethod
-    def judge(self, results: Results) -> Finding: ...
+    def judge(self, results: Results) -> ClaimResult: ...
 
 
 def ruling_of(confirmed: Sequence[object], refuted: Sequence[object]) -> Ruling:

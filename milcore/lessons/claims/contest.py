@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from milcore.data.dataset import Dataset
-from milcore.evaluation.across import across, scores_of
 from milcore.evaluation.comparison import compare
-from milcore.evaluation.effort import fold_cost
+from milcore.evaluation.cross_validation.cost import fold_cost
+from milcore.evaluation.cross_validation.multi_dataset import across, scores_of
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import make_method, title_of
-from milcore.export.across import sheet_of
-from milcore.lessons.claims.claim import Claim, Finding, Results, Ruling, joined, ruling_of
+from milcore.export.multi_dataset import sheet_of
+from milcore.lessons.claims.claim import ClaimResult, PaperClaim, Results, Ruling, joined, ruling_of
 from milcore.progress import Progress
 
 PROCEDURE = Procedure(folds=5, repeats=2)
 
 
 @dataclass(frozen=True)
-class Contest(Claim):
+class Contest(PaperClaim):
     """
     Attributes:
         champion: The method that the paper says is better.
@@ -46,7 +46,7 @@ class Contest(Claim):
         leads = {name: found.difference(self.champion, name, measure) for name in self.rivals}
         return {"scores": scores_of(found, measure), "leads": leads}
 
-    def judge(self, results: Results) -> Finding:
+    def judge(self, results: Results) -> ClaimResult:
         """Only a paired difference whose interval leaves out 0 counts for or against."""
         wins: list[str] = []
         losses: list[str] = []
@@ -70,4 +70,4 @@ class Contest(Claim):
         text = " ".join(sentences).replace(" it is ", f", {title_of(self.champion)} is ", 1)
         text += " Gaps are in percentage points."
         scores = across({title: result["scores"] for title, result in results.items()})
-        return Finding(ruling, text, sheet_of(scores))
+        return ClaimResult(ruling, text, sheet_of(scores))

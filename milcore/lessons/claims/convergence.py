@@ -9,10 +9,10 @@ import plotly.graph_objects as go
 
 from milcore.data.dataset import Dataset
 from milcore.data.samples import SAMPLES
-from milcore.evaluation.effort import fit_cost
+from milcore.evaluation.cross_validation.cost import fit_cost
 from milcore.evaluation.methods import make_method
-from milcore.export.across import Sheet
-from milcore.lessons.claims.claim import Claim, Finding, Results, joined, ruling_of
+from milcore.export.multi_dataset import TextTable
+from milcore.lessons.claims.claim import ClaimResult, PaperClaim, Results, joined, ruling_of
 from milcore.progress import Progress, portion
 from milcore.viz.style import NEUTRAL, class_colour, figure
 
@@ -21,7 +21,7 @@ _TICKS = [1, 2, 5, 10, 20, 50, 100, 200]
 _RULES = {"paper": "The paper's rule", "ours": "With our floor"}
 
 
-class Convergence(Claim):
+class Convergence(PaperClaim):
     def models(self) -> Mapping[str, Any]:
         return {
             "paper": make_method("milmpc", nc=_NO_LIMIT, min_novelty=0.0),
@@ -41,7 +41,7 @@ class Convergence(Claim):
             found[rule] = [step["size"] for step in model.concept_sets_[positive].history]
         return found
 
-    def judge(self, results: Results) -> Finding:
+    def judge(self, results: Results) -> ClaimResult:
         floor = self.models()["ours"].min_novelty
         shares = {
             rule: {title: found[rule][-1] / found["positives"] for title, found in results.items()}
@@ -66,8 +66,8 @@ class Convergence(Claim):
             "Instances selected when MILMPC stops, trained on all the bags with no limit nc. The "
             f"paper's rule is min_novelty=0, and ours min_novelty={floor:g}."
         )
-        sheet = Sheet(pd.DataFrame(cells).rename_axis("Instances"), set(), caption)
-        return Finding(ruling_of(below, everything), text, sheet, _growth(results))
+        sheet = TextTable(pd.DataFrame(cells).rename_axis("Instances"), set(), caption)
+        return ClaimResult(ruling_of(below, everything), text, sheet, _growth(results))
 
 
 def _growth(results: Results) -> go.Figure:

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from milcore.data.dataset import Dataset
-from milcore.evaluation.effort import fold_cost
+from milcore.evaluation.cross_validation.cost import fold_cost
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.methods import make_method, settings_of, title_of
-from milcore.export.across import Sheet
-from milcore.lessons.claims.claim import Claim, Finding, Results, joined, ruling_of
+from milcore.export.multi_dataset import TextTable
+from milcore.lessons.claims.claim import ClaimResult, PaperClaim, Results, joined, ruling_of
 from milcore.progress import Progress
 
 _REPEATS = 3
@@ -19,7 +19,7 @@ _CLEARLY = 1.5  # times as long; smaller gaps come and go with the machine's loa
 _STEPS = ("train", "classify")
 
 
-class Speed(Claim):
+class Speed(PaperClaim):
     def models(self) -> Mapping[str, Any]:
         return {name: make_method(name) for name in ("c2b", "m3i", "citation-knn")}
 
@@ -43,7 +43,7 @@ class Speed(Claim):
                     times[name].append([trained - started, thread_time() - trained])
         return {name: list(map(min, zip(*runs, strict=True))) for name, runs in times.items()}
 
-    def judge(self, results: Results) -> Finding:
+    def judge(self, results: Results) -> ClaimResult:
         ratios = {
             title: max(times["m3i"][1], 1e-6) / max(times["citation-knn"][1], 1e-6)
             for title, times in results.items()
@@ -69,5 +69,5 @@ class Speed(Claim):
             f"Milliseconds of one core, the least of {_REPEATS} runs: training on three quarters "
             f"of the bags, and classifying the rest. {settings}"
         ).replace(": .", ".")
-        sheet = Sheet(pd.DataFrame(cells).rename_axis("Method"), set(), caption)
-        return Finding(ruling_of(quicker, slower), text, sheet)
+        sheet = TextTable(pd.DataFrame(cells).rename_axis("Method"), set(), caption)
+        return ClaimResult(ruling_of(quicker, slower), text, sheet)

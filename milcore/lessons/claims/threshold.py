@@ -8,18 +8,18 @@ import pandas as pd
 from sklearn.base import clone
 
 from milcore.data.dataset import Dataset
-from milcore.evaluation.effort import fold_cost
+from milcore.evaluation.cross_validation.cost import fold_cost
 from milcore.evaluation.intervals import mean_of
 from milcore.evaluation.measures import score
 from milcore.evaluation.methods import make_method, settings_of
-from milcore.export.across import Sheet
-from milcore.lessons.claims.claim import Claim, Finding, Results, Ruling
+from milcore.export.multi_dataset import TextTable
+from milcore.lessons.claims.claim import ClaimResult, PaperClaim, Results, Ruling
 from milcore.lessons.claims.contest import PROCEDURE
 from milcore.models.m3i.paper import Paper
 from milcore.progress import Progress, portion
 
 
-class Threshold(Claim):
+class Threshold(PaperClaim):
     """One fitted model per fold decides by both rules, so nothing differs but the threshold."""
 
     def models(self) -> Mapping[str, Any]:
@@ -52,7 +52,7 @@ class Threshold(Claim):
             "procedure": PROCEDURE.describe(data, splits),
         }
 
-    def judge(self, results: Results) -> Finding:
+    def judge(self, results: Results) -> ClaimResult:
         ((title, found),) = results.items()
         (paper, ours), (_, _, high, _) = found["f1"], found["lead"]
         ruling: Ruling = "Contradicted" if high < 0 else "Holds"
@@ -73,4 +73,4 @@ class Threshold(Claim):
             "with the best F1 on the training bags, in the distance relative to the other "
             f"classes'. M3I: {settings_of(self.models()['m3i'])}."
         )
-        return Finding(ruling, text, Sheet(cells, set(), caption))
+        return ClaimResult(ruling, text, TextTable(cells, set(), caption))

@@ -7,7 +7,7 @@ from milcore.data.dataset import Dataset
 from milcore.lessons.figures.candidate import web
 from milcore.lessons.figures.marks import Mark, rect, statistic, text
 from milcore.lessons.figures.plane import COLOURS, Plane, glyph, key_row, pooled
-from milcore.lessons.lesson import Frame, Screen
+from milcore.lessons.lesson import Frame, LessonScreen
 from milcore.models.milmpc import MILMPC
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.selection import STOP_REASONS, Selection
@@ -19,7 +19,7 @@ def candidates_of(data: Dataset) -> Candidates:
     return Candidates.of(Bags.stack(data.subset(np.flatnonzero(data.membership[:, 1])).bags))
 
 
-def selecting(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> Screen:
+def selecting(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> LessonScreen:
     """A frame before any concept, and one after each, with the accuracy on `new` bags by then."""
     candidates, plane = candidates_of(train), Plane.showing(BOX, train.bags, 20)
     history, stop = Selection(candidates, min_novelty).first(nc)
@@ -75,7 +75,7 @@ def selecting(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> Scre
     ]
     seeds = [str(kinds[step["seed"]]) for step in history]
     facts = {"history": history, "stop": stop, "accuracy": accuracy, "seeds": seeds}
-    return Screen(backdrop, frames, facts)
+    return LessonScreen(backdrop, frames, facts)
 
 
 def _table(history: list[dict], rows: int, m: int) -> list[Mark]:

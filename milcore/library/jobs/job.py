@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from weakref import WeakSet
 
 from milcore.errors import Cancelled, DataError
-from milcore.library.specs.spec import Lane, Spec
+from milcore.library.tasks.task import Lane, Task
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 Message = tuple[str, Any]  # ("progress", (fraction, text)), or the last state and what it gave
@@ -39,7 +39,7 @@ class Job:
     """
 
     identity: Hashable
-    spec: Spec | None
+    task: Task | None
     lane: Lane = "quick"
     state: State = "queued"
     fraction: float = 0.0
@@ -72,7 +72,7 @@ class Job:
 
 
 def perform(
-    spec: Spec, report: Callable[[float, str], None], unwanted: Callable[[], bool]
+    task: Task, report: Callable[[float, str], None], unwanted: Callable[[], bool]
 ) -> Message:
     """Do the work, and say how it ended."""
 
@@ -82,7 +82,7 @@ def perform(
         report(fraction, message)
 
     try:
-        return "done", spec.run(progress)
+        return "done", task.run(progress)
     except Cancelled:
         return "cancelled", None
     except DataError as error:  # a copy, without the traceback that holds the work's memory

@@ -13,7 +13,7 @@ from joblib import cpu_count
 from milcore.errors import DataError
 from milcore.library.jobs.job import Job, Message, Watcher, perform
 from milcore.library.jobs.worker import Worker
-from milcore.library.specs.spec import Lane, Spec
+from milcore.library.tasks.task import Lane, Task
 
 _WIDTHS: dict[Lane, int] = {"quick": 1, "long": min(4, max(2, cpu_count() // 2)), "umap": 1}
 KEPT_BYTES, KEPT_JOBS, SPARE_JOBS = 1024**3, 128, 24
@@ -51,14 +51,14 @@ class JobQueue:
         with self._changed:
             return self._ended.setdefault(identity, job)
 
-    def submit(self, spec: Spec, watcher: Watcher | None = None, asked: bool = False) -> Job:
+    def submit(self, task: Task, watcher: Watcher | None = None, asked: bool = False) -> Job:
         """The job for this work, started unless it is done or under way."""
-        lane = spec.lane()
+        lane = task.lane()
         with self._changed:
-            job = self.find(spec.identity)
+            job = self.find(task.identity)
             dying = job is not None and job.unwanted.is_set() and not job.yielding
             if job is None or (job.state != "done" and (dying or not job.active)):
-                job = self._active[spec.identity] = Job(spec.identity, spec, lane)
+                job = self._active[task.identity] = Job(task.identity, task, lane)
                 if lane not in self._lanes:
                     self._lanes.add(lane)
                     for _ in range(_WIDTHS[lane]):
@@ -70,16 +70,16 @@ class JobQueue:
             self._changed.notify_all()
             return job
 
-    def submit_spare(self, spec: Spec) -> Job | None:
+    def submit_spare(self, task: Task) -> Job | None:
         """Start work that may be wanted soon, if it is new and quick. Until its result is looked
         for, that displaces only other spare ones."""
         with self._changed:
-            identity = spec.identity
+            identity = task.identity
             if self._spare.get(identity) or identity in self._active or identity in self._ended:
                 return None
-            if spec.lane() != "quick":
+            if task.lane() != "quick":
                 return None
-            job = self.submit(spec)
+            job = self.submit(task)
             job.spare = True
             return job
 
@@ -136,7 +136,7 @@ class JobQueue:
         staying = [job for job in self._in(lane, "running") if not job.unwanted.is_set()]
         room = _WIDTHS[lane] - sum(job.watched for job in self._in(lane, "queued"))
         for job in staying[max(0, room) :]:
-            if job.spec and job.spec.yields and not job.watched:
+            if job.task and job.task.yields and not job.watched:
                 job.yielding = True
                 job.unwanted.set()
 
@@ -156,19 +156,19 @@ class JobQueue:
                 if job.watchers and not (job.asked or job.watched):  # a slider has moved on
                     self._end(job, ("cancelled", None))
                     continue
-                job.state, spec = "running", job.spec
+                job.state, task = "running", job.task
                 sharing = len(self._in(lane, "running") + self._in(lane, "queued"))
-            assert spec
+            assert task
             try:
                 if lane == "quick":
-                    state, given = perform(spec, job.report, job.unwanted.is_set)
+                    state, given = perform(task, job.report, job.unwanted.is_set)
                 else:
                     worker = worker if worker and worker.alive else Worker()
                     with self._changed:
                         self._workers.add(worker)
                     threads = max(1, cpu_count() // min(sharing, _WIDTHS[lane]))
                     state, given = worker.run(job, threads)
-                outcome = state, spec.received(given) if state == "done" else given
+                outcome = state, task.received(given) if state == "done" else given
             except Exception as error:  # the lane must outlive any one job
                 logging.getLogger(__name__).exception("A job could not be run")
                 cause = type(error).__name__
@@ -177,7 +177,7 @@ class JobQueue:
                     worker.close()
             with self._changed:
                 self._end(job, outcome)
-            job = spec = outcome = given = None  # type: ignore[assignment]  # free them while idle
+            job = task = outcome = given = None  # type: ignore[assignment]  # free them while idle
 
     def _end(self, job: Job, outcome: Message) -> None:
         state, given = outcome
@@ -188,7 +188,7 @@ class JobQueue:
             self._changed.notify_all()
             return
         job.result, job.error = (given, None) if state == "done" else (None, given)
-        job.state, job.spec = state, None  # type: ignore[assignment]
+        job.state, job.task = state, None  # type: ignore[assignment]
         if self._active.get(job.identity) is job:
             del self._active[job.identity]
         if state != "cancelled":

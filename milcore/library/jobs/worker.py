@@ -44,7 +44,7 @@ class Worker:
         """Workers that each took every core would spin against one another, many times slower."""
         deadline = None
         try:
-            self._pipe.send((job.spec, threads))
+            self._pipe.send((job.task, threads))
             while True:
                 if job.unwanted.is_set() and deadline is None:
                     deadline = monotonic() + _GRACE

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from milcore.bags import Bags
-from milcore.data.spill import streamed
+from milcore.data.files.disk_bags import streamed
 
 _STATISTICS: dict[str, Callable[[np.ndarray], ArrayLike]] = {
     "min": lambda bag: bag.min(axis=0),

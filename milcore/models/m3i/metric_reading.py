@@ -47,7 +47,7 @@ class Direction(NamedTuple):
         return f"{self.change}. Its high end has {parts}."
 
 
-class Neighbours(NamedTuple):
+class NearestInstances(NamedTuple):
     """An instance's nearest training instances, one per bag, with their squared distances."""
 
     before: list[Spot]
@@ -122,7 +122,7 @@ class MetricReading:
             points.dtype
         )
 
-    def neighbours(self, bag: int, instance: int, count: int = 5) -> Neighbours:
+    def neighbours(self, bag: int, instance: int, count: int = 5) -> NearestInstances:
         """Among the other training bags of every class, by Euclidean distance and then by M."""
         ids, points = self._instances
         x = self.run.model.space_.transform([self.run.data.bags[bag][[instance]]]).instances
@@ -141,7 +141,7 @@ class MetricReading:
             if new
             else f"Learning left its {len(after)} nearest matches as they were."
         )
-        return Neighbours(before, after, sentence)
+        return NearestInstances(before, after, sentence)
 
     def _direction(self, d: int, ends: int) -> Direction:
         (ids, points), parts = self._instances, self._axes @ self.vectors[:, d]

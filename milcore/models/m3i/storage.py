@@ -14,7 +14,7 @@ from milcore.models.m3i.super_bag import SuperBag
 _INDEX = range(MAX_INSTANCES)
 
 
-class Step(Part):
+class StoredStep(Part):
     round: NonNegativeInt
     step: Literal["start", "metric", "weight"]
     objective: float
@@ -24,15 +24,15 @@ class Step(Part):
     constraints: NonNegativeInt
 
 
-class State(Part):
+class StoredM3I(Part):
     scales: list[PositiveFloat]
-    history: Annotated[list[Step], Field(min_length=1)]
+    history: Annotated[list[StoredStep], Field(min_length=1)]
     stop_reason: Literal["converged", "max_rounds", "nothing_to_learn"]
     bounded: bool = False
     relative: bool = True
 
 
-def _write(model: M3I, members: Members) -> State:
+def _write(model: M3I, members: Members) -> StoredM3I:
     members["m3i/bag_sizes"] = model.bag_sizes_
     if model.thresholds_ is not None:
         members["m3i/thresholds"] = model.thresholds_
@@ -40,7 +40,7 @@ def _write(model: M3I, members: Members) -> State:
         for name in ("points", "bag", "instance", "weights", "reference", "metric"):
             members[f"m3i/{k}/{name}"] = getattr(pooled, name)
     scales = [pooled.scale for pooled in model.super_bags_]
-    return State.model_validate(
+    return StoredM3I.model_validate(
         {
             "scales": scales,
             "history": model.history_,
@@ -51,7 +51,7 @@ def _write(model: M3I, members: Members) -> State:
     )
 
 
-def _read(model: M3I, state: State, archive: Archive) -> None:
+def _read(model: M3I, state: StoredM3I, archive: Archive) -> None:
     r = model.space_.n_coordinates
     n_classes = len(model.classes_)
     require(len(state.scales) == n_classes, "it has not one super-bag per class")
@@ -86,4 +86,4 @@ def _trained_on(model: M3I, sizes: np.ndarray, membership: np.ndarray) -> bool:
     )
 
 
-CODEC = Codec("m3i", M3I, State, _write, _read, _trained_on)
+CODEC = Codec("m3i", M3I, StoredM3I, _write, _read, _trained_on)

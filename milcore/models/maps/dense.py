@@ -19,7 +19,7 @@ from scipy.ndimage import gaussian_filter
 from milcore.data.dataset import Dataset
 from milcore.data.images.edges import SIDE, along_edges, resized
 from milcore.data.images.regions import TOKEN_SIDE, token_areas
-from milcore.data.patches import Patches
+from milcore.data.media.patches import Patches
 from milcore.errors import DataError
 from milcore.models.targets import bags_of_each_class
 

@@ -12,7 +12,7 @@ from milcore.models.cache import FitCache
 from milcore.models.calibration import NO_BAGS
 from milcore.models.milmpc.detector import Answers, Detector
 from milcore.models.milmpc.selection import ConceptSet
-from milcore.models.milmpc.work import Setting, Stages
+from milcore.models.milmpc.stages import Setting, Stages
 from milcore.models.positive import default_positive, suggested_positive
 from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS
 from milcore.models.training_set import TrainingSet

@@ -11,8 +11,8 @@ from milcore.models.milmpc.concepts import changes, concept_sets, detector_of
 from milcore.models.milmpc.dense import activation, leading_members
 from milcore.models.milmpc.estimator import MILMPC
 from milcore.models.milmpc.reasons import ConceptReasons
+from milcore.models.milmpc.stages import VOTING_BAGS
 from milcore.models.milmpc.storage import CODEC
-from milcore.models.milmpc.work import VOTING_BAGS
 from milcore.models.quantities import Quantity, Trained
 from milcore.models.scaling import working_features
 from milcore.models.shortlist import MOST_BAGS, members_per_class, screening_pairs

@@ -35,13 +35,13 @@ class Concepts(Part):
     gamma: PositiveFloat
 
 
-class State(Part):
+class StoredMILMPC(Part):
     sets: list[Concepts]
     bounded: bool = False
     positive_chosen_by: Literal["user", "data", "name"] | None = None
 
 
-def _write(model: MILMPC, members: Members) -> State:
+def _write(model: MILMPC, members: Members) -> StoredMILMPC:
     sets = []
     for label, found in model.concept_sets_.items():
         k, detector = model.classes_.tolist().index(label), model.detectors_[label]
@@ -62,12 +62,12 @@ def _write(model: MILMPC, members: Members) -> State:
             {"k": k, "history": found.history, "stop_reason": found.stop_reason}
             | {"intercept": detector.svm.intercept, "gamma": detector.svm.gamma}
         )
-    return State.model_validate(
+    return StoredMILMPC.model_validate(
         {"sets": sets, "bounded": model.bounded_, "positive_chosen_by": model.positive_chosen_by_}
     )
 
 
-def _read(model: MILMPC, state: State, archive: Archive) -> None:
+def _read(model: MILMPC, state: StoredMILMPC, archive: Archive) -> None:
     r = model.space_.n_coordinates
     labels, listed = model.classes_.tolist(), [fields.k for fields in state.sets]
     every = len(labels) > 2 or model.multilabel_
@@ -116,4 +116,4 @@ def _trained_on(model: MILMPC, sizes: np.ndarray, membership: np.ndarray) -> boo
     )
 
 
-CODEC = Codec("milmpc", MILMPC, State, _write, _read, _trained_on)
+CODEC = Codec("milmpc", MILMPC, StoredMILMPC, _write, _read, _trained_on)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from milcore.data import limits, spill
+from milcore.data import limits
 from milcore.data.dataset import Dataset
+from milcore.data.files import disk_bags
 from milcore.data.load import checked_recipe, readers
 from milcore.data.marks import Mark
 from milcore.models.archive import Archive, Members, require
@@ -66,7 +67,7 @@ def read_bags(
     for part in {data, whole}:
         _check(part, len(names.features), len(names.classes))
         part.recipe, part.origin = checked_recipe(part.recipe), _shareable(part.origin)
-    require(all(map(spill.all_finite, spill.streamed(data.bags))), "a value is missing")
+    require(all(map(disk_bags.all_finite, disk_bags.streamed(data.bags))), "a value is missing")
     agree = (data.class_names, data.feature_names) == (names.classes, names.features)
     agree &= model.multilabel_ or sorted(model.classes_.astype(str)) == sorted(names.classes)
     require(agree, "its class or feature names are not the model's")
@@ -80,9 +81,9 @@ def read_bags(
 
 def _content(zipped: zipfile.ZipFile, name: str) -> np.ndarray:
     """Return a member's bytes, whose CRC has been checked. A large one is mapped from a copy."""
-    if zipped.getinfo(name).file_size <= spill.HELD_BYTES:
+    if zipped.getinfo(name).file_size <= disk_bags.HELD_BYTES:
         return np.frombuffer(bytearray(zipped.read(name)), np.uint8)
-    with zipped.open(name) as member, spill.temporary_space(), tempfile.TemporaryFile() as copy:
+    with zipped.open(name) as member, disk_bags.temporary_space(), tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(member, copy, 2**20)
         copy.flush()
         return np.memmap(copy, mode="r+")

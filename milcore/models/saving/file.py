@@ -19,10 +19,10 @@ from sklearn.utils.validation import check_is_fitted
 from milcore.data import limits
 from milcore.data.dataset import Dataset, Indices
 from milcore.data.features import numbered_features
+from milcore.data.files.disk_bags import NoTemporarySpace
+from milcore.data.files.sources import Upload, name_of
 from milcore.data.images import classic, dinov2
 from milcore.data.load import checked_recipe
-from milcore.data.sources import Upload, name_of
-from milcore.data.spill import NoTemporarySpace
 from milcore.errors import DataError
 from milcore.models.archive import Archive, Members, require, write_members
 from milcore.models.base import BagClassifier

@@ -9,8 +9,8 @@ from milcore.data.images.contact_sheet import ContactSheets
 from milcore.data.images.decoding import decode, encode
 from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures, compact
 from milcore.data.limits import MAX_PIXELS
-from milcore.data.pictures import Pictures, ThinnedPictures
-from milcore.data.tiles import Frame, TilePictures
+from milcore.data.media.pictures import Pictures, ThinnedPictures
+from milcore.data.media.tiles import Frame, TilePictures
 from milcore.models.archive import Archive, Members, require
 
 Kind = Literal["regions", "tiles", "sheets"]

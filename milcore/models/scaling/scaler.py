@@ -9,7 +9,7 @@ from scipy.sparse import vstack
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from milcore.bags import Bags, allocate, fair_size, release
-from milcore.data.spill import streamed
+from milcore.data.files.disk_bags import streamed
 from milcore.models.calibration import inner_folds
 from milcore.models.scaling import extremes, projection
 from milcore.models.scaling.moments import Moments, robust_moments
@@ -20,8 +20,8 @@ from milcore.models.scaling.steps import (
     Logarithm,
     MarkMissing,
     Project,
+    ScalingStep,
     Standardize,
-    Step,
     log_excess,
 )
 from milcore.models.targets import bags_of_each_class, read_groups, read_labels
@@ -57,7 +57,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         [[-1.0], [1.0]]
     """
 
-    steps_: dict[str, Step]
+    steps_: dict[str, ScalingStep]
     folds_: np.ndarray | None
     dtype: str
     extent: np.ndarray | None

@@ -21,7 +21,7 @@ _LINEAR_UP_TO = 10  # standard deviations past the clip; further out a tail grow
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class ScalingStep:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
@@ -31,7 +31,7 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class DropConstant(Step):
+class DropConstant(ScalingStep):
     kept: np.ndarray  # (p,) booleans
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
@@ -39,7 +39,7 @@ class DropConstant(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class MarkMissing(Step):
+class MarkMissing(ScalingStep):
     """Replace codes such as -9999 by NaN, or they would mask real extreme values."""
 
     codes: np.ndarray  # (2, q) a high and a low code, or NaN
@@ -57,7 +57,7 @@ class MarkMissing(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Logarithm(Step):
+class Logarithm(ScalingStep):
     offset: np.ndarray  # (q,) above 0 for a feature that is replaced by log(x + offset)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
@@ -70,7 +70,7 @@ class Logarithm(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Standardize(Step):
+class Standardize(ScalingStep):
     """Subtract the centre and divide by the spread. A missing value becomes the centre."""
 
     centre: np.ndarray  # (q,)
@@ -91,7 +91,7 @@ class Standardize(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Clip(Step):
+class Clip(ScalingStep):
     """Clip standardised values, except in the tails that tell the classes apart.
 
     Attributes:
@@ -149,7 +149,7 @@ class Clip(Step):
 
 
 @dataclass(frozen=True, eq=False)
-class Project(Step):
+class Project(ScalingStep):
     """Project the q features onto fewer axes. Coordinates that `Clip` appended pass through.
 
     The instances that the axes were fitted to lie further out along them than new ones do. They are

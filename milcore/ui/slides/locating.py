@@ -4,18 +4,18 @@ from pathlib import Path
 
 import streamlit as st
 
-from milcore.data.sources import resolve_under
+from milcore.data.files.sources import resolve_under
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.library.slides import find_slides, slides_of
 from milcore.library.visitor import Visitor
-from milcore.ui.bench import Bench
-from milcore.ui.text import md
+from milcore.ui.page_context import PageContext
+from milcore.ui.widgets.text import md
 
 
-def locate_slides(bench: Bench) -> None:
+def locate_slides(context: PageContext) -> None:
     """On the Data page, offer to find the slides that have moved or were never given."""
-    source, slides = bench.source, slides_of(bench.data)
+    source, slides = context.source, slides_of(context.data)
     lost = [bag for bag, tiles in slides.items() if tiles.slide and tiles.slide.fault]
     without = sum(tiles.slide is None for tiles in slides.values())
     if outcome := st.session_state.pop("slides located", None):
@@ -27,7 +27,7 @@ def locate_slides(bench: Bench) -> None:
         )
     if source.kind != "own" or not (lost or without):
         return
-    visitor, root = bench.visitor, bench.visitor.spaces.data_dir
+    visitor, root = context.visitor, context.visitor.spaces.data_dir
     if not (root or _may_name_any_folder(visitor)):
         if lost:
             st.caption("To give their new place, the server must be started with `--data-dir`.")
@@ -40,7 +40,7 @@ def locate_slides(bench: Bench) -> None:
             placeholder="/data/slides" if _may_name_any_folder(visitor) else "slides/batch-1",
             help="Its subfolders are searched too. Each slide must have the name of its bag.",
         )
-        st.form_submit_button("Find the slides", on_click=_find, args=(bench,))
+        st.form_submit_button("Find the slides", on_click=_find, args=(context,))
 
 
 def _may_name_any_folder(visitor: Visitor) -> bool:
@@ -48,8 +48,8 @@ def _may_name_any_folder(visitor: Visitor) -> bool:
     return visitor.is_owner and not visitor.spaces.hosted
 
 
-def _find(bench: Bench) -> None:
-    visitor, typed = bench.visitor, st.session_state["slides folder path"].strip().strip('"')
+def _find(context: PageContext) -> None:
+    visitor, typed = context.visitor, st.session_state["slides folder path"].strip().strip('"')
     root = visitor.spaces.data_dir
     try:
         if root and not _may_name_any_folder(visitor):
@@ -58,9 +58,9 @@ def _find(bench: Bench) -> None:
             folder = (root or Path.cwd()) / Path(typed).expanduser()
         if not (typed and folder.is_dir()):
             raise DataError(f"There is no folder {typed} on the server. Check the path.")
-        found, misfits = find_slides(bench.data, folder)
+        found, misfits = find_slides(context.data, folder)
         if found:
-            visitor.library.set_slides(bench.source.id, found)
+            visitor.library.set_slides(context.source.id, found)
     except (DataError, OSError, RuntimeError, ValueError) as error:  # of a path that cannot be
         st.session_state["slides located"] = st.error, str(error)
         return

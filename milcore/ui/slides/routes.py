@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from milcore.data.images.decoding import encode
-from milcore.data.slide_files import SlideFile
+from milcore.data.media.slide_files import SlideFile
 from milcore.errors import DataError
 from milcore.ui.access import Permit
 

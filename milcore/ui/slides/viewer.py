@@ -9,12 +9,12 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from milcore.data.pictures import Pictures, ThinnedPictures
-from milcore.data.slide_files import SlideFile
-from milcore.data.tiles import TilePictures, slide_tiles
+from milcore.data.media.pictures import Pictures, ThinnedPictures
+from milcore.data.media.slide_files import SlideFile
+from milcore.data.media.tiles import TilePictures, slide_tiles
+from milcore.ui.session import address, session
 from milcore.ui.slides import routes
-from milcore.ui.tab import screen, tab
-from milcore.ui.text import link, md
+from milcore.ui.widgets.text import link, md
 from milcore.viz.overlay import OPACITY, bare, data_uri
 from milcore.viz.scale import Scale
 
@@ -33,7 +33,7 @@ def has_slide(pictures: Pictures | None, i: int) -> bool:
 def warn_if_slide_missing(pictures: Pictures | None, i: int) -> None:
     """Say why bag i, which had a slide, is shown without it."""
     if (tiles := slide_tiles(pictures, i)) and tiles.slide and (fault := tiles.slide.fault):
-        there = link("Data page", screen().to("data"))
+        there = link("Data page", address().to("data"))
         st.warning(
             f"{md(fault)} This is its thumbnail. If the slide has moved, its owner can give the "
             f"new place on the {there}."
@@ -58,7 +58,7 @@ def slide_viewer(
     assert tiles and tiles.slide, "ask has_slide first"
     slide, values = tiles.slide, np.asarray(values, dtype=float)
     tokens = st.session_state.setdefault(_TOKENS, {})
-    tokens[slide.path] = routes.token_for(slide, tab().permit, tokens.get(slide.path))
+    tokens[slide.path] = routes.token_for(slide, session().permit, tokens.get(slide.path))
     rank = values if scale.quantity.shape == "order" else -values
     identity = f"{i} {Path(slide.path).name}"
     data = {

@@ -3,14 +3,16 @@
 import streamlit as st
 
 from milcore.evaluation.inspection.difference import Difference
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.tab import change, screen
-from milcore.ui.text import md
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.session import address, change
+from milcore.ui.widgets.text import md
 
 
-def difference_of(bench: Bench, shown: Shown, same_method: bool = False) -> Difference | None:
+def difference_of(
+    context: PageContext, shown: KeyedRun, same_method: bool = False
+) -> Difference | None:
     """Compare the run on show with the one before, or return None if there is none."""
-    before = bench.before
+    before = context.before
     if before is None or before.key == shown.key:
         return None
     if same_method and before.run.method is not shown.run.method:
@@ -23,7 +25,7 @@ def what_moved(difference: Difference | None, k: int | None = None) -> None:
     with st.container():
         if difference is None:
             return
-        pinned = bool(screen()["pinned"])
+        pinned = bool(address()["pinned"])
         with st.container(
             horizontal=True, wrap=False, vertical_alignment="center", key="what_moved"
         ):

@@ -9,8 +9,12 @@ from milcore.evaluation.inspection.claims import map_claim
 from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
 from milcore.export.sheet import before_after_png
-from milcore.ui import choices
-from milcore.ui.bags import (
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address
+from milcore.ui.slider_previews import SliderPreviews
+from milcore.ui.views.captions import caution
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import (
     Look,
     clicked_instance,
     map_legend,
@@ -18,12 +22,8 @@ from milcore.ui.bags import (
     open_instance,
     outcome,
 )
-from milcore.ui.bench import Bench
-from milcore.ui.downloads import offer_figure
-from milcore.ui.gallery import Card, Panel, gallery
-from milcore.ui.sliding import Sliding
-from milcore.ui.tab import screen
-from milcore.ui.views.reading import caution
+from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.viz import scale as scales
 from milcore.viz.faces import face_of
 from milcore.viz.style import class_colour
@@ -32,7 +32,11 @@ _PER_PAGE = 8
 
 
 def show(
-    difference: Difference, quantity: str, k: int | None, look: Look, follows: Bench | None = None
+    difference: Difference,
+    quantity: str,
+    k: int | None,
+    look: Look,
+    follows: PageContext | None = None,
 ) -> None:
     """Show the bags whose maps changed most first. `follows` is as for `show_bags`."""
     before, after = difference.before, difference.after
@@ -66,11 +70,11 @@ def show(
 
 
 def _sliding(
-    bench: Bench, quantity: str, k: int | None, look: Look, start: int
-) -> Sliding[Sequence[Card]]:
+    context: PageContext, quantity: str, k: int | None, look: Look, start: int
+) -> SliderPreviews[Sequence[Card]]:
     """Preview a slider's next move against the run on show, or against the pinned one."""
-    assert bench.before and bench.on_show
-    against = bench.before if screen()["pinned"] else bench.on_show
+    assert context.before and context.on_show
+    against = context.before if address()["pinned"] else context.on_show
 
     def draw(run: Run) -> Sequence[Card] | None:
         difference = Difference(against.run, run)
@@ -80,7 +84,7 @@ def _sliding(
         return _cards(difference, quantity, shown, look)
 
     scene = f"{quantity} {k} against "
-    return Sliding(bench, draw, scene + against.key, scene + bench.before.key)
+    return SliderPreviews(context, draw, scene + against.key, scene + context.before.key)
 
 
 def _cards(

@@ -8,32 +8,35 @@ import streamlit as st
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
 from milcore.export.concepts import concepts_png
-from milcore.library.specs.survey import Surveying
+from milcore.library.tasks.concept_survey import Surveying
 from milcore.models.milmpc import concepts
 from milcore.models.milmpc.concepts import Survey
 from milcore.models.milmpc.selection import STOP_REASONS
-from milcore.ui import choices, work
-from milcore.ui.bags import show_instances
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.charts import chart, pictures_first
-from milcore.ui.downloads import offer_figure
-from milcore.ui.tab import change
-from milcore.ui.text import md
-from milcore.ui.thumbnails import thumbnails_of
+from milcore.ui import work
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.routes.thumbnails import thumbnails_of
+from milcore.ui.session import change
 from milcore.ui.web import component
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import show_instances
+from milcore.ui.widgets.charts import chart, pictures_first
+from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.text import md
 from milcore.viz import concepts as figures
 
 _sheet = component("concepts")
 _PER_CARD, _MEMBERS = 3, 8
 
 
-def controls(bench: Bench, run: Run) -> tuple[int, int]:
+def controls(context: PageContext, run: Run) -> tuple[int, int]:
     """Offer the choice of class and concept, and return both."""
     sets, names = concepts.concept_sets(run), run.data.class_names
     classes = [k for k, found in sets.items() if found.concepts]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         resets = ["concept", "page"]
-        k = choices.a_class(names, "class", "Concepts of", classes, bench.focus(run), resets=resets)
+        k = choices.a_class(
+            names, "class", "Concepts of", classes, context.focus(run), resets=resets
+        )
         assert k is not None
         found, step = sets[k], 1
         if (count := len(found.concepts)) > 1:
@@ -50,9 +53,9 @@ def controls(bench: Bench, run: Run) -> tuple[int, int]:
     return k, step
 
 
-def surveyed(bench: Bench, shown: Shown, k: int, label: str) -> Survey | None:
+def surveyed(context: PageContext, shown: KeyedRun, k: int, label: str) -> Survey | None:
     with st.container():
-        return work.need(Surveying(bench.source, shown.key, shown.run, k), label, "Try again")
+        return work.need(Surveying(context.source, shown.key, shown.run, k), label, "Try again")
 
 
 def sheet(run: Run, k: int, survey: Survey, step: int) -> None:

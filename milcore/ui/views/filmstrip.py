@@ -8,15 +8,16 @@ import streamlit as st
 from milcore.evaluation.run import Run
 from milcore.export import sheet
 from milcore.library.jobs.queue import QUEUE
-from milcore.library.specs.fit import Fit
+from milcore.library.tasks.fit import Fit
 from milcore.models.method import Control
-from milcore.ui import choices, work
-from milcore.ui.bags import Look, map_legend, map_panel
-from milcore.ui.bench import Bench
-from milcore.ui.downloads import offer_figure
-from milcore.ui.gallery import Card, Panel, gallery
+from milcore.ui import work
+from milcore.ui.page_context import PageContext
 from milcore.ui.settings import spelled
-from milcore.ui.text import duration, md
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import Look, map_legend, map_panel
+from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.gallery import Card, Panel, gallery
+from milcore.ui.widgets.text import duration, md
 from milcore.viz.faces import View, face_of
 from milcore.viz.scale import scale_of
 
@@ -24,7 +25,9 @@ _FRAMES = 8  # two rows of the gallery
 _SHEET_SIDE = 480  # pixels: four frames across a slide
 
 
-def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags: list[int]) -> None:
+def show(
+    context: PageContext, run: Run, quantity: str, k: int | None, look: Look, bags: list[int]
+) -> None:
     controls = {c.url: c for c in run.method.controls if not c.advanced}
     if not (controls and bags):
         st.info("There is no setting to vary, or no bag to show it on.")
@@ -35,9 +38,9 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
         control = controls[choices.one_of("along", "Across", labels)]
         i = ids.index(choices.listed("bag", "Bag", {ids[i]: ids[i] for i in bags}, width=300))
     k = int(run.truth[i].argmax()) if k is None else k
-    now = bench.settings.values[control.url]
+    now = context.settings.values[control.url]
     with st.container():
-        runs = _runs(bench, control, _values(control, now))
+        runs = _runs(context, control, _values(control, now))
     if not runs:
         return
     scale = scale_of(run, quantity, *runs.values())
@@ -70,7 +73,7 @@ def show(bench: Bench, run: Run, quantity: str, k: int | None, look: Look, bags:
         for value, each in runs.items()
     ]
     if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", face=face):
-        bench.adjust({control.url: spelled(list(runs)[click.card])})
+        context.adjust({control.url: spelled(list(runs)[click.card])})
         st.rerun()
     offer_figure(figure, run)
 
@@ -84,11 +87,11 @@ def _values(control: Control, now: Any) -> list[Any]:
     return values
 
 
-def _runs(bench: Bench, control: Control, values: list[Any]) -> dict[Any, Run]:
+def _runs(context: PageContext, control: Control, values: list[Any]) -> dict[Any, Run]:
     """Return the runs that are ready, and train the rest. Only a run that is adopted is stored."""
-    settings, label = bench.settings, f"Training across {control.label}"
-    fits = {value: settings.but(control, value).fit(bench.method) for value in values}
-    ready = {value: shown.run for value, fit in fits.items() if (shown := bench.trained(fit))}
+    settings, label = context.settings, f"Training across {control.label}"
+    fits = {value: settings.but(control, value).fit(context.method) for value in values}
+    ready = {value: shown.run for value, fit in fits.items() if (shown := context.trained(fit))}
     missing = [fit for value, fit in fits.items() if value not in ready]
     seconds = sum(fit.cost().seconds for fit in missing)
 

@@ -10,13 +10,13 @@ from milcore.export.sheet import Panel as SheetPanel
 from milcore.export.sheet import sheet_png
 from milcore.models.m3i.metric_reading import Direction
 from milcore.models.quantities import Spot
-from milcore.ui import choices
-from milcore.ui.bags import open_instance
-from milcore.ui.charts import chart
-from milcore.ui.downloads import offer_figure
-from milcore.ui.gallery import Card, Panel, gallery
-from milcore.ui.tab import inspecting
-from milcore.ui.text import link, md
+from milcore.ui.session import inspecting
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import open_instance
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.gallery import Card, Panel, gallery
+from milcore.ui.widgets.text import link, md
 from milcore.viz.metrics import Metrics, RelativeReading, leading_features
 from milcore.viz.overlay import thumbnail
 

@@ -8,10 +8,10 @@ import streamlit as st
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
 from milcore.models.m3i.training import STOP_REASONS
-from milcore.ui import choices
-from milcore.ui.charts import chart
-from milcore.ui.text import md
-from milcore.ui.views.reading import class_caution
+from milcore.ui.views.captions import class_caution
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.text import md
 from milcore.viz import metrics as figures
 from milcore.viz.metrics import MOST_NAMED, Metrics, RelativeReading
 from milcore.viz.style import plain
@@ -21,7 +21,7 @@ _VIEWS = {"change": "Against the mean", "whole": "M", "between": "Two classes"}
 _OFF_DIAGONAL = "Off the diagonal, blue forgives two features that differ in the same direction."
 
 
-class Chosen(NamedTuple):
+class MetricChoice(NamedTuple):
     """Which matrix to show of class k, and at most how many of its rows."""
 
     k: int
@@ -42,7 +42,7 @@ class Chosen(NamedTuple):
         return f"M of {names[self.k]}{less.get(self.view, '')}"
 
 
-def controls(run: Run, focus: int | None) -> Chosen:
+def controls(run: Run, focus: int | None) -> MetricChoice:
     names, limit = run.data.class_names, None
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         k = other = (
@@ -54,7 +54,7 @@ def controls(run: Run, focus: int | None) -> Chosen:
         if (count := run.model.space_.n_coordinates) > MOST_NAMED:
             sizes = {"strongest": f"Strongest {_STRONGEST}", "all": f"All {count}"}
             limit = None if choices.one_of("features", "Features", sizes) == "all" else _STRONGEST
-    return Chosen(k, view, other, limit)
+    return MetricChoice(k, view, other, limit)
 
 
 def verdict(run: Run, reading: RelativeReading) -> None:
@@ -67,7 +67,7 @@ def verdict(run: Run, reading: RelativeReading) -> None:
         class_caution(run, reading.k)
 
 
-def one_heatmap(run: Run, chosen: Chosen) -> None:
+def one_heatmap(run: Run, chosen: MetricChoice) -> None:
     metrics = _metrics(run)
     title = chosen.title(metrics.classes)
     figure = figures.heatmap(chosen.matrix(metrics), metrics.axes, plain(title, 60), chosen.limit)
@@ -75,7 +75,7 @@ def one_heatmap(run: Run, chosen: Chosen) -> None:
     st.caption(_how_to_read(run, chosen))
 
 
-def changed_heatmaps(before: Run, after: Run, chosen: Chosen) -> None:
+def changed_heatmaps(before: Run, after: Run, chosen: MetricChoice) -> None:
     old, new = _metrics(before), _metrics(after)
     one, other = (run.model.space_.components for run in (before, after))
     if old.axes != new.axes or not (one is other or np.array_equal(one, other)):
@@ -110,7 +110,7 @@ def _metrics(run: Run) -> Metrics:
     return Metrics.of(run.model, run.data.feature_names, run.data.class_names)
 
 
-def _how_to_read(run: Run, chosen: Chosen) -> str:
+def _how_to_read(run: Run, chosen: MetricChoice) -> str:
     own, other = (md(run.data.class_names[c]) for c in (chosen.k, chosen.other))
     text = {
         "between": f"On the diagonal, red features count more for {own}, "

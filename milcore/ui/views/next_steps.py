@@ -6,27 +6,27 @@ import streamlit as st
 from PIL import Image
 
 from milcore.data.samples import SAMPLES
-from milcore.ui.gallery import Card, Panel, as_drawing, gallery
-from milcore.ui.screen import Screen
-from milcore.ui.tab import go, leave, screen
-from milcore.ui.text import link
+from milcore.ui.page_address import PageAddress
+from milcore.ui.session import address, go, leave
 from milcore.ui.web import FOLDER
+from milcore.ui.widgets.gallery import Card, Panel, as_drawing, gallery
+from milcore.ui.widgets.text import link
 
 _OFFERED = 6  # one row of the gallery
 
 
 def show() -> None:
     st.subheader("Try it on other data", anchor=False)
-    names = [name for name in _cards() if name != screen()["data"]][:_OFFERED]
+    names = [name for name in _cards() if name != address()["data"]][:_OFFERED]
     if click := gallery([_cards()[name] for name in names], "other samples", "row"):
-        leave(Screen("overview", {"data": names[click.card]}))
+        leave(PageAddress("overview", {"data": names[click.card]}))
     with st.container(horizontal=True, vertical_alignment="center"):
-        upload = screen().to("data", tab="upload")
+        upload = address().to("data", tab="upload")
         st.button("Use your own files", type="primary", on_click=go, args=(upload,))
         ways = {
-            "All samples": screen().to("data", tab="samples"),
-            "Tune and compare": screen().to("compare"),
-            "Take the lessons": screen().to("learn"),
+            "All samples": address().to("data", tab="samples"),
+            "Tune and compare": address().to("compare"),
+            "Take the lessons": address().to("learn"),
         }
         st.markdown(" · ".join(link(words, there) for words, there in ways.items()))
 

@@ -13,14 +13,14 @@ from milcore.evaluation.inspection.claims import headline
 from milcore.evaluation.run import Run
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.models.registry import METHODS
-from milcore.ui.bags import Look, map_legend, open_instance, show_bags
-from milcore.ui.bench import Bench
-from milcore.ui.charts import chart, pictures_first
-from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
-from milcore.ui.points import point_map
-from milcore.ui.tab import screen
-from milcore.ui.text import link, md
-from milcore.ui.views import layouts, reading
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address
+from milcore.ui.views import captions, umap_plots
+from milcore.ui.widgets.bags import Look, map_legend, open_instance, show_bags
+from milcore.ui.widgets.charts import chart, pictures_first
+from milcore.ui.widgets.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.widgets.points import point_map
+from milcore.ui.widgets.text import link, md
 from milcore.viz import concepts, metrics
 from milcore.viz.faces import face_of
 from milcore.viz.overlay import bare, outlined
@@ -30,24 +30,24 @@ _EXAMPLES = 6  # one row of pictures. Other drawings are twice as wide.
 _HEIGHT = 190  # pixels, of the small figures
 
 
-def introduction(bench: Bench, run: Run, brief: bool) -> None:
+def introduction(context: PageContext, run: Run, brief: bool) -> None:
     """Say what the data, a bag and an instance are, and unless `brief`, how good the run is."""
     data, claim = run.data, headline(run)
     with st.container(horizontal=True, gap="small"):
         with st.container(gap="xxsmall"):
-            st.markdown(_about_bags(bench, data))
+            st.markdown(_about_bags(context, data))
             with st.container():  # keeps its place when it is empty
                 if not (claim.caution or brief):
-                    st.markdown(md(f"{claim} {reading.threshold_note(run)}"))
+                    st.markdown(md(f"{claim} {captions.threshold_note(run)}"))
         if data.pictures:
             with st.container(width=220):
-                _bag_and_instances(run, _examples(run, run.learned, bench.focus(run))[0])
+                _bag_and_instances(run, _examples(run, run.learned, context.focus(run))[0])
 
 
-def _about_bags(bench: Bench, data: Dataset) -> str:
+def _about_bags(context: PageContext, data: Dataset) -> str:
     (bag, instance), names = data.nouns, md(listed(data.class_names, 6))
     what = f"{counted(len(data), bag)}, labelled {names}."
-    if sample := bench.source.sample:
+    if sample := context.source.sample:
         what = md(sample.description.partition(". ")[0].removesuffix(".") + ".")
     size = f"{'about ' * bool(np.ptp(data.sizes))}{np.median(data.sizes):,.0f}"
     parts = f"Each {bag} is a **bag** of {size} {instance}s, its **instances**."
@@ -67,15 +67,15 @@ def _bag_and_instances(run: Run, i: int) -> None:
     gallery([Card(panels, "")], "a bag and its instances", "pair", clickable=False, aspect=1.2)
 
 
-def maps(bench: Bench, run: Run) -> None:
+def maps(context: PageContext, run: Run) -> None:
     """Show what the method learned, and then its map of held-out bags."""
-    focus = bench.focus(run)
+    focus = context.focus(run)
     first_class = run.truth & (run.truth.cumsum(axis=1) == 1)
     for quantity in dict.fromkeys([run.learned, "activation"]):
         if quantity not in run.quantities:
             continue
         about, bags = run.quantity(quantity), _examples(run, quantity, focus)
-        there = link(f"{about.title} →", screen().to("regions", map=quantity))
+        there = link(f"{about.title} →", address().to("regions", map=quantity))
         with st.container(gap="xxsmall"):
             with st.container(horizontal=True, vertical_alignment="bottom", key=f"over-{quantity}"):
                 words = _reading(run, quantity, focus)
@@ -90,7 +90,7 @@ def maps(bench: Bench, run: Run) -> None:
                 Look(original=False),
                 classes_of=first_class,
                 size="row",
-                follows=bench if quantity == run.learned else None,
+                follows=context if quantity == run.learned else None,
             )
 
 
@@ -110,7 +110,7 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     bag = run.data.nouns.bag
     if quantity != "activation" or not len(run.test):
         name = "the label" if k is None else run.data.class_names[k]
-        side = reading.side(run, quantity)
+        side = captions.side(run, quantity)
         return f"In {side} {bag}s, these {run.noun}s count most for {name}."
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
@@ -124,19 +124,19 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     )
 
 
-def figures(bench: Bench) -> None:
+def figures(context: PageContext) -> None:
     """Show M3I's metric and MILMPC's concepts, whichever method the sidebar names."""
     pictures_first()
     metric, convergence, layout = (column.container(gap="xxsmall") for column in st.columns(3))
     with metric:
-        _figure(bench, "m3i", "M3I's learned metric", "metrics", _metric)
+        _figure(context, "m3i", "M3I's learned metric", "metrics", _metric)
     with convergence:
-        run = _figure(bench, "milmpc", "MILMPC's concepts converge", "concepts", _growth)
+        run = _figure(context, "milmpc", "MILMPC's concepts converge", "concepts", _growth)
     with layout:
-        st.markdown(f"**{link('Where the concepts lie →', screen().to('concepts'))}**")
+        st.markdown(f"**{link('Where the concepts lie →', address().to('concepts'))}**")
         if run:
-            k = _concept_class(bench, run)
-            shown = layouts.concept_map(bench, run, k, [], 1)
+            k = _concept_class(context, run)
+            shown = umap_plots.concept_map(context, run, k, [], 1)
             point = point_map(run, shown, "overview-map", _HEIGHT, pictured=False, bare=True).point
             if point is not None:
                 bag, instance = shown.ids[point].tolist()
@@ -148,18 +148,22 @@ def figures(bench: Bench) -> None:
 
 
 def _figure(
-    bench: Bench, method: str, title: str, page: str, draw: Callable[[Bench, Run], str]
+    context: PageContext,
+    method: str,
+    title: str,
+    page: str,
+    draw: Callable[[PageContext, Run], str],
 ) -> Run | None:
-    st.markdown(f"**{link(f'{title} →', screen().to(page))}**")
-    if shown := bench.need(METHODS[method]) if method != bench.method.name else bench.on_show:
-        st.caption(draw(bench, shown.run))
+    st.markdown(f"**{link(f'{title} →', address().to(page))}**")
+    if shown := context.need(METHODS[method]) if method != context.method.name else context.on_show:
+        st.caption(draw(context, shown.run))
     return shown and shown.run
 
 
-def _metric(bench: Bench, run: Run) -> str:
+def _metric(context: PageContext, run: Run) -> str:
     learned, k = (
         metrics.Metrics.of(run.model, run.data.feature_names, run.data.class_names),
-        bench.focus(run) or 0,
+        context.focus(run) or 0,
     )
     figure, name = metrics.heatmap(learned.relative(k), learned.axes, "", 24), learned.classes[k]
     axis = {"title": "Features", "showticklabels": False}
@@ -169,8 +173,8 @@ def _metric(bench: Bench, run: Run) -> str:
     return f"How M3I compares {run.noun}s for {md(name)}: red features count more, blue less."
 
 
-def _growth(bench: Bench, run: Run) -> str:
-    k = _concept_class(bench, run)
+def _growth(context: PageContext, run: Run) -> str:
+    k = _concept_class(context, run)
     figure = concepts.growth(concept_sets(run)[k], run.model.nc, 1)
     _small(
         figure.update_xaxes(title="Concepts").update_yaxes(title=f"{run.noun.capitalize()}s"),
@@ -182,9 +186,9 @@ def _growth(bench: Bench, run: Run) -> str:
     return f"A concept is a group of {run.noun}s typical of {name}. Later ones add fewer."
 
 
-def _concept_class(bench: Bench, run: Run) -> int:
+def _concept_class(context: PageContext, run: Run) -> int:
     classes = [k for k, found in concept_sets(run).items() if found.concepts]
-    return focus if (focus := bench.focus(run)) in classes else classes[0]
+    return focus if (focus := context.focus(run)) in classes else classes[0]
 
 
 def _small(figure: go.Figure, key: str, run: Run, title: str) -> None:

@@ -9,22 +9,22 @@ from milcore.evaluation.inspection.browsing import clearest
 from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
 from milcore.export.sheet import MOST_PANELS, gallery_png
-from milcore.ui import choices
-from milcore.ui.bags import Look, choose_look, show_bags, show_instances
-from milcore.ui.bench import Bench
-from milcore.ui.downloads import offer_figure
-from milcore.ui.text import md
-from milcore.ui.views.reading import explain_map, side
+from milcore.ui.page_context import PageContext
+from milcore.ui.views.captions import explain_map, side
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import Look, choose_look, show_bags, show_instances
+from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.text import md
 
 
-class View(NamedTuple):
+class RegionsChoice(NamedTuple):
     quantity: str
     k: int | None  # None shows each bag's own classes
     show: str
     look: Look
 
 
-def controls(bench: Bench, run: Run, difference: Difference | None) -> View:
+def controls(context: PageContext, run: Run, difference: Difference | None) -> RegionsChoice:
     """Show the page's choices. It opens on what the method learned, or after a mark on its map."""
     names = run.data.class_names
     first = dict.fromkeys([run.learned, "activation", "evidence", *run.quantities])
@@ -39,7 +39,7 @@ def controls(bench: Bench, run: Run, difference: Difference | None) -> View:
             resets=["page"],
             help="  \n".join(f"**{each.title}**: {each.question}" for each in quantities),
         )
-        classes, focus = _classes(run, quantity), bench.focus(run)
+        classes, focus = _classes(run, quantity), context.focus(run)
         every = "Its own label" * (len(classes) > 1)
         k = choices.a_class(names, "class", "Class", classes, focus, every, resets=["page"])
         views = {
@@ -49,10 +49,10 @@ def controls(bench: Bench, run: Run, difference: Difference | None) -> View:
         }
         show = choices.listed("show", "Show", views, resets=["page"], width=150)
         look = choose_look(run.data) if show != "top" else Look()
-    return View(quantity, k, show, look)
+    return RegionsChoice(quantity, k, show, look)
 
 
-def maps(run: Run, view: View) -> None:
+def maps(run: Run, view: RegionsChoice) -> None:
     quantity, k, _, look = view
     with st.container(gap="xsmall"):
         explain_map(run, quantity, k, look)
@@ -69,7 +69,7 @@ def maps(run: Run, view: View) -> None:
         show_bags(run, quantity, shown, k, "regions", look)
 
 
-def bags(run: Run, view: View) -> list[int]:
+def bags(run: Run, view: RegionsChoice) -> list[int]:
     """List the bags, clearest first. Those of the class lead, or the classes take turns."""
     pool = clearest(run, view.quantity, run.bags_with(view.quantity), view.k)
     if view.k is None:
@@ -78,7 +78,7 @@ def bags(run: Run, view: View) -> list[int]:
     return [*pool[has].tolist(), *(pool[~has].tolist() if others else [])]
 
 
-def leaders(run: Run, view: View) -> None:
+def leaders(run: Run, view: RegionsChoice) -> None:
     classes = _classes(run, view.quantity) if view.k is None else [view.k]
     title = run.quantity(view.quantity).title
     st.markdown(

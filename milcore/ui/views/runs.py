@@ -10,21 +10,21 @@ from milcore.data.wording import counted
 from milcore.evaluation.measures import MEASURES
 from milcore.library.entries import RunEntry
 from milcore.library.source import Source
-from milcore.library.spaces import GUEST_HOURS
+from milcore.library.user_libraries import GUEST_HOURS
 from milcore.library.visitor import Visitor
 from milcore.models.registry import METHODS
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.screen import Screen, naming
+from milcore.ui.page_address import PageAddress, naming
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.session import address
 from milcore.ui.settings import Settings, positive_of, query_of
-from milcore.ui.tab import screen
-from milcore.ui.text import md, size
+from milcore.ui.widgets.text import md, size
 
 _LISTED = 60
 
 
-def opening(visitor: Visitor, source: Source, page: str) -> Screen:
+def opening(visitor: Visitor, source: Source, page: str) -> PageAddress:
     """Return the address of a data set's latest run, or of its predictions if it has only those."""
-    there = Screen(page).but(naming(source))
+    there = PageAddress(page).but(naming(source))
     runs = [kept for kept in visitor.runs(source).values() if not kept[0].damage]
     if not runs:
         predicted = page != "data" and visitor.library.predictions(source.id)
@@ -73,18 +73,20 @@ def headline(scores: Mapping[str, float]) -> str:
     return ""
 
 
-def run_list(bench: Bench) -> None:
+def run_list(context: PageContext) -> None:
     """The held-out score of the run on show, and the kept runs, latest first."""
-    shown = bench.peek()
+    shown = context.peek()
     if shown and len(shown.run.test):
-        name = "exact match" if bench.data.multilabel else "accuracy"
+        name = "exact match" if context.data.multilabel else "accuracy"
         accuracy, majority = shown.run.accuracy()
         words = f"Held-out {name} **{accuracy:.0%}**"
         if by_group := shown.run.group_accuracy():
             words += "  \n:gray[By group, {:,} of {:,} are right]".format(*by_group)
         st.markdown(words, help=f"Always giving the commonest answer scores {majority:.0%}.")
-    entries = [entry for entry, _ in bench.visitor.runs(bench.source).values() if not entry.damage]
-    if rows := [_row(bench, entry, entries, shown) for entry in entries[: -_LISTED - 1 : -1]]:
+    entries = [
+        entry for entry, _ in context.visitor.runs(context.source).values() if not entry.damage
+    ]
+    if rows := [_row(context, entry, entries, shown) for entry in entries[: -_LISTED - 1 : -1]]:
         title = "Runs"
         if len(entries) > 1:
             title = f"Runs <small>{len(entries):,}, latest first</small>"
@@ -93,11 +95,13 @@ def run_list(bench: Bench) -> None:
         )
 
 
-def _row(bench: Bench, entry: RunEntry, among: list[RunEntry], shown: Shown | None) -> str:
-    here, words = screen(), described(entry, bench.source, among)
+def _row(
+    context: PageContext, entry: RunEntry, among: list[RunEntry], shown: KeyedRun | None
+) -> str:
+    here, words = address(), described(entry, context.source, among)
     pinned = bool(here["pinned"]) and here["before"] == entry.key
     pin = here.but(before=None, pinned=None) if pinned else here.but(before=entry.key, pinned=1)
-    there = bench.link(entry).but({"before": shown.key} if shown and not here["pinned"] else {})
+    there = context.link(entry).but({"before": shown.key} if shown and not here["pinned"] else {})
     title = f"{entry.name}: {words}" if entry.name else words
     current = " aria-current=true" * bool(shown and shown.key == entry.key)
     return (

@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
-from milcore.data.pictures import Pictures
+from milcore.data.media.pictures import Pictures
 from milcore.evaluation.run import Run
 from milcore.viz import overlay
 from milcore.viz.faces.contract import SMALL, Drawing, Face, Size, View

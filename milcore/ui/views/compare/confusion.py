@@ -7,18 +7,18 @@ from milcore.data.wording import counted, listed
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.methods import COMPARABLE, title_of
 from milcore.export.comparison import caption
-from milcore.ui import choices
-from milcore.ui.bench import Bench
-from milcore.ui.charts import selectable_chart
-from milcore.ui.tab import inspecting, leave
-from milcore.ui.text import md
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import inspecting, leave
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.charts import selectable_chart
+from milcore.ui.widgets.text import md
 from milcore.viz.cells import confusion_columns, confusion_figure
 
 _MOST_LISTED = 500  # bags in an address
 _MOST_BESIDE = 10  # a matrix with more columns takes the page's whole width
 
 
-def confusion(bench: Bench, comparison: Comparison) -> None:
+def confusion(context: PageContext, comparison: Comparison) -> None:
     st.subheader("Which bags go wrong", anchor=False)
     data, columns = comparison.data, confusion_columns(comparison)
     wide = len(columns) > _MOST_BESIDE
@@ -58,24 +58,26 @@ def confusion(bench: Bench, comparison: Comparison) -> None:
         i, j = (picked or [chosen])[0]
         with side:
             st.markdown(f"**{md(described((i, j)))}**")
-            _shuffled_bags(bench, comparison, name, cells[i][j])
+            _shuffled_bags(context, comparison, name, cells[i][j])
     for i, j in opened if shuffled else opened or picked:
         if ids := [data.bag_ids[bag] for bag in cells[i][j][:_MOST_LISTED]]:
-            places = ",".join(str(bench.data.bag_ids.index(bag_id)) for bag_id in ids)
+            places = ",".join(str(context.data.bag_ids.index(bag_id)) for bag_id in ids)
             label = None if shuffled else data.class_names[i]
             there = inspecting(ids[0], None, label, among=places)
             method = COMPARABLE[name]
             leave(there if method.kind == "baseline" else there.but(method=method.family or name))
 
 
-def _shuffled_bags(bench: Bench, comparison: Comparison, name: str, bags: np.ndarray) -> None:
+def _shuffled_bags(
+    context: PageContext, comparison: Comparison, name: str, bags: np.ndarray
+) -> None:
     """List a cell's bags with the label that each was given, its prediction and its real label."""
     ids = [comparison.data.bag_ids[i] for i in bags]
-    position = {bag: i for i, bag in enumerate(bench.data.bag_ids)}
+    position = {bag: i for i, bag in enumerate(context.data.bag_ids)}
     labels = {
         "Shuffled label": comparison.data.membership[bags],
         "Predicted": comparison.predicted(name)[bags],
-        "Real label": bench.data.membership[[position[bag] for bag in ids]],
+        "Real label": context.data.membership[[position[bag] for bag in ids]],
     }
     names = np.array(comparison.data.class_names)
     columns = {title: [", ".join(names[row]) for row in rows] for title, rows in labels.items()}

@@ -11,10 +11,10 @@ from milcore.evaluation.tuning import TUNING_FOLDS
 from milcore.models.base import BagClassifier
 from milcore.models.method import Method
 from milcore.models.registry import METHODS, offered
-from milcore.ui import choices
-from milcore.ui.bench import Bench
-from milcore.ui.bound import bound
-from milcore.ui.tab import change, screen
+from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address, change
+from milcore.ui.widgets import choices
 
 _AVAILABLE = [name for name, method in COMPARABLE.items() if method.available]
 _ABLATION = [name for name, method in METHODS.items() if "variant" in method.fixed]
@@ -25,9 +25,9 @@ def view() -> str:
     return choices.one_of("view", "View", views, label_visibility="collapsed")
 
 
-def methods(bench: Bench) -> dict[str, BagClassifier]:
+def methods(context: PageContext) -> dict[str, BagClassifier]:
     """Offer the methods, and build the chosen ones with the sidebar's settings."""
-    return {name: _configured(bench, COMPARABLE[name]) for name in method_names()}
+    return {name: _configured(context, COMPARABLE[name]) for name in method_names()}
 
 
 def method_names() -> list[str]:
@@ -58,18 +58,18 @@ def add_buttons() -> None:
 
 def add_methods(*names: str) -> None:
     """Add these to the comparison, and turn to it."""
-    view = "across" if screen()["view"] == "across" else None
+    view = "across" if address()["view"] == "across" else None
     change(methods=",".join(dict.fromkeys([*_chosen(), *names])), view=view)
 
 
-def measure(bench: Bench) -> str:
+def measure(context: PageContext) -> str:
     """Offer the measure that ranks methods and colours cells."""
-    titles = {name: MEASURES[name].title for name in measures_for(bench.data.multilabel)}
+    titles = {name: MEASURES[name].title for name in measures_for(context.data.multilabel)}
     return choices.listed("measure", "Measure", titles, label_visibility="collapsed", width=180)
 
 
-def procedure(bench: Bench, view: str) -> Procedure:
-    data, tuning = bench.data, view == "tune"
+def procedure(context: PageContext, view: str) -> Procedure:
+    data, tuning = context.data, view == "tune"
     if view == "across":
         return _for_any_data()
     with st.popover("Procedure"):
@@ -104,17 +104,17 @@ def _for_any_data() -> Procedure:
 
 
 def _chosen() -> list[str]:
-    given = screen()["methods"].split(",") if "methods" in screen().query else USUAL
+    given = address()["methods"].split(",") if "methods" in address().query else USUAL
     return [name for name in _AVAILABLE if name in given]
 
 
-def _configured(bench: Bench, method: Method) -> BagClassifier:
+def _configured(context: PageContext, method: Method) -> BagClassifier:
     """Build a method. A variant takes its family's settings; a baseline, the positive class."""
     if method.kind == "baseline":
-        every = {p: v for each in offered() for p, v in bench.settings.parameters(each).items()}
+        every = {p: v for each in offered() for p, v in context.settings.parameters(each).items()}
         shared = {"positive_class"} & method.defaults.keys() & every.keys()
         return method.build(**{parameter: every[parameter] for parameter in shared})
-    given = bench.settings.parameters(METHODS[method.family or method.name])
+    given = context.settings.parameters(METHODS[method.family or method.name])
     searched = method.grid if isinstance(method, TunedMethod) else None
     pinned = {"variant", *method.fixed, *(searched or ())}
     return method.build(**{p: v for p, v in given.items() if p not in pinned})

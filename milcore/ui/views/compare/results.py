@@ -3,54 +3,55 @@
 import streamlit as st
 
 from milcore.evaluation.comparison import Comparison
+from milcore.evaluation.cross_validation.trials import Sweep
+from milcore.evaluation.cross_validation.verdict import verdict
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import COMPARABLE, TunedMethod
-from milcore.evaluation.trials import Sweep
-from milcore.evaluation.verdict import verdict
 from milcore.export.comparison import caption, to_latex
 from milcore.export.script import to_script
 from milcore.export.spreadsheet import to_csv
-from milcore.library.specs.trials import Trials
-from milcore.ui import choices, work
-from milcore.ui.bench import Bench
-from milcore.ui.charts import chart
-from milcore.ui.downloads import offer
-from milcore.ui.text import md
+from milcore.library.tasks.trials import Trials
+from milcore.ui import work
+from milcore.ui.page_context import PageContext
 from milcore.ui.views.compare import controls
 from milcore.ui.views.compare.confusion import confusion
 from milcore.ui.views.compare.table import score_table
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.text import md
 from milcore.viz.comparison import differences_figure, roc_figure
 
 
-def show(bench: Bench, procedure: Procedure, measure: str) -> None:
-    models = controls.methods(bench)
+def show(context: PageContext, procedure: Procedure, measure: str) -> None:
+    models = controls.methods(context)
     if not models:
         st.info("Choose at least one method above.")
         return
     # Baselines stand last and are the quickest, so the table fills from the bottom.
     sweeps = [Sweep(model, {name: {}}) for name, model in reversed(models.items())]
-    spec = Trials(bench.source, procedure, sweeps)
-    (data, splits), note = spec.prepared, "Results appear as they finish, and are kept."
+    task = Trials(context.source, procedure, sweeps)
+    (data, splits), note = task.prepared, "Results appear as they finish, and are kept."
     with st.container():
-        trials = work.need(spec, "Comparing", "Compare", note=note, live=True, patience=0.3)
-        finished = trials or spec.so_far()
-        comparison = Comparison(data, procedure, splits, models, finished, bench.data)
+        trials = work.need(task, "Comparing", "Compare", note=note, live=True, patience=0.3)
+        finished = trials or task.so_far()
+        comparison = Comparison(data, procedure, splits, models, finished, context.data)
         if trials:
             text, caution = verdict(comparison, measure)
             (st.warning if caution else st.info)(md(text))
     score_table(comparison, measure)
-    st.caption(md(caption(comparison, measure) + _optimism(bench, comparison)))
-    if comparison.finished and (trials or not work.is_under_way(spec)):
-        _exports(comparison, measure, bench.source.earlier_cut)
-        _figures(bench, comparison, measure)
-        confusion(bench, comparison)
+    st.caption(md(caption(comparison, measure) + _optimism(context, comparison)))
+    if comparison.finished and (trials or not work.is_under_way(task)):
+        _exports(comparison, measure, context.source.earlier_cut)
+        _figures(context, comparison, measure)
+        confusion(context, comparison)
 
 
-def _optimism(bench: Bench, comparison: Comparison) -> str:
+def _optimism(context: PageContext, comparison: Comparison) -> str:
     """Warn that settings chosen on these same bags give optimistic scores."""
     methods = [COMPARABLE[name] for name in comparison.models]
     untuned = any(m.kind != "baseline" and not isinstance(m, TunedMethod) for m in methods)
-    picked = bench.source.sample or bench.settings.values != bench.settings.usual
+    picked = context.source.sample or context.settings.values != context.settings.usual
     if comparison.procedure.shuffled or not (untuned and picked):
         return ""
     return (
@@ -71,7 +72,7 @@ def _exports(comparison: Comparison, measure: str, cut: int) -> None:
             offer(label, make, name)
 
 
-def _figures(bench: Bench, comparison: Comparison, measure: str) -> None:
+def _figures(context: PageContext, comparison: Comparison, measure: str) -> None:
     left, right = st.columns(2)
     best, about = comparison.best(measure), caption(comparison)
     with left:
@@ -90,7 +91,7 @@ def _figures(bench: Bench, comparison: Comparison, measure: str) -> None:
     with right:
         place = st.container()
         names = comparison.data.class_names
-        if (k := bench.focus()) is None:
+        if (k := context.focus()) is None:
             k = choices.a_class(names, "class", "Class", range(len(names))) or 0
         figure = roc_figure(comparison, k)
         with place:

@@ -10,35 +10,35 @@ from milcore.evaluation.holdout import has_own_split
 from milcore.evaluation.measures import MEASURES
 from milcore.evaluation.tuning import Cell, Search, cells, grid_sweep
 from milcore.export.spreadsheet import to_csv
-from milcore.library.specs.trials import Trials
+from milcore.library.tasks.trials import Trials
 from milcore.ui import work
-from milcore.ui.bench import Bench
-from milcore.ui.charts import selectable_chart
-from milcore.ui.downloads import offer
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import session
 from milcore.ui.settings import spelled
-from milcore.ui.tab import tab
-from milcore.ui.text import md
 from milcore.ui.views.compare import controls
+from milcore.ui.widgets.charts import selectable_chart
+from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.text import md
 from milcore.viz.cells import tuning_figure
 
 _AUTO = "auto-tune"
 
 
-def show(bench: Bench, procedure: Procedure, measure: str) -> None:
-    method = bench.method
+def show(context: PageContext, procedure: Procedure, measure: str) -> None:
+    method = context.method
     if (grid := method.grid) is None:
         st.info(f"{method.title} has no grid to search. Choose another method in the sidebar.")
         return
     # The swept settings keep their defaults, so that choosing a cell leaves the search current.
-    given = bench.settings.parameters(method)
+    given = context.settings.parameters(method)
     model = method.build(**{name: value for name, value in given.items() if name not in grid})
-    sweep = grid_sweep(model, grid, localise=bench.data.instance_truth is not None)
-    spec, label = Trials(bench.source, procedure, [sweep]), f"Tuning {method.title}"
+    sweep = grid_sweep(model, grid, localise=context.data.instance_truth is not None)
+    task, label = Trials(context.source, procedure, [sweep]), f"Tuning {method.title}"
 
     def auto_tune() -> None:
-        st.session_state[_AUTO] = tab().choices_made
-        if work.peek(spec) is None:
-            work.start(spec, label)
+        st.session_state[_AUTO] = session().choices_made
+        if work.peek(task) is None:
+            work.start(task, label)
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
@@ -54,41 +54,41 @@ def show(bench: Bench, procedure: Procedure, measure: str) -> None:
             "sidebar. The outline marks the sidebar's settings, and ★ the recommended ones."
         )
     with st.container():
-        trials = work.need(spec, label, "Search only", live=True, patience=0.3)
-    found = Search(*spec.prepared, grid, trials or spec.so_far(), model)
-    if trials and st.session_state.pop(_AUTO, None) == tab().choices_made:
-        _apply(bench, found.recommended())
+        trials = work.need(task, label, "Search only", live=True, patience=0.3)
+    found = Search(*task.prepared, grid, trials or task.so_far(), model)
+    if trials and st.session_state.pop(_AUTO, None) == session().choices_made:
+        _apply(context, found.recommended())
         st.rerun()
-    _grids(bench, found, measure, method.localised_by(model))
-    _reading(bench, found, procedure, measure)
+    _grids(context, found, measure, method.localised_by(model))
+    _reading(context, found, procedure, measure)
 
 
-def _apply(bench: Bench, setting: dict[str, Any]) -> None:
-    urls = {control.parameter: control.url for control in bench.method.controls}
-    bench.adjust({urls[name]: spelled(value) for name, value in setting.items()})
+def _apply(context: PageContext, setting: dict[str, Any]) -> None:
+    urls = {control.parameter: control.url for control in context.method.controls}
+    context.adjust({urls[name]: spelled(value) for name, value in setting.items()})
     st.session_state["cells chosen"] = st.session_state.get("cells chosen", 0) + 1
 
 
-def _grids(bench: Bench, found: Search, measure: str, quantity: str) -> None:
+def _grids(context: PageContext, found: Search, measure: str, quantity: str) -> None:
     titles = {measure: f"{MEASURES[measure].title} on held-out folds"}
     if found.data.instance_truth is not None:
-        bags = "training" if bench.method.quantities[quantity].bags == "training" else "held-out"
+        bags = "training" if context.method.quantities[quantity].bags == "training" else "held-out"
         titles["localisation"] = f"Localisation: AUC of {quantity}, {bags} bags"
     else:
         second = "average_precision" if found.data.multilabel else "auc"
         second = "accuracy" if second == measure else second
         titles[second] = f"{MEASURES[second].title} on held-out folds"
     for column, (shown, title) in zip(st.columns(2), titles.items(), strict=True):
-        figure = tuning_figure(found, shown, title, bench.settings.parameters(bench.method))
+        figure = tuning_figure(found, shown, title, context.settings.parameters(context.method))
         with column:  # a new key forgets the last click
-            key = f"{shown}-{bench.method.name}-{st.session_state.get('cells chosen', 0)}"
+            key = f"{shown}-{context.method.name}-{st.session_state.get('cells chosen', 0)}"
             for _, point in selectable_chart(figure, key):
-                _apply(bench, dict(zip(found.grid, cells(found.grid)[point], strict=True)))
+                _apply(context, dict(zip(found.grid, cells(found.grid)[point], strict=True)))
                 st.rerun()
 
 
-def _reading(bench: Bench, found: Search, procedure: Procedure, measure: str) -> None:
-    grid, values = found.grid, bench.settings.parameters(bench.method)
+def _reading(context: PageContext, found: Search, procedure: Procedure, measure: str) -> None:
+    grid, values = found.grid, context.settings.parameters(context.method)
     means = dict(zip(cells(grid), found.means(measure).ravel(), strict=True))
 
     def described(cell: Cell) -> str:
@@ -108,15 +108,15 @@ def _reading(bench: Bench, found: Search, procedure: Procedure, measure: str) ->
             "Report the nested score, which tunes afresh inside each fold."
         )
     with st.container(horizontal=True, vertical_alignment="center"):
-        tuned = (f"{bench.method.name}-tuned",)
+        tuned = (f"{context.method.name}-tuned",)
         st.button("Get the nested score", on_click=controls.add_methods, args=tuned)
         st.selectbox(
             "Use a cell",
             list(means),
             index=None,
             format_func=described,
-            key=(key := f"cell {bench.method.name} {st.session_state.get('cells chosen', 0)}"),
-            on_change=lambda: _apply(bench, dict(zip(grid, st.session_state[key], strict=True))),
+            key=(key := f"cell {context.method.name} {st.session_state.get('cells chosen', 0)}"),
+            on_change=lambda: _apply(context, dict(zip(grid, st.session_state[key], strict=True))),
             placeholder="Use a cell",
             label_visibility="collapsed",
             width=220,
@@ -127,7 +127,7 @@ def _reading(bench: Bench, found: Search, procedure: Procedure, measure: str) ->
     by = "F1 and average precision" if found.data.multilabel else "balanced accuracy and AUC"
     note += f" The star goes by {by}, averaged with the neighbouring cells."
     note += " It leaves the defaults only for a clear lead."
-    if has_own_split(bench.data):
+    if has_own_split(context.data):
         note += " The data's own test bags are left out."
     if found.trials and not found.complete:
         note += " So far the means cover only the folds that have finished."

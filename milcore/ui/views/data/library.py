@@ -13,16 +13,16 @@ from milcore.library.entries import DataEntry, RunEntry
 from milcore.library.source import Source
 from milcore.library.visitor import Visitor
 from milcore.ui.access import address_for_guests
-from milcore.ui.bench import Bench
-from milcore.ui.bound import bound
-from milcore.ui.choices import one_page
-from milcore.ui.screen import Screen
-from milcore.ui.tab import change, go, screen, tab
-from milcore.ui.text import link, md, size
+from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.page_address import PageAddress
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address, change, go, session
 from milcore.ui.views.runs import described, headline, opening, space_note
+from milcore.ui.widgets.choices import one_page
+from milcore.ui.widgets.text import link, md, size
 
 
-def show(visitor: Visitor, bench: Bench | None) -> None:
+def show(visitor: Visitor, context: PageContext | None) -> None:
     library = visitor.library
     place = f" in {md(library.folder)}" if visitor.is_owner else ""
     st.markdown(f"**{size(library.size())} on disk**{place}. {space_note(visitor)}")
@@ -31,15 +31,15 @@ def show(visitor: Visitor, bench: Bench | None) -> None:
             st.error(md(refusal))
     sources = [source for source in visitor.sources() if source.kind == "own"]
     if not sources:
-        upload = link("Upload your own", screen().to("data", tab="upload"))
+        upload = link("Upload your own", address().to("data", tab="upload"))
         st.markdown(f"There is no data set of yours yet. {upload}, or run `milcore add`.")
     for source in one_page(sources[::-1], 8, "sets"):
         assert source.entry
         _data_set(visitor, source, source.entry)
-    if bench and (runs := library.runs(bench.source.stored_as)):
-        st.subheader(f"Runs on {md(bench.source.title)}", anchor=False)
+    if context and (runs := library.runs(context.source.stored_as)):
+        st.subheader(f"Runs on {md(context.source.title)}", anchor=False)
         for entry in one_page(runs[::-1], 8, "runs"):
-            _run(bench, entry, described(entry, bench.source, runs))
+            _run(context, entry, described(entry, context.source, runs))
 
 
 def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
@@ -54,13 +54,15 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
 
     def delete() -> None:
         visitor.delete(entry.id)
-        if screen()["data"] in (entry.name, entry.id):
-            go(Screen("data", {"tab": "library"}))
+        if address()["data"] in (entry.name, entry.id):
+            go(PageAddress("data", {"tab": "library"}))
 
     with _row(f"set {entry.id}"):
         about = f":red[{md(entry.damage)}]" if entry.damage else f":gray[{md(' · '.join(facts))}]"
         if predictions and runs:
-            about += f" · {link('Predictions', Screen.of(entry, 'model').but(view='predictions'))}"
+            about += (
+                f" · {link('Predictions', PageAddress.of(entry, 'model').but(view='predictions'))}"
+            )
         st.markdown(f"**{link(md(entry.name), there)}**  \n{about}", width="stretch")
         if not entry.damage:
             with st.popover("Rename"), st.form(f"rename {entry.id} {entry.revision}", border=False):
@@ -73,17 +75,17 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
                 share = partial(library.share, entry.id)
                 also = " It is shared for as long as one of its runs is." * entry.shared_for_runs
                 _sharing(
-                    entry.id, entry.shared, share, Screen("overview", {"data": entry.id}), also
+                    entry.id, entry.shared, share, PageAddress("overview", {"data": entry.id}), also
                 )
         _deleting(entry.id, f"{md(entry.name)} and its {counted(len(runs), 'run')}", delete)
 
 
-def _run(bench: Bench, entry: RunEntry, words: str) -> None:
-    visitor, source = bench.visitor, bench.source
+def _run(context: PageContext, entry: RunEntry, words: str) -> None:
+    visitor, source = context.visitor, context.source
     library, key = visitor.library, f"{source.id} {entry.key}"
     facts = [words] * bool(entry.name) + [f"{entry.made.astimezone():%d %b %Y, %H:%M}"]
     facts += [f"held out: {headline(entry.scores)}"] * bool(entry.scores) + [size(entry.bytes)]
-    there = bench.link(entry, "overview").but(before=None, pinned=None)
+    there = context.link(entry, "overview").but(before=None, pinned=None)
 
     def rename() -> None:
         library.rename_run(source.stored_as, entry.key, st.session_state[f"name {key}"])
@@ -93,7 +95,7 @@ def _run(bench: Bench, entry: RunEntry, words: str) -> None:
 
     def delete() -> None:
         library.delete_run(source.stored_as, entry.key)
-        change({name: None for name in ("run", "base", "before") if screen()[name] == entry.key})
+        change({name: None for name in ("run", "base", "before") if address()[name] == entry.key})
 
     with _row(f"run {key}"):
         about = f":red[{md(entry.damage)}]" if entry.damage else f":gray[{md(' · '.join(facts))}]"
@@ -122,13 +124,15 @@ def _rename(visitor: Visitor, entry: DataEntry, key: str) -> None:
     library.rename(entry.id, state[key], classes)
 
 
-def _sharing(key: str, on: bool, store: Callable[[bool], None], there: Screen, also: str) -> None:
+def _sharing(
+    key: str, on: bool, store: Callable[[bool], None], there: PageAddress, also: str
+) -> None:
     with st.popover("Shared" if on else "Share", key=f"sharing {key}"):
         bound(st.toggle, "Guests may open it", on, _tried(store), f"share {key}")
         if on:
             st.code(urljoin(_base(), f"./{there.url}"), None, wrap_lines=True)
         st.caption(f"Anyone who can reach this server then finds it in the sidebar.{also}")
-        if not tab().visitor.spaces.hosted:
+        if not session().visitor.spaces.hosted:
             st.caption("For other machines to reach it, start it with `milcore --host 0.0.0.0`.")
 
 

@@ -11,10 +11,10 @@ from milcore.data.labels.classes import Candidate
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.library.entries import DataEntry
-from milcore.ui.bench import Bench
-from milcore.ui.screen import Screen
-from milcore.ui.tab import leave, screen
-from milcore.ui.text import link, md
+from milcore.ui.page_address import PageAddress
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address, leave
+from milcore.ui.widgets.text import link, md
 
 
 def candidates_table(candidates: Sequence[Candidate]) -> None:
@@ -31,10 +31,10 @@ def candidates_table(candidates: Sequence[Candidate]) -> None:
     )
 
 
-def show(bench: Bench) -> None:
-    data, source, library = bench.data, bench.source, bench.visitor.library
+def show(context: PageContext) -> None:
+    data, source, library = context.data, context.source, context.visitor.library
     if data.unlabelled:
-        there = link("predict them", screen().to("model", new="unlabelled"))
+        there = link("predict them", address().to("model", new="unlabelled"))
         count = counted(len(data.unlabelled), "bag")
         st.markdown(f"Training leaves out {count}; {there}.")
     if data.left_out_names:
@@ -43,7 +43,7 @@ def show(bench: Bench) -> None:
             for name in data.left_out_names[:8]:
                 if st.button(f"Put {md(name)} back", help="Makes a second data set that has it."):
                     title = f"{source.title[:40]} with {name[:20]}"
-                    open_derived(bench, data.with_feature(name), title)
+                    open_derived(context, data.with_feature(name), title)
     if not (others := [one for one in data.candidates if one.name != data.outcome]):
         return
     with st.expander(f"Label the bags by another column ({len(others)} could be the outcome)"):
@@ -57,12 +57,12 @@ def show(bench: Bench) -> None:
                     _open(partial(library.with_outcome, source.id, name))
                 else:
                     title = f"{source.title[:40]}-{name[:20]}"
-                    open_derived(bench, data.with_outcome(name), title)
+                    open_derived(context, data.with_outcome(name), title)
 
 
-def open_derived(bench: Bench, data: Dataset, name: str, page: str = "data") -> None:
+def open_derived(context: PageContext, data: Dataset, name: str, page: str = "data") -> None:
     """From a page's body, keep `data`, which was made from the bench's, and go to it."""
-    _open(partial(bench.visitor.derive, bench.source, data, name), page)
+    _open(partial(context.visitor.derive, context.source, data, name), page)
 
 
 def _open(add: Callable[[], DataEntry], page: str = "data") -> None:
@@ -71,4 +71,4 @@ def _open(add: Callable[[], DataEntry], page: str = "data") -> None:
     except DataError as error:
         st.error(md(error))
     else:
-        leave(Screen.of(entry, page))
+        leave(PageAddress.of(entry, page))

@@ -3,17 +3,17 @@
 import streamlit as st
 
 from milcore.data.samples import SAMPLES
-from milcore.ui.screen import Screen
-from milcore.ui.tab import go, screen, tab
-from milcore.ui.text import md
+from milcore.ui.page_address import PageAddress
+from milcore.ui.session import address, go, session
+from milcore.ui.widgets.text import md
 
 
 def catalogue() -> None:
     names = list(SAMPLES)
-    addresses = {one.id: one.name for one in tab().visitor.sources() if one.sample}
+    addresses = {one.id: one.name for one in session().visitor.sources() if one.sample}
     for first in range(0, len(names), 3):
         for name, column in zip(names[first:], st.columns(3), strict=False):
-            sample, address = SAMPLES[name], addresses.get(name, name)
+            sample, link_name = SAMPLES[name], addresses.get(name, name)
             with column.container(border=True, height="stretch"):
                 badge = " :orange-badge[synthetic]" if sample.synthetic else ""
                 st.markdown(f"**{md(sample.title)}**{badge}  \n{md(sample.description)}")
@@ -21,9 +21,9 @@ def catalogue() -> None:
                 if not sample.available:
                     st.caption('To add it, run `pip install ".[samples]"` in the project folder.')
                 st.button(
-                    "In use" if address == screen()["data"] else "Use",
+                    "In use" if link_name == address()["data"] else "Use",
                     key=f"use {name}",
-                    disabled=address == screen()["data"] or not sample.available,
+                    disabled=link_name == address()["data"] or not sample.available,
                     on_click=go,
-                    args=(Screen("data", {"data": address}),),
+                    args=(PageAddress("data", {"data": link_name}),),
                 )

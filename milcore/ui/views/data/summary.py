@@ -7,17 +7,17 @@ import streamlit as st
 from milcore.data.checks import doubts
 from milcore.data.dataset import Dataset
 from milcore.data.labels import given_test_bags
-from milcore.ui import loading
-from milcore.ui.bench import Bench
-from milcore.ui.charts import chart
-from milcore.ui.choices import one_page
-from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import inspecting, leave
 from milcore.ui.slides.locating import locate_slides
-from milcore.ui.tab import inspecting, leave
-from milcore.ui.tables import with_features
-from milcore.ui.text import md
+from milcore.ui.upload import loading
+from milcore.ui.views.captions import about_data
 from milcore.ui.views.data import outcomes
-from milcore.ui.views.reading import about_data
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.choices import one_page
+from milcore.ui.widgets.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.widgets.instance_table import with_features
+from milcore.ui.widgets.text import md
 from milcore.viz.dataset import bag_sizes, class_balance
 from milcore.viz.overlay import outlined
 from milcore.viz.style import class_colour
@@ -25,9 +25,9 @@ from milcore.viz.style import class_colour
 _ROWS, _COLUMNS = 200, 40
 
 
-def show(bench: Bench) -> None:
-    data = bench.data
-    st.markdown(about_data(bench.source))
+def show(context: PageContext) -> None:
+    data = context.data
+    st.markdown(about_data(context.source))
     counts = {
         "Bags": len(data),
         "Instances": data.sizes.sum(),
@@ -47,9 +47,9 @@ def show(bench: Bench) -> None:
         st.warning("**Check these before training**\n\n" + _bullets(notes))
     if notes := [note for note in data.notes if note not in doubtful]:
         st.info("**How the files were read**\n\n" + _bullets(notes))
-    locate_slides(bench)
-    loading.reopen_button(bench.source)
-    outcomes.show(bench)
+    locate_slides(context)
+    loading.reopen_button(context.source)
+    outcomes.show(context)
     left, right = st.columns(2)
     with left:
         chart(class_balance(data), "class-balance")

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
+from milcore.data.files.sources import name_of
 from milcore.data.samples import example_files
-from milcore.data.sources import name_of
 from milcore.errors import DataError
 from milcore.library.entries import DataEntry
-from milcore.ui.files import choose_files
-from milcore.ui.loading import loading_form
-from milcore.ui.screen import Screen
-from milcore.ui.text import md
+from milcore.ui.page_address import PageAddress
+from milcore.ui.upload.files import choose_files
+from milcore.ui.upload.loading import loading_form
+from milcore.ui.widgets.text import md
 
 _EXAMPLES = "Example files, which show how an upload should look"
 
@@ -33,8 +33,8 @@ def form(visible: bool) -> None:
         _help()
 
 
-def _opened(entry: DataEntry) -> Screen:
-    return Screen.of(entry, "data" if entry.bags else "model")
+def _opened(entry: DataEntry) -> PageAddress:
+    return PageAddress.of(entry, "data" if entry.bags else "model")
 
 
 def _help() -> None:

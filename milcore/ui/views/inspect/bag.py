@@ -6,18 +6,18 @@ import numpy as np
 import streamlit as st
 
 from milcore.data.images.masks import true_mask
-from milcore.data.pictures import Pictures
+from milcore.data.media.pictures import Pictures
 from milcore.export.overlays import mask_png, overlay_png
 from milcore.export.sheet import bag_png
-from milcore.ui import choices
-from milcore.ui.bags import Look, choose_look, clicked_instance, map_legend
-from milcore.ui.downloads import offer
-from milcore.ui.gallery import Card, Panel, gallery
 from milcore.ui.slides.viewer import has_slide, slide_viewer, warn_if_slide_missing
-from milcore.ui.tables import with_features
-from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.web import component
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import Look, choose_look, clicked_instance, map_legend
+from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.gallery import Card, Panel, gallery
+from milcore.ui.widgets.instance_table import with_features
+from milcore.ui.widgets.text import md
 from milcore.viz.faces import face_of
 from milcore.viz.overlay import bare, data_uri, main_box, map_of, overlay, with_mask, without
 from milcore.viz.scale import DENSE, Scale, number, scale_of

@@ -6,10 +6,10 @@ import streamlit as st
 from milcore.data.wording import counted
 from milcore.evaluation.inspection.browsing import Order, ordered, standing
 from milcore.evaluation.inspection.disagreement import disagreement
-from milcore.ui.tab import screen
-from milcore.ui.text import md
+from milcore.ui.session import address
+from milcore.ui.views.captions import threshold_note
 from milcore.ui.views.inspect.case import Case, mirror
-from milcore.ui.views.reading import threshold_note
+from milcore.ui.widgets.text import md
 
 _ORDERS: dict[Order, str] = {
     "file": "As loaded",
@@ -20,7 +20,7 @@ _ORDERS: dict[Order, str] = {
 
 def controls(case: Case) -> None:
     """Offer the bags of the set that holds this one: held out, training, new or selected."""
-    here, shown, pools = screen(), case.shown, _pools(case)
+    here, shown, pools = address(), case.shown, _pools(case)
     ids, names = shown.data.bag_ids, shown.data.class_names
     pool = "selected" if "selected" in pools else standing(shown, case.bag)
     order: Order = next((name for name in _ORDERS if name == here["order"]), "file")
@@ -81,7 +81,7 @@ def verdict(case: Case) -> None:
 
 
 def _pools(case: Case) -> dict[str, np.ndarray]:
-    shown, among = case.shown, screen().numbers("among", len(case.shown.data))
+    shown, among = case.shown, address().numbers("among", len(case.shown.data))
     pools = (
         {"held out": shown.test, "training": shown.train}
         if len(shown.train)

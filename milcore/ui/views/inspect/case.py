@@ -11,12 +11,12 @@ from milcore.evaluation.corrections import ignored
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.inspection.browsing import telling_bag, telling_class
 from milcore.evaluation.run import Run
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.bound import bound
+from milcore.ui.adapter.url_widgets import bound
 from milcore.ui.new_bags import new_run
-from milcore.ui.screen import Screen
+from milcore.ui.page_address import PageAddress
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.session import address, change, go, inspecting, leave
 from milcore.ui.shell import PAGES, PageEnd
-from milcore.ui.tab import change, go, inspecting, leave, screen
 
 T = TypeVar("T")
 explained = lru_cache(8)(Explanation)  # matching a large bag takes a while
@@ -26,7 +26,7 @@ explained = lru_cache(8)(Explanation)  # matching a large bag takes a while
 class Case:
     """The class `k` and the `instance` that are explained."""
 
-    bench: Bench
+    context: PageContext
     why: Explanation
     k: int
     instance: int
@@ -94,11 +94,11 @@ class Case:
         return {"bag": bag_id, "instance": self.instance, "class": self.class_name}
 
 
-def current_case(bench: Bench, trained: Shown) -> Case:
-    here, run = screen(), trained.run
-    if (shown := new_run(bench, trained) if here["new"] else run) is None:
+def current_case(context: PageContext, trained: KeyedRun) -> Case:
+    here, run = address(), trained.run
+    if (shown := new_run(context, trained) if here["new"] else run) is None:
         raise PageEnd
-    ids, names, focus = shown.data.bag_ids, run.data.class_names, bench.focus(run)
+    ids, names, focus = shown.data.bag_ids, run.data.class_names, context.focus(run)
     if here["bag"] and here["bag"] not in ids:
         st.warning("The link's bag is not in this data set, so this is another.")
     bag = ids.index(here["bag"]) if here["bag"] in ids else telling_bag(shown, focus)
@@ -107,15 +107,15 @@ def current_case(bench: Bench, trained: Shown) -> Case:
     if here["class"] in names:
         focus = names.index(here["class"])
     k = telling_class(shown, bag) if focus is None else focus
-    return Case(bench, why, k, int([*here.numbers("instance", size), why.ranked(k)[0]][0]))
+    return Case(context, why, k, int([*here.numbers("instance", size), why.ranked(k)[0]][0]))
 
 
 def back_button() -> None:
     """To the screen that led here, with the data and settings as they now stand."""
-    origin = Screen.parse(screen()["back"])
-    if screen()["back"] and origin.page in PAGES:
+    origin = PageAddress.parse(address()["back"])
+    if address()["back"] and origin.page in PAGES:
         label = "Back" if origin.page == "inspect" else f"Back to {PAGES[origin.page]}"
-        there = screen().to(origin.page, origin.query)
+        there = address().to(origin.page, origin.query)
         st.button(label, icon=":material/arrow_back:", on_click=go, args=(there,))
 
 

@@ -7,13 +7,13 @@ import streamlit as st
 
 from milcore.data.wording import counted
 from milcore.models.quantities import Spot
-from milcore.ui.bags import pick_instance
-from milcore.ui.charts import chart
-from milcore.ui.gallery import Card, Panel, gallery
-from milcore.ui.text import md
 from milcore.ui.views.inspect.bag import columns_of
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.views.marks import instance as marking
+from milcore.ui.widgets.bags import pick_instance
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.gallery import Card, Panel, gallery
+from milcore.ui.widgets.text import md
 from milcore.viz import explanation as figures
 from milcore.viz.faces import face_of
 

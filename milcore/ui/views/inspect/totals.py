@@ -8,12 +8,12 @@ from milcore.evaluation.inspection.browsing import standing
 from milcore.evaluation.predicting import predict_run
 from milcore.evaluation.trust import rank_correlation
 from milcore.models.registry import offered
-from milcore.ui import choices
-from milcore.ui.bags import map_legend
-from milcore.ui.charts import chart
-from milcore.ui.gallery import Card, Panel, gallery
-from milcore.ui.text import md
 from milcore.ui.views.inspect.case import Case, explained
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import map_legend
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.gallery import Card, Panel, gallery
+from milcore.ui.widgets.text import md
 from milcore.viz import explanation as figures
 from milcore.viz.faces import View, face_of
 from milcore.viz.scale import scale_of
@@ -36,7 +36,7 @@ def side_by_side(case: Case) -> None:
     method = next(each for each in offered() if each is not case.run.method)
     if not choices.switch("both", f"{case.run.method.title} and {method.title} side by side"):
         return
-    if (shown := case.bench.need(method)) is None:
+    if (shown := case.context.need(method)) is None:
         return
     run, pair = shown.run, [case.why]
     if case.shown is case.run:

@@ -6,12 +6,12 @@ import streamlit as st
 
 from milcore.evaluation.inspection.findings import Figure, findings
 from milcore.evaluation.trust import MOST_BAGS
-from milcore.library.specs.fit import TrustChecks
+from milcore.library.tasks.fit import TrustChecks
 from milcore.ui import work
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.charts import chart
-from milcore.ui.text import md
-from milcore.ui.views import reading
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.views import captions
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.text import md
 from milcore.viz.trust import removal_curve
 
 _LEADING = 3  # figures of a finding that fit on one screen; the rest are folded
@@ -22,9 +22,9 @@ _COLOURS: dict[str, Literal["green", "orange", "red"]] = {
 }
 
 
-def show(bench: Bench, shown: Shown) -> None:
-    run, checks = shown.run, TrustChecks(bench.source, shown.key, shown.run)
-    reading.caution(reading.doubts(run))
+def show(context: PageContext, shown: KeyedRun) -> None:
+    run, checks = shown.run, TrustChecks(context.source, shown.key, shown.run)
+    captions.caution(captions.doubts(run))
     if (trust := work.need(checks, "Checking the maps", "Run the checks", patience=0.5)) is None:
         return
     columns = st.columns(3, border=True)

@@ -4,15 +4,16 @@ import streamlit as st
 
 from milcore.export.spreadsheet import to_csv
 from milcore.lessons.claims import CLAIMS
-from milcore.lessons.claims.check import Check
-from milcore.lessons.claims.claim import Claim, Finding
+from milcore.lessons.claims.check import ClaimCheck
+from milcore.lessons.claims.claim import ClaimResult, PaperClaim
 from milcore.lessons.claims.contest import Contest
-from milcore.ui import choices, work
-from milcore.ui.charts import chart
-from milcore.ui.downloads import offer
-from milcore.ui.sheets import show_sheet
-from milcore.ui.tab import screen, tab
-from milcore.ui.text import link, md
+from milcore.ui import work
+from milcore.ui.session import address, session
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.result_table import show_sheet
+from milcore.ui.widgets.text import link, md
 
 NAME = "claims"  # in place of a lesson's, in the address
 _COLOURS = {"Holds": "green", "Mixed": "orange", "Not shown": "gray", "Contradicted": "red"}
@@ -23,7 +24,7 @@ _MORE_DATA = (
 
 
 def show() -> None:
-    check = Check(tuple(CLAIMS), tab().visitor.spaces.owner)
+    check = ClaimCheck(tuple(CLAIMS), session().visitor.spaces.owner)
     menu, body = st.columns([32, 68], gap="medium")
     with body:
         note = "Results appear as they finish, and are kept."
@@ -43,12 +44,12 @@ def show() -> None:
         _claim(CLAIMS[name], findings.get(name))
 
 
-def _line(claim: Claim, finding: Finding | None) -> str:
+def _line(claim: PaperClaim, finding: ClaimResult | None) -> str:
     ruling = f" :{_COLOURS[finding.ruling]}-badge[{finding.ruling}]" if finding else ""
     return f"**{claim.paper}** {claim.title}{ruling}"
 
 
-def _claim(claim: Claim, finding: Finding | None) -> None:
+def _claim(claim: PaperClaim, finding: ClaimResult | None) -> None:
     st.markdown(f"**The paper says:** {claim.says}  \n**The test:** {claim.test}")
     if finding is None:
         return
@@ -60,7 +61,7 @@ def _claim(claim: Claim, finding: Finding | None) -> None:
     about = ""
     if isinstance(claim, Contest):
         given = {"view": "across", "methods": ",".join(claim.models())}
-        there = screen().to("compare", given, sets=",".join(claim.samples))
+        there = address().to("compare", given, sets=",".join(claim.samples))
         about = f"{link('Add your own data sets', there)} on Compare. "
         about += _MORE_DATA * (claim.name == "assumptions")
     offer("Table as CSV", lambda: to_csv(table), f"claim-{claim.name}.csv", about)

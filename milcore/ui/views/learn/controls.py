@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from milcore.lessons import CHAPTERS, LESSONS
-from milcore.ui.bound import bound
+from milcore.ui.adapter.url_widgets import bound
 from milcore.ui.views.learn import claims
 from milcore.ui.views.learn.place import Place
 

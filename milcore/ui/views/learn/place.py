@@ -5,8 +5,8 @@ from typing import Any
 
 from milcore.lessons import LESSONS
 from milcore.lessons.lesson import Lesson, Settings
-from milcore.ui.screen import Screen
-from milcore.ui.tab import change, go, screen
+from milcore.ui.page_address import PageAddress
+from milcore.ui.session import address, change, go
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Place:
     start: int
 
     @classmethod
-    def of(cls, here: Screen) -> "Place":
+    def of(cls, here: PageAddress) -> "Place":
         lesson = LESSONS.get(here["lesson"], next(iter(LESSONS.values())))
         start = (
             -1
@@ -28,12 +28,12 @@ class Place:
         return cls(lesson, lesson.read_query(here.query), start)
 
     def open(self, name: str) -> None:
-        go(screen().to("learn", lesson=name))
+        go(address().to("learn", lesson=name))
 
     def change(self, name: str, value: Any) -> None:
         """Take a value that one of the open lesson's controls offers, and show the result."""
         if any(name == each.name and value in each.options for each in self.lesson.controls):
-            now = self.lesson.read_query(screen().query) | {name: value}
+            now = self.lesson.read_query(address().query) | {name: value}
             change(dict.fromkeys(now) | self.lesson.as_query(now), step="last")
 
     def reset(self) -> None:

@@ -3,16 +3,16 @@
 import streamlit as st
 
 from milcore.lessons.figures.marks import HEIGHT, WIDTH
-from milcore.lessons.lesson import Screen
-from milcore.ui.tab import tab
+from milcore.lessons.lesson import LessonScreen
+from milcore.ui.session import session
 from milcore.ui.views.learn.place import Place
 from milcore.ui.web import component
 
 _player = component("player")
 
 
-def player(place: Place, screen: Screen) -> None:
-    lesson, count = place.lesson, len(screen.frames)
+def player(place: Place, address: LessonScreen) -> None:
+    lesson, count = place.lesson, len(address.frames)
     usual = lesson.opens_at % count
 
     def pick() -> None:
@@ -28,10 +28,10 @@ def player(place: Place, screen: Screen) -> None:
             if control.needs.items() <= place.settings.items()
         ),
         "size": (WIDTH, HEIGHT),
-        "backdrop": screen.backdrop,
-        "frames": [vars(frame) for frame in screen.frames],
+        "backdrop": address.backdrop,
+        "frames": [vars(frame) for frame in address.frames],
         "start": place.start % count if place.start < count else usual,
         "usual": usual,
-        "turn": f"{tab().arrival} {tab().screen.url}",
+        "turn": f"{session().arrival} {session().address.url}",
     }
     _player(data=data, key="player", on_picked_change=pick)

@@ -6,29 +6,29 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from milcore.data.files.sources import Upload
 from milcore.data.marks import Mark, marks_csv, read_marks
-from milcore.data.sources import Upload
 from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.corrections import Suggestion, suggestions
 from milcore.evaluation.run import Run
-from milcore.ui import choices
-from milcore.ui.bags import Look, instance_at, open_instance
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.downloads import offer, stem
-from milcore.ui.gallery import PICTURE_SIDE, Card, Panel, gallery
-from milcore.ui.tab import go, inspecting, tab
-from milcore.ui.tables import with_features
-from milcore.ui.text import md
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.session import go, inspecting, session
 from milcore.ui.views import before, changed_maps
 from milcore.ui.views.marks import edits
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import Look, instance_at, open_instance
+from milcore.ui.widgets.downloads import offer, stem
+from milcore.ui.widgets.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.widgets.instance_table import with_features
+from milcore.ui.widgets.text import md
 from milcore.viz.overlay import singled_out
 
 _QUESTIONS, _FEATURES_SHOWN = 4, 5
 _suggestions = lru_cache(8)(suggestions)
 
 
-def show(bench: Bench, shown: Shown) -> None:
+def show(context: PageContext, shown: KeyedRun) -> None:
     run, names = shown.run, shown.run.data.class_names
     trained = run.truth[run.train].any(axis=0).nonzero()[0].tolist()
     choice, words, undo = st.columns([2, 7, 1.2], vertical_alignment="center")
@@ -38,7 +38,7 @@ def show(bench: Bench, shown: Shown) -> None:
             "label_visibility": "collapsed",
             "width": "stretch",
         }
-        k = choices.a_class(names, "class", "Class", trained, bench.focus(run), **look)
+        k = choices.a_class(names, "class", "Class", trained, context.focus(run), **look)
     assert k is not None
     words.markdown(
         f"These {run.noun}s are typical of what now looks most like **{md(names[k])}**, so one "
@@ -46,11 +46,11 @@ def show(bench: Bench, shown: Shown) -> None:
         f"mark any other {run.noun} of its bag."
     )
     with undo:
-        edits.undo_button(bench)
-    _questions(bench, run, k)
-    difference = before.difference_of(bench, shown)
+        edits.undo_button(context)
+    _questions(context, run, k)
+    difference = before.difference_of(context, shown)
     before.what_moved(difference, k)
-    count = len(bench.data.marks)
+    count = len(context.data.marks)
     parts = choices.tabs({"change": "Before and after", "marks": "Marks"})
     with parts["change"]:
         if difference is None:
@@ -64,12 +64,12 @@ def show(bench: Bench, shown: Shown) -> None:
                 changed_maps.show(difference, quantity, k, Look())
     if parts["marks"].open:
         with parts["marks"]:
-            _listing(bench, run)
+            _listing(context, run)
 
 
-def _questions(bench: Bench, run: Run, k: int) -> None:
+def _questions(context: PageContext, run: Run, k: int) -> None:
     """An earlier run may stand in while the new one trains, so answers are passed over here too."""
-    answered = {mark[:2] for mark in bench.data.marks}
+    answered = {mark[:2] for mark in context.data.marks}
     asked = [
         each
         for each in _suggestions(run, 2 * _QUESTIONS, k)
@@ -79,10 +79,10 @@ def _questions(bench: Bench, run: Run, k: int) -> None:
         st.info(f"Every {run.noun} that leads for this class has been marked.")
     for column, each in zip(st.columns(_QUESTIONS), asked, strict=False):
         with column.container(gap="xsmall"):
-            _question(bench, run, each)
+            _question(context, run, each)
 
 
-def _question(bench: Bench, run: Run, asked: Suggestion) -> None:
+def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
     data, (i, j, k, reach) = run.data, asked
     bag, name, key = data.bag_ids[i], data.class_names[k], f"question {i} {j} {k}"
     typical = f"Typical of {counted(reach, 'bag')}"
@@ -103,15 +103,15 @@ def _question(bench: Bench, run: Run, asked: Suggestion) -> None:
             ("Yes", Mark(bag, j, "is", name)),
             ("No", Mark(bag, j, "is not", name)),
         ):
-            st.button(label, key=f"{key} {label}", on_click=edits.edit, args=(bench, [mark]))
+            st.button(label, key=f"{key} {label}", on_click=edits.edit, args=(context, [mark]))
         there = inspecting(bag, j, name)
         st.button("Ignore…", key=f"{key} ignore", on_click=go, args=(there.but(preview=j),))
         if not pictures:
             st.button("Open", key=f"{key} open", type="tertiary", on_click=go, args=(there,))
 
 
-def _listing(bench: Bench, run: Run) -> None:
-    data, own = bench.data, edits.own(bench)
+def _listing(context: PageContext, run: Run) -> None:
+    data, own = context.data, edits.own(context)
     marks, places = data.marks[::-1], {bag: i for i, bag in enumerate(data.bag_ids)}
     chosen: list[Mark] = []
     if marks:
@@ -137,7 +137,7 @@ def _listing(bench: Bench, run: Run) -> None:
         st.caption("There are no marks yet.")
     with st.container(horizontal=True, vertical_alignment="center"):
         going = [mark for mark in chosen or marks if mark in own]
-        remove = partial(edits.edit, bench, (), going)
+        remove = partial(edits.edit, context, (), going)
         if chosen:
             st.button(f"Remove {len(going):,}", on_click=remove, disabled=not going)
         else:
@@ -153,10 +153,10 @@ def _listing(bench: Bench, run: Run) -> None:
             content = marks_csv(data.marks).encode("utf-8-sig", "replace")
             offer("Export", lambda: content, f"{stem(run)} marks.csv")
         with st.popover("Import", icon=":material/upload:"):
-            _importer(bench)
+            _importer(context)
 
 
-def _importer(bench: Bench) -> None:
+def _importer(context: PageContext) -> None:
     """A new key empties the uploader, once its file has been read."""
     key = f"imported marks {st.session_state.setdefault('imports of marks', 0)}"
 
@@ -164,9 +164,9 @@ def _importer(bench: Bench) -> None:
         st.session_state["imports of marks"] += 1
         try:
             if file := st.session_state[key]:
-                edits.edit(bench, read_marks(Upload(file.name, file.getvalue())))
+                edits.edit(context, read_marks(Upload(file.name, file.getvalue())))
         except DataError as error:
-            tab().troubles.add(f"The marks were not changed. {error}")
+            session().troubles.add(f"The marks were not changed. {error}")
 
     about = "As Export writes it. Its marks are added to these."
     st.file_uploader("A file of marks", key=key, on_change=arrived, help=about, max_upload_size=5)

@@ -8,11 +8,11 @@ import streamlit as st
 from milcore.data.marks import Kind, Mark
 from milcore.data.wording import counted, listed
 from milcore.evaluation.corrections import look_alikes
-from milcore.ui.bags import pick_instance
-from milcore.ui.tab import screen
-from milcore.ui.text import md
+from milcore.ui.session import address
 from milcore.ui.views.inspect.case import Case
 from milcore.ui.views.marks import edits
+from milcore.ui.widgets.bags import pick_instance
+from milcore.ui.widgets.text import md
 
 _PREVIEWED, _LONGEST_NAME = 10, 18
 _look_alikes = lru_cache(4)(look_alikes)
@@ -23,14 +23,14 @@ def can_mark(case: Case) -> bool:
 
 
 def previewing(case: Case) -> bool:
-    return can_mark(case) and screen()["preview"] == str(case.instance)
+    return can_mark(case) and address()["preview"] == str(case.instance)
 
 
 def buttons(case: Case) -> None:
     """A button that is lit stands for a mark, and takes it away again."""
     if not can_mark(case):
         return
-    bench, name = case.bench, case.class_name
+    context, name = case.context, case.class_name
     short = md(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…")
     labels: dict[Kind, str] = {"is": f"Is {short}", "is not": "Is not", "ignore": "Ignore…"}
     helps = {
@@ -38,18 +38,18 @@ def buttons(case: Case) -> None:
         "is not": f"Mark this {case.noun} as not showing {md(name)}, and retrain.",
         "ignore": "Leave it and its look-alikes out of every bag. You see them first.",
     }
-    own = edits.own(bench)
+    own = edits.own(context)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.markdown("Correct it:", width="content")
         for kind, label in labels.items():
             mark = _mark(case, kind)
-            made = mark in bench.data.marks
+            made = mark in context.data.marks
 
             def pressed(mark: Mark = mark, made: bool = made) -> None:
                 asks = mark.kind == "ignore" and not made
                 case.change(preview=case.instance if asks else None)
                 if not asks:
-                    edits.edit(bench, [mark] * (not made), [mark] * made)
+                    edits.edit(context, [mark] * (not made), [mark] * made)
 
             st.button(
                 "Ignored" if made and kind == "ignore" else label,
@@ -59,7 +59,7 @@ def buttons(case: Case) -> None:
                 disabled=made and mark not in own,
                 on_click=pressed,
             )
-        edits.undo_button(bench)
+        edits.undo_button(context)
 
 
 def preview(case: Case) -> None:
@@ -80,7 +80,7 @@ def preview(case: Case) -> None:
 
     def confirm() -> None:
         case.change(preview=None)
-        edits.edit(case.bench, [_mark(case, "ignore")])
+        edits.edit(case.context, [_mark(case, "ignore")])
 
     with st.container(horizontal=True):
         st.button("Ignore them and retrain", type="primary", on_click=confirm, disabled=not spots)

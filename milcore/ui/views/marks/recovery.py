@@ -6,18 +6,18 @@ from contextlib import suppress
 import streamlit as st
 
 from milcore.data.dataset import Dataset
+from milcore.data.files.sources import Upload
 from milcore.data.marks import Mark, read_marks
-from milcore.data.sources import Upload
 from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.library.marks import DamagedMarks
 from milcore.library.source import Source
-from milcore.ui.tab import tab
-from milcore.ui.text import md
+from milcore.ui.session import session
+from milcore.ui.widgets.text import md
 
 
 def offer_recovery(source: Source, error: DamagedMarks) -> None:
-    library, place = tab().visitor.library, source.entry or source.stored_as
+    library, place = session().visitor.library, source.entry or source.stored_as
     with suppress(DamagedMarks):
         library.marks(place)
         st.error("The owner's marks on this data set are damaged. The owner can restore them.")
@@ -30,7 +30,7 @@ def offer_recovery(source: Source, error: DamagedMarks) -> None:
             given = read_marks(marks) if isinstance(marks, Upload) else marks
             library.set_marks(place, data.with_marks(given).marks)
         except DataError as refusal:
-            tab().troubles.add(f"The marks were not changed. {refusal}")
+            session().troubles.add(f"The marks were not changed. {refusal}")
 
     def arrived() -> None:
         if file := st.session_state["recovered marks"]:
@@ -48,7 +48,7 @@ def offer_recovery(source: Source, error: DamagedMarks) -> None:
 
 
 def _of_latest_run(source: Source, data: Dataset) -> tuple[Mark, ...]:
-    library, id = tab().visitor.library, source.stored_as
+    library, id = session().visitor.library, source.stored_as
     for entry in reversed(library.runs(id)):
         with suppress(DataError):
             run = library.run(id, entry.key, data) if entry.settings.get("marks", 1) else None

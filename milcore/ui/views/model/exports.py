@@ -8,12 +8,13 @@ from milcore.export import tables
 from milcore.export.geojson import geojson_zip, has_positions
 from milcore.export.overlays import masks_zip
 from milcore.export.report import html_report
-from milcore.library.specs.fit import TrustChecks
+from milcore.library.tasks.fit import TrustChecks
 from milcore.progress import silent
-from milcore.ui import choices, work
-from milcore.ui.bench import Bench, Shown
-from milcore.ui.downloads import offer, offer_overlays, offer_table, stem
-from milcore.ui.views.reading import side
+from milcore.ui import work
+from milcore.ui.page_context import KeyedRun, PageContext
+from milcore.ui.views.captions import side
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.downloads import offer, offer_overlays, offer_table, stem
 from milcore.viz.scale import scale_of
 
 # The tables of what one method learns.
@@ -23,9 +24,9 @@ _LEARNED = {
 }
 
 
-def show(bench: Bench, shown: Shown) -> None:
+def show(context: PageContext, shown: KeyedRun) -> None:
     run = shown.run
-    _report(run, TrustChecks(bench.source, shown.key, run))
+    _report(run, TrustChecks(context.source, shown.key, run))
     st.subheader("Tables, as CSV", anchor=False)
     with st.container(gap="xsmall"):
         _tables(run)
@@ -38,7 +39,7 @@ def show(bench: Bench, shown: Shown) -> None:
             about = "Black and white: where each class's activation is lit in those bags."
             offer("Masks", lambda: masks_zip(run), f"{stem(run)} masks.zip", about)
         if has_positions(run.data):
-            _geojson(run, bench.focus(run))
+            _geojson(run, context.focus(run))
     st.markdown(
         "To save any chart as **SVG**, point at it and click the camera button "
         ":material/photo_camera: in its corner."

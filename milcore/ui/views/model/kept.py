@@ -6,27 +6,27 @@ import streamlit as st
 from milcore.data.wording import counted
 from milcore.export.spreadsheet import to_csv
 from milcore.library.predictions import KeptPrediction
-from milcore.ui import choices
-from milcore.ui.bench import Bench
-from milcore.ui.downloads import offer
-from milcore.ui.screen import Screen
-from milcore.ui.tab import go, screen
-from milcore.ui.text import link, md
+from milcore.ui.page_address import PageAddress
+from milcore.ui.page_context import PageContext
+from milcore.ui.session import address, go
 from milcore.ui.views.model.results import column_formats
 from milcore.ui.views.runs import opening
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.text import link, md
 
 
-def is_wanted(bench: Bench) -> bool:
+def is_wanted(context: PageContext) -> bool:
     """Tell whether the page is about the data's predictions, and not a model trained on it."""
-    if bench.source.predicts_only:
+    if context.source.predicts_only:
         return False
-    return bench.data.y is None or screen()["view"] == "predictions"
+    return context.data.y is None or address()["view"] == "predictions"
 
 
-def show(bench: Bench) -> None:
-    source = bench.source
+def show(context: PageContext) -> None:
+    source = context.source
     st.header(f"Predictions for {md(source.title)}", anchor=False)
-    kept = {one.key: one for one in reversed(bench.visitor.library.predictions(source.id))}
+    kept = {one.key: one for one in reversed(context.visitor.library.predictions(source.id))}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         titles = {
             key: f"{one.made.astimezone():%d %b, %H:%M} · {one.model}" for key, one in kept.items()
@@ -34,42 +34,42 @@ def show(bench: Bench) -> None:
         key = (
             choices.listed("by", "Predicted by", titles) if len(kept) > 1 else next(iter(kept), "")
         )
-        _choose_model(bench, "Run another model on them" if kept else "Run a model on them")
+        _choose_model(context, "Run another model on them" if kept else "Run a model on them")
     if key:
-        _table(bench, kept[key])
+        _table(context, kept[key])
     else:
-        st.markdown(f"No predictions are kept for these {counted(len(bench.data), 'bag')} yet.")
+        st.markdown(f"No predictions are kept for these {counted(len(context.data), 'bag')} yet.")
 
 
-def _table(bench: Bench, kept: KeptPrediction) -> None:
+def _table(context: PageContext, kept: KeptPrediction) -> None:
     query, table = kept.query, pd.DataFrame(kept.table)
-    if bench.visitor.source(query["data"], query.get("id", "").partition(".")[0]):
-        there = Screen("model", query).but(new=bench.source.id)
+    if context.visitor.source(query["data"], query.get("id", "").partition(".")[0]):
+        there = PageAddress("model", query).but(new=context.source.id)
         more = f"{link('Open them with the model', there)} to see why."
     else:
         more = "That model is no longer here."
     st.markdown(f"**{counted(len(table), 'bag')}**, predicted by {md(kept.model)}. {more}")
     st.dataframe(table, hide_index=True, column_config=column_formats(table))
-    name = f"{bench.source.title[:80]} predictions.csv"
+    name = f"{context.source.title[:80]} predictions.csv"
     offer("Predictions", lambda: to_csv(table).encode("utf-8-sig", "replace"), name)
 
 
-def _choose_model(bench: Bench, label: str) -> None:
+def _choose_model(context: PageContext, label: str) -> None:
     """Offer the data sets that have a model, and the samples.
 
     The Model page says if a model's features do not fit.
     """
-    visitor = bench.visitor
+    visitor = context.visitor
     trained = {
         source.id: source
         for source in visitor.sources()
-        if source.id != bench.source.id
+        if source.id != context.source.id
         and (source.sample or source.predicts_only or visitor.runs(source))
     }
 
     def chosen() -> None:
         if source := trained.get(st.session_state["model for files"]):
-            go(opening(visitor, source, "model").but(new=bench.source.id, view=None))
+            go(opening(visitor, source, "model").but(new=context.source.id, view=None))
 
     st.selectbox(
         label,

@@ -8,12 +8,12 @@ import streamlit as st
 from milcore.data.wording import counted, listed
 from milcore.evaluation.run import Run
 from milcore.export import tables
-from milcore.ui.bags import map_legend, open_instance, show_bags
-from milcore.ui.choices import one_page
-from milcore.ui.downloads import offer_overlays, offer_table
-from milcore.ui.tab import screen
-from milcore.ui.text import md
-from milcore.ui.views.reading import caution
+from milcore.ui.session import address
+from milcore.ui.views.captions import caution
+from milcore.ui.widgets.bags import map_legend, open_instance, show_bags
+from milcore.ui.widgets.choices import one_page
+from milcore.ui.widgets.downloads import offer_overlays, offer_table
+from milcore.ui.widgets.text import md
 from milcore.viz.scale import Scale, scale_of
 
 _PER_PAGE = 6
@@ -34,7 +34,7 @@ def show(new: Run, trained: Run | None) -> None:
         offer_table("New predictions", tables.predictions, new)
         offer_table("New instance scores", tables.instance_scores, new)
         offer_overlays("New overlays", new, quantity, scale)
-    _bags(new, scale, {"new": screen()["new"]} if trained else None)
+    _bags(new, scale, {"new": address()["new"]} if trained else None)
 
 
 def held_out(run: Run) -> None:

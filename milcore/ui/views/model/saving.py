@@ -6,13 +6,13 @@ import streamlit as st
 
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import Run
-from milcore.library.specs.load import is_model
+from milcore.library.tasks.load import is_model
 from milcore.models.saving import SUFFIX
-from milcore.ui.downloads import offer, stem
-from milcore.ui.files import upload
-from milcore.ui.loading import loading_form
-from milcore.ui.screen import Screen
-from milcore.ui.text import md
+from milcore.ui.page_address import PageAddress
+from milcore.ui.upload.files import upload
+from milcore.ui.upload.loading import loading_form
+from milcore.ui.widgets.downloads import offer, stem
+from milcore.ui.widgets.text import md
 
 _LARGE_BYTES = 900 * 1024**2  # of bags; the file must fit an upload
 
@@ -49,4 +49,4 @@ def load(visible: bool) -> None:
     if chosen and not is_model(chosen.source):
         st.error(md(f"That is not a saved model: its name must end in {SUFFIX}."))
         return
-    loading_form("model file", chosen, lambda entry: Screen.of(entry, "model"), visible)
+    loading_form("model file", chosen, lambda entry: PageAddress.of(entry, "model"), visible)

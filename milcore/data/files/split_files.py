@@ -1,0 +1,217 @@
+"""Data that is one file, or one file for each part of a split, with tables of labels beside it."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from milcore.data.dataset import PER_BAG, Dataset
+from milcore.data.features import with_features
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, parsing
+from milcore.data.labels.classes import are_numbers
+from milcore.data.labels.folders import without_common_folders
+from milcore.data.labels.names import NAMES, matching
+from milcore.data.labels.splits import PARTS, part_of_file, part_within
+from milcore.data.reader import ClaimedFiles
+from milcore.data.wording import counted, listed
+from milcore.errors import DataError
+
+FORMAT_SUFFIXES = (".arff", ".dat", ".data", ".svm", ".libsvm", ".mat", ".npz")
+DATA_SUFFIXES = TABLE_SUFFIXES + FORMAT_SUFFIXES
+PROSE_NAME = re.compile(r"readme|licen[cs]e|copying|notes?$|description", re.IGNORECASE)
+_ABOUT_BAGS = re.compile(
+    r"(^|[\W_]|bag)(labels?|targets?|classes|splits?|folds?|groups|clini(cal)?|patients?"
+    r"|slide_?table|meta(data)?|annotations?|metadata?)($|[\W_\d])",
+    re.IGNORECASE,
+)
+_LABELS = re.compile(r"(^|[\W_]|bag)(labels?|targets?|classes)($|[\W_])", re.IGNORECASE)
+_LIST_SHARE = 0.2  # a list of a part's ids is far smaller than the data
+_TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
+_HEAD_BYTES = 2**16
+
+
+def claim_files(entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
+    """The data file, or those of a split in the order train, val, test. All else lies `beside`."""
+    found = [entry for entry in entries if entry.suffix in DATA_SUFFIXES]
+    if len(entries) == 1 and not entries[0].suffix:
+        found = list(entries)
+    if len(found) > 1:
+        found = [e for e in found if e.suffix != ".txt" or not PROSE_NAME.match(e.path.stem)]
+    if not found:
+        return None
+    if alike := _tables_of_one_bag_each(found):
+        beside = [entry for entry in entries if entry not in alike]
+        paths = dict(zip(bags := bag_paths(list(alike)), (e.path for e in alike), strict=True))
+        return ClaimedFiles(name, list(alike), beside, bags, labelled=True, paths=paths)
+    largest = max(found, key=lambda entry: entry.size)
+    narrowings: list[Callable[[SourceFile], object]] = [
+        lambda e: e.suffix not in TABLE_SUFFIXES or not _LABELS.search(e.path.stem),
+        lambda e: e.suffix not in TABLE_SUFFIXES or not _ABOUT_BAGS.search(e.path.stem),
+        lambda e: not part_of_file(e.path) or _is_as_wide(e, largest),
+        lambda e: e.suffix not in TABLE_SUFFIXES,
+    ]
+    for is_data in narrowings:
+        if not _are_parts(found):
+            found = [entry for entry in found if is_data(entry)] or found
+    if not _are_parts(found):
+        raise DataError(
+            f"{name} holds several data files: {listed(entry.path for entry in found)}. Load one "
+            "at a time, or a pair named train and test. A label table beside the data needs a "
+            "name such as labels.csv."
+        )
+    found.sort(key=lambda entry: PARTS.index(_part(entry)))
+    return ClaimedFiles(name, found, [entry for entry in entries if entry not in found])
+
+
+def bag_paths(files: Sequence[SourceFile], stems: bool = True) -> dict[str, PurePosixPath]:
+    """Name bags that are files: by their `stems` if those differ, or else by their paths."""
+    paths = without_common_folders([entry.path for entry in files])
+    ids = [path.stem for path in paths]
+    ids = ids if stems and len(set(ids)) == len(ids) else list(map(str, paths))
+    return dict(zip(ids, (entry.path for entry in files), strict=True))
+
+
+def _part(entry: SourceFile) -> str:
+    return part_of_file(entry.path) or "train"
+
+
+def _are_parts(files: Sequence[SourceFile]) -> bool:
+    """Tell whether the files are one data set. Its training part need not be named as such."""
+    parts = set(map(_part, files))
+    kinds = {bool(_LABELS.search(entry.path.stem)) for entry in files}
+    distinct = len(parts) == len(files) and "train" in parts and len(kinds) == 1
+    unnamed = [entry for entry in files if not part_of_file(entry.path)]
+    alike = all(
+        _is_as_wide(e, whole) and e.suffix == whole.suffix for whole in unnamed for e in files
+    )
+    return len(files) == 1 or (distinct and alike)
+
+
+def _first_rows(entry: SourceFile) -> list[list[str]]:
+    """Peek at the first two rows of a text table, or at a Parquet file's names and types."""
+    if entry.suffix in (".parquet", ".pq"):
+        from pyarrow import parquet, types
+
+        with parsing(entry.path, "a Parquet file"), entry.open() as file:
+            schema = parquet.read_schema(file)
+        return [schema.names, ["0" for kind in schema.types if types.is_primitive(kind)]]
+    if entry.suffix not in _TEXT_TABLES:
+        return [[]]
+    lines = entry.read(_HEAD_BYTES).decode("utf-8-sig", "replace").splitlines()[:2]
+    return [[cell.strip('" ') for cell in re.split(r"[,;\t|]", line)] for line in lines] or [[]]
+
+
+def _is_as_wide(entry: SourceFile, data: SourceFile) -> bool:
+    """Tell a part of the data from a list of that part's ids and labels."""
+    if entry.suffix not in _TEXT_TABLES or data.suffix not in _TEXT_TABLES:
+        return entry.suffix in FORMAT_SUFFIXES or entry.size > _LIST_SHARE * data.size
+    width, full = (len(re.split(r"[,\s]+", ",".join(_first_rows(e)[-1]))) for e in (entry, data))
+    return width >= full or width > max(2, full / 2)
+
+
+def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> dict[SourceFile, None]:
+    """Find the tables that share a header of measurements, in which no column names a bag."""
+    by_header: dict[tuple[str, ...], dict[SourceFile, None]] = {}
+    for entry in files if len(files) > 1 else ():
+        header, *rows = _first_rows(entry)
+        numbers = sum(are_numbers([cell]) for row in rows for cell in row)
+        about_bags = matching(header, NAMES["bag"]) or any(map(part_within, header))
+        if numbers >= min(2, len(header)) > 0 and not about_bags:
+            by_header.setdefault(tuple(sorted(header)), {})[entry] = None
+    alike = max(by_header.values(), key=len, default={})
+    rival = max((entry.size for entry in files if entry not in alike), default=0)
+    outweighs = sum(entry.size for entry in alike) > rival
+    return alike if len(alike) > 1 and outweighs and not _are_parts(list(alike)) else {}
+
+
+def read_parts(files: Sequence[SourceFile], read: Callable[[SourceFile], Dataset]) -> Dataset:
+    """Return the bags of the files from `claim_files`, with each file's part as their fold."""
+    if len(files) == 1:
+        return read(files[0])
+    first, *rest = map(read, files)
+    first = first if part_of_file(files[0].path) else _without_bags_of(first, rest)
+    data = joined_parts(dict(zip(map(_part, files), [first, *rest], strict=True)))
+    names = [str(entry.path) for entry in files]
+    notes = [f"The split is that of the files {listed(names)}.", *data.notes]
+    return replace(data, name=" and ".join(names), notes=notes)
+
+
+def joined_parts(by_part: Mapping[str, Dataset]) -> Dataset:
+    """The bags of all the parts, with the first one's features, and each part's name as a fold."""
+    names, (first, *rest) = list(by_part), by_part.values()
+    # A column that could be the label, and that the test part lacks, is no feature.
+    absent = {n for n in first.metadata for part in rest if n not in part.feature_names}
+    shared = [name for name in first.feature_names if name not in absent]
+    first = with_features(first, shared)
+    parts = [first, *(with_features(part, shared) for part in rest)]
+    notes = []
+    ids = [bag for part in parts for bag in part.bag_ids]
+    if repeats := len(ids) - len(set(ids)):
+        parts = [_renamed(part, name) for part, name in zip(parts, names, strict=True)]
+        notes.append(
+            f"The parts share {counted(repeats, 'bag id')}. These are taken for different bags, "
+            "and each id now begins with its part."
+        )
+    members: dict[str, Any] = {}
+    for member in PER_BAG:
+        values = [getattr(part, member) for part in parts]
+        if member != "y" and all(value is not None for value in values):
+            listy = isinstance(values[0], list)
+            members[member] = list(chain(*values)) if listy else np.concatenate(values)
+        else:
+            members[member] = None
+    members["folds"] = np.repeat(names, [len(part) for part in parts])
+    members["y"], classes = _labels(parts)
+    if any(part.class_names != first.class_names for part in parts):
+        members["instance_truth"] = None
+    metadata = {
+        name: {bag: text for part in parts for bag, text in part.metadata.get(name, {}).items()}
+        for name in first.metadata
+    }
+    return replace(
+        first,
+        **members,
+        class_names=classes,
+        metadata=metadata,
+        notes=[*notes, *(note for part in parts for note in part.notes)],
+    )
+
+
+def _without_bags_of(data: Dataset, others: Sequence[Dataset]) -> Dataset:
+    """Leave out the held-out bags, if the training file is the whole data set."""
+    held = {name: bag for part in others for name, bag in zip(part.bag_ids, part.bags, strict=True)}
+    again = [
+        bag.size > 0 and name in held and np.array_equal(bag, held[name])
+        for name, bag in zip(data.bag_ids, data.bags, strict=True)
+    ]
+    return data.subset(np.flatnonzero(~np.array(again))) if 0 < sum(again) < len(data) else data
+
+
+def _renamed(data: Dataset, part: str) -> Dataset:
+    metadata = {
+        name: {f"{part}/{bag}": text for bag, text in texts.items()}
+        for name, texts in data.metadata.items()
+    }
+    return replace(data, bag_ids=[f"{part}/{bag}" for bag in data.bag_ids], metadata=metadata)
+
+
+def _labels(parts: Sequence[Dataset]) -> tuple[np.ndarray | None, list[str]]:
+    """The labels of all parts, as `Reader.read` gives them. A part may have none."""
+    if all(part.y is None for part in parts):
+        return None, []
+    if not any(part.multilabel for part in parts):
+        texts = [np.full(len(part), "") if part.y is None else part.y.astype(str) for part in parts]
+        return np.concatenate(texts), sorted({c for part in parts for c in part.class_names})
+    classes = list(dict.fromkeys(c for part in parts if part.multilabel for c in part.class_names))
+    rows = []
+    for part in parts:
+        if part.y is not None and not part.multilabel:
+            raise DataError(f"{part.name} has one label per bag, but another file has several.")
+        rows.append(np.full((len(part), len(classes)), np.nan if part.y is None else 0.0))
+        if part.y is not None:
+            rows[-1][:, [classes.index(name) for name in part.class_names]] = part.y
+    return np.vstack(rows), classes

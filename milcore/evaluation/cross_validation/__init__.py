@@ -1,0 +1,1 @@
+"""What runs and judges the folds of a comparison or a search."""

@@ -1,0 +1,53 @@
+"""A table across data sets as text: a row per method and a column per data set."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from milcore.evaluation.intervals import Interval, with_interval
+from milcore.evaluation.methods import title_of
+from milcore.export.comparison import latex_table, two_parts
+
+
+class TextTable(NamedTuple):
+    """Cells of text under row and column titles, the (row, column) of the bold ones, a caption."""
+
+    cells: pd.DataFrame
+    bold: set[tuple[str, str]]
+    caption: str
+
+
+def sheet_of(scores: pd.DataFrame) -> TextTable:
+    """Format the result of `across`. The caption gives the procedure and every setting."""
+    if scores.empty:
+        return TextTable(pd.DataFrame(), set(), "")
+    several = scores["measure"].nunique() > 1
+    cells: dict[str, dict[str, str]] = {}
+    bold = set()
+    for row in scores.to_dict("records"):
+        column = f"{row['data']} ({row['measure']})" if several else row["data"]
+        found = Interval(row["mean"], row["low"], row["high"], 0)
+        cells.setdefault(column, {})[title := title_of(row["method"])] = with_interval(found)
+        if row["best"]:
+            bold.add((title, column))
+    caption = "Means" if several else scores["measure"].iloc[0]
+    caption += ", with 95% intervals; the best of each column is bold. "
+    caption += " ".join(
+        f"{text[0].upper()}{text[1:]}." for text in _alike(scores, "procedure", "data")
+    )
+    for method, rows in scores[scores["settings"] != ""].groupby("method", sort=False):
+        caption += f" {title_of(str(method))}: {'; '.join(_alike(rows, 'settings', 'data'))}."
+    return TextTable(pd.DataFrame(cells).fillna("").rename_axis("Method"), bold, caption)
+
+
+def sheet_to_latex(sheet: TextTable) -> str:
+    bold = {column: two_parts(str(sheet.cells.loc[row, column]))[0] for row, column in sheet.bold}
+    return latex_table(sheet.cells, bold, sheet.caption)
+
+
+def _alike(rows: pd.DataFrame, column: str, where: str) -> list[str]:
+    """List the column's distinct texts, each with the rows' `where` unless all agree."""
+    places = rows.groupby(column, sort=False)[where].unique()
+    if len(places) == 1:
+        return [str(places.index[0])]
+    return [f"{text} ({', '.join(names)})" for text, names in places.items()]

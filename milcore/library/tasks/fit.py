@@ -1,0 +1,128 @@
+"""Training one model, and the work that is done with a trained one."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from milcore.evaluation.cross_validation.cost import fit_cost
+from milcore.evaluation.holdout import has_own_split, holdout
+from milcore.evaluation.run import Run, train_run
+from milcore.evaluation.trust import MOST_BAGS, REFITS, Trust, check_trust
+from milcore.library.source import Source
+from milcore.library.tasks.task import Task, json_digest
+from milcore.models.cost import Cost
+from milcore.models.registry import METHODS
+from milcore.progress import Progress
+
+_FITS_PER_REMOVAL = 6  # taking a bag apart costs about as much as training on this many
+# Per method, the work that this process's last fit can share with the next, as a slider moves.
+_MEMORIES: dict[str, dict[str, Any]] = {}
+_MOST_REMEMBERED = 1536 * 1024**2  # of a fit's estimated memory; a slide cohort's is about 0.5 GB
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Task[Run]):
+    """One model, trained on one split of a data set with its present marks.
+
+    Attributes:
+        split: The arguments of `holdout`, or else the bags' indices as `train` and `test`.
+        inherits: Whether it continues a loaded model, in ways that no control can spell.
+    """
+
+    source: Source
+    method: str
+    parameters: dict[str, Any]
+    split: dict[str, Any]
+    inherits: bool = False
+    automatic = 5.0
+
+    @cached_property
+    def model(self) -> Any:
+        return METHODS[self.method].build(**self.parameters)
+
+    @cached_property
+    def key(self) -> str:
+        """Its name among the data's runs. Renaming the data or its classes leaves it as it is."""
+        source, parameters = self.source, self.settings["parameters"]
+        split = None if has_own_split(source.data) and "test" not in self.split else self.split
+        marks = source.lasting_marks
+        return json_digest(source.stored_as, self.method, parameters, split, marks)[:16]
+
+    @property
+    def identity(self) -> Hashable:
+        return self.source.identity_of(self.key)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What is kept beside its run."""
+        parameters, marks = self.model.get_params(), len(self.source.data.marks)
+        if name := parameters.get("positive_class"):
+            parameters["positive_class"] = self.source.lasting_name(name)
+        return {
+            "method": self.method,
+            "parameters": parameters,
+            "split": self.split,
+            "marks": marks,
+            "marks_key": self.source.marks_key,
+            "inherits": self.inherits,
+        }
+
+    @cached_property
+    def _sides(self) -> tuple[Any, Any]:
+        if "test" in self.split:
+            return np.array(self.split["train"], int), np.array(self.split["test"], int)
+        return holdout(self.source.data, **self.split)
+
+    def cost(self) -> Cost:
+        return fit_cost(self.model, self.source.data, self._sides[0])
+
+    def run(self, progress: Progress) -> Run:
+        memory = _MEMORIES.pop(self.method, {})  # taken out, so no other thread has it meanwhile
+        run = train_run(self.source.data, self.model, *self._sides, progress, memory=memory)
+        if self.cost().memory <= _MOST_REMEMBERED:
+            _MEMORIES[self.method] = memory
+        return _without_data(run)
+
+    def received(self, result: Run) -> Run:
+        return replace(result, data=self.source.data)
+
+
+@dataclass(frozen=True)
+class TrustChecks(Task[Trust]):
+    """Of the run `trained`, whose key is `key`."""
+
+    source: Source
+    key: str
+    trained: Run = field(compare=False)
+
+    @property
+    def identity(self) -> Hashable:
+        return "trust", self.source.identity_of(self.key)
+
+    def cost(self) -> Cost:
+        run = self.trained
+        fit = fit_cost(run.model, run.data, run.train)
+        removals = _FITS_PER_REMOVAL * min(len(run.test), MOST_BAGS) / len(run.train)
+        return fit._replace(seconds=fit.seconds * (REFITS + removals))
+
+    def run(self, progress: Progress) -> Trust:
+        data = self.source.data.with_marks(self.trained.data.marks)
+        return check_trust(replace(self.trained, data=data), progress)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker maps the bags from disk, and is sent only the marks."""
+        hollow = self.trained.data.subset([])
+        hollow.marks = self.trained.data.marks
+        return vars(self) | {"trained": replace(self.trained, data=hollow)}
+
+
+def forget_shared_work() -> None:
+    """Drop what fits keep for the next one, which refers to their bags."""
+    _MEMORIES.clear()
+
+
+def _without_data(run: Run) -> Run:
+    return replace(run, data=run.data.subset([]))

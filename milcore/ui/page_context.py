@@ -1,0 +1,192 @@
+"""What a screen is about: its data set, its settings, and the runs that these name."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from milcore.data.dataset import Dataset
+from milcore.errors import DataError
+from milcore.evaluation.run import Run
+from milcore.library.entries import Damaged, RunEntry
+from milcore.library.jobs.job import Job
+from milcore.library.jobs.queue import QUEUE
+from milcore.library.source import Source
+from milcore.library.store import Library
+from milcore.library.tasks.fit import Fit
+from milcore.library.visitor import Visitor
+from milcore.models.method import Method
+from milcore.models.positive import default_positive
+from milcore.models.registry import METHODS
+from milcore.ui import work
+from milcore.ui.page_address import PageAddress
+from milcore.ui.session import address, change, session
+from milcore.ui.settings import Settings, base_of, is_pair, query_of
+
+ABOUT_ONE_METHOD = {"metrics": "m3i", "concepts": "milmpc"}
+
+
+class KeyedRun(NamedTuple):
+    """A run, and its key among those of its data set."""
+
+    run: Run
+    key: str
+
+
+@dataclass
+class PageContext:
+    """`method` is the sidebar's, or that of a page which is about one method only.
+
+    `on_show` is its run, once the page has asked for it. `damage` says, by key, why kept runs
+    could not be opened.
+    """
+
+    visitor: Visitor
+    settings: Settings
+    method: Method
+    on_show: KeyedRun | None = None
+    damage: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, visitor: Visitor, source: Source, address: PageAddress) -> "PageContext":
+        base = None
+        if address["base"] and (kept := visitor.runs(source).get(address["base"])):
+            with suppress(Damaged):
+                base = base_of(*kept, source)
+        settings = Settings.read(source, address.query, base)
+        return cls(
+            visitor, settings, METHODS[ABOUT_ONE_METHOD.get(address.page, settings.method.name)]
+        )
+
+    @property
+    def source(self) -> Source:
+        return self.settings.source
+
+    @property
+    def data(self) -> Dataset:
+        return self.source.data
+
+    @cached_property
+    def kept(self) -> dict[str, tuple[RunEntry, Library]]:
+        return self.visitor.runs(self.source)
+
+    def focus(self, run: Run | None = None) -> int | None:
+        """Of two classes, the one that maps open on."""
+        if self.settings.positive is not None or not is_pair(self.source):
+            return self.settings.positive
+        found = run.witness_class if run else None
+        return default_positive(self.data.class_names) if found is None else found
+
+    def title(self, shown: KeyedRun) -> str:
+        """The run's name if it has one, and its settings."""
+        entry = self.kept.get(shown.key)
+        described = shown.run.description
+        return f"{entry[0].name}: {described}" if entry and entry[0].name else described
+
+    def peek(self, method: Method | None = None) -> KeyedRun | None:
+        """The run that the address names, if nothing has to be trained for it."""
+        method = method or self.method
+        if (named := self._stored(address()["run"])) and named.run.method is method:
+            return named
+        return self.trained(self.settings.fit(method))
+
+    def trained(self, fit: Fit) -> KeyedRun | None:
+        """Its run, if that is in memory or on disk."""
+        job = QUEUE.find(fit.identity)
+        try:
+            if job is None and (run := self.visitor.computed(self.source, fit.key)):
+                job = QUEUE.remember(fit.identity, run)
+        except Damaged as error:
+            self.damage[fit.key] = str(error)
+        return KeyedRun(job.result, fit.key) if job and job.result else None
+
+    def need(self, method: Method | None = None, stand_in: bool = True) -> KeyedRun | None:
+        """As `peek`, or else it is trained or offered. Meanwhile the run before may `stand_in`."""
+        method = method or self.method
+        fit, keep = self.settings.fit(method), partial(self._keep_when_done, method)
+        session().fitted.add(fit.key)
+        if shown := self.peek(method):
+            if shown.key == fit.key and (job := QUEUE.find(fit.identity)):
+                keep(job)
+            return shown
+        if fit.key in self.damage:
+            session().troubles.add(
+                self.damage[fit.key].partition(". ")[0] + ". Training replaces it."
+            )
+        before = (
+            self.before if stand_in and self.before and self.before.run.method is method else None
+        )
+        note = "The result shown is from earlier settings." if before else ""
+        run = work.need(fit, f"Training {method.title}", "Train", note=note, started=keep)
+        return KeyedRun(run, fit.key) if run else before
+
+    @cached_property
+    def compared(self) -> KeyedRun | None:
+        """The run that the address names as `before`, if this visitor may see it."""
+        key = address()["before"]
+        job = QUEUE.find(self.source.identity_of(key)) if key in session().fitted else None
+        with suppress(Damaged):
+            return KeyedRun(job.result, key) if job and job.result else self._stored(key)
+        return None
+
+    @property
+    def before(self) -> KeyedRun | None:
+        """The run to compare with: the pinned one, or else the one before the last change.
+
+        One of another method counts only if the user chose between them in the list of runs.
+        """
+        chosen = address()["pinned"] or address()["run"]
+        if self.compared and (chosen or self.compared.run.method is self.method):
+            return self.compared
+        return None
+
+    def adjust(self, changes: Mapping[str, object]) -> None:
+        """Change settings from a callback, and remember the run that was on show."""
+        if not (address()["pinned"] and self.compared) and (shown := self.peek()):
+            change(before=shown.key, pinned=None)
+            self.keep(shown)
+        change(changes, run=None)
+
+    def keep(self, shown: KeyedRun) -> None:
+        """Keep the run of the present settings, even for a guest who had only looked until now."""
+        if shown.key == (fit := self.settings.fit(self.method)).key:
+            session().fitted.add(fit.key)
+            if not self._is_kept(fit.key):
+                QUEUE.afterwards.submit(
+                    _keep, self.visitor.library, fit, session().troubles, shown.run
+                )
+
+    def link(self, entry: RunEntry, page: str | None = None) -> PageAddress:
+        """Return the address of a kept run, on this page or another."""
+        there = address().to(page) if page else address()
+        library = self.kept[entry.key][1] if entry.key in self.kept else self.visitor.library
+        return there.but(query_of(entry, library, self.source), run=entry.key)
+
+    def _is_kept(self, key: str) -> bool:
+        return key in self.kept and not (self.kept[key][0].damage or key in self.damage)
+
+    def _stored(self, key: str) -> KeyedRun | None:
+        if key not in self.kept:
+            return None
+        source, library = self.source, self.kept[key][1]
+        session().use(source, key)
+        job = QUEUE.find(identity := source.identity_of(key))
+        if not (job and job.result):
+            run = library.run(source.stored_as, key, replace(source, marks=()).data)
+            return KeyedRun(QUEUE.remember(identity, run).result or run, key) if run else None
+        return KeyedRun(job.result, key)
+
+    def _keep_when_done(self, method: Method, job: Job) -> None:
+        """A guest who only looks at what others offer is given no space."""
+        passive = not (self.visitor.is_owner or self.source.kind == "own" or address()["before"])
+        if (job.asked or not passive) and not self._is_kept((fit := self.settings.fit(method)).key):
+            library = self.visitor.library
+            QUEUE.when_done(job, library.folder, partial(_keep, library, fit, session().troubles))
+
+
+def _keep(library: Library, fit: Fit, troubles: set[str], run: Run) -> None:
+    try:
+        library.keep_run(fit.source.stored_as, fit.key, run, fit.settings)
+    except DataError as error:
+        troubles.add(f"The run could not be kept. {error}")

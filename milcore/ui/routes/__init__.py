@@ -1,0 +1,1 @@
+"""Pictures that the browser fetches over HTTP, apart from the page."""

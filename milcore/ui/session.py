@@ -1,0 +1,154 @@
+"""One browser tab: the screen that its address names, and the work that it waits for."""
+
+import gc
+import secrets
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from time import sleep
+
+import streamlit as st
+
+from milcore.library.jobs.queue import QUEUE
+from milcore.library.source import Source
+from milcore.library.visitor import Use, Visitor
+from milcore.ui.access import Permit, spaces, visitor_of
+from milcore.ui.adapter import runtime
+from milcore.ui.page_address import PageAddress
+from milcore.ui.routes.previews import Previews
+from milcore.ui.web import component
+
+_address = component("address")
+
+
+@dataclass(eq=False)
+class BrowserSession:
+    """
+    Attributes:
+        arrival: The page and the `visit` with which the browser last named an address itself.
+            `just_arrived` holds for the run of the script that follows it.
+        leaving: Where the browser is about to be sent.
+        turn: Counts the runs of the script, and `choices_made` the changes and moves.
+        watched: By its label, the work whose progress is on show.
+        asked: The labels of the work that was started with a button, by its identity.
+        troubles: What went wrong off the page, and has yet to be said.
+        uses: The data and the runs that this run of the script has drawn from.
+        fitted: The keys of the fits that it has shown, whether or not they have been kept yet.
+        forgotten: `QUEUE.forgotten` when the tab last let go of the runs that it had shown.
+    """
+
+    visitor: Visitor
+    session: str
+    address: PageAddress = field(default_factory=PageAddress)
+    arrival: tuple[str, str] | None = None
+    just_arrived: bool = False
+    leaving: PageAddress | None = None
+    turn: int = 0
+    choices_made: int = 0
+    watched: dict[str, tuple[Hashable, int]] = field(default_factory=dict)
+    asked: dict[Hashable, str] = field(default_factory=dict)
+    cancelled: set[Hashable] = field(default_factory=set)
+    troubles: set[str] = field(default_factory=set)
+    previews: Previews = field(default_factory=Previews)
+    uses: list[Use] = field(default_factory=list)
+    fitted: set[str] = field(default_factory=set)
+    forgotten: int = field(default_factory=lambda: QUEUE.forgotten)
+
+    @property
+    def open(self) -> bool:
+        return runtime.is_connected(self.session)
+
+    @property
+    def permit(self) -> Permit:
+        """What anything that this page offers must check when it is fetched."""
+        return Permit(self.visitor, self.uses)
+
+    def use(self, source: Source, run: str = "") -> Source:
+        """Note that the page draws from `source` and, if a key is given, from that kept run."""
+        if Use(source, run) not in self.uses:
+            self.uses.append(Use(source, run))
+        return source
+
+    def watches(self, identity: Hashable) -> bool:
+        return any(identity == one for one, _ in list(self.watched.values())) and self.open
+
+    def awaits(self, identity: Hashable) -> bool:
+        return self.watches(identity) or (identity in self.asked and self.open)
+
+    def arrive(self, page: str) -> None:
+        """Begin a run of the script. The browser's query counts only when the browser has moved."""
+        query = st.query_params.to_dict()
+        arrival = page, query.pop("visit", "")
+        self.just_arrived = arrival != self.arrival
+        if self.just_arrived:
+            self.address, self.arrival, self.leaving = PageAddress(page, query), arrival, None
+            self.choices_made += 1
+        self.turn, self.uses = self.turn + 1, []
+
+    def publish(self, pages: list[str]) -> None:
+        """Write the screen into the address bar, and send the browser on if it is `leaving`."""
+        assert self.arrival
+        data = {
+            "address": self.address.url,
+            "carried": self.address.to("overview").url,
+            "leaving": self.leaving and self.leaving.url,
+            "pages": [PageAddress(page).url for page in pages],
+            "visit": self.arrival[1],
+            "session": self.session[:8],
+            "turn": self.turn,
+        }
+        _address(data=data, key="address bar")
+        if self.leaving and runtime.has_server():
+            pause = st.empty()
+            for _ in range(40):  # the browser's answer ends this run
+                sleep(0.05)
+                pause.empty()
+
+    def finish(self) -> None:
+        """End a run of the script: work that it did not show is no longer watched."""
+        self.watched = {label: one for label, one in self.watched.items() if one[1] == self.turn}
+        if self.previews.turn != self.turn:
+            self.previews.offered = {}
+        if self.forgotten != QUEUE.forgotten:  # a data set was deleted, and its files must close
+            self.forgotten = QUEUE.forgotten
+            runtime.drop_stale_widgets()
+            gc.collect()
+
+
+def session() -> BrowserSession:
+    if "browser_session" not in st.session_state:
+        visitor = visitor_of(st.context.cookies, spaces())
+        st.session_state.browser_session = BrowserSession(
+            visitor, runtime.session_id() or secrets.token_hex()
+        )
+    return st.session_state.browser_session
+
+
+def address() -> PageAddress:
+    return session().address
+
+
+def change(changes: Mapping[str, object] = {}, /, **more: object) -> None:
+    """From a widget's callback: alter the screen in place. Back does not stop at this."""
+    session().address = address().but(changes, **more)
+    session().choices_made += 1
+
+
+def go(there: PageAddress) -> None:
+    """From a widget's callback: follow a link."""
+    session().leaving = there
+
+
+def leave(there: PageAddress) -> None:
+    """As `go`, from a page's body. A run that is already leaving draws the page to its end."""
+    if session().leaving is None:
+        go(there)
+        st.rerun()
+
+
+def inspecting(
+    bag_id: str, instance: int | None = None, name: str | None = None, **more: object
+) -> PageAddress:
+    """Inspect on one instance and class, with the way back to this screen."""
+    back = address().own.url
+    choices = {"bag": bag_id, "instance": instance, "class": name, **more}
+    return address().to("inspect", choices, back=back[:1500] or "overview")

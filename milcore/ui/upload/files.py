@@ -1,0 +1,81 @@
+"""Getting files from the user: an upload, or a path under the server's data folder."""
+
+from typing import Any, NamedTuple
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from milcore.data.files.sources import Source, Upload, resolve_under
+from milcore.ui.session import session
+
+
+class ChosenFiles(NamedTuple):
+    """`identity` changes whenever the files do. `size` is in bytes, and unknown for a path."""
+
+    source: Source
+    identity: tuple[str, ...]
+    size: float
+
+
+def choose_files(key: str, label: str) -> ChosenFiles | None:
+    """Files, a ZIP or a folder. The server's disk is offered only under `--data-dir`."""
+    root = session().visitor.spaces.data_dir
+    ways = {"files": "Files or a ZIP", "folder": "A folder"}
+    ways |= {"server": "The server"} if root else {}
+    way = st.segmented_control(
+        "From",
+        list(ways),
+        default="files",
+        required=True,
+        format_func=ways.__getitem__,
+        key=f"{key} from",
+    )
+    if root and way == "server":
+        return _from_server(_uploader_key(key))
+    return upload(key, label, "directory" if way == "folder" else True)
+
+
+def upload(key: str, label: str, many: Any, help: str | None = None) -> ChosenFiles | None:
+    given: Any = st.file_uploader(
+        label, accept_multiple_files=many, key=f"{_uploader_key(key)} {many}", help=help
+    )
+    if not (files := given if many else [given] * bool(given)):
+        return None
+    if len(files) > 1:
+        st.caption(f"{len(files):,} files have arrived. They are read together.")
+    uploads = [Upload(file.name, file.getvalue()) for file in files]
+    return ChosenFiles(
+        uploads, tuple(file.file_id for file in files), sum(file.size for file in files)
+    )
+
+
+def empty(key: str, chosen: ChosenFiles) -> None:
+    """Put a new uploader in the old one's place, and free what that one held."""
+    st.session_state[f"{key} emptied"] = st.session_state.get(f"{key} emptied", 0) + 1
+    context: Any = get_script_run_ctx()
+    for file_id in chosen.identity:
+        context.uploaded_file_mgr.remove_file(context.session_id, file_id)
+
+
+def _uploader_key(key: str) -> str:
+    return f"{key} files {st.session_state.get(f'{key} emptied', 0)}"
+
+
+def _from_server(key: str) -> ChosenFiles | None:
+    relative = st.selectbox(
+        "A file or folder in the server's data folder",
+        [path.name for path in session().visitor.offered().values()],
+        index=None,
+        accept_new_options=True,
+        placeholder="Choose one, or type a path such as slides/batch-1",
+        key=f"{key} path",
+    )
+    return on_server(relative) if relative else None
+
+
+def on_server(relative: str) -> ChosenFiles:
+    """Choose a file or folder under `--data-dir`."""
+    root = session().visitor.spaces.data_dir
+    assert root is not None
+    path = resolve_under(root, relative)
+    return ChosenFiles(path, (str(path),), float("inf"))

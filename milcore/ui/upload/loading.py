@@ -1,0 +1,210 @@
+"""From the user's files to an entry in their library, in the background."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from milcore.data.files.options_file import as_toml
+from milcore.data.files.sources import OPTIONS_FILE, name_of
+from milcore.data.preview import Preview
+from milcore.errors import DataError, Remedy
+from milcore.library.entries import DataEntry
+from milcore.library.jobs.queue import QUEUE
+from milcore.library.source import Source
+from milcore.library.tasks.load import Load, Offer, is_model
+from milcore.models.saving import Saved
+from milcore.ui import work
+from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.page_address import PageAddress
+from milcore.ui.session import address, leave, session
+from milcore.ui.upload import files, kept_uploads
+from milcore.ui.upload.files import ChosenFiles
+from milcore.ui.upload.reading_options import Form, show_options
+from milcore.ui.widgets.text import md
+
+_QUICK_BYTES, _MOST_BUTTONS = 2_000_000, 3
+_STRICT = (None, "refuse")
+# The keywords of load_dataset, for which the app has controls.
+_KEYWORD = re.compile(r' \(\w+=[^)]*\)|, as in \w+=(\{.*?\}|".*?")')
+_SLOW_SUFFIXES = (".zip", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic")
+
+
+def loading_form(
+    key: str,
+    chosen: ChosenFiles | None,
+    then: Callable[[DataEntry], PageAddress],
+    visible: bool = True,
+    saved: Saved | None = None,
+) -> None:
+    """The options, the button and whatever came of it. With `saved` the files are predicted.
+
+    Args:
+        key: That of the uploader, which is emptied once the files are in the library.
+        then: The screen to go on to.
+    """
+    form = st.session_state.get(slot := f"{key} form")
+    if chosen is None:
+        st.session_state.pop(slot, None)
+        return
+    if form is None or form.chosen.identity != chosen.identity:
+        form = st.session_state[slot] = Form(chosen)
+    job, label = form.job, f"Reading {md(name_of(chosen.source))}"
+    if job and job.state == "done":
+        files.empty(key, st.session_state.pop(slot).chosen)
+        st.session_state.pop(f"{key} reopened", None)
+        if not saved and not is_model(chosen.source):
+            kept_uploads.keep(_kept_as(job.result), (chosen, form.started))
+        if visible:
+            leave(then(job.result))
+        st.rerun()
+    recipe = saved.recipe if saved else None
+    found = Preview("") if is_model(chosen.source) else form.preview(recipe)
+    foreseen = None if saved and found.kind else found.problem
+    error = (job.error if job and form.started == form.options else None) or foreseen
+    if not error and found.questions and not found.counts:  # no answer leads anywhere
+        error = found.questions[0]
+    start = partial(_start, form, label, saved)
+    # What to do next comes first, so that it is in view however long the options are.
+    with st.container():
+        if job and job.state not in ("failed", "cancelled"):
+            if visible:
+                work.follow(job, label)
+        else:
+            _actions(form, key, error, start, None if saved else found)
+    if not is_model(chosen.source):
+        remedies = error.remedies if error else ()
+        show_options(form, recipe, {remedy.option for remedy in remedies if not remedy.choices})
+
+
+def reopen_button(source: Source) -> None:
+    """Offer to change how a data set was read, if its files are still at hand."""
+    visitor = session().visitor
+    path = visitor.offered().get(source.name) if source.kind == "offered" else None
+    kept = _kept_as(source.entry) if source.entry and source.kind == "own" else None
+    about = "Opens the form again, on the same files. The result is a second data set."
+    if not (path or kept_uploads.has(kept)):
+        return
+    pressed = st.button("Change how the files are read", help=about)
+    if pressed and path:
+        reopen(files.on_server(path.name), {})
+    elif pressed and (earlier := kept_uploads.recall(kept)):
+        reopen(*earlier)
+
+
+def reopen(chosen: ChosenFiles, options: dict[str, Any], base: PageAddress | None = None) -> None:
+    """Go to the upload form, with these files and options in it."""
+    st.session_state["upload reopened"] = chosen
+    st.session_state["upload form"] = Form(chosen, dict(options), options)
+    leave((base or address()).to("data", tab="upload"))
+
+
+def ask_about(offer: Offer) -> None:
+    """Lead to the form, if a file or folder under `--data-dir` could not be read as it is."""
+    job = QUEUE.find(offer.identity)
+    if not (job and job.error and job.error.remedies and isinstance(offer.files, Path)):
+        return
+    chosen = ChosenFiles(offer.files, (str(offer.files),), float("inf"))
+    reopen(chosen, {}, PageAddress("data"))
+
+
+def _kept_as(entry: DataEntry) -> tuple[Path, str]:
+    return session().visitor.library.folder, entry.id
+
+
+def _actions(
+    form: Form, key: str, error: DataError | None, start: Callable[[], None], found: Preview | None
+) -> None:
+    """Show any error with its remedies, and the button. Without `found`, files are predicted."""
+    if error:
+        st.error(md(_KEYWORD.sub("", str(error))))
+    remedies = [remedy for remedy in error.remedies if remedy.choices] if error else []
+    remedies = [remedy for remedy in remedies if found or remedy.option != "features"]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for remedy in remedies:
+            _remedy(form, remedy, start)
+        kind: Any = "secondary" if remedies else "primary"
+        st.button("Load" if found else "Predict", key=f"{key} start", type=kind, on_click=start)
+        if found:
+            _name(form)
+        if found and found.counts and (stated := _stated(found)):
+            about = "Keep it beside the data, and these answers are never asked for again."
+            st.download_button(
+                OPTIONS_FILE,
+                as_toml(stated),
+                OPTIONS_FILE,
+                help=about,
+                icon=":material/download:",
+                on_click="ignore",
+            )
+
+
+def _answered(options: dict[str, Any], found: Preview) -> dict[str, Any]:
+    """Add the answers that the form shows. It also shows how many bags these leave unlabelled."""
+    for question in found.questions:
+        options = question.assumed(options)
+    labelled = "label" in options.get("columns", {}).values()
+    if labelled and found.classes and found.classes.blanks and options.get("missing") in _STRICT:
+        options = options | {"missing": "drop"}
+    return options
+
+
+def _stated(found: Preview) -> dict[str, Any]:
+    return {n: value for n, value in _answered(found.stated, found).items() if value != ""}
+
+
+def _name(form: Form) -> None:
+    bound(
+        st.text_input,
+        "Name",
+        form.name,
+        partial(setattr, form, "name"),
+        form.key("name"),
+        placeholder="Name it, if you like",
+        label_visibility="collapsed",
+        width=220,
+    )
+
+
+def _remedy(form: Form, remedy: Remedy, start: Callable[[], None]) -> None:
+    def apply(title: str | None) -> None:
+        if title:
+            form.values = remedy.applied(form.values, title)
+            start()
+
+    if len(remedy.choices) <= _MOST_BUTTONS:
+        for title in remedy.choices:
+            key = form.key(f"remedy {title}")
+            st.button(md(title), key=key, type="primary", on_click=apply, args=(title,))
+        return
+    key = form.key(f"remedy {remedy.option}")
+    st.selectbox(
+        "Choose one, and load",
+        list(remedy.choices),
+        index=None,
+        placeholder="Choose one, and load",
+        label_visibility="collapsed",
+        width=300,
+        key=key,
+        on_change=lambda: apply(st.session_state[key]),
+    )
+
+
+def _start(form: Form, label: str, saved: Saved | None) -> None:
+    visitor, chosen = session().visitor, form.chosen
+    if not is_model(chosen.source):
+        form.values = _answered(form.options, form.preview(saved.recipe if saved else None))
+    form.started, options = form.options, form.options
+    # The owner chose the server's files. A sentence model names a download or any folder.
+    if not visitor.is_owner and (not isinstance(chosen.source, Path) or "text_model" in options):
+        options["trusted"] = False
+    names = [file.name for file in chosen.source] if isinstance(chosen.source, list) else []
+    quick = chosen.size < _QUICK_BYTES and not any(
+        n.lower().endswith(_SLOW_SUFFIXES) for n in names
+    )
+    name = form.name.strip() or None
+    form.job = work.start(Load(chosen.source, visitor.library, options, name, saved, quick), label)
+    form.job.ended.wait(1 if quick else 0)

@@ -1,0 +1,1 @@
+"""Controls, galleries, charts and tables that several pages share."""

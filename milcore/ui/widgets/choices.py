@@ -1,0 +1,93 @@
+"""A page's own choices, such as the class on show. Each has a name in the address.
+
+A value that the data or the method does not offer gives way to the usual one.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from math import ceil
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.session import address, change
+
+T = TypeVar("T")
+
+
+def pick(
+    widget: Callable[..., Any],
+    name: str,
+    label: str,
+    options: Mapping[str, str],
+    usual: str | None = None,
+    resets: Sequence[str] = (),
+    **extras: Any,
+) -> str:
+    """`options` maps what the address says to what is shown. A change takes out those `resets`."""
+    usual = usual if usual is not None and usual in options else next(iter(options))
+    value = address()[name] if name in address().query and address()[name] in options else usual
+    extras |= {"options": list(options), "format_func": lambda option: options.get(option, "")}
+    bound(widget, label, value, _store(name, resets), f"{address().page} {name}", **extras)
+    return value
+
+
+one_of = partial(pick, partial(st.segmented_control, required=True))  # its titles are Markdown
+listed = partial(pick, st.selectbox)
+
+
+def a_class(
+    names: Sequence[str],
+    name: str,
+    label: str,
+    among: Sequence[int],
+    usual: int | None = None,
+    every: str = "",
+    **extras: Any,
+) -> int | None:
+    """A class index. `every` titles one more option, which gives None."""
+    options = ({"": every} if every else {}) | {names[k]: names[k] for k in among}
+    first = None if usual is None else names[usual]
+    chosen = listed(name, label, options, first, **{"width": 170, **extras})
+    return names.index(chosen) if chosen else None
+
+
+def switch(name: str, label: str, usual: bool = False, **extras: Any) -> bool:
+    value = {"0": False, "1": True}.get(address()[name], usual)
+    store = _store(name)
+    bound(st.toggle, label, value, lambda on: store(int(on)), f"{address().page} {name}", **extras)
+    return value
+
+
+def whole(name: str, label: str, usual: int, least: int, most: int, **extras: Any) -> int:
+    value = next((n for n in address().numbers(name, most + 1) if n >= least), usual)
+    extras |= {"min_value": least, "max_value": most}
+    bound(st.number_input, label, value, _store(name), f"{address().page} {name}", **extras)
+    return value
+
+
+def one_page(items: Sequence[T], size: int, name: str = "page") -> Sequence[T]:
+    """The items of the chosen page, under a pager if there is more than one."""
+    pages = ceil(len(items) / size)
+    page = next((n for n in address().numbers(name, pages + 1) if n), 1)
+    if pages > 1:
+        bound(
+            st.pagination, pages, page, _store(name), f"{address().page} {name} {pages}", width=330
+        )
+    return items[(page - 1) * size : page * size]
+
+
+def _store(name: str, resets: Sequence[str] = ()) -> Callable[[Any], None]:
+    return lambda value: change(dict.fromkeys(resets), **{name: value})
+
+
+def tabs(titles: Mapping[str, str], name: str = "tab") -> dict[str, Any]:
+    """Each tab's container, by its name in the address. Its `open` says whether it is on show."""
+    key, names = f"{address().page} {name}", {title: each for each, title in titles.items()}
+    st.session_state[key] = titles.get(address()[name], next(iter(names)))
+
+    def changed() -> None:
+        change({name: names[st.session_state[key]]})
+
+    return dict(zip(titles, st.tabs(list(names), key=key, on_change=changed), strict=True))

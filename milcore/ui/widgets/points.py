@@ -1,0 +1,61 @@
+"""A map of points on a page. What is drawn on top is what a click opens."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from milcore.evaluation.run import Run
+from milcore.ui.routes.thumbnails import thumbnails_of
+from milcore.ui.web import component
+from milcore.viz.points import PointMap
+
+_points = component("points")
+_GRID = 2000  # steps across a map, to which places are rounded
+
+
+class Picked(NamedTuple):
+    """What the user just did: clicked a `point` or a `group`'s label, or drew a `lasso`."""
+
+    point: int | None = None
+    group: int | None = None
+    lasso: list[int] | None = None
+
+
+def point_map(
+    run: Run,
+    shown: PointMap,
+    key: str,
+    height: int = 440,
+    pictured: bool = True,
+    bare: bool = False,
+) -> Picked:
+    """If `pictured`, some points are drawn as thumbnails. A `bare` map has only its legend."""
+    places = shown.places - shown.places.min(axis=0)
+    places = np.rint(_GRID * places / np.where(places.any(axis=0), places.max(axis=0), 1))
+    data, pictures, instances = run.data, run.data.pictures, shown.ids.shape[1] == 2
+    content = {
+        "name": key,
+        "title": shown.title,
+        "about": run.description,
+        "height": height,
+        "bare": bare,
+        "grid": _GRID,
+        "places": places.astype(int).tolist(),
+        "ids": shown.ids.tolist(),
+        "instances": [data.instance_name(i, j) for i, j in shown.ids.tolist()]
+        if instances and data.instance_names
+        else None,
+        "noun": run.noun,
+        "bags": {
+            i: [data.bag_ids[i], note, pictures and pictures.credit(i)]
+            for i, note in shown.notes.items()
+        },
+        "layers": [layer._asdict() for layer in shown.layers],
+        "groups": [group._asdict() for group in shown.groups],
+        "thumbnails": thumbnails_of(data),
+        "pictured": pictured,
+    }
+    found = _points(data=content, key=key, on_picked_change=lambda: None).get("picked") or {}
+    if found.pop("count", None) != len(shown.ids):  # from a map that has since been replaced
+        return Picked()
+    return Picked(**found)

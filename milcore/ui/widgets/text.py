@@ -1,0 +1,36 @@
+"""Users' text in Streamlit elements, nearly all of which read Markdown."""
+
+import re
+
+from milcore.ui.page_address import PageAddress
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit turns these into emoji, icons, links and arrows even when they are escaped.
+_REPLACED = re.compile(r":(?=[\w+/-]+:|//)|@|(?<=www)\.|[<>~-](?=[-=>](?:>?\s|>?$))")
+_WORD_JOINER = "\u2060"
+
+
+def md(text: object) -> str:
+    """Markdown that shows `text` literally. Select boxes and data frames need no escaping."""
+    joined = _REPLACED.sub(lambda found: _WORD_JOINER + found[0] + _WORD_JOINER, str(text))
+    return _PUNCTUATION.sub(r"\\\g<0>", " ".join(joined.split()))
+
+
+def duration(seconds: float) -> str:
+    """A rough time, such as "40 s" or "3 min"."""
+    if seconds < 90:
+        return f"{max(1, float(f'{seconds:.1g}')):g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def link(words: str, there: PageAddress) -> str:
+    """Markdown that leads to a screen. `words` is Markdown too."""
+    return f"[{words}](./{there.url})"
+
+
+def size(count: float) -> str:
+    """Bytes, such as "3.4 MB"."""
+    for unit in ("kB", "MB", "GB"):
+        if (count := count / 1000) < 999.5 or unit == "GB":
+            break
+    return f"{count:.1f} {unit}" if count < 10 else f"{count:.0f} {unit}"
