@@ -11,13 +11,14 @@ import streamlit as st
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
 from milcore.library.visitor import Use, Visitor
+from milcore.ui import adapter
 from milcore.ui.access import Permit, spaces, visitor_of
 from milcore.ui.adapter import runtime
 from milcore.ui.page_address import PageAddress
 from milcore.ui.routes.previews import Previews
 from milcore.ui.web import component
 
-_address = component("address")
+_address = component("address", folder=adapter.FOLDER)
 
 
 @dataclass(eq=False)

@@ -13,7 +13,7 @@ from milcore.ui.links import resolve_address
 from milcore.ui.page_context import ABOUT_ONE_METHOD, KeyedRun, PageContext
 from milcore.ui.prefetch import stand_by, work_ahead
 from milcore.ui.session import address, session
-from milcore.ui.web import FOLDER
+from milcore.ui.web import FOLDER, stylesheet
 from milcore.ui.widgets.charts import caption_charts
 from milcore.ui.widgets.text import link, md
 
@@ -38,7 +38,7 @@ def main() -> None:
     stand_by()
     st.set_page_config("MIL Explorer", str(FOLDER / "icon.svg"), layout="wide")
     st.logo(str(FOLDER / "logo.svg"), size="large")
-    st.html(FOLDER / "app.css")
+    stylesheet("app")
     pages = [
         st.Page(APP_ROOT / "pages" / f"{name}.py", title=title, default=name == "overview")
         for name, title in PAGES.items()

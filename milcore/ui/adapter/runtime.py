@@ -1,5 +1,6 @@
-"""Streamlit's sessions and its check of host names."""
+"""Streamlit's sessions, its uploads and its check of host names."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from streamlit import config, runtime
@@ -31,6 +32,13 @@ def drop_stale_widgets() -> None:
     for id in widgets.widget_metadata.keys() - drawn:
         widgets.states.pop(id, None)
         del widgets.widget_metadata[id]
+
+
+def free_uploads(file_ids: Iterable[str]) -> None:
+    """Drop uploaded files, which Streamlit would hold in memory until the session ends."""
+    context: Any = get_script_run_ctx()
+    for file_id in file_ids:
+        context.uploaded_file_mgr.remove_file(context.session_id, file_id)
 
 
 def allow_any_host() -> None:

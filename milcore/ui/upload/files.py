@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from milcore.data.files.sources import Source, Upload, resolve_under
+from milcore.ui.adapter.runtime import free_uploads
 from milcore.ui.session import session
 
 
@@ -52,9 +52,7 @@ def upload(key: str, label: str, many: Any, help: str | None = None) -> ChosenFi
 def empty(key: str, chosen: ChosenFiles) -> None:
     """Put a new uploader in the old one's place, and free what that one held."""
     st.session_state[f"{key} emptied"] = st.session_state.get(f"{key} emptied", 0) + 1
-    context: Any = get_script_run_ctx()
-    for file_id in chosen.identity:
-        context.uploaded_file_mgr.remove_file(context.session_id, file_id)
+    free_uploads(chosen.identity)
 
 
 def _uploader_key(key: str) -> str:

@@ -4,7 +4,7 @@ const HELD = 40;
 const REST = 600; // milliseconds for which a page is left in peace before its neighbours are fetched
 
 function sliderWord(label) {
-  const sliders = document.querySelectorAll('[data-testid="stSidebar"] input[type="range"]');
+  const sliders = document.querySelectorAll(':--sidebar input[type="range"]');
   return [...sliders].find((one) => one.ariaLabel === label)?.ariaValueText;
 }
 

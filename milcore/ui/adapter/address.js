@@ -2,7 +2,7 @@
 // one. Streamlit follows the address on a popstate only, so a link is a pushState and a popstate.
 const here = () => location.pathname + location.search;
 
-const main = () => document.querySelector('[data-testid="stMain"]');
+const main = () => document.querySelector(':--main');
 
 // Back from Inspect, scroll to where the page was left. It grows as it is drawn, so keep trying for
 // five seconds, unless the user acts first.
