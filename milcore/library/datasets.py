@@ -60,6 +60,10 @@ def read_dataset(folder: Path, name: str) -> Dataset:
     return data
 
 
+def read_feature_names(folder: Path) -> list[str]:
+    return read_arrays(folder / "labels", mapped=False)["data"]["feature_names"]
+
+
 def class_order(names: Iterable[str], multilabel: bool) -> list[str]:
     """Renamed classes in the order of an estimator's `classes_`."""
     return list(names) if multilabel else sorted(names)

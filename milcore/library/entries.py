@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from milcore.errors import DataError
 from milcore.library.checked_json import read_checked, with_checksum
 from milcore.library.folder import DELETED, sync
+from milcore.version import VERSION
 
 ENTRY, MARKS = "entry.json", "marks.json"
 # A smaller file is hashed whenever it is opened. A larger one takes over 50 ms, so each process
@@ -58,15 +59,16 @@ class Entry(BaseModel, frozen=True):
     def sound(self, folder: Path) -> bool:
         return not (self.damage or self._fault(folder, self.files))
 
-    def verify(self, folder: Path, unread: str = "") -> None:
-        """Raise `Damaged` unless its files, but for `unread`, are as they were written."""
-        if damage := self.damage or self._fault(folder, self.files.keys() - {unread}):
+    def verify(self, folder: Path, prefix: str = "") -> None:
+        """Raise `Damaged` unless its files with this prefix are as they were written."""
+        chosen = [name for name in self.files if name.startswith(prefix)]
+        if damage := self.damage or self._fault(folder, chosen):
             raise Damaged(damage)
 
     @contextmanager
-    def opened(self, folder: Path, unread: str = "") -> Iterator[None]:
+    def opened(self, folder: Path, prefix: str = "") -> Iterator[None]:
         """Verify its files, and turn a failure to read them into `Damaged`."""
-        self.verify(folder, unread)
+        self.verify(folder, prefix)
         try:
             yield
         except (OSError, ValueError, LookupError, TypeError) as error:
@@ -197,6 +199,11 @@ class RunEntry(Entry, frozen=True):
     def is_loaded(self) -> bool:
         """Whether it came from a saved model, and was not trained here."""
         return "parameters" in self.settings and "split" not in self.settings
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether another release trained it, so that its settings may give another model now."""
+        return "parameters" in self.settings and self.settings.get("release") != VERSION
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:

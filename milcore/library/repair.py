@@ -1,17 +1,21 @@
 """Repair of damaged entries from a good copy of their data, which has just been added again."""
 
+import hashlib
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from milcore.data.files.disk_bags import streamed
 from milcore.library.entries import ENTRY, DataEntry, File, describe_file
 from milcore.library.folder import Folder
 from milcore.library.runs import MODEL
+from milcore.storage.arrays import chunks, indexed, read_arrays
 
 # These hold the features and the labels, or a model without bags. The other files also hold notes
 # and options, which differ between releases for the same data.
-_DEFINING = ("bags.bin", "labels.bin", MODEL)
+_BAGS = "bags.bin"
+_DEFINING = (_BAGS, "labels.bin", MODEL)
 
 
 def repair(disk: Folder, old: DataEntry, home: Path, new: DataEntry, draft: Path) -> bool:
@@ -23,6 +27,11 @@ def repair(disk: Folder, old: DataEntry, home: Path, new: DataEntry, draft: Path
     """
     readable = bool(old.files)  # whether its entry.json is
     files = old.files or {name: file for name in _DEFINING if (file := _found(home / name))}
+    if _may_be_widened(files, new) and not old.sound(home) and _is_widened(files, draft):
+        files = files | {name: new.files[name] for name in (_BAGS, "bags.json")}
+        if readable:
+            old = old.model_copy(update={"files": files})
+            disk.write(home / ENTRY, old.dump())
     same_classes = not readable or set(old.present_names) == set(new.classes)
     if same_classes and all(files.get(name) == new.files.get(name) for name in _DEFINING):
         if old.sound(home):
@@ -38,6 +47,20 @@ def repair(disk: Folder, old: DataEntry, home: Path, new: DataEntry, draft: Path
         if new.files.get(name) == file:
             _restore(disk, draft / name, home / name, file)
     return False
+
+
+def _may_be_widened(files: dict[str, File], new: DataEntry) -> bool:
+    """Tell by the sizes alone, which spares reading other data sets."""
+    sizes = [each[_BAGS].size if _BAGS in each else 0 for each in (new.files, files)]
+    return sizes[0] < sizes[1] <= 2 * sizes[0]
+
+
+def _is_widened(files: dict[str, File], draft: Path) -> bool:
+    """Tell whether `files` held the draft's half-precision bags in single, as format 1 did."""
+    arrays, content = indexed(read_arrays(draft / "bags"))[1], hashlib.sha256()
+    for chunk in chunks(a.astype("f4") if a.dtype == "f2" else a for a in streamed(arrays)):
+        content.update(chunk)
+    return content.hexdigest() == files[_BAGS].sha256
 
 
 def _found(path: Path) -> File | None:

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from milcore.data.dataset import Dataset
+from milcore.data.features import with_features
 from milcore.data.marks import Mark
 from milcore.data.samples import SAMPLES, Sample, load_sample
+from milcore.errors import DataError
 from milcore.library.entries import DataEntry, digest
 from milcore.library.slides import confined
 from milcore.library.store import Library
@@ -99,6 +101,11 @@ class Source:
         return _saved(self)
 
     @property
+    def feature_names(self) -> list[str]:
+        """Those of its bags or its model, and none if it is damaged. No stored bag is read."""
+        return _feature_names(self) if self.entry else self.data.feature_names
+
+    @property
     def lasting_marks(self) -> list[tuple[object, ...]]:
         """All its marks, with each class named as it was added."""
         return [(*mark[:3], self.lasting_name(mark.label)) for mark in self.data.marks]
@@ -107,6 +114,15 @@ class Source:
     def marks_key(self) -> str:
         """A short name for its set of marks, which is empty if there are none."""
         return digest(sorted(map(ascii, marks)))[:6] if (marks := self.lasting_marks) else ""
+
+    def can_predict(self, files: "Source") -> bool:
+        """Tell whether `files` has the features that a model of this source needs."""
+        names = files.feature_names
+        try:
+            with_features(Dataset([], None, [], [], names), self.feature_names)
+        except DataError:
+            return False
+        return bool(names and self.feature_names)
 
     def identity_of(self, key: str) -> tuple[str, str, str]:
         """Return what the queue knows this data's run `key` by."""
@@ -143,6 +159,16 @@ def _content_key(name: str, earlier_cut: int) -> str:
     """Hash what a mark refers to. Features stay out, as their last bits vary between machines."""
     data = _sample(name, earlier_cut)
     return digest(data.bag_ids, data.sizes.tolist())[:12]
+
+
+@lru_cache(256)
+def _feature_names(source: Source) -> list[str]:
+    try:
+        if source.predicts_only:
+            return source.saved.feature_names
+        return source.library.feature_names(source.id)
+    except DataError:
+        return []
 
 
 @lru_cache(4)

@@ -38,8 +38,9 @@ from milcore.library.folder import DELETED, Folder, NoRoom, bytes_under
 from milcore.library.marks import encode_marks, read_marks
 from milcore.library.predictions import PREDICTIONS, KeptPrediction, read_predictions
 from milcore.library.repair import repair
-from milcore.models.saving import Saved, read_saved
+from milcore.models.saving import Saved, header, read_saved
 from milcore.progress import Progress, silent, span
+from milcore.version import VERSION
 
 _GONE = "That data set is no longer in the library. Choose another, or add it again."
 _ID, _KEY = re.compile(r"[0-9a-f]{24}"), re.compile(r"[0-9a-f]{1,128}")
@@ -123,6 +124,8 @@ class Library:
                 return self._admit(draft, entry, name), None
         run, key = restore_run(saved, span(progress, 0, 0.8)), hashlib.sha256(content).hexdigest()
         settings = {"method": run.method.name, "parameters": run.model.get_params()}
+        if saved.version == header.VERSION:  # an earlier format is from an earlier release
+            settings["release"] = VERSION
         with self._disk.draft() as draft:
             data = replace(saved.data, name=stem)
             entry = datasets.write_dataset(data, draft, span(progress, 0.8, 1))
@@ -162,6 +165,11 @@ class Library:
             data = datasets.with_class_names(data, entry.present_names)
         data = slides.with_slides(data, entry.slides)
         return replace(data, marks=self.marks(entry) if with_marks else ())
+
+    def feature_names(self, id: str) -> list[str]:
+        """Read a data set's feature names, without opening or verifying its bags."""
+        with self._entry(id).opened(self._home(id), prefix="labels."):
+            return datasets.read_feature_names(self._home(id))
 
     def saved(self, id: str) -> Saved:
         """The model that an entry without bags holds."""
@@ -292,7 +300,7 @@ class Library:
 
     def split_of(self, data_id: str, entry: RunEntry) -> tuple[np.ndarray, np.ndarray]:
         """Read the indices of a run's training bags and of its held-out ones."""
-        with entry.opened(place := self._home(data_id) / "runs" / entry.key, unread=runs.MODEL):
+        with entry.opened(place := self._home(data_id) / "runs" / entry.key, prefix="run."):
             return runs.read_split(place)
 
     def rename_run(self, data_id: str, key: str, name: str) -> None:

@@ -4,7 +4,7 @@ In the index, a list is a list and every object has one key, which says what it 
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from pathlib import Path
 from typing import IO, Any
@@ -67,11 +67,19 @@ def write_content(
 ) -> None:
     """Write the arrays' bytes, with no more than one of them in memory."""
     written, total = 0, sum(array.nbytes + _ALIGNMENT for array in arrays)
-    for array in streamed(arrays):
-        progress(written / total, "Keeping it in the library")
-        written += file.write(bytes(-written % _ALIGNMENT))
-        written += file.write(array.ravel().view(np.uint8).data)
-    file.write(b"\0")  # an empty file cannot be mapped
+    for chunk in chunks(streamed(arrays)):
+        progress(written / max(total, 1), "Keeping it in the library")
+        written += file.write(chunk)
+
+
+def chunks(arrays: Iterable[np.ndarray]) -> Iterator[bytes | memoryview]:
+    """Yield the content of a `.bin` file: each array's bytes, after the padding that aligns it."""
+    end = 0
+    for array in arrays:
+        yield bytes(-end % _ALIGNMENT)
+        yield array.ravel().view(np.uint8).data
+        end += -end % _ALIGNMENT + array.nbytes
+    yield b"\0"  # an empty file cannot be mapped
 
 
 def tree_of(index: bytes, content: np.ndarray) -> Any:

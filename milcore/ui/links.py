@@ -6,20 +6,25 @@ import streamlit as st
 
 from milcore.data.files.sources import resolve_under
 from milcore.data.samples import OPENING_SAMPLE
+from milcore.data.wording import listed
 from milcore.library.entries import Damaged, DataEntry
 from milcore.library.marks import DamagedMarks
 from milcore.library.open_files import release_open_files
+from milcore.library.runs import fingerprint
 from milcore.library.source import Source, samples
 from milcore.library.tasks.load import Offer
+from milcore.models.registry import METHODS
 from milcore.ui import work
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, session
+from milcore.ui.settings import NO_MARKS
 from milcore.ui.upload import loading
 from milcore.ui.views.marks.recovery import offer_recovery
 from milcore.ui.widgets.text import link, md
 
 _CLASS_CHOICES = ("class", "minus", "positive_class")  # the parts of an address that name a class
+_SAME_FIT = ("release", "parameters", "split", "marks_key")  # settings that decide a run
 
 
 def resolve_address() -> PageContext | None:
@@ -39,16 +44,23 @@ def resolve_address() -> PageContext | None:
     if given.to("overview").query.keys() <= {"data", "id"}:  # a saved model opens on its own run
         loaded = (key for key, (run, _) in context.kept.items() if run.is_loaded)
         change(run=next(loaded, None))
-    if not (_has_classes(source) and _has_run(context)):
+    if not (_has_classes(source) and _has_method() and _has_run(context)):
         return None
     context = PageContext.of(here.visitor, source, address())
-    _check_marks(context)
-    _check_comparison(context)
-    _mention_earlier_cuts(source)
     query = context.settings.query
-    here.address = PageAddress(given.page).but(
-        {**query, **address().query, **query}
-    )  # these names first
+    if not here.just_arrived and here.notices_about != query:
+        here.notices = []
+    here.notices_about = query
+    if here.just_arrived:
+        _check_settings(context)
+        _check_marks(context)
+    _check_comparison(context)
+    for notice in here.notices:
+        st.warning(notice)
+    _mention_earlier_release(context)
+    _mention_earlier_cuts(source)
+    settings_first = {**query, **address().query, **query}
+    here.address = PageAddress(given.page).but(settings_first)
     return context
 
 
@@ -134,20 +146,31 @@ def _has_classes(source: Source) -> bool:
     return not unknown
 
 
+def _has_method() -> bool:
+    method = METHODS.get(address()["method"])
+    if method and not method.available:
+        other = link("Open it with another method", address().but(method=None, run=None))
+        st.warning(f"{md(method.install)} {other}.")
+    return not method or method.available
+
+
 def _has_run(context: PageContext) -> bool:
     """Put the settings of the address's run into it. Without that run, say what can be had."""
     key, base = address()["run"], address()["base"]
     entry = context.kept[key][0] if key in context.kept else None
     if entry and not entry.damage:
-        session().address = context.link(entry)
-        return True
+        if entry.trained_on == fingerprint(context.data):
+            session().address = context.link(entry)
+            return _has_method()
+        entry = None  # it was trained on other bags of this name
     trainable = not context.source.predicts_only and context.data.y is not None
     if base and context.settings.base is None:
         fault = "The loaded model that the link continues is not here."
     elif not key:
         return True
     elif trainable and key == context.settings.fit(context.settings.method).key:
-        st.warning("The link's run is not here, so this is what its settings give: the same run.")
+        same = "The link's run is not here, so this is what its settings give: the same run."
+        session().notices.append(same)
         change(run=None)
         return True
     else:
@@ -158,25 +181,33 @@ def _has_run(context: PageContext) -> bool:
     return False
 
 
+def _check_settings(context: PageContext) -> None:
+    """Name the link's settings that could not be read, and so have their usual values."""
+    unread = context.settings.unread
+    if unread and not address()["run"]:
+        values = listed([f"{name}={address()[name][:40]}" for name in unread])
+        session().notices.append(
+            f"The link's {md(values)} cannot be used, so the default is shown."
+        )
+
+
 def _check_marks(context: PageContext) -> None:
     """Say so if the link was made with other marks, and point to the run that has them."""
     wanted = address()["marks"]
-    if (
-        not session().just_arrived
-        or address()["run"]
-        or wanted in ("", context.settings.query["marks"])
-    ):
+    if address()["run"] or wanted in ("", context.settings.query["marks"]):
         return
     if context.source.predicts_only or context.data.y is None:
         return
-    settings = context.settings.fit(context.method).settings | {"marks_key": wanted}
+    settings = context.settings.fit(context.method).settings
+    settings["marks_key"] = "" if wanted == NO_MARKS else wanted
     same = [
         run
         for run, _ in context.kept.values()
-        if all(run.settings.get(n) == settings[n] for n in ("parameters", "split", "marks_key"))
+        if all(run.settings.get(n) == settings[n] for n in _SAME_FIT)
     ]
     there = f" {link('Open the run with its marks', context.link(same[-1]))}." if same else ""
-    st.warning(f"The link was made with other marks than this data set has now.{there}")
+    made = "without the marks that" if wanted == NO_MARKS else "with other marks than"
+    session().notices.append(f"The link was made {made} this data set has now.{there}")
 
 
 def _check_comparison(context: PageContext) -> None:
@@ -185,12 +216,31 @@ def _check_comparison(context: PageContext) -> None:
     if not address()["before"] or context.compared:
         return
     if not address()["pinned"]:
-        st.caption("The link's earlier run is not here, so nothing is compared with it.")
+        session().notices.append(
+            "The link compares two runs, but the earlier one is not here, so only the later one is "
+            "shown. It may have been deleted, or it is not shared."
+        )
         change(before=None)
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning("The pinned run is not here. It may have been deleted, or it is not shared.")
         st.button("Unpin", "unpin", on_click=change, kwargs={"before": None, "pinned": None})
+
+
+def _mention_earlier_release(context: PageContext) -> None:
+    """Say if a run on show is not what its settings give now, lest they be blamed for a change."""
+    run, before = (
+        key if key in context.kept and context.kept[key][0].is_outdated else ""
+        for key in (address()["run"], address()["before"] if context.before else "")
+    )
+    if run:
+        again = address().but(run=None, before=run, pinned=None)
+        st.info(f"An earlier release trained this run. {link('Train its settings again', again)}.")
+    elif before:
+        st.info(
+            "An earlier release trained the run that this one is compared with, so they may differ "
+            "by more than their settings."
+        )
 
 
 def _mention_earlier_cuts(source: Source) -> None:

@@ -144,7 +144,9 @@ class PageContext:
     def adjust(self, changes: Mapping[str, object]) -> None:
         """Change settings from a callback, and remember the run that was on show."""
         if not (address()["pinned"] and self.compared) and (shown := self.peek()):
-            change(before=shown.key, pinned=None)
+            # Against an earlier release's run, the change of engine would pass for the setting's.
+            outdated = shown.key in self.kept and self.kept[shown.key][0].is_outdated
+            change(before=None if outdated else shown.key, pinned=None)
             self.keep(shown)
         change(changes, run=None)
 

@@ -32,6 +32,8 @@ class BrowserSession:
         watched: By its label, the work whose progress is on show.
         asked: The labels of the work that was started with a button, by its identity.
         troubles: What went wrong off the page, and has yet to be said.
+        notices: What the link that was opened could not give. They stay until the settings,
+            `notices_about`, change.
         uses: The data and the runs that this run of the script has drawn from.
         fitted: The keys of the fits that it has shown, whether or not they have been kept yet.
         forgotten: `QUEUE.forgotten` when the tab last let go of the runs that it had shown.
@@ -49,6 +51,8 @@ class BrowserSession:
     asked: dict[Hashable, str] = field(default_factory=dict)
     cancelled: set[Hashable] = field(default_factory=set)
     troubles: set[str] = field(default_factory=set)
+    notices: list[str] = field(default_factory=list)
+    notices_about: object = None
     previews: Previews = field(default_factory=Previews)
     uses: list[Use] = field(default_factory=list)
     fitted: set[str] = field(default_factory=set)
@@ -83,6 +87,7 @@ class BrowserSession:
         if self.just_arrived:
             self.address, self.arrival, self.leaving = PageAddress(page, query), arrival, None
             self.choices_made += 1
+            self.notices = []
         self.turn, self.uses = self.turn + 1, []
 
     def publish(self, pages: list[str]) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
-from math import isfinite
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -20,6 +19,7 @@ from milcore.models.method import Control, Method
 from milcore.models.registry import offered
 from milcore.ui.page_address import naming
 
+NO_MARKS = "none"  # spelled out, so that a link made without marks can notice later ones
 _SPLIT = {"share": 0.25, "seed": 0}
 
 
@@ -43,25 +43,35 @@ class Base(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    """By each control's name in an address: its value, and the one that the data opens with."""
+    """The settings of an address, by each control's name there.
+
+    Attributes:
+        usual: The values that the data opens with.
+        unread: The names whose values in the address were not valid.
+    """
 
     source: Source
     method: Method
     values: dict[str, Any]
     usual: dict[str, Any]
     base: Base | None = None
+    unread: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def read(cls, source: Source, query: Mapping[str, str], base: Base | None = None) -> "Settings":
         """Take the valid values of an address, and the suggested ones for the rest."""
         methods, sample = {method.name: method for method in offered()}, source.sample
         usual: dict[str, Any] = {"positive": None}
-        values = dict(usual)
+        values, unread = dict(usual), []
         sections: list[tuple[Any, Any]] = [(m.controls, _suggested(source, m)) for m in offered()]
         for controls, suggested in [*sections, (SPLIT_CONTROLS, _SPLIT)]:
             for control in controls:
-                usual[control.url] = first = usual.get(control.url, suggested[control.parameter])
-                values[control.url] = _value(control, query.get(control.url, ""), first)
+                name = control.url
+                values[name] = usual.setdefault(name, suggested[control.parameter])
+                try:
+                    values[name] = _value(control, query[name]) if query.get(name) else usual[name]
+                except ValueError:
+                    unread.append(name)
         if is_pair(source):
             places = {name: k for k, name in enumerate(_classes(source))}
             usual["positive"] = places.get(sample.positive_class or "") if sample else None
@@ -69,7 +79,9 @@ class Settings:
             by_position = {"0": 0, "1": 1, "None": None}
             values["positive"] = by_position.get(query.get("positive", ""), named)
         method = methods.get(query.get("method", "")) or offered()[0]
-        return cls(source, method, values, usual, base)
+        if query.get("method", "") not in ("", *methods):
+            unread.append("method")
+        return cls(source, method, values, usual, base, tuple(dict.fromkeys(unread)))
 
     @property
     def positive(self) -> int | None:
@@ -87,7 +99,7 @@ class Settings:
         if query["positive"] and self.positive is not None:
             query |= {"positive": None, "positive_class": _classes(source)[self.positive]}
         marks = "" if source.predicts_only else source.marks_key
-        return query | {"base": self.base.key if self.base else None, "marks": marks or None}
+        return query | {"base": self.base.key if self.base else None, "marks": marks or NO_MARKS}
 
     def parameters(self, method: Method) -> dict[str, Any]:
         chosen = {control.parameter: self.values[control.url] for control in method.controls}
@@ -178,14 +190,13 @@ def _suggested(source: Source, method: Method) -> dict[str, Any]:
     return method.defaults | (source.sample.settings.get(method.name, {}) if source.sample else {})
 
 
-def _value(control: Control, text: str, usual: Any) -> Any:
-    """Read one of its choices, or another number of their kind."""
+def _value(control: Control, text: str) -> Any:
+    """Read one of its choices or another number of their kind, or raise `ValueError`."""
     for choice in control.choices:
         if spelled(choice) == text:
             return choice
     kinds = {type(choice) for choice in control.choices}
     for kind in kinds & {float} or kinds & {int}:
-        with suppress(ValueError, OverflowError):
-            if isfinite(number := kind(text)) and 0 <= number < 2**31:
-                return number
-    return usual
+        if 0 <= (number := kind(text)) < 2**31:
+            return number
+    raise ValueError(text)

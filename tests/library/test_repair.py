@@ -74,6 +74,24 @@ def test_an_entry_of_format_1_is_repaired(tmp_path):
     assert library.add(_cohort()).id == id and contents(library) == before
 
 
+@pytest.mark.parametrize("name", ["bags.bin", "bags.json", "labels.bin", "entry.json"])
+def test_half_precision_bags_repair_the_single_precision_copy_of_format_1(library, name):
+    def stored_as(*types):
+        data = cohort()
+        for kind in types:
+            whole = replace(data.whole, bags=[bag.astype(kind) for bag in data.whole.bags])
+            data = replace(data, bags=[bag.astype(kind) for bag in data.bags], whole=whole)
+        return data
+
+    old = library.add(stored_as("f2", "f4"))
+    graded = library.with_outcome(old.id, "grade")
+    library.set_marks(old.id, marks := (Mark("s1", 0, "ignore"),))
+    flip(library.folder / "data" / old.id / name)
+    assert library.add(stored_as("f2")).id == old.id and library.data(old.id).marks == marks
+    for id in (old.id, graded.id):
+        assert (library.data(id).whole.bags[3] == stored_as("f2").whole.bags[3]).all()
+
+
 def test_damage_to_a_large_file_is_noticed_after_it_was_found_sound(library, monkeypatch):
     monkeypatch.setattr(entries, "_LARGE_BYTES", 0)
     entry = library.add(table())

@@ -15,6 +15,7 @@ from milcore.library.jobs.queue import QUEUE
 from milcore.library.runs import fingerprint
 from milcore.library.tasks import fit
 from milcore.library.visitor import Visitor
+from milcore.models.registry import METHODS
 from milcore.ui.page_address import PageAddress
 from milcore.ui.widgets.downloads import stem
 from tests.library.stock import flip, table, trained
@@ -118,6 +119,59 @@ def test_a_link_made_with_other_marks_says_so(open_app):
     bookmark, (run,) = app.address, app.library.runs(id := app.context().source.id)
     app.library.set_marks(id, [Mark("bag 2", 0, "ignore")])
     assert "made with other marks" in app.visit(bookmark).text and f"run={run.key}" in app.text
+
+
+def test_a_link_made_without_marks_notices_later_ones_until_a_setting_changes(open_app):
+    app = open_app("regions", patients())
+    bookmark, (run,) = app.address, app.library.runs(id := app.context().source.id)
+    app.library.set_marks(id, [Mark("bag 2", 0, "ignore")])
+    app.visit(bookmark).settle()
+    assert "made without the marks" in app.text and f"run={run.key}" in app.text
+    assert "without the marks" not in app.set("select_slider", "C", "10").text
+
+
+def test_a_guests_comparison_opened_by_another_guest_says_what_is_missing(open_app):
+    first = open_app("regions", "standard", guest="a" * 32).set("select_slider", "C", "10")
+    assert first.find("button", "Pin")
+    second = open_app("data", "standard", guest="b" * 32).visit(first.address)
+    assert "the earlier one is not here" in second.settle().text
+
+
+def test_settings_that_cannot_be_used_are_named(open_app):
+    app = open_app("data", "standard", "nothing", C="many").settle()
+    assert all(words in app.text for words in ("C=many", "method=nothing", "cannot be used"))
+
+
+def test_a_method_that_is_not_installed_is_not_replaced_by_another(open_app, monkeypatch):
+    monkeypatch.setitem(vars(METHODS["abmil"]), "available", False)
+    app = open_app("regions", "standard", "abmil")
+    assert "needs an extra" in app.text and not app.select_slider
+
+
+def test_an_earlier_releases_run_opens_by_its_link_but_never_for_its_settings(
+    open_app, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(fit, "VERSION", "0.0.1")
+        app = open_app("regions", patients())
+    (old,) = app.library.runs(id := app.context().source.id)
+    assert "earlier release" not in app.go("regions").text
+    assert [run.is_outdated for run in app.library.runs(id)] == [True, False]
+    assert "differ by more than their settings" in app.go("regions", before=old.key).text
+    assert "An earlier release trained this run" in app.go("regions", run=old.key).text
+    assert (
+        "before" not in app.go("regions", before=None).set("select_slider", "C", "3").address.query
+    )
+
+
+def test_only_sources_with_the_features_of_some_files_can_predict_them(spaces):
+    owner, data = Visitor(spaces), table()
+    owner.library.add(replace(data, feature_names=list("abcd")), "files")
+    for name, features in {"same": list("dcba"), "other": list("abce")}.items():
+        owner.library.add(replace(data, feature_names=features), name)
+    files = owner.source("files")
+    fitting = [name for name in ("same", "other", "musk1") if owner.source(name).can_predict(files)]
+    assert fitting == ["same"]
 
 
 @pytest.mark.parametrize(

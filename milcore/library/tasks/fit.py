@@ -16,6 +16,7 @@ from milcore.library.tasks.task import Task, json_digest
 from milcore.models.cost import Cost
 from milcore.models.registry import METHODS
 from milcore.progress import Progress
+from milcore.version import VERSION
 
 _FITS_PER_REMOVAL = 6  # taking a bag apart costs about as much as training on this many
 # Per method, the work that this process's last fit can share with the next, as a slider moves.
@@ -45,11 +46,14 @@ class Fit(Task[Run]):
 
     @cached_property
     def key(self) -> str:
-        """Its name among the data's runs. Renaming the data or its classes leaves it as it is."""
+        """Its name among the data's runs. Renaming the data or its classes leaves it as it is.
+
+        It includes the release, so that settings never open a run that an earlier engine trained.
+        """
         source, parameters = self.source, self.settings["parameters"]
         split = None if has_own_split(source.data) and "test" not in self.split else self.split
         marks = source.lasting_marks
-        return json_digest(source.stored_as, self.method, parameters, split, marks)[:16]
+        return json_digest(VERSION, source.stored_as, self.method, parameters, split, marks)[:16]
 
     @property
     def identity(self) -> Hashable:
@@ -68,6 +72,7 @@ class Fit(Task[Run]):
             "marks": marks,
             "marks_key": self.source.marks_key,
             "inherits": self.inherits,
+            "release": VERSION,
         }
 
     @cached_property

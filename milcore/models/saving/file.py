@@ -47,6 +47,7 @@ class Saved:
         recipe: The `load_dataset` options that the training data was read with.
         data: The data set, if it was saved. `train` and `test` index its bags.
         seconds: How long the fit took.
+        version: Of the file's format.
     """
 
     model: BagClassifier
@@ -57,6 +58,7 @@ class Saved:
     train: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     test: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     seconds: float = 0.0
+    version: int = header.VERSION
 
     def __repr__(self) -> str:
         return (
@@ -220,10 +222,11 @@ def _assemble(fields: header.Header, zipped: zipfile.ZipFile, with_bags: bool) -
     if names is None:
         classes = model.classes_.astype(str).tolist()
         features = numbered_features(model.n_features_in_)
-        return Saved(model, classes, features, _as_trained({}, fields.version, len(features)))
+        recipe = _as_trained({}, fields.version, len(features))
+        return Saved(model, classes, features, recipe, version=fields.version)
     require(_fits(names, model), "its names do not fit its model")
     names.recipe = _as_trained(checked_recipe(names.recipe), fields.version, len(names.features))
-    saved = Saved(model, names.classes, names.features, names.recipe)
+    saved = Saved(model, names.classes, names.features, names.recipe, version=fields.version)
     if with_bags and fields.data:
         data = saved.data = read_bags(fields.data, names, model, zipped)
         saved.train = archive.integers("data/train", range(len(data)), None)
