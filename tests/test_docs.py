@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import shutil
 from importlib import import_module
 
 import pytest
@@ -13,6 +14,7 @@ from milcore.data.samples import example_files
 from tests.driving import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL_FOLDER = "sample_data/platelets/images"
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted((ROOT / "milcore").rglob("*.py"))
@@ -34,7 +36,7 @@ def examples(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    if any("class-folders.zip" in example for example in examples(page)):
+    if re.search("class-folders.zip|platelets/images", page.read_text("utf-8")):
         try:
             dinov2.download()
         except dinov2.WeightsUnavailable:
@@ -42,6 +44,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, (_, content) in example_files().items():
         (tmp_path / name).write_bytes(content)
+    shutil.copytree(ROOT / TUTORIAL_FOLDER, tmp_path / TUTORIAL_FOLDER)
     namespace = {}
     for example in examples(page):
         if isinstance(example, str):
@@ -51,9 +54,19 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_named_source_files_exist(page):
+    paths = re.findall(r"`((?:milcore|tests|benchmarks|pages)/[\w/.]*)`", page.read_text("utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)

@@ -1,4 +1,4 @@
-"""What the manual of release 0.1.0 shows keeps working. Its URLs are in tests/ui/test_links.py."""
+"""What the manuals of earlier releases show keeps working. URLs are in tests/ui/test_links.py."""
 
 import inspect
 import re
@@ -8,17 +8,22 @@ import pytest
 
 from milcore import M3I, MILMPC, load_sample
 from milcore.cli import main
+from milcore.data.load import readers
 
 # Each name, with the parameters that the manual passes by keyword.
 NAMES = {
     "milcore:M3I": "C margin variant formulation max_rounds shrinkage standardize n_components "
-    "max_instances",
-    "milcore:MILMPC": "nc C min_novelty positive_class standardize n_components max_instances",
+    "max_instances start exact",
+    "milcore:MILMPC": "nc C min_novelty positive_class standardize n_components max_instances "
+    "concept exact",
+    "milcore:M3I.class_scores": "own",
+    "milcore:M3I.explain": "own",
+    "milcore:M3I.c2b_distances": "own",
+    "milcore:Mark": "",
     "milcore:Dataset": "",
     "milcore:DataError": "",
     "milcore:Cancelled": "",
-    "milcore:load_dataset": "labels missing training columns header feature_names regions "
-    "n_regions features drop_blank masks patch_size coordinate_scale",
+    "milcore:load_dataset": "",
     "milcore:load_sample": "",
     "milcore:load_model": "",
     "milcore:save_model": "with_bags",
@@ -26,7 +31,10 @@ NAMES = {
     "milcore.data.checks:MissingValues": "",
     "milcore.data.tables:preview_table": "",
     "milcore.data.samples.build": "",
-    "milcore.evaluation.comparison:compare": "n_jobs",
+    "milcore.evaluation.comparison:compare": "n_jobs dask",
+    "milcore.evaluation.corrections:look_alikes": "",
+    "milcore.evaluation.corrections:suggestions": "count k",
+    "milcore.evaluation.inspection.claims:claims": "",
     "milcore.evaluation.explanation:Explanation": "bag",
     "milcore.evaluation.folds:Procedure": "folds repeats own_folds tuning",
     "milcore.evaluation.holdout:holdout": "",
@@ -41,7 +49,11 @@ NAMES = {
     "milcore.export.comparison:to_latex": "",
     "milcore.export.comparison:to_text": "",
     "milcore.export.report:html_report": "",
-    "milcore.export.overlays:overlays_zip": "",
+    "milcore.export.overlays:overlays_zip": "style",
+    "milcore.export.overlays:masks_zip": "",
+    "milcore.export.sheet:before_after_png": "",
+    "milcore.export.sheet:gallery_png": "",
+    "milcore.export.tables:group_predictions": "",
     "milcore.export.spreadsheet:to_csv": "",
     "milcore.export.tables:predictions": "",
     "milcore.export.tables:instance_scores": "",
@@ -58,26 +70,36 @@ NAMES = {
     "milcore.viz.metrics:Metrics.of": "",
     "milcore.viz.metrics:Metrics.change": "",
     "milcore.viz.metrics:heatmap": "",
-    "milcore.viz.overlay:overlay": "",
+    "milcore.viz.overlay:overlay": "style",
+    "milcore.viz.overlay:draw": "",
     "milcore.viz.scale:scale_of": "",
 }
+OPTIONS = (
+    "labels missing training columns header feature_names regions n_regions features drop_blank "
+    "masks patch_size coordinate_scale encoding decimal medians levels slides feature_set "
+    "tile_microns trusted cache dinov2_version"
+)
 READING = (
     "--labels --column --header --no-header --missing --regions --n-regions --features "
-    "--drop-blank --masks --patch-size --coordinate-scale"
+    "--drop-blank --masks --patch-size --coordinate-scale --encoding --decimal --slides "
+    "--feature-set --tile-microns"
 )
 FLAGS = {
-    "": "--port --host --data-dir --no-browser",
+    "": "--port --host --data-dir --no-browser --home --dask",
+    "add": f"--name --home {READING}",
     "info": READING,
     "train": f"--method -o --set --held-out --without-bags {READING}",
-    "predict": f"--instances {READING}",
+    "predict": f"--instances --groups {READING}",
     "evaluate": f"--method --json --folds --repeats --seed --shuffle-labels --jobs --csv --latex "
-    f"{READING}",
+    f"--list --dask {READING}",
 }
 METHODS = (
     "m3i c2b-sc c2b-m c2b milmpc m3i-tuned milmpc-tuned miles mi-svm minmax-svm mean-svm bag-size "
-    "majority"
+    "majority m3i-paper milmpc-single citation-knn"
 )
-SAMPLES = "scenes scenes-multilabel digits musk1 musk2 elephant corel standard generalised hybrid"
+SAMPLES = (
+    "flowers scenes scenes-multilabel digits musk1 musk2 elephant corel standard generalised hybrid"
+)
 
 
 def lacks(thing, members):
@@ -90,6 +112,11 @@ def test_names_and_their_keywords(name):
     assert thing is not None
     if keywords := NAMES[name].split():
         assert inspect.signature(thing).bind_partial(**dict.fromkeys(keywords))
+
+
+def test_options_of_load_dataset():
+    known = {name for reader in readers() for name in reader.Options.model_fields}
+    assert set(OPTIONS.split()) <= known
 
 
 @pytest.mark.parametrize("command", FLAGS)
@@ -108,11 +135,13 @@ def test_method_and_sample_names():
 def test_members_of_data_and_estimators():
     data = load_sample("standard")
     members = "bags y bag_ids class_names feature_names groups folds coords instance_truth notes"
-    assert not lacks(data, f"{members} recipe region_map subset pictures")
+    assert not lacks(data, f"{members} recipe region_map subset pictures unlabelled candidates")
+    assert not lacks(data, "with_outcome left_out_names with_feature marks with_marks")
     m3i, milmpc = (make().fit(data.bags, y=data.y, progress=None) for make in (M3I, MILMPC))
     both = "predict score classes_ decision_function class_scores explain sweep history_"
+    both += " predict_proba choices bounded_"
     assert not lacks(m3i, f"{both} stop_reason_ c2b_distances metrics_ significance_")
-    assert not lacks(milmpc, f"{both} stop_reason_ transform")
+    assert not lacks(milmpc, f"{both} stop_reason_ transform positive_class_")
     (found,) = milmpc.concept_sets_.values()
     assert not lacks(found, "relevance concepts history stop_reason")
     assert m3i.explain(data.bags[:1])[0].shape == (8, 2)
@@ -128,13 +157,16 @@ def test_members_of_runs_explanations_and_comparisons():
 
     data = load_sample("standard")
     run = train_run(data, M3I(C=100, margin=0.3), *holdout(data))
-    assert not lacks(run, "test predicted model")
+    assert not lacks(run, "train test predicted model pixel_map top")
+    assert run.likeness.bounded is False
     assert run.values("evidence", [run.test[0]])[0].shape == (8, 2)
     why = Explanation(run, run, bag=run.test[0])
+    assert why.prediction and why.contrast().sentence
     k = why.scores.argmax()
     assert not lacks(why.matched(why.ranked(k)[0], k), "bag significance share")
     comparison = compare(data, {"mine": M3I()}, Procedure(folds=2, repeats=1))
     assert len(comparison.table()) == 1 and len(comparison.fold_scores()) == 2
     assert 0 <= comparison.interval("mine", "accuracy")[0] <= 1
     found = search(data, MILMPC(), {"C": (1, 10), "nc": (3, 10)})
+    assert found.advice
     assert found.means("accuracy").shape == (2, 2) and set(found.recommended()) <= {"C", "nc"}
