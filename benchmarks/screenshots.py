@@ -1,6 +1,6 @@
 """Draw the pictures of the manual, and the samples' on Overview.
 
-    python -m benchmarks.screenshots [readme] [tutorial] [samples]
+python -m benchmarks.screenshots [readme] [tutorial] [samples]
 """
 
 import sys

@@ -35,7 +35,7 @@ def naming(data: Source | DataEntry) -> dict[str, str | None]:
 @dataclass(frozen=True)
 class PageAddress:
     """
-    >>> Screen("regions", {"data": "my cells", "class": "ill"}).to("inspect", bag="a&b").url
+    >>> PageAddress("regions", {"data": "my cells", "class": "ill"}).to("inspect", bag="a&b").url
     'inspect?data=my+cells&bag=a%26b'
     """
 
