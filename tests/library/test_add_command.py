@@ -9,7 +9,7 @@ from milcore.cli import main
 from milcore.data.images import cutting
 from milcore.evaluation.predicting import save_run
 from milcore.library.store import Library
-from tests.library.stock import assert_same, trained
+from tests.library.examples import assert_same, trained
 from tests.runs import example
 
 

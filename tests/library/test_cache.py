@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.library.stock import contents, table
+from tests.library.examples import contents, table
 
 
 def test_it_keeps_the_most_recently_used_within_its_bound(library):

@@ -11,7 +11,7 @@ from milcore import Cancelled, DataError, Dataset
 from milcore.data.marks import Mark
 from milcore.library.store import Library, default_home
 from milcore.storage.arrays import read_arrays, write_arrays
-from tests.library.stock import assert_same, cohort, table, trained
+from tests.library.examples import assert_same, cohort, table, trained
 from tests.runs import KINDS, dataset
 
 MARKS = (

@@ -14,7 +14,7 @@ from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run
 from milcore.library.store import Library
 from milcore.models.registry import offered
-from tests.library.stock import table, trained
+from tests.library.examples import table, trained
 from tests.runs import dataset, run_of
 
 BOTH = ["m3i", "milmpc"]

@@ -11,8 +11,8 @@ from milcore.library import entries
 from milcore.library.entries import Damaged
 from milcore.library.marks import DamagedMarks
 from milcore.library.store import Library
-from tests.library.specimen import FIXTURES, _cohort
-from tests.library.stock import HARMS, cohort, contents, flip, table, trained
+from tests.library.examples import HARMS, cohort, contents, flip, table, trained
+from tests.library.fixture_contents import FIXTURES, _cohort
 
 MARKS = (Mark("bag 1", 0, "is", "bee"),)
 

@@ -21,8 +21,8 @@ from milcore.evaluation.predicting import save_run
 from milcore.library.entries import Damaged
 from milcore.library.folder import VERSION, NoRoom
 from milcore.library.store import Library
-from tests.library.stock import HARMS, cohort, contents, files_under, table, trained
-from tests.library.watching import audited
+from tests.library.examples import HARMS, cohort, contents, files_under, table, trained
+from tests.library.file_events import audited
 from tests.runs import dataset
 
 MARKS = [Mark("bag 1", 0, "is", "bee")]

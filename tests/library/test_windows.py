@@ -9,8 +9,8 @@ from milcore.data.marks import Mark
 from milcore.library.store import Library
 from milcore.library.user_libraries import UserLibraries
 from milcore.library.visitor import Visitor
-from tests.library.stock import table, trained
-from tests.library.watching import held_files, windows_rules
+from tests.library.examples import table, trained
+from tests.library.file_events import held_files, windows_rules
 
 
 @pytest.fixture(autouse=True)

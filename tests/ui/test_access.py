@@ -20,7 +20,7 @@ from milcore.ui.page_address import PageAddress
 from milcore.ui.routes import previews, thumbnails
 from milcore.ui.slides import routes
 from tests.evaluation.bags import dataset
-from tests.library.stock import cohort
+from tests.library.examples import cohort
 from tests.planted import planted
 from tests.pyramids import write_slide
 from tests.ui.app import App

@@ -8,7 +8,7 @@ from milcore.data.media.tiles import TilePictures, slide_tiles
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.tasks import fit
 from tests.evaluation.bags import dataset
-from tests.library.watching import held_files
+from tests.library.file_events import held_files
 from tests.planted import planted
 from tests.pyramids import write_slide
 

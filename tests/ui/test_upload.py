@@ -7,8 +7,8 @@ from milcore.data.images import dinov2
 from milcore.errors import Remedy
 from milcore.library.visitor import OFFERED
 from tests.data.files import csv, photos
-from tests.data.test_leaks import Y, table
 from tests.data.test_outcomes import COHORT
+from tests.data.test_splits_and_label_leaks import Y, table
 
 
 def uploaded(open_app, files):

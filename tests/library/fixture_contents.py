@@ -1,7 +1,7 @@
 """A small library with something of every kind, and what must be seen in it ever after.
 
-`python -m tests.library.specimen` writes the fixture of the present format. Run it once, when a
-new format is settled. It needs DINOv2's weights and the abmil extra.
+`python -m tests.library.fixture_contents` writes the fixture of the present format. Run it once,
+when a new format is settled. It needs DINOv2's weights and the abmil extra.
 """
 
 import json
@@ -26,7 +26,7 @@ from milcore.evaluation.run import train_run
 from milcore.library.folder import VERSION
 from milcore.library.store import Library
 from milcore.models.registry import offered
-from tests.library.stock import table
+from tests.library.examples import table
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

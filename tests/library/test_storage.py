@@ -19,9 +19,9 @@ from milcore.data.media.tiles import TilePictures
 from milcore.library.store import Library
 from milcore.models.saving import read_saved
 from milcore.storage.dataset import Bags, Labels, bags_tree, labels_tree
+from tests.data.test_contact_sheet import folders, read
 from tests.planted import planted
 from tests.runs import dataset
-from tests.test_contact_sheet import folders, read
 
 
 def full(ids=None):

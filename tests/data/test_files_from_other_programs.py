@@ -22,7 +22,7 @@ from milcore.evaluation.predicting import read_new
 from milcore.library.store import Library
 from milcore.models.saving import read_saved
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 # Linear sRGB to linear Display P3, and P3's primaries in XYZ under D50.
 TO_P3 = np.array([[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]])
 PRIMARIES = [(0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)]

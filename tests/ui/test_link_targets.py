@@ -18,7 +18,7 @@ from milcore.library.visitor import Visitor
 from milcore.models.registry import METHODS
 from milcore.ui.page_address import PageAddress
 from milcore.ui.widgets.downloads import stem
-from tests.library.stock import flip, table, trained
+from tests.library.examples import flip, table, trained
 from tests.ui.test_model import file_of, load
 
 

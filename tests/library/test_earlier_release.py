@@ -8,7 +8,7 @@ import pytest
 
 from milcore.data.marks import Mark
 from milcore.library.store import Library
-from tests.library.specimen import FIXTURES, seen, seen_in
+from tests.library.fixture_contents import FIXTURES, seen, seen_in
 
 
 @pytest.fixture(
