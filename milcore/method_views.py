@@ -69,7 +69,7 @@ class Views:
         page: The name of its script in `pages/`. Capitalised, that is its title.
     """
 
-    figures: Callable[[Run], list[go.Figure]] | None = None
+    figures: Callable[[Run], list[go.Figure]] = lambda run: []
     tables: Sequence[Table] = ()
     reasons: Callable[[Explanation, int, int], InstanceReasons] = lambda *_: InstanceReasons()
     page: str = ""

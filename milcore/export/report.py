@@ -18,20 +18,15 @@ from milcore.evaluation.run import Run
 from milcore.evaluation.trust import Trust
 from milcore.export import tables
 from milcore.export.report_bags import MOST_BAGS, browsing_order, compact, default_quantity, entries
-from milcore.models.milmpc import concepts
+from milcore.method_views import MOST_CLASSES, views_of
 from milcore.version import VERSION
-from milcore.viz import concepts as concept_figures
-from milcore.viz import metrics as metric_figures
 from milcore.viz.faces import draw_map, face_of
 from milcore.viz.faces.reasons import legend_html
 from milcore.viz.scale import scale_of
-from milcore.viz.style import plain
 from milcore.viz.trust import removal_curve
 
 _EXAMPLES = 6  # bags under each map but the one that is browsed
-_MOST_CLASSES = 8  # that get figures of their own
 _MOST_ROWS = 500  # of a table
-_MOST_AXES = 20  # of a metric's heat map
 
 
 def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
@@ -52,7 +47,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
     credits |= face.credits(i for shown in examples.values() for i, _, _ in shown)
     sample = None if run.data.origin else SAMPLES.get(run.data.name)  # users' files have an origin
     groups = tables.group_predictions(run) if run.group_accuracy() else None
-    figures = [_chart(figure) for figure in _LEARNED.get(run.method.name, lambda run: [])(run)]
+    figures = [_chart(figure) for figure in views_of(run.method).figures(run)]
     removal = _chart(removal_curve(trust.falls)) if trust and trust.falls is not None else ""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
@@ -77,7 +72,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
         findings=findings(run, trust) if trust else [],
         removal=removal,
         figures=figures,
-        most_classes=_MOST_CLASSES,
+        most_classes=MOST_CLASSES,
         plotly=Markup(get_plotlyjs() if figures or removal else ""),
         credits=credits,
         source=sample.credit if sample else "",
@@ -133,7 +128,7 @@ def _examples(run: Run, quantity: str) -> list[tuple[int, int, Markup]]:
 def _reading(run: Run, quantity: str) -> dict[str, object]:
     """Say how to read a quantity's maps."""
     about = run.quantity(quantity)
-    said = [map_claim(run, quantity, k) for k in _mapped_classes(run, quantity)[:_MOST_CLASSES]]
+    said = [map_claim(run, quantity, k) for k in _mapped_classes(run, quantity)[:MOST_CLASSES]]
     return {
         "about": about,
         "legend": legend_html(*face_of(run).legend(scale_of(run, quantity))),
@@ -141,38 +136,6 @@ def _reading(run: Run, quantity: str) -> dict[str, object]:
         "side": "held-out" if run.bags_with(quantity) is run.test else "training",
         "cautions": [claim for claim in said if claim.kind == "flat"],
     }
-
-
-def _metrics(run: Run) -> list[go.Figure]:
-    names, figures = run.data.class_names, []
-    metrics = metric_figures.Metrics.of(run.model, run.data.feature_names, names)
-    for k, name in enumerate(names[:_MOST_CLASSES]):
-        title = f"M of {plain(name, 18)} against its mean weight"
-        if len(metrics.axes) > _MOST_AXES:
-            title += f": top {_MOST_AXES} of {len(metrics.axes):,} rows"
-        figures.append(metric_figures.heatmap(metrics.relative(k), metrics.axes, title, _MOST_AXES))
-        if (reading := metric_figures.RelativeReading(run, k)).named:
-            figures.append(metric_figures.leading_features(reading))
-    curves = (metric_figures.objective_curve, metric_figures.violation_curve)
-    return figures + [curve(run.model.history_) for curve in curves]
-
-
-def _concepts(run: Run) -> list[go.Figure]:
-    figures: list[go.Figure] = []
-    for k, found in list(concepts.concept_sets(run).items())[:_MOST_CLASSES]:
-        if last := len(found.concepts):
-            pair = (
-                concept_figures.growth(found, run.model.nc, last),
-                concept_figures.uses(concepts.survey(run, k).concepts, last),
-            )
-            for figure in pair:
-                name = plain(run.data.class_names[k], 30)
-                figure.layout.title.text = f"{name}: {figure.layout.title.text}"
-            figures += pair
-    return figures
-
-
-_LEARNED = {"m3i": _metrics, "milmpc": _concepts}  # for methods with figures of their own
 
 
 def _chart(figure: go.Figure) -> Markup:

@@ -16,15 +16,13 @@ from milcore.library.source import Source
 from milcore.library.store import Library
 from milcore.library.tasks.fit import Fit
 from milcore.library.visitor import Visitor
+from milcore.method_views import method_pages
 from milcore.models.method import Method
 from milcore.models.positive import default_positive
-from milcore.models.registry import METHODS
 from milcore.ui import work
 from milcore.ui.page_address import PageAddress
 from milcore.ui.session import address, change, session
 from milcore.ui.settings import Settings, base_of, is_pair, query_of
-
-ABOUT_ONE_METHOD = {"metrics": "m3i", "concepts": "milmpc"}
 
 
 class KeyedRun(NamedTuple):
@@ -55,9 +53,7 @@ class PageContext:
             with suppress(Damaged):
                 base = base_of(*kept, source)
         settings = Settings.read(source, address.query, base)
-        return cls(
-            visitor, settings, METHODS[ABOUT_ONE_METHOD.get(address.page, settings.method.name)]
-        )
+        return cls(visitor, settings, method_pages().get(address.page, settings.method))
 
     @property
     def source(self) -> Source:

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 import streamlit as st
 
 from milcore.errors import DataError
+from milcore.method_views import method_pages
 from milcore.paths import APP_ROOT
 from milcore.ui import sidebar
 from milcore.ui.links import resolve_address
-from milcore.ui.page_context import ABOUT_ONE_METHOD, KeyedRun, PageContext
+from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.prefetch import stand_by, work_ahead
 from milcore.ui.session import address, session
 from milcore.ui.web import FOLDER, stylesheet
@@ -21,8 +22,7 @@ PAGES = {
     "overview": "Overview",
     "data": "Data",
     "regions": "Regions",
-    "metrics": "Metrics",
-    "concepts": "Concepts",
+    **{name: name.capitalize() for name in method_pages()},
     "inspect": "Inspect",
     "compare": "Compare",
     "model": "Model",
@@ -53,7 +53,7 @@ def main() -> None:
         here.publish(list(PAGES))
     if name != "learn":
         with st.sidebar, _guarded(name):
-            sidebar.controls(here.visitor, context, name in ABOUT_ONE_METHOD)
+            sidebar.controls(here.visitor, context, name in method_pages())
     st.session_state.entered = context
     with _guarded(name):
         chosen.run()

@@ -23,7 +23,7 @@ def focus_on(app, i, instance=None, k=None, **more):
 def test_every_kind_of_data_is_explained_and_checked(open_app, kind, method):
     app = open_app("inspect", dataset(kind), method)
     assert re.search(r"Predicted \*\*.*\d+%", app.text) and "held out" in app.text
-    app.session_state["features on show"] = True
+    app.session_state["unfolded Features that drive the distance"] = True
     assert "best match in this bag" in app.settle().text and len(app.get("plotly_chart")) == 3
     assert "trained on" in app.set("selectbox", "Bags", "training").text
     app.set("toggle", app.run.method.title, True)

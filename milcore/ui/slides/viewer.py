@@ -14,6 +14,7 @@ from milcore.data.media.slide_files import SlideFile
 from milcore.data.media.tiles import TilePictures, slide_tiles
 from milcore.ui.session import address, session
 from milcore.ui.slides import routes
+from milcore.ui.web import component
 from milcore.ui.widgets.text import link, md
 from milcore.viz.overlay import OPACITY, bare, data_uri
 from milcore.viz.scale import Scale
@@ -80,14 +81,13 @@ def slide_viewer(
         "chosen": int(chosen),
         "opacity": opacity,
     }
-    js, css = ((_FOLDER / f"viewer.{end}").read_text(encoding="utf-8") for end in ("js", "css"))
 
     def picked() -> None:
         click = st.session_state[key]["picked"]
         if click and click["identity"] == identity and click["instance"] in range(len(values)):
             on_pick(int(click["instance"]))
 
-    mount = st.components.v2.component("slide_viewer", js=js, css=css)
+    mount = component("viewer", folder=_FOLDER)
     mount(data=data, key=key, on_picked_change=picked, on_expired_change=lambda: None)
 
 

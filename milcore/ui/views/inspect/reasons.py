@@ -1,12 +1,10 @@
-"""Why one instance counts: the training instances that it matches, or the concepts it answers."""
-
-from collections.abc import Sequence
+"""Why one instance counts for a class: its evidence, and the reasons that its method gives."""
 
 import numpy as np
 import streamlit as st
 
 from milcore.data.wording import counted
-from milcore.models.quantities import Spot
+from milcore.method_views import InstanceReasons, views_of
 from milcore.ui.views.inspect.bag import columns_of
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.views.marks import instance as marking
@@ -14,10 +12,9 @@ from milcore.ui.widgets.bags import pick_instance
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
-from milcore.viz import explanation as figures
 from milcore.viz.faces import face_of
 
-_MATCHES, _CONCEPTS = 4, 4  # the most that are shown: one row of thumbnails, and of bars
+_EXAMPLES = 4  # training instances shown: one row of thumbnails
 _OFFERED = 200  # instances in the list; a click on the bag reaches the rest
 
 
@@ -33,7 +30,7 @@ def show(case: Case) -> None:
     elif not case.run.truth[case.run.train, case.k].any():
         st.info(f"No training bag has {md(case.class_name)}, so nothing was learned about it.")
     else:
-        _PANELS.get(case.run.method.name, _introduce)(case)
+        _explain(case)
 
 
 def _controls(case: Case) -> None:
@@ -94,7 +91,7 @@ def _opening(case: Case) -> str:
     return f"{sentence} Of {size} here, it is number {', '.join(ranks)}."
 
 
-def _introduce(case: Case, more: str = "") -> None:
+def _introduce(case: Case, more: str) -> None:
     """Show the instance close up, beside what it counts for."""
     face = face_of(case.shown)
     drawn = face.instance(case.bag, case.instance, "small" if face.covers else "large")
@@ -107,52 +104,32 @@ def _introduce(case: Case, more: str = "") -> None:
         st.markdown(f"{_opening(case)} {more}", width="stretch")
 
 
-def _matches(case: Case) -> None:
-    found, run = case.why.matched(case.instance, case.k), case.run
-    if not len(found.bag):
-        _introduce(case, f"No training {case.noun} of that class is nearest to it.")
-        return
-    count = counted(len(found.bag), f"training {case.noun}")
-    _introduce(case, f"It is the best match in this bag for {count}:")
-    matches = list(zip(found.bag, found.instance, found.share, strict=True))[:_MATCHES]
-    spots = [Spot(int(i), int(j), share) for i, j, share in matches]
-    _training_instances(case, spots, case.k, "{:.0%}")
-    st.caption("Each with its share of this evidence. Open one to correct it.")
-    if run.model.space_.components is None:  # principal axes have no names that mean anything
-        axes = run.model.space_.axis_names(run.data.feature_names)
-        title = "Features that drive the distance"
-        with st.expander(title, key="features on show", on_change="rerun") as features:
-            if features.open:
-                chart(figures.feature_bars(found.features, axes), "features-of-the-distance")
+def _explain(case: Case) -> None:
+    reasons = views_of(case.run.method).reasons(case.why, case.instance, case.k)
+    _introduce(case, md(reasons.sentence))
+    if reasons.figure:
+        chart(reasons.figure, "reasons-of-the-instance")
+    if reasons.examples:
+        _examples(case, reasons)
+    for title, draw in reasons.details.items():
+        with st.expander(title, key=f"unfolded {title}", on_change="rerun") as folded:
+            if folded.open:
+                chart(draw(), title.lower().replace(" ", "-"))
 
 
-def _concepts(case: Case) -> None:
-    answers, k = (
-        case.why.reasons.answers(case.instance, case.k),
-        case.why.reasons.concept_class(case.k),
-    )
-    if not answers:
-        _introduce(case, "No member of any concept is nearest to it.")
-        return
-    whose = f"{counted(len(answers), 'concept')} of {md(case.run.data.class_names[k])}"
-    _introduce(case, f"It is the best match in this bag for members of {whose}:")
-    chart(figures.concept_bars(answers[:_CONCEPTS], k), "concepts-answered")
-    by_number = {answer.number: answer for answer in answers}
-    number = st.selectbox(
-        "Members of",
-        list(by_number),
-        format_func="Members of concept {}, by similarity (1 is identical)".format,
-        key=f"answered {case.identity} {case.instance} {list(by_number)}",
-        label_visibility="collapsed",
-    )
-    _training_instances(case, by_number[number].members[:_MATCHES], k, "{:.2f}")
-
-
-def _training_instances(case: Case, spots: Sequence[Spot], k: int, form: str) -> None:
-    """Show instances with their values in this format, and open the one that is clicked."""
-    notes = [form.format(spot.value).replace("-", "−") for spot in spots]
+def _examples(case: Case, reasons: InstanceReasons) -> None:
+    """Show training instances with their values, and open the one that is clicked."""
+    titles = list(reasons.examples)
+    title = titles[0]
+    if len(titles) > 1:
+        key = f"examples {case.identity} {case.instance} {titles}"
+        title = st.selectbox("Training instances", titles, key=key, label_visibility="collapsed")
+    spots = reasons.examples[title][:_EXAMPLES]
+    notes = [reasons.value_format.format(spot.value).replace("-", "−") for spot in spots]
     picked = pick_instance(case.run.data, spots, "training instances", notes)
+    st.caption(md(reasons.caption))
     if picked and picked[:2] != _own_place(case):
+        k = case.k if reasons.examples_class is None else reasons.examples_class
         case.jump_to(picked.bag, picked.instance, k)
 
 
@@ -162,6 +139,3 @@ def _own_place(case: Case) -> tuple[int, int] | None:
 
 def _signed(value: float) -> str:
     return f"{value:+.3g}".replace("-", "−") if value else "0"
-
-
-_PANELS = {"m3i": _matches, "milmpc": _concepts}

@@ -9,6 +9,7 @@ from milcore.export.geojson import geojson_zip, has_positions
 from milcore.export.overlays import masks_zip
 from milcore.export.report import html_report
 from milcore.library.tasks.fit import TrustChecks
+from milcore.method_views import views_of
 from milcore.progress import silent
 from milcore.ui import work
 from milcore.ui.page_context import KeyedRun, PageContext
@@ -16,12 +17,6 @@ from milcore.ui.views.captions import side
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.downloads import offer, offer_overlays, offer_table, stem
 from milcore.viz.scale import scale_of
-
-# The tables of what one method learns.
-_LEARNED = {
-    "m3i": ("Learned metrics", tables.learned_metrics, "The matrix M of each class."),
-    "milmpc": ("Concepts", tables.concept_members, "Each concept's members, relevance, novelty."),
-}
 
 
 def show(context: PageContext, shown: KeyedRun) -> None:
@@ -90,5 +85,5 @@ def _tables(run: Run) -> None:
     if len(run.test):
         about = "Precision, recall and F1 on the held-out bags."
         offer_table("Results by class", tables.class_results, run, about)
-    if learned := _LEARNED.get(run.method.name):
-        offer_table(learned[0], learned[1], run, learned[2])
+    for table in views_of(run.method).tables:
+        offer_table(table.title, table.make, run, table.about)
