@@ -15,7 +15,7 @@ from milcore.errors import DataError
 
 
 def numbered_features(count: int) -> list[str]:
-    """Names for features that a file does not name."""
+    """Make names for features that a file does not name."""
     return [f"f{j}" for j in range(1, count + 1)]
 
 
@@ -25,7 +25,7 @@ def is_numbered(names: Sequence[str]) -> bool:
 
 
 def with_features(data: Dataset, wanted: Sequence[str], spare: Sequence[str] = ()) -> Dataset:
-    """`data` with these features in this order: by name, or by position if a side has no names.
+    """Keep these features in this order: by name, or by position if either side has no names.
 
     `spare` names the columns that the training data had beside `wanted`.
     """
@@ -73,7 +73,7 @@ def with_roles(data: Dataset, options: Options) -> Dataset:
     return replace(data, metadata=data.metadata | texts).without_features(list(roles), "asked")
 
 
-def settled(data: Dataset, labels: Labels | None, options: Options) -> Dataset:
+def select_features(data: Dataset, labels: Labels | None, options: Options) -> Dataset:
     """Keep the features that were asked for or, for training, those that are not the answer."""
     if data.described:
         return data

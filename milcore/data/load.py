@@ -5,7 +5,6 @@ Readers are imported where they are used, so that importing the package stays qu
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -22,9 +21,10 @@ from milcore.data.files.sources import (
     entries_of,
     name_of,
 )
-from milcore.data.labels.duplicate_bags import with_twins_grouped
+from milcore.data.labels.duplicate_bags import with_duplicates_grouped
+from milcore.data.labels.patterns import for_new_files, match_all
 from milcore.data.options import Options, controls
-from milcore.data.reader import ClaimedFiles, Reader
+from milcore.data.reader import ClaimedFiles, Members, Reader
 from milcore.data.wording import listed
 from milcore.errors import DataError, Question
 from milcore.progress import Progress, silent, span
@@ -49,6 +49,7 @@ class Plan:
 
     Attributes:
         data: The bags. Where each is a file, only their ids so far.
+        members: If a pattern makes each bag of several files, their ids.
         questions: What is open. The rest of the plan assumes the first answer to each.
     """
 
@@ -56,6 +57,7 @@ class Plan:
     options: Options
     data: Dataset
     layout: "Layout"
+    members: Members
     questions: Sequence[Question] = ()
 
 
@@ -88,14 +90,14 @@ def load_dataset(
         raise Question.together(plan.questions)
     if plan.claim.bags and not plan.claim.labelled:
         plan = _plan(reader, claim, plan.options, progress, read=True)
-    claim, chosen, labels = plan.claim, plan.options, plan.layout.labels
+    chosen, labels = plan.options, plan.layout.labels
     data = _with_embeddings(plan.layout.applied(plan.data, chosen), chosen, progress)
-    data = _with_tiles(checks.without_gaps(features.settled(data, labels, chosen), chosen))
+    data = _with_tiles(checks.without_gaps(features.select_features(data, labels, chosen), chosen))
     if "columns" in data.recipe or not data.described:
         # This also excuses new files from having the columns that the recipe names.
         data.recipe["feature_names"] = list(data.feature_names)
     if labels and chosen.training:
-        data = with_twins_grouped(data)
+        data = with_duplicates_grouped(data)
     data.origin = {"source": claim.name, "options": chosen.given}
     if labels and not labels.texts.keys().isdisjoint(data.bag_ids):
         rows, y, names, member = labels.encoded(data.bag_ids)
@@ -175,22 +177,31 @@ def _plan(
     progress: Progress,
     read: bool = False,
 ) -> Plan:
-    from milcore.data.labels.layout import decide
-    from milcore.data.labels.sheets import open_tables
+    from milcore.data.labels.layout import Layout, decide
 
-    claim = reader.with_pattern(claim, options)
-    limits.check_files(len(claim.bags), 0, claim.name)
-    tables = open_tables(claim.beside, options)
+    gathered, members = claim.gathered(options)
+    limits.check_files(len(gathered.bags), 0, claim.name)
     if claim.bags and not claim.labelled and not read:
-        ids = list(claim.bags)
+        ids = list(gathered.bags)
         data = Dataset([np.empty((0, 0))] * len(ids), None, ids, [], [], name=claim.name)
     else:
-        data = reader.read(claim, options, progress)
+        if members:
+            data = reader.read_gathered(claim, members, options, progress)
+        else:
+            data = reader.read(claim, options, progress)
         checks.check_bags(data)
         recipe = {name: value for name, value in options.recipe.items() if name != "medians"}
+        if members and options.pattern and options.gathering == options.pattern:
+            matches = match_all(options.pattern, list(map(gathered.path_of, members)))
+            recipe["bag_pattern"] = for_new_files(options.pattern, matches)
         data = features.with_roles(replace(data, recipe=recipe | data.recipe), options)
-    layout = decide(data, claim, tables, options, partial(reader.skips, claim))
-    return Plan(claim, options, data, layout)
+    try:
+        layout = decide(data, gathered, options, lambda b: not members and reader.skips(claim, b))
+    except DataError as error:  # nothing beside bags to be predicted is a reason to refuse them
+        if options.training or options.label_sources:
+            raise
+        layout = Layout(notes=[f"The labels are ignored. {error}"])
+    return Plan(gathered, options, data, layout, members)
 
 
 def _with_embeddings(data: Dataset, options: Any, progress: Progress) -> Dataset:

@@ -9,10 +9,9 @@ from typing import Any
 
 from milcore.data import features
 from milcore.data.files.sources import Source
+from milcore.data.labels.bag_tables import Rank
 from milcore.data.labels.classes import Candidate, candidates
 from milcore.data.labels.folders import without_common_folders
-from milcore.data.labels.layout import ALIKE_NOTE
-from milcore.data.labels.sheets import Rank
 from milcore.data.labels.splits import part_named
 from milcore.data.load import Plan, planned, reader_of
 from milcore.data.reader import ClaimedFiles
@@ -83,7 +82,7 @@ def preview(source: Source, n_rows: int = 6, spread: bool = True, **options: Any
     if reader.name == "table":
         with suppress(DataError):  # which `problem` then holds
             chosen = plan.options if plan else reader.Options.of(options)
-            bags = _add_rows(found, plan.claim if plan else claim, chosen, n_rows, spread)
+            bags = _add_rows(found, claim, chosen, n_rows, spread)
     else:
         found.cells[PATH] = [plan.claim.path_of(bag) for bag in bags] if plan else bags
         found.roles[PATH] = "bag"
@@ -124,7 +123,7 @@ def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
     layout, columns = plan.layout, plan.layout.columns
     data = layout.applied(plan.data, plan.options)
     if data.feature_names and not plan.options.for_new_bags:
-        data = features.settled(data, layout.labels, plan.options)
+        data = features.select_features(data, layout.labels, plan.options)
     numbers = [name for name, role in found.roles.items() if role == "feature"]
     read = features.numbered_features(len(numbers)) if not found.header else numbers
     found.roles |= {
@@ -142,8 +141,8 @@ def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
     labels = [name for name, role in found.roles.items() if role == "label"]
     found.of_bags = list(dict.fromkeys([*labels, *columns.texts, *constant]))
     found.group = layout.group
-    found.of_bags.sort(key=lambda n: n in columns.homes and columns.homes[n].rank == Rank.PATHS)
-    pictures = sum(map(len, plan.claim.members.values()))
+    found.of_bags.sort(key=lambda n: n in columns.tables and columns.tables[n].rank == Rank.PATHS)
+    pictures = sum(map(len, plan.members.values())) if found.kind == "images" else 0
     counts = {
         "bag": len(data),
         "instance": pictures or int(data.sizes.sum()),
@@ -155,8 +154,11 @@ def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
         (found.classes,) = candidates({layout.labels.name: layout.labels.texts}, data.bag_ids)
     found.parts = dict(sorted(Counter(layout.split.folds.values()).items()))
     found.notes = data.notes
-    if ALIKE_NOTE in data.notes:
-        found.patterns["Names that begin alike are one group"] = "{group}_*"
+    if layout.pattern:
+        found.patterns["Names that begin alike are one group"] = layout.pattern
+    for remedy in (remedy for question in plan.questions for remedy in question.remedies):
+        if remedy.option == "pattern":
+            found.patterns |= remedy.choices
 
 
 def _folders_as_bags(paths: list[str]) -> dict[str, str]:

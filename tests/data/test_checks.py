@@ -4,7 +4,7 @@ import pytest
 from milcore.data.checks import MissingValues, doubts, without_gaps
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import Upload
-from milcore.data.labels import encode_labels
+from milcore.data.labels.classes import encode_labels
 from milcore.data.load import load_dataset
 from milcore.data.media.tiles import TilePictures
 from milcore.data.options import Options

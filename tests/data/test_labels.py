@@ -2,7 +2,7 @@ import pytest
 
 from milcore import DataError, load_dataset
 from milcore.data.files.sources import Upload
-from milcore.data.labels import encode_labels
+from milcore.data.labels.classes import encode_labels
 
 
 def joined(text, bags, **options):

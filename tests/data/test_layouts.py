@@ -137,7 +137,6 @@ def test_patterns(pattern, path, fields):
         ("{group}/{group}/*", "at most once"),
         ("{group}-*", "does not fit a/1_1"),
         ("*_" * 100 + "{group}x", "does not fit"),
-        ("{bag}/*", "only pictures"),
     ],
 )
 def test_a_wrong_pattern_is_explained(pattern, message):

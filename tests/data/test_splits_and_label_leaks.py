@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import scipy.io
 from milcore import DataError
 from milcore.data.labels import MissingLabels, given_test_bags
 from milcore.data.tables import preview_table
+from milcore.errors import Question
 from tests.data.files import bags, csv, load, noted, photos, same_sets, uploads
 
 N = 48
@@ -243,7 +245,13 @@ def test_other_layouts_of_tiles(layout):
     unit = "patient_" if "node" in layout else "slide"
     tiles = [{"slide": f"{unit}{k}", "label": "ab"[j], "j": j} for k in range(4) for j in range(2)]
     said = {f"{layout.format(**tile)}.png": tile for tile in tiles}
-    data = load(photos(said))
+    answers = {}
+    if re.search("_x|_tile|-Patch", layout):  # these are no convention, so the user is asked
+        with pytest.raises(Question, match="may share a slide") as caught:
+            load(photos(said))
+        answers = caught.value.assumed({})
+        assert load(photos(said), pattern="{bag}").groups is None
+    data = load(photos(said), **answers)
     assert data.groups.tolist() == [said[bag]["slide"] for bag in data.bag_ids]
     assert data.y.tolist() == [said[bag]["label"] for bag in data.bag_ids]
 

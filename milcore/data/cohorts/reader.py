@@ -118,7 +118,9 @@ def _read_bags(
     for done, entry in enumerate(files):
         progress(done / len(files), f"Bag {done + 1:,} of {len(files):,}")
         content = _content(layout, entry, options.trusted)
-        if not len(bag := as_bag(content.arrays["features"], entry)):
+        array = content.arrays["features"]
+        one_instance = options.gathering and array.ndim == 1 and array.size
+        if not len(bag := as_bag(array[None] if one_instance else array, entry)):
             continue
         _check_alike(widths, f"{bag.shape[1]} features", entry)
         if made_by := content.attributes.get("extractor", content.attributes.get("encoder")):

@@ -12,6 +12,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any, NamedTuple
 from unicodedata import normalize
 
+import numpy as np
+
 from milcore.data import limits
 from milcore.data.files.encoding import DOS_PAGES, WINDOWS_PAGES, decoding_as, encoding_of
 from milcore.errors import DataError, Remedy
@@ -93,10 +95,13 @@ def parsing(name: object, kind: str) -> Iterator[None]:
 
 
 def as_source(source: Any) -> Any:
-    """Turn a DataFrame into the CSV file that it would save. Anything else stays as it is."""
+    """Turn a DataFrame into the CSV file that it would save, or Parquet if its cells hold lists."""
     if not hasattr(source, "to_csv"):
         return source
     unnumbered = source.index.dtype.kind != "i" or any(source.index.names)
+    if any(isinstance(cell, list | np.ndarray) for cell in source.head(1).to_numpy().flat):
+        with parsing("The DataFrame", "a table"):
+            return Upload("DataFrame.parquet", source.to_parquet(index=unnumbered))
     return Upload("DataFrame.csv", source.to_csv(index=unnumbered).encode())
 
 

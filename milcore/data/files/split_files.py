@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import PurePosixPath
@@ -11,10 +12,10 @@ import numpy as np
 
 from milcore.data.dataset import PER_BAG, Dataset
 from milcore.data.features import with_features
-from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, parsing
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile
 from milcore.data.labels.classes import are_numbers
 from milcore.data.labels.folders import without_common_folders
-from milcore.data.labels.names import NAMES, matching
+from milcore.data.labels.names import NAMES, key, matching
 from milcore.data.labels.splits import PARTS, part_of_file, part_within
 from milcore.data.reader import ClaimedFiles
 from milcore.data.wording import counted, listed
@@ -31,7 +32,6 @@ _ABOUT_BAGS = re.compile(
 _LABELS = re.compile(r"(^|[\W_]|bag)(labels?|targets?|classes)($|[\W_])", re.IGNORECASE)
 _LIST_SHARE = 0.2  # a list of a part's ids is far smaller than the data
 _TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
-_HEAD_BYTES = 2**16
 
 
 def claim_files(entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
@@ -92,35 +92,34 @@ def _are_parts(files: Sequence[SourceFile]) -> bool:
 
 
 def _first_rows(entry: SourceFile) -> list[list[str]]:
-    """Peek at the first two rows of a text table, or at a Parquet file's names and types."""
-    if entry.suffix in (".parquet", ".pq"):
-        from pyarrow import parquet, types
+    """Peek at a table's header and first row. A file that is no table has neither."""
+    from milcore.data.tables.files import first_rows
 
-        with parsing(entry.path, "a Parquet file"), entry.open() as file:
-            schema = parquet.read_schema(file)
-        return [schema.names, ["0" for kind in schema.types if types.is_primitive(kind)]]
-    if entry.suffix not in _TEXT_TABLES:
-        return [[]]
-    lines = entry.read(_HEAD_BYTES).decode("utf-8-sig", "replace").splitlines()[:2]
-    return [[cell.strip('" ') for cell in re.split(r"[,;\t|]", line)] for line in lines] or [[]]
+    with suppress(DataError):
+        return first_rows(entry) or [[]]
+    return [[]]
 
 
 def _is_as_wide(entry: SourceFile, data: SourceFile) -> bool:
     """Tell a part of the data from a list of that part's ids and labels."""
     if entry.suffix not in _TEXT_TABLES or data.suffix not in _TEXT_TABLES:
         return entry.suffix in FORMAT_SUFFIXES or entry.size > _LIST_SHARE * data.size
-    width, full = (len(re.split(r"[,\s]+", ",".join(_first_rows(e)[-1]))) for e in (entry, data))
+    width, full = (len(_first_rows(e)[-1]) for e in (entry, data))
     return width >= full or width > max(2, full / 2)
 
 
 def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> dict[SourceFile, None]:
-    """Find the tables that share a header of measurements, in which no column names a bag."""
+    """Find the tables that share a header of measurements, and are no splits or lists of bags."""
     by_header: dict[tuple[str, ...], dict[SourceFile, None]] = {}
     for entry in files if len(files) > 1 else ():
         header, *rows = _first_rows(entry)
         numbers = sum(are_numbers([cell]) for row in rows for cell in row)
-        about_bags = matching(header, NAMES["bag"]) or any(map(part_within, header))
-        if numbers >= min(2, len(header)) > 0 and not about_bags:
+        bags = [key(name) for name in matching(header, NAMES["bag"])]
+        of_split = part_within(entry.path.stem) or re.search(r"(?i)split|fold", entry.path.stem)
+        many_bags = (bags and (bags[0].startswith("bag") or of_split)) or any(
+            map(part_within, header)
+        )
+        if numbers >= min(2, len(header)) > 0 and not many_bags:
             by_header.setdefault(tuple(sorted(header)), {})[entry] = None
     alike = max(by_header.values(), key=len, default={})
     rival = max((entry.size for entry in files if entry not in alike), default=0)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
@@ -19,12 +18,11 @@ from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode
 from milcore.data.images.depth import Levels, as_eight_bit, levels_note, shared_levels
 from milcore.data.images.masks import split_masks, truth_from_masks
 from milcore.data.images.regions import DEFAULT_REGIONS, MAX_REGIONS
-from milcore.data.labels import without_common_folders
-from milcore.data.labels.patterns import bag_names, compiled, for_new_files, match_all
+from milcore.data.labels.folders import without_common_folders
 from milcore.data.media.thread_pool import picture_pool
 from milcore.data.options import File, Options, option
-from milcore.data.reader import ClaimedFiles, Reader
-from milcore.data.wording import counted, listed, natural_order
+from milcore.data.reader import ClaimedFiles, Members, Reader
+from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.progress import Progress
 
@@ -102,25 +100,23 @@ class ImageReader(Reader[ImageOptions]):
             name, images + masks, [e for e in entries if e.suffix not in SUFFIXES], bags
         )
 
-    def with_pattern(self, claim: ClaimedFiles, options: ImageOptions) -> ClaimedFiles:
-        if not (pattern := options.gathering):
-            return claim
-        images = sorted(claim.files[: len(claim.bags)], key=lambda e: natural_order(str(e.path)))
-        paths = [str(entry.path) for entry in images]
-        if pattern != options.pattern and not any(map(compiled(pattern).fullmatch, paths)):
-            return replace(claim, bags={claim.name: PurePosixPath()}, members={claim.name: images})
-        matches = match_all(pattern, paths)
-        members: dict[str, list[SourceFile]] = {}
-        folders = {}
-        for bag, entry, match in zip(bag_names(matches), images, matches, strict=True):
-            members.setdefault(bag, []).append(entry)
-            folders[bag] = PurePosixPath(match.string[: match.end("bag")])
-        firsts = {bag: entries[0].path for bag, entries in members.items()}
-        return replace(claim, bags=folders, paths=firsts, members=members)
+    def read_gathered(
+        self, claim: ClaimedFiles, members: Members, options: ImageOptions, progress: Progress
+    ) -> Dataset:
+        from milcore.data.images.contact_sheet import read_picture_bags
+
+        files = dict(zip(claim.bags, claim.files, strict=False))
+        return read_picture_bags(
+            claim.name,
+            {bag: [files[name] for name in own] for bag, own in members.items()},
+            features=_recipe(options, claim.name).features,
+            levels=options.levels,
+            colour_profiles=options.colour_profiles,
+            cache=options.cache,
+            progress=progress,
+        )
 
     def skips(self, claim: ClaimedFiles, bag: str) -> bool:
-        if claim.members:
-            return False
         entry = next(entry for entry in claim.files if entry.path == claim.bags[bag])
         try:
             decode(as_eight_bit(entry.read(), bag, None), bag, max_side=1)
@@ -130,8 +126,6 @@ class ImageReader(Reader[ImageOptions]):
 
     def read(self, claim: ClaimedFiles, options: ImageOptions, progress: Progress) -> Dataset:
         recipe = _recipe(options, claim.name)
-        if claim.members:
-            return _folders_as_bags(claim, recipe.features, options, progress)
         images, notes = claim.files[: len(claim.bags)], []
         if stray := [entry.path for entry in claim.beside if entry.suffix not in TABLE_SUFFIXES]:
             notes.append(f"Ignored {counted(len(stray), 'file')} of other kinds: {listed(stray)}.")
@@ -164,30 +158,10 @@ class ImageReader(Reader[ImageOptions]):
     ) -> Dataset:
         masks = claim.files[len(claim.bags) :]
         masks = entries_of(options.masks, options.encoding) if options.masks else masks
-        if not masks or claim.members:
+        if not masks or options.gathering:
             return data
         truth, notes = truth_from_masks(data, member, masks, progress)
         return replace(data, instance_truth=truth, notes=data.notes + notes)
-
-
-def _folders_as_bags(
-    claim: ClaimedFiles, features: str, options: ImageOptions, progress: Progress
-) -> Dataset:
-    from milcore.data.images.contact_sheet import read_picture_bags
-
-    data = read_picture_bags(
-        claim.name,
-        claim.members,
-        features=features,
-        levels=options.levels,
-        colour_profiles=options.colour_profiles,
-        cache=options.cache,
-        progress=progress,
-    )
-    if options.pattern and options.gathering == options.pattern:
-        matches = match_all(options.pattern, list(map(str, claim.paths.values())))
-        data.recipe["bag_pattern"] = for_new_files(options.pattern, matches)
-    return data
 
 
 def _recipe(options: ImageOptions, name: str) -> Recipe:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milcore.data.wording import counted, listed
+from milcore.data.wording import listed
 from milcore.errors import DataError, Question, Remedy
 
 Texts = dict[str, str]  # from a bag's id to its text in some column. A blank is absent.
@@ -24,8 +24,8 @@ _MISSING = re.compile(
 )
 _ALLELES = re.compile(r".|((.)\2)+")  # in lower case: a and A differ, and so do aa and Aa
 _MOST_GRADES = 10  # a column of more numbers than this is only the label if it is said to be
-_MOST_CLASSES = 50
-_MOST_MEMBERSHIPS = 50_000_000
+_MOST_CLASSES = 50  # in a column that is offered as the label; more texts are names or remarks
+_MOST_MEMBERSHIPS = 50_000_000  # bags times classes: 400 MB as integers
 
 
 class Candidate(NamedTuple):
@@ -59,14 +59,14 @@ class Labels(NamedTuple):
     lists: bool = True
 
     def encoded(self, bags: Sequence[str]) -> tuple[list[int], np.ndarray, list[str], np.ndarray]:
-        """Which of these bags have a label, their `y`, the class names, and (N, K) membership."""
+        """Return which bags have a label, their `y`, the class names, and (N, K) membership."""
         rows = [i for i, bag in enumerate(bags) if bag in self.texts]
         texts = [self.texts[bags[i]] for i in rows]
         if self.classes is None:
             y, names = encode_labels(texts, self.lists)
         else:
-            names, held = self.classes, [set(text.split(";")) for text in texts]
-            y = np.array([[as_part(name) in own for name in names] for own in held], dtype=int)
+            names, sets = self.classes, [set(text.split(";")) for text in texts]
+            y = np.array([[as_part(name) in own for name in names] for own in sets], dtype=int)
         check_classes(len(bags), len(names))
         member = np.zeros((len(bags), len(names)), dtype=bool)
         member[rows] = y if y.ndim == 2 else y.astype(str)[:, None] == np.array(names)
@@ -99,7 +99,7 @@ def encode_labels(texts: Iterable[str], lists: bool = True) -> tuple[np.ndarray,
         sets = [{part.strip() for part in label.split(";")} - {""} for label in labels]
         names = encode_labels(set().union(*sets))[1]
         check_classes(len(labels), len(names))
-        return np.array([[name in held for name in names] for held in sets], dtype=int), names
+        return np.array([[name in own for name in names] for own in sets], dtype=int), names
     whole = all(_INTEGER.fullmatch(label) for label in labels)
     y = np.array([int(label) for label in labels] if whole else labels)
     return y, [str(value) for value in np.unique(y)]
@@ -135,7 +135,7 @@ def without_missing(texts: Mapping[str, str], lists: bool = True) -> Texts:
         absent = {text for text in absent if text.lower() != "unknown"}
     if len(rest) > 1 and not any(map(str.istitle, rest)):
         absent.add("None")
-    if lists and any(map(_is_list, rest)):
+    if lists and any(text == NO_CLASS or ";" in text.strip("; ") for text in rest):
         absent.discard("")
     else:
         plain = {text: own.strip("; ") if lists else own for text, own in plain.items()}
@@ -147,10 +147,6 @@ def same_label(first: str, second: str) -> bool:
     """Tell whether two texts name the same classes, in any order and spelling."""
     first_set, second_set = ({_meaning(p.strip()) for p in t.split(";")} for t in (first, second))
     return first_set - {""} == second_set - {""}
-
-
-def _is_list(text: str) -> bool:
-    return text == NO_CLASS or ";" in text.strip("; ")
 
 
 def spelled_once(texts: Texts) -> Texts:
@@ -179,7 +175,7 @@ def _meaning(label: str) -> str:
 
 
 def _plain(label: str) -> str:
-    """UCI files end each row with a full stop, and `numpy.savetxt` writes 1 as 1.000e+00."""
+    """Drop the full stop that ends UCI's rows, and read `numpy.savetxt`'s 1.000e+00 as 1."""
     if re.fullmatch(r"-?\d+(\.\d+)?[eE]\+\d\d", label):
         return f"{float(label):.15g}"
     return label[:-1] if re.fullmatch(r"-?\d+\.", label) else label
@@ -226,20 +222,5 @@ def candidates(outcomes: Mapping[str, Texts], bag_ids: Sequence[str]) -> list[Ca
     return found
 
 
-def choice_among(found: Sequence[Candidate]) -> Remedy:
-    return Remedy("columns", {str(each): {each.name: "label"} for each in found})
-
-
-def outcome_needed(where: str, found: list[Candidate], flags: list[str]) -> OutcomeNeeded:
-    """`flags` are the 0/1 columns, which together may also be the labels."""
-    choices = dict(choice_among(found).choices)
-    if len(flags) > 1:
-        choices[f"Several labels: {listed(flags)}"] = dict.fromkeys(flags, "label")
-    error = OutcomeNeeded(
-        f"{counted(len(found), 'column')} of {where} could be the label: "
-        f"{'; '.join(map(str, found[:12]))}{'; and more' if len(found) > 12 else ''}. "
-        f'Choose the outcome, as in columns={{"{found[0].name}": "label"}}.',
-        Remedy("columns", choices),
-    )
-    error.candidates = found
-    return error
+def choice_among(found: Sequence[Candidate]) -> dict[str, dict[str, str]]:
+    return {str(each): {each.name: "label"} for each in found}

@@ -1,61 +1,59 @@
 """All that is said about the bags, as named columns: by tables, by the data and by its paths."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from milcore.data.dataset import Dataset
+from milcore.data.labels.bag_tables import BagTable, Rank
 from milcore.data.labels.classes import Labels, Texts, without_missing
-from milcore.data.labels.folders import Places
+from milcore.data.labels.folders import FOLDER, SUBFOLDER, folder_columns
 from milcore.data.labels.patterns import match_all
-from milcore.data.labels.sheets import BagTable, Rank
 from milcore.data.reader import ClaimedFiles
 from milcore.errors import DataError, Remedy
 
-FOLDER, SUBFOLDER, SPLIT_FOLDER, PREFIX = "folder", "subfolder", "split folder", "name prefix"
-# Names that state the patient, the slide or the picture that a bag comes from.
-_ORIGINS = [
-    re.compile(convention, re.IGNORECASE)
-    for convention in (
-        r"(TCGA-\w{2}-\w{4})(?![^\W_])",
-        r"(?:^|/)((?:patient|case|subject|sub|donor|mouse)[_ -]?\d+)[_ -][^/]*$",  # CAMELYON, BIDS
-        r"([^/]+)\.rf\.\w{32}",  # Roboflow's augmented copies
-        r"([^/]+?)[_ -]+(?:[(\[]?x[_=]?\d+[_, -]+y|tile|patch|crop|aug)[_ =-]?\d+[^/]*$",
-    )
-]
+PREFIX = "name prefix"
+# Conventions by which a bag's name states the patient or the picture that it comes from.
+_CONVENTIONS = re.compile(
+    r"(TCGA-\w{2}-\w{4})(?![^\W_])"
+    r"|(patient_\d+)_node_\d"  # CAMELYON17
+    r"|\b(sub-[^\W_]+)_"  # BIDS
+    r"|([^/]+)\.rf\.\w{32}",  # Roboflow's augmented copies
+    re.IGNORECASE,
+)
 
 
 @dataclass
 class Columns:
-    """Each column's texts, the sheet that it is from, and why it cannot be used if it cannot."""
+    """Each column's texts, the table that it is from, and why it cannot be used if it cannot."""
 
     texts: dict[str, Texts] = field(default_factory=dict)
-    homes: dict[str, BagTable] = field(default_factory=dict)
+    tables: dict[str, BagTable] = field(default_factory=dict)
     clashes: dict[str, DataError] = field(default_factory=dict)
     _filled: dict[str, Texts] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sheets: Sequence[BagTable]) -> "Columns":
-        """Merge the sheets. Those of one rank may share a column's rows, if they agree."""
+    def of(cls, tables: Sequence[BagTable]) -> "Columns":
+        """Merge the tables. Those of one rank may share a column's rows, if they agree."""
         columns = cls()
-        for sheet in sorted(sheets, key=_precedence):
-            for name, texts in sheet.columns.items():
-                first = columns.homes.setdefault(name, sheet)
-                held = columns.texts.setdefault(name, {})
-                shared = [bag for bag, text in texts.items() if text and held.get(bag)]
-                if _precedence(sheet) > _precedence(first) and (shared or sheet.rank >= Rank.DATA):
+        for table in sorted(tables, key=_precedence):
+            for name, texts in table.columns.items():
+                first = columns.tables.setdefault(name, table)
+                merged = columns.texts.setdefault(name, {})
+                shared = [bag for bag, text in texts.items() if text and merged.get(bag)]
+                if _precedence(table) > _precedence(first) and (shared or table.rank >= Rank.DATA):
                     continue
-                if any(held[bag] != texts[bag] for bag in shared):
+                if any(merged[bag] != texts[bag] for bag in shared):
                     columns.clashes[name] = DataError(
                         f"Several tables could hold the column {name}: {first.name}, "
-                        f"{sheet.name}. Keep one, or give it as the label table (labels=).",
+                        f"{table.name}. Keep one, or give it as the label table (labels=).",
                         Remedy("labels"),
                     )
-                elif name in sheet.clashes:
+                elif name in table.clashes:
                     columns.clashes[name] = DataError(
-                        f"{sheet.clashes[name]} Correct it. Several labels are written as a;b."
+                        f"{table.clashes[name]} Correct it. Several labels are written as a;b."
                     )
-                held |= {bag: text for bag, text in texts.items() if not held.get(bag)}
+                merged |= {bag: text for bag, text in texts.items() if not merged.get(bag)}
         return columns
 
     def __getitem__(self, name: str) -> Texts:
@@ -81,12 +79,12 @@ class Columns:
         return self._filled[name]
 
 
-def _precedence(sheet: BagTable) -> tuple[bool, bool, Rank]:
+def _precedence(table: BagTable) -> tuple[bool, bool, Rank]:
     """Put a split's listing after the other tables, as it may repeat the labels as numbers."""
-    return sheet.rank >= Rank.DATA, sheet.listing, sheet.rank
+    return table.rank >= Rank.DATA, table.listing, table.rank
 
 
-def data_sheet(data: Dataset) -> BagTable:
+def data_table(data: Dataset) -> BagTable:
     """Collect the columns of the data's own files."""
     read = {
         name: dict(zip(data.bag_ids, map(str, values), strict=True))
@@ -96,22 +94,16 @@ def data_sheet(data: Dataset) -> BagTable:
     return BagTable(data.name, Rank.DATA, read | data.metadata | read)
 
 
-def path_sheet(data: Dataset, claim: ClaimedFiles, pattern: str | None) -> BagTable:
+def path_table(data: Dataset, claim: ClaimedFiles, pattern: str | None) -> BagTable:
     """Collect what folders and names say by convention, and the fields of the `pattern`."""
-    ids, places = data.bag_ids, Places.of(claim.bags, data.bag_ids)
-    columns: dict[str, Mapping[str, str]] = {
-        FOLDER: places.classes,
-        SPLIT_FOLDER: places.parts,
-        SUBFOLDER: places.groups,
-    }
-    for convention in _ORIGINS:
-        found = {bag: match[1] for bag in ids if (match := convention.search(bag))}
-        if len(found) > len(ids) / 2 and 1 < len(set(found.values())) < len(found):
-            columns.setdefault(PREFIX, found)
+    ids = data.bag_ids
+    columns = folder_columns({bag: claim.bags[bag] for bag in ids if bag in claim.bags})
+    prefixes = {bag: m[m.lastindex or 0] for bag in ids if (m := _CONVENTIONS.search(bag))}
+    if len(prefixes) > len(ids) / 2 and 1 < len(set(prefixes.values())) < len(prefixes):
+        columns[PREFIX] = prefixes
     if pattern and "{bag}" not in data.recipe.get("columns", {}):  # or the table has matched it
         matches = match_all(pattern, [claim.path_of(bag) for bag in ids])
         for role in sorted(matches[0].groupdict().keys() - {"bag"}):
             columns[f"{{{role}}}"] = {bag: m[role] for bag, m in zip(ids, matches, strict=True)}
-    filled = {name: dict(texts) for name, texts in columns.items() if texts}
     where = "the paths" if claim.bags else "the ids"
-    return BagTable(where, Rank.PATHS, filled, groups=[PREFIX, FOLDER, SUBFOLDER])
+    return BagTable(where, Rank.PATHS, columns, groups=[PREFIX, FOLDER, SUBFOLDER])

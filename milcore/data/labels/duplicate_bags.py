@@ -1,6 +1,6 @@
 """Duplicate bags, as after copying files to even out the classes, put into one group."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from hashlib import sha256
 
@@ -16,7 +16,7 @@ _FEWEST_DISTINCT, _LARGEST_SHARE = 10, 0.25
 _SCREENED_FEATURES = 8  # read from every bag, to find the few that must be compared in full
 
 
-def with_twins_grouped(data: Dataset) -> Dataset:
+def with_duplicates_grouped(data: Dataset) -> Dataset:
     """Put each copy of a bag in its original's group, so that no split separates the two.
 
     A copy has the same instances in any order. Groups that share a copy are merged, unless one
@@ -66,13 +66,11 @@ def _bits(values: np.ndarray) -> np.ndarray:
 
 def _merged(groups: np.ndarray, original: np.ndarray) -> np.ndarray:
     """Return (N,) group names, with those that copies link joined, such as "p1 + p7"."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from scipy.cluster.hierarchy import DisjointSet
 
-    names, group = np.unique_inverse(groups.astype(str))
-    links = coo_array((np.ones(len(group)), (group, group[original])), shape=(len(names),) * 2)
-    component = connected_components(links, directed=False)[1]
-    members = defaultdict(list)
-    for name, number in zip(names, component, strict=True):
-        members[number].append(name)
-    return np.array([" + ".join(members[number]) for number in component[group]])
+    names = groups.astype(str).tolist()
+    linked = DisjointSet(names)
+    for i, first in enumerate(original):
+        linked.merge(names[i], names[first])
+    joined = {name: " + ".join(sorted(own)) for own in linked.subsets() for name in own}
+    return np.array([joined[name] for name in names])

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from milcore.data.labels.classes import Texts
 from milcore.data.labels.splits import SPLIT_NAME, part_named, part_within, without_part
 
+FOLDER, SUBFOLDER, SPLIT_FOLDER = "folder", "subfolder", "split folder"
 _ID = re.compile(r"^(\d{4,}$|TCGA-|(patient|case|subject|slide|mouse)[\W_]*\d)", re.IGNORECASE)
 _UNLABELLED = re.compile(r"(^|[\W_])(pred(ict(ion)?)?|unlabell?ed)$", re.IGNORECASE)
 _CONTAINERS = {"images", "image", "imgs", "img", "photos", "pictures", "jpegimages", "data"}
@@ -17,36 +18,28 @@ _ALSO_CLASSES = {"train", "valid", "photos"}  # where they stand beside bus, inv
 
 def without_common_folders(paths: Sequence[PurePosixPath]) -> list[PurePosixPath]:
     """Return the paths below the folders that all of them share."""
-    depth = 0
-    while all(path.parts[depth + 1 :] for path in paths) and (
-        len({path.parts[depth] for path in paths}) == 1
-    ):
-        depth += 1
+    levels = zip(*(path.parts[:-1] for path in paths), strict=False)
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     return [PurePosixPath(*path.parts[depth:]) for path in paths]
 
 
-class Places(NamedTuple):
-    """The class, the part of a split and the group of each bag whose folders name one."""
-
-    classes: Texts
-    parts: Texts
-    groups: Texts
-
-    @classmethod
-    def of(cls, files: Mapping[str, PurePosixPath], ids: Sequence[str]) -> "Places":
-        """Folders of one name are one group, since a slide may have tiles in several classes."""
-        bags = [bag for bag in ids if bag in files]
-        paths = _with_plain_parts([files[bag] for bag in bags])
-        folders = [_named(path) for path in without_common_folders(paths)] if paths else []
-        if _patients_first(folders):
-            folders = [names[::-1] for names in folders]
-        classes = _classes(paths, folders)
-        said = (classes, map(_part, paths, classes), ("".join(names[1:2]) for names in folders))
-        return cls(*({b: t for b, t in zip(bags, texts, strict=True) if t} for texts in said))
+def folder_columns(files: Mapping[str, PurePosixPath]) -> dict[str, Texts]:
+    """Return the class, the part of a split and the group of each bag whose folders name one."""
+    paths = _with_plain_parts(list(files.values()))
+    folders = [_named(path) for path in without_common_folders(paths)] if paths else []
+    if _patients_first(folders):
+        folders = [names[::-1] for names in folders]
+    classes = _classes(paths, folders)
+    parts, groups = list(map(_part, paths, classes)), ["".join(names[1:2]) for names in folders]
+    return {
+        name: {bag: text for bag, text in zip(files, texts, strict=True) if text}
+        for name, texts in {FOLDER: classes, SPLIT_FOLDER: parts, SUBFOLDER: groups}.items()
+        if any(texts)
+    }
 
 
 def _with_plain_parts(paths: list[PurePosixPath]) -> list[PurePosixPath]:
-    """`seg_train` beside `seg_test` is `train`, and `cats_train` among dogs is `train/cats`."""
+    """Rename `seg_train` beside `seg_test` as `train`, and `cats_train` as `train/cats`."""
     names = {name for path in paths for name in path.parts[:-1]}
     pairs = {name: (part_within(name), without_part(name)) for name in names if part_within(name)}
     counts = Counter(rest for _, rest in set(pairs.values()))
@@ -78,10 +71,10 @@ def _classes(paths: Sequence[PurePosixPath], folders: list[list[str]]) -> list[s
         folders = [_named(path)[-1:] for path in paths]
     classes = [names[0] if names else "" for names in folders]
     pairs = list(zip((path.parent for path in paths), classes, strict=True))
-    homes = {folder.parent for folder, name in pairs if name and name == folder.name}
+    class_parents = {folder.parent for folder, name in pairs if name and name == folder.name}
     return [
         folder.name
-        if not name and folder.parent in homes and folder.name.lower() in _ALSO_CLASSES
+        if not name and folder.parent in class_parents and folder.name.lower() in _ALSO_CLASSES
         else name
         for folder, name in pairs
     ]

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import product
 
 from milcore.data.wording import from_cell, listed
 from milcore.errors import DataError
@@ -15,7 +16,8 @@ _KNOWN = (
 )
 _KNOWN_ENDINGS = re.compile(rf"({_KNOWN})+$", re.IGNORECASE)
 _ANY_ENDING = re.compile(rf"({_KNOWN})*\.\d?[a-z][a-z\d]{{0,9}}$", re.IGNORECASE)
-_BARCODE = re.compile(r"tcga[._-](\w\w)[._-](\w{4})(?:[._-](\d\d)[a-z]?)?")
+# R writes TCGA's barcodes with dots, and the letter of a sample's vial is not its slide's.
+_BARCODE = re.compile(r"^tcga[._-](\w\w)[._-](\w{4})(?:[._-](\d\d)[a-z]?)?$")
 
 
 def match_ids(ids: Sequence[str], bags: Sequence[str], table: str) -> dict[str, int]:
@@ -26,23 +28,17 @@ def match_ids(ids: Sequence[str], bags: Sequence[str], table: str) -> dict[str, 
     rows, names = [_tidy(text) for text in ids], {bag: _tidy(bag) for bag in bags}
     exact = {text: row for row, text in enumerate(rows)}
     found = {bag: exact[name] for bag, name in names.items() if name in exact}
-    steps: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
-        (str, str),
-        (_stem, _stem),
-        (_any_stem, _stem),
-        (lambda row: _stem(row).casefold(), lambda bag: _stem(bag).casefold()),
-        (lambda row: _any_stem(row).casefold(), lambda bag: _stem(bag).casefold()),
-    ]
-    for of_row, of_bag in steps:
+    steps = [(str, str), (_stem, _stem), (_any_stem, _stem)]
+    for case, (of_row, of_bag) in product((str, str.casefold), steps):
         taken, by_file = set(found.values()), defaultdict(list)
         left = [bag for bag in bags if bag not in found]
         for row in range(len(rows) if left else 0):
             if row not in taken:
-                parts = of_row(rows[row]).split("/")
+                parts = case(of_row(rows[row])).split("/")
                 by_file[parts[-1]].append((row, parts))
         owners: dict[int, str] = {}
         for bag in left:
-            own = of_bag(names[bag]).split("/")
+            own = case(of_bag(names[bag])).split("/")
             fitting = [row for row, parts in by_file.get(own[-1], ()) if _same_tail(parts, own)]
             if len(fitting) > 1:
                 raise DataError(
@@ -59,9 +55,11 @@ def match_ids(ids: Sequence[str], bags: Sequence[str], table: str) -> dict[str, 
 
 
 def match_beginnings(ids: Sequence[str], paths: Mapping[str, str]) -> dict[str, int]:
-    """For each bag, find the longest id that begins its name, or else its innermost folder's."""
+    """Find the longest id that begins each bag's name, or else that names its innermost folder."""
     rows = {_stem(_tidy(text)).casefold().rstrip("/"): row for row, text in enumerate(ids) if text}
-    rows = _barcodes(rows) | rows
+    barcodes = {text: _BARCODE.sub(r"tcga-\1-\2-\3", text).rstrip("-") for text in rows}
+    counts = Counter(barcodes.values())
+    rows |= {barcode: rows[text] for text, barcode in barcodes.items() if counts[barcode] == 1}
     longer = defaultdict(list)  # ids with leading folders that the data lacks
     for text, row in rows.items():
         for tail in _tails(text.split("/"))[1:]:
@@ -82,21 +80,20 @@ def match_beginnings(ids: Sequence[str], paths: Mapping[str, str]) -> dict[str, 
     return found
 
 
+def match_through(ids: Sequence[str], values: Mapping[str, str]) -> dict[str, int]:
+    """Return the position in `ids` of each bag's value, such as its patient."""
+    rows = {whole_number(text).casefold(): row for row, text in enumerate(ids) if text}
+    rows |= {text: row for row, text in enumerate(ids) if text}
+    keys = {bag: t if t in rows else whole_number(t).casefold() for bag, t in values.items()}
+    return {bag: rows[text] for bag, text in keys.items() if text in rows}
+
+
 def _tails(parts: list[str]) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _barcodes(rows: dict[str, int]) -> dict[str, int]:
-    """TCGA's, as slides begin: R writes dots, and a sample's vial is not its slide's."""
-    found = defaultdict(list)
-    for text, row in rows.items():
-        if match := _BARCODE.fullmatch(text):
-            found["-".join(["tcga", *filter(None, match.groups())])].append(row)
-    return {barcode: own[0] for barcode, own in found.items() if len(own) == 1}
-
-
 def whole_number(text: str) -> str:
-    """pandas writes 1 as 1.0 in a column that has blanks."""
+    """Turn 1.0 into 1, which pandas writes so in a column that has blanks."""
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
 
 

@@ -1,12 +1,13 @@
 """Decide the bags' label, group and split, as one value, for the bags of any reader."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.features import with_features
+from milcore.data.labels.bag_tables import BagTable, Rank, join_tables
 from milcore.data.labels.classes import (
     Labels,
     MissingLabels,
@@ -15,23 +16,18 @@ from milcore.data.labels.classes import (
     choice_among,
     is_measurement,
 )
-from milcore.data.labels.columns import FOLDER, SUBFOLDER, Columns, data_sheet, path_sheet
-from milcore.data.labels.folds import SplitChoice, choose_split
-from milcore.data.labels.groups import choose_group, groups_in, names_begin_alike
+from milcore.data.labels.columns import Columns, data_table, path_table
+from milcore.data.labels.folders import FOLDER
+from milcore.data.labels.folds import GivenSplit, choose_split
+from milcore.data.labels.groups import choose_group, groups_in, suggest_pattern
 from milcore.data.labels.names import NAMES, key
 from milcore.data.labels.outcome import choose_labels, labels_of, offered
 from milcore.data.labels.patterns import FIELDS
-from milcore.data.labels.sheets import BagTable, Opened, sheets_of
 from milcore.data.labels.splits import folds_of, is_split, part_within
 from milcore.data.options import Options
 from milcore.data.reader import ClaimedFiles
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
-
-ALIKE_NOTE = (
-    "The bags' names begin alike in sets. If each set is one patient or slide, keep it on one "
-    "side of every split with the pattern {group}_*."
-)
 
 
 @dataclass(frozen=True)
@@ -42,16 +38,18 @@ class Layout:
         labels: These may lack some bags.
         outcomes: Each column that could be the label.
         own_labels: Whether `labels` are those that the reader found, so that its truth holds.
+        pattern: One that could group the bags by their names, if they have no groups.
     """
 
     columns: Columns = field(default_factory=Columns)
     labels: Labels | None = None
     group: str | None = None
     groups: Texts = field(default_factory=dict)
-    split: SplitChoice = field(default_factory=lambda: SplitChoice({}))
+    split: GivenSplit = field(default_factory=lambda: GivenSplit({}))
     outcomes: dict[str, Texts] = field(default_factory=dict)
     own_labels: bool = True
     notes: Sequence[str] = ()
+    pattern: str | None = None
 
     @property
     def roles(self) -> dict[str, str]:
@@ -88,63 +86,32 @@ class Layout:
 
 
 def decide(
-    data: Dataset,
-    claim: ClaimedFiles,
-    tables: Sequence[Opened],
-    options: Options,
-    skips: Callable[[str], bool] = lambda bag: False,
+    data: Dataset, claim: ClaimedFiles, options: Options, skips: Callable[[str], bool]
 ) -> Layout:
     """Decide the layout. It needs the ids and the columns of `data`, but not its instances.
 
-    Nothing that lies beside bags to be predicted is a reason to refuse them. A bag that the reader
-    `skips` needs no label.
+    A bag that the reader `skips` needs no label.
     """
-    try:
-        layout = _decide(data, claim, tables, options, skips)
-    except DataError as error:
-        if options.training or options.label_sources:
-            raise
-        return Layout(notes=[f"The labels are ignored. {error}"])
-    lacking = [bag for bag in data.bag_ids if layout.labels and bag not in layout.labels.texts]
-    if not lacking:
-        return layout
-    if not options.training:
-        note = "The labels are ignored, since some bags have none."
-        return replace(layout, labels=None, notes=[*layout.notes, note])
-    placeless = " or of a place in the split" if layout.split.folds else ""
-    note = (
-        f"Left out of training, for want of a label{placeless}: {listed(lacking, 20)} "
-        f"({counted(len(lacking), 'bag')}). They can still be predicted."
-    )
-    return replace(layout, notes=[*layout.notes, note])
-
-
-def _decide(
-    data: Dataset,
-    claim: ClaimedFiles,
-    tables: Sequence[Opened],
-    options: Options,
-    skips: Callable[[str], bool],
-) -> Layout:
-    ids, own_sheet = data.bag_ids, data_sheet(data)
-    sheets, faults = sheets_of(tables, {b: claim.path_of(b) for b in ids}, own_sheet, options)
-    sheets += [own_sheet, path_sheet(data, claim, options.pattern)]
-    columns = Columns.of(sheets)
+    ids = data.bag_ids
+    tables, notes = _tables(data, claim, options)
+    columns = Columns.of(tables)
     own, roles = labels_of(data, columns), _stated_roles(data, columns, options)
-    notes = _check_tables(data, faults, sheets, own, options)
-    notes += [note for sheet in sheets for note in sheet.notes]
 
     labels = choose_labels(columns, own, roles, ids)
     labels = labels if labels and labels.texts else None
-    taken, kept = labels.columns if labels else (), labels is own
+    own_labels = labels is own
     if labels and FOLDER in columns.drop_class_folders(labels) and own and not own.where:
         own = None
     outcomes = {n: t for n, t in offered(columns, roles).items() if n not in data.feature_names}
-    _check_outcome(labels, outcomes, sheets, ids, options)
-    notes += _label_notes(data, columns, labels, own)
+    if fault := _label_fault(labels, tables, options):
+        others = {n: texts for n, texts in outcomes.items() if not labels or n != labels.name}
+        remedies = [Remedy("columns", choice_among(candidates(others, ids)))] * bool(others)
+        advice = ", or choose another outcome (columns=)" if others else ""
+        raise DataError(f"{fault}{advice}.", *remedies)
+    notes += _label_notes(data, columns, labels, own) if labels else []
 
-    roles |= dict.fromkeys(taken, "label")
-    split = choose_split(ids, sheets, roles)
+    roles |= dict.fromkeys(labels.columns if labels else (), "label")
+    split = choose_split(ids, tables, roles)
     if labels and labels.where and options.training and options.missing == "refuse":
         _check_labelled(labels, columns, split.folds, ids, skips)
 
@@ -158,96 +125,95 @@ def _decide(
     ]
     group = stated[-1] if stated else choose_group(columns, free, ids, known)
     needs_all = options.training and (stated or key(group or "") in NAMES["group"])
-    groups = groups_in(columns, group, known if needs_all else ()) if group else {}
+    groups, pattern = groups_in(columns, group, known if needs_all else ()) if group else {}, None
     if group:
         count = counted(len(set(groups.values())), "group")
         notes.append(f"Bags are grouped by {group} into {count}, and a group is never split.")
-    elif options.training and names_begin_alike(ids, known):
-        notes.append(ALIKE_NOTE)
+    elif labels and not options.for_new_bags and not options.pattern:
+        pattern = suggest_pattern(ids, known)
+    if pattern:
+        notes.append(
+            "The bags' names begin alike in sets. If each set is one patient or slide, keep "
+            f"it on one side of every split with the pattern {pattern}."
+        )
 
     outcomes.pop(group or "", None)
     for each in (own, labels):
         if each and not is_measurement(each.texts):
             outcomes = {each.name: each.texts} | outcomes | {each.name: each.texts}
-    if labels and split.folds and options.training:
-        used = split.folds
+    if labels and (used := split.folds) and options.training:
         outcomes = {n: {b: t for b, t in ts.items() if b in used} for n, ts in outcomes.items()}
         labels = labels._replace(texts=outcomes[labels.name])
-    return Layout(columns, labels, group, groups, split, outcomes, kept, [*notes, *split.notes])
+    notes += split.notes
+    if lacking := [bag for bag in ids if labels and bag not in labels.texts]:
+        place = " or of a place in the split" if split.folds else ""
+        note = (
+            f"Left out of training, for want of a label{place}: {listed(lacking, 20)} "
+            f"({counted(len(lacking), 'bag')}). They can still be predicted."
+        )
+        if not options.training:
+            labels, note = None, "The labels are ignored, since some bags have none."
+        notes.append(note)
+    return Layout(columns, labels, group, groups, split, outcomes, own_labels, notes, pattern)
 
 
-def _stated_roles(data: Dataset, columns: Columns, options: Options) -> dict[str, str]:
-    """Merge the roles from a headerless file's layout, the pattern and `columns=`. The last win."""
-    placed = {
-        name: role for name, role in data.recipe.get("columns", {}).items() if role == "group"
-    }
-    fields = {
-        name: role
-        for name, role in FIELDS.items()
-        if name in columns.texts
-        if not any(other in columns.texts for other in options.columns_as(role))
-    }
-    return placed | fields | options.columns
-
-
-def _check_tables(
-    data: Dataset,
-    faults: list[tuple[Opened, DataError]],
-    sheets: list[BagTable],
-    own: Labels | None,
-    options: Options,
-) -> list[str]:
-    """Refuse a role for a column that is nowhere, and a needed table that does not fit the bags."""
-    found = [name for sheet in sheets for name in sheet.titles or sheet.columns]
+def _tables(
+    data: Dataset, claim: ClaimedFiles, options: Options
+) -> tuple[list[BagTable], list[str]]:
+    """Collect all that describes the bags, with notes. Refuse a needed table that does not fit."""
+    own, paths = data_table(data), {bag: claim.path_of(bag) for bag in data.bag_ids}
+    opened = join_tables(claim.beside, paths, own.columns, options)
+    tables = [t for t in opened if not t.fault] + [own, path_table(data, claim, options.pattern)]
+    found = [name for table in tables for name in table.titles or table.columns]
     found += [*data.recipe.get("columns", {}), *data.feature_names]
-    sought = [] if options.for_new_bags else [n for n in options.columns if n not in found]
-    replaced = any(sheet.meant for sheet in sheets)
-    for source, fault in faults:
-        due = "label" in source.entry.path.stem.lower() or (source.meant and not own)
-        if source.given or set(source.titles) & set(sought) or (due and not replaced):
-            raise fault
-    for name in sought:
+    absent = [] if options.for_new_bags else [n for n in options.columns if n not in found]
+    unlabelled = not labels_of(data, Columns.of(tables[-1:]))
+    replaced = any(table.for_labels for table in tables)
+    for table in opened:
+        due = "label" in table.name.rpartition("/")[2].lower() or (table.for_labels and unlabelled)
+        needed = table.rank == Rank.GIVEN or set(table.titles) & set(absent)
+        if table.fault and (needed or (due and not replaced)):
+            raise table.fault
+    for name in absent:
         if data.feature_names or options.columns[name] not in ("feature", "ignore"):
             raise DataError(
                 f"{data.name} has no column named {name}. "
                 f"Its columns are {listed(dict.fromkeys(found), 10) or 'none'}.",
                 Remedy("columns"),
             )
-    names = listed(source.entry.path for source, _ in faults)
-    return [f"Ignored {names}: no labels for these bags there."] if faults else []
+    unused = listed(table.name for table in opened if table.fault)
+    notes = [f"Ignored {unused}: no labels for these bags there."] if unused else []
+    return tables, notes + [note for table in tables for note in table.notes]
 
 
-def _check_outcome(
-    labels: Labels | None,
-    outcomes: Mapping[str, Texts],
-    sheets: Sequence[BagTable],
-    ids: Sequence[str],
-    options: Options,
-) -> None:
-    """Refuse a measurement, a guess in place of the user's choice, and a table without labels."""
-    chosen, name = options.columns_as("label"), labels.name if labels else None
-    meant = [sheet for sheet in sheets if sheet.meant]
+def _stated_roles(data: Dataset, columns: Columns, options: Options) -> dict[str, str]:
+    """Merge the roles from a headerless file's layout, the pattern and `columns=`. The last win."""
+    roles = {name: role for name, role in data.recipe.get("columns", {}).items() if role == "group"}
+    stated = {role for name, role in options.columns.items() if name in columns.texts}
+    roles |= {name: role for name, role in FIELDS.items() if name in columns.texts}
+    return {name: role for name, role in roles.items() if role not in stated} | options.columns
+
+
+def _label_fault(labels: Labels | None, tables: Sequence[BagTable], options: Options) -> str:
+    """Object to a measurement, a guess in place of the user's choice, or a table without labels."""
     if labels and is_measurement(labels.texts):
         values = list(dict.fromkeys(labels.texts.values()))
-        fault = (
-            f"In {labels.where or 'the folders'}, {name} is a continuous measurement, with "
+        return (
+            f"In {labels.where or 'the folders'}, {labels.name} is a continuous measurement, with "
             f"{len(values):,} values such as {listed(values[:3])}. The methods classify, and do no "
             "regression. Sort the values into classes, such as low and high"
         )
-    elif options.for_new_bags:
-        return
-    elif lost := [n for n in chosen if not labels or n not in (name, *labels.columns)]:
-        fault = f"The column {listed(lost)} gives no label for any of the bags. Fill it in"
-    elif meant and not labels:
-        fault = (
-            f"{meant[0].name} has no column that could be the label, among "
-            f"{listed(meant[0].titles, 10)}. Add a column of classes, or one 0/1 column per class"
+    if options.for_new_bags:
+        return ""
+    taken = (labels.name, *labels.columns) if labels else ()
+    if lost := [name for name in options.columns_as("label") if name not in taken]:
+        return f"The column {listed(lost)} gives no label for any of the bags. Fill it in"
+    if not labels and (table := next((table for table in tables if table.for_labels), None)):
+        return (
+            f"{table.name} has no column that could be the label, among "
+            f"{listed(table.titles, 10)}. Add a column of classes, or one 0/1 column per class"
         )
-    else:
-        return
-    if others := candidates({n: texts for n, texts in outcomes.items() if n != name}, ids):
-        raise DataError(f"{fault}, or choose another outcome (columns=).", choice_among(others))
-    raise DataError(f"{fault}.")
+    return ""
 
 
 def _check_labelled(
@@ -271,23 +237,13 @@ def _check_labelled(
     )
 
 
-def _label_notes(
-    data: Dataset, columns: Columns, labels: Labels | None, own: Labels | None
-) -> list[str]:
+def _label_notes(data: Dataset, columns: Columns, labels: Labels, own: Labels | None) -> list[str]:
     """Say where the labels came from, and which spellings were read as one class."""
-    if labels is None:
-        return []
-    notes = []
+    notes, written = [], columns.texts.get(labels.name, {})
     if labels is not own:
         instead = f", in place of {own.name if own.where else 'the folders'}" if own else ""
         notes.append(f"The label is {labels.name}, from {labels.where}{instead}.")
-    elif not labels.where and (bag := min(columns.texts.get(SUBFOLDER, [""]))) in labels.texts:
-        notes.append(
-            f"The outer folder gives the class: {bag} is labelled {labels.texts[bag]}. "
-            "Give a pattern or a label table if that is wrong."
-        )
-    written = columns.texts.get(labels.name, {})
-    if labels is own and data.y is not None:
+    elif data.y is not None:
         written = dict(zip(data.bag_ids, map(str, data.y), strict=True))
     pairs = {(text, labels.texts[bag]) for bag, text in written.items() if bag in labels.texts}
     if merged := [f"{a} as {b}" for a, b in sorted(pairs) if a != b and (b, b) in pairs]:

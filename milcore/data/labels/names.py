@@ -35,7 +35,8 @@ NAMES = {
     "x": _words("x coordx xcoord coordsx posx xpos tilex patchx"),
     "y": _words("y coordy ycoord coordsy posy ypos tiley patchy"),
     "text": _words("text sentence sentencetext"),
-    "time": _words("time", ("", "stamp", "s", "sec", "seconds", "ms")),
+    "time": _words("time", ("", "stamp", "s", "sec", "seconds", "ms", "h"))
+    + _words("datetime date"),
 }
 UNITS = _words("mouse rat animal individual person speaker specimen family litter cage", ("", "s"))
 FEW = 3  # a column of so few values holds categories, such as a trial's arms, and not ids
@@ -47,9 +48,9 @@ _INDEX = re.compile(
 )
 _ID_ENDING = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
 _DESCRIPTIVE = re.compile(
-    "(site|cent(re|er)|hospital|institution|cohort|dataset|source|(data)?provider|scanner|stain|sex|gender|race"
-    "|male|female|ismale|isfemale|age"
-    "|author|photographer|licen[cs]e|credits?|camera|url|notes?|comments?)(id|name|code)?"
+    r"(?i)(?<![a-z])(site|cent(re|er)|hospital|institution|cohort|dataset|source|provider|scanner"
+    r"|stain|sex|gender|race|(is)?(fe)?male|m/f|age|author|photographer|licen[cs]e|credits?|camera"
+    r"|url|notes?|comments?)(?![a-z])"
 )
 _OUTCOME_WORD = re.compile("label|class|target|outcome|diagnos|grade|status|response", re.I)
 _LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
@@ -58,6 +59,11 @@ _LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNOR
 def key(name: str) -> str:
     """Return a column name without capitals, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def spaced(name: str) -> str:
+    """Put spaces between the words of a name in camel case."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def is_known(name: str) -> bool:
@@ -71,8 +77,8 @@ def is_id(name: str) -> bool:
 
 
 def is_descriptive(name: str) -> bool:
-    """Tell whether the name is that of a bag's circumstances, such as a site or a sex."""
-    return bool(_DESCRIPTIVE.fullmatch(key(name)))
+    """Tell whether a word of the name is one of a bag's circumstances, such as a site or a sex."""
+    return bool(_DESCRIPTIVE.search(spaced(name)))
 
 
 def label_likelihood(name: str) -> int:

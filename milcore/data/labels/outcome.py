@@ -5,19 +5,22 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from milcore.data.dataset import Dataset
+from milcore.data.labels.bag_tables import Rank
 from milcore.data.labels.classes import (
     NO_CLASS,
     Labels,
+    OutcomeNeeded,
     Texts,
     are_numbers,
     as_part,
     candidates,
+    choice_among,
     could_be_outcome,
-    outcome_needed,
     spelled_once,
     without_missing,
 )
-from milcore.data.labels.columns import FOLDER, Columns
+from milcore.data.labels.columns import Columns
+from milcore.data.labels.folders import FOLDER
 from milcore.data.labels.groups import are_ids, is_category
 from milcore.data.labels.instances import FLAGS
 from milcore.data.labels.names import (
@@ -30,10 +33,9 @@ from milcore.data.labels.names import (
     label_likelihood,
     matching,
 )
-from milcore.data.labels.sheets import Rank
 from milcore.data.labels.splits import is_split
-from milcore.data.wording import listed
-from milcore.errors import DataError
+from milcore.data.wording import counted, listed
+from milcore.errors import DataError, Remedy
 
 _CLINICAL_NAMES = ("diagnosis", "category", "outcome")  # a clinical table may have all of these
 
@@ -44,7 +46,7 @@ def choose_labels(
     """Return the labels to use. `own` are the files' or the folders', and `roles` the user's."""
     chosen = [name for name, role in roles.items() if role == "label"]
     present = [name for name in chosen if name in columns.texts]
-    tabled = any(columns.homes[name].rank < Rank.DATA for name in present)
+    tabled = any(columns.tables[name].rank < Rank.DATA for name in present)
     if own and not tabled and {*own.columns, own.name} & set(chosen):
         return own
     if present:
@@ -53,11 +55,11 @@ def choose_labels(
     if chosen:  # by a recipe, whose outcome these files lack
         free, could = matching(free, NAMES["label"]), {}
     for rank in (Rank.GIVEN, Rank.BESIDE):
-        names = [name for name in free if columns.homes[name].rank <= rank]
+        names = [name for name in free if columns.tables[name].rank <= rank]
         if found := _named(columns, names):
             return _labels_from(columns, found)
         # Only a table that is meant to hold labels replaces those of the data.
-        names = [name for name in names if not own or columns.homes[name].meant]
+        names = [name for name in names if not own or columns.tables[name].for_labels]
         if own and not any(own.texts.keys() & columns.texts[name] for name in names):
             continue
         fitting = [name for name in names if name in could]
@@ -89,7 +91,7 @@ def labels_of(data: Dataset, columns: Columns) -> Labels | None:
         taken = [name for name, role in data.recipe.get("columns", {}).items() if role == "label"]
         if own.texts:
             return own._replace(columns=taken)
-    if FOLDER not in columns.texts or columns.homes[FOLDER].rank != Rank.PATHS:
+    if FOLDER not in columns.texts or columns.tables[FOLDER].rank != Rank.PATHS:
         return None
     folders = columns.texts[FOLDER]
     classes = {name.casefold(): name for name in folders.values()}
@@ -120,24 +122,19 @@ def _labels_in(
 
 def _labels_from(columns: Columns, names: Sequence[str]) -> Labels:
     """Read the labels in one column, or in one 0/1 column per class."""
-    where = columns.homes[names[0]].name
+    where = columns.tables[names[0]].name
     if len(names) == 1:
         return Labels(names[0], where, without_missing(columns[names[0]]), names)
     flags = {name: without_missing(columns[name]) for name in names}
-    bags = list(dict.fromkeys(bag for texts in flags.values() for bag in texts))
-    y = np.array([[_flag(flags[n].get(bag, ""), where, bag, n) for n in names] for bag in bags])
-    y = y.reshape(len(bags), len(names))
-    labels = _labels_in(listed(names), where, bags, y, class_names_of(list(names)))
-    return labels._replace(columns=names)
-
-
-def _flag(text: str, where: str, bag: str, name: str) -> float:
-    if text and text.lower() not in FLAGS:
+    if odd := [name for name in names if not _is_flag(columns, name)]:
         raise DataError(
-            f"{where}, column {name}: bag {bag} has {text[:40]!r}, which is neither 0 nor 1. With "
+            f"{where}, column {odd[0]} has {listed(dict.fromkeys(flags[odd[0]].values()))}. With "
             "several label columns, each says with 0 or 1 whether the bag has that class."
         )
-    return FLAGS.get(text.lower(), np.nan)
+    bags = list(dict.fromkeys(bag for texts in flags.values() for bag in texts))
+    y = [[FLAGS.get(flags[name].get(bag, "").lower(), np.nan) for name in names] for bag in bags]
+    rows, classes = np.reshape(y, (len(bags), len(names))), class_names_of(list(names))
+    return _labels_in(listed(names), where, bags, rows, classes)._replace(columns=names)
 
 
 def _free(columns: Columns, roles: Mapping[str, str]) -> list[str]:
@@ -145,14 +142,14 @@ def _free(columns: Columns, roles: Mapping[str, str]) -> list[str]:
 
     def names_something(name: str, texts: Texts) -> bool:
         like_id = is_id(name) or key(name) in NAMES["group"]
-        taken = key(name) in NAMES["fold"] + NAMES["bag"] or name in columns.homes[name].groups
+        taken = key(name) in NAMES["fold"] + NAMES["bag"] or name in columns.tables[name].groups
         return taken or (like_id and not is_category(name, texts))
 
     return [
         name
         for name, texts in columns.texts.items()
         if roles.get(name, "label") == "label" and any(texts.values())
-        if columns.homes[name].rank != Rank.PATHS and not is_split(name, texts.values())
+        if columns.tables[name].rank != Rank.PATHS and not is_split(name, texts.values())
         if key(name) in NAMES["label"] or not names_something(name, texts)
     ]
 
@@ -175,21 +172,27 @@ def _only(columns: Columns, names: list[str], bags: Sequence[str]) -> Labels:
     """Take the one column that fits, or a full set of 0/1 columns. Otherwise ask."""
     flags = [name for name in names if _is_flag(columns, name)]
     sure = len(names) == 1 or (flags == names and _are_classes(columns, names))
-    numbers = columns.homes[names[0]].rank == Rank.DATA and not flags  # which may be a feature
+    numbers = columns.tables[names[0]].rank == Rank.DATA and not flags  # which may be a feature
     numbers = numbers and are_numbers(columns.filled(names[0]).values())
     if sure and not numbers and not any(map(is_descriptive, names)):
         return _labels_from(columns, names)
     likeliest = sorted(names, key=label_likelihood, reverse=True)
-    raise outcome_needed(
-        listed(dict.fromkeys(columns.homes[name].name for name in names)),
-        candidates({n: columns.filled(n) for n in likeliest}, bags),
-        flags,
+    found = candidates({name: columns.filled(name) for name in likeliest}, bags)
+    together = {f"Several labels: {listed(flags)}": dict.fromkeys(flags, "label")}
+    where = listed(dict.fromkeys(columns.tables[name].name for name in names))
+    error = OutcomeNeeded(
+        f"{counted(len(found), 'column')} of {where} could be the label: "
+        f"{'; '.join(map(str, found[:12]))}{'; and more' if len(found) > 12 else ''}. "
+        f'Choose the outcome, as in columns={{"{found[0].name}": "label"}}.',
+        Remedy("columns", choice_among(found) | (together if len(flags) > 1 else {})),
     )
+    error.candidates = found
+    raise error
 
 
 def _are_classes(columns: Columns, flags: list[str]) -> bool:
     """Tell classes from an outcome and its covariates, as in a table of patients."""
-    if any(key(columns.homes[name].key) in NAMES["group"] for name in flags):
+    if any(matching(columns.tables[name].titles[:1], NAMES["group"]) for name in flags):
         return False
     if any(len(columns.filled(name)) < len(columns.texts[name]) for name in flags):
         return False

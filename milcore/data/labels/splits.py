@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from milcore.data.labels.instances import FLAGS
-from milcore.data.labels.names import NAMES, key
+from milcore.data.labels.names import NAMES, key, spaced
 
 _PARTS = (
     r"(?P<train>train(?:ing)?(?:[_ -]?val)?|训练|訓練)"
@@ -15,7 +15,7 @@ _PARTS = (
     r"|(?P<test>test|testing|h[eo]ld[_ -]?out|测试|測試)"
 )
 SPLIT_NAME = re.compile(rf"(?:{_PARTS})(?:[_ -]?(?:set|data|images|split|集))?", re.IGNORECASE)
-_WORD = re.compile(rf"(?<![a-z])(?:{_PARTS})(?:set|data)?(?![a-z])", re.IGNORECASE)
+_WORD = re.compile(rf"(?<![a-z])(?:{_PARTS})(?:set|data|list)?(?![a-z])", re.IGNORECASE)
 _FLAG_NAME = re.compile(rf"(?:is|in|for)[_ .-]?(?:{_PARTS})(?:[_ -]?set)?", re.IGNORECASE)
 _MOST_FOLDS = 100  # beside a test part; a column of more values holds ids
 _SPLIT_COLUMNS = ("split", "set", "subset", "partition", "usage")
@@ -29,18 +29,14 @@ def part_named(text: str) -> str:
 
 
 def part_within(text: str) -> str:
-    """The part that a word of the text names, as in `cells_80train`, if only one is named."""
-    found = {match.lastgroup or "" for match in _WORD.finditer(_spaced(text))}
+    """Return the part that a word of the text names, as in `cells_80train`, if only one is."""
+    found = {match.lastgroup or "" for match in _WORD.finditer(spaced(text))}
     return found.pop() if len(found) == 1 else ""
 
 
 def without_part(text: str) -> str:
-    """What is left of a name without its word for a part, and without numbers."""
-    return _WORD.sub("", _spaced(text)).strip("_-. 0123456789")
-
-
-def _spaced(text: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    """Return a name without its word for a part, and without numbers."""
+    return _WORD.sub("", spaced(text)).strip("_-. 0123456789")
 
 
 def part_of_file(path: PurePosixPath) -> str:
@@ -50,11 +46,12 @@ def part_of_file(path: PurePosixPath) -> str:
 
 
 def is_split(name: str, values: Collection[str]) -> bool:
-    """Whether a column gives the parts of a split: in words, or as 0/1 if named like is_test."""
+    """Tell whether a column gives a split's parts: in words, or as 0/1 if named like is_test."""
     texts = set(values) - {""}
     if key(name) in NAMES["label"] or len(texts) > _MOST_FOLDS:
         return False
-    if _FLAG_NAME.fullmatch(name) or part_named(name) == "train":
+    # A 0/1 column named just "test" or "valid" is more often a result than a split.
+    if _FLAG_NAME.fullmatch(name) or (part_named(name) and key(name) not in ("test", "valid")):
         return len(texts) == 2 and all(text.lower() in FLAGS for text in texts)
     parts = [part_within(text) if len(text) < 20 else "" for text in texts]
     if "train" in parts:
@@ -79,7 +76,7 @@ def folds_of(name: str, texts: Sequence[str]) -> np.ndarray:
 
 
 def given_test_bags(folds: np.ndarray | None) -> np.ndarray | None:
-    """(N,) booleans if `folds` names parts such as train and test, or None for ordinary folds.
+    """Return (N,) booleans if `folds` names parts such as train and test, or else None.
 
     Validation bags are the test bags only if no bag is marked as test.
     """
@@ -88,6 +85,6 @@ def given_test_bags(folds: np.ndarray | None) -> np.ndarray | None:
     names, codes = np.unique(np.asarray(folds).astype(str), return_inverse=True)
     parts = np.array([part_within(name) for name in names])[codes]
     for part in ("test", "val"):
-        if (held := parts == part).any() and not held.all():
-            return held
+        if (held_out := parts == part).any() and not held_out.all():
+            return held_out
     return None

@@ -18,6 +18,7 @@ from milcore.data.tables.header import HEAD_ROWS, find_start
 from milcore.errors import DataError
 
 _CELL_BYTES = 16  # its place in a column of text, and the number that it becomes
+_PEEKED_LINES = 12  # enough for some titles, a header and a few rows
 _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since a comma can also be a decimal mark
 
@@ -77,6 +78,15 @@ def read_delimited(entry: SourceFile) -> Grid:
         ) from error
     rows = np.setdiff1d(np.arange(len(cells) + len(blank)) + skipped + 1, blank)
     return Grid([column.combine_chunks() for column in cells.columns], rows, notes, separator)
+
+
+def head_of(text: str) -> list[list[str]]:
+    """Split the first few lines of a text into cells."""
+    lines = text.splitlines(keepends=True)[:_PEEKED_LINES]
+    separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
+    if _is_aligned(lines, separator):
+        lines, separator = list(map(_with_tabs, lines)), "\t"
+    return _split(lines, separator)[0]
 
 
 def _is_aligned(lines: list[str], separator: str) -> bool:

@@ -1,10 +1,16 @@
 """Open a table, whichever kind of file holds it."""
 
-from milcore.data.files.sources import SourceFile, parsing
-from milcore.data.tables.delimited import read_delimited
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, parsing
+from milcore.data.tables.delimited import head_of, read_delimited
 from milcore.data.tables.grid import table_from
+from milcore.data.tables.header import find_start
 from milcore.data.tables.table import Table
 from milcore.errors import DataError
+
+_HEAD_BYTES = 2**16  # of a text file that `first_rows` reads: the header of thousands of columns
+_UTF_16 = (BOM_UTF16_LE, BOM_UTF16_BE)
 
 
 def open_table(entry: SourceFile, header: bool | None = None, may_be_empty: bool = False) -> Table:
@@ -29,3 +35,25 @@ def open_table(entry: SourceFile, header: bool | None = None, may_be_empty: bool
     if not len(table.rows) and not may_be_empty:
         raise DataError(f"{name} has a header but no rows of data. Check that the export finished.")
     return table
+
+
+def first_rows(entry: SourceFile) -> list[list[str]]:
+    """Peek at a table's header and first row. Of Parquet, that row has a 0 per numeric column."""
+    with parsing(entry.path, "a table"):
+        if entry.suffix in (".parquet", ".pq"):
+            from pyarrow import parquet, types
+
+            with entry.open() as file:
+                schema = parquet.read_schema(file)
+            return [schema.names, ["0" for kind in schema.types if types.is_primitive(kind)]]
+        if entry.suffix in (".xlsx", ".xlsm"):
+            table = open_table(entry, header=False)
+            return [
+                [column.values[column.codes[i]] for column in table.columns.values()]
+                for i in (0, 1)
+            ]
+        if entry.suffix not in (*TABLE_SUFFIXES, ".data", ".dat"):
+            return []
+        head = entry.read(_HEAD_BYTES)
+        rows = head_of(head.decode("utf-16" if head[:2] in _UTF_16 else "utf-8-sig", "replace"))
+        return rows[find_start(rows) :][:2] if rows else []

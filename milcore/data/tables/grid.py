@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from milcore.data.tables.header import HEAD_ROWS, has_header, two_row_names
+from milcore.data.tables.header import HEAD_ROWS, has_header, stacked_names
 from milcore.data.tables.table import Column, Table
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
@@ -47,11 +47,11 @@ def table_from(name: str, grid: Grid, header: bool | None) -> Table:
     if rows[0] > 1:
         notes.append(f"Skipped {counted(rows[0] - 1, 'row')} above the table in {name}.")
     head = [list(row) for row in zip(*(c[:HEAD_ROWS].to_pylist() for c in columns), strict=True)]
-    stacked = two_row_names(head) if header is not False else None
+    stacked = stacked_names(head) if header is not False else None
     header = bool(stacked) or has_header(head) if header is None else header
     if header:
-        names = [cell or f"unnamed {j}" for j, cell in enumerate(stacked or head[0], 1)]
-        height = 2 if stacked else 1
+        titles, height = stacked or (head[0], 1)
+        names = [title or f"unnamed {j}" for j, title in enumerate(titles, 1)]
         columns, rows = [cells[height:] for cells in columns], rows[height:]
     else:
         names = [f"column {j}" for j in range(1, len(columns) + 1)]

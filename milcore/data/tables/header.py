@@ -21,18 +21,24 @@ def find_start(rows: list[list[str]]) -> int:
     start = max(candidates, key=lambda i: (known[i], -i), default=0)
     names = list(filter(None, rows[start]))
     ambiguous = len(set(names)) < len(names) or "" in rows[start][1:]
-    return start - 1 if start and ambiguous and two_row_names(rows[start - 1 :]) else start
+    return start - 1 if start and ambiguous and stacked_names(rows[start - 1 :]) else start
 
 
-def two_row_names(rows: list[list[str]]) -> list[str] | None:
-    """Name the columns, if the first row is a heading over runs of those in the second."""
-    if len(rows) < 3 or len(rows[0]) != len(rows[1]) or not any(rows[0][1:]):
+def stacked_names(rows: list[list[str]]) -> tuple[list[str], int] | None:
+    """Return the names and the height of a header whose first row has headings over the second.
+
+    pandas names the columns of its index in a third row, which is otherwise empty.
+    """
+    if len(rows) < 3 or len({len(row) for row in rows[:3]}) > 1 or not any(rows[0][1:]):
         return None
-    upper, lower = rows[:2]
+    upper, lower, third = rows[:3]
+    height = 3 if len(rows) > 3 and not any(map(all, zip(lower, third, strict=True))) else 2
+    if height == 3:
+        lower = [index or name for index, name in zip(third, lower, strict=True)]
     headings: list[str] = []  # a merged cell is written once, over its first column
     for cell in upper:
         headings.append(cell or "".join(headings[-1:]))
-    if len(set(headings)) == len(headings) or _numbers(upper + lower) or not _numbers(rows[2]):
+    if len(set(headings)) == len(headings) or _numbers(upper + lower) or not _numbers(rows[height]):
         return None
     names = [
         name if is_known(name) and lower.count(name) == 1 else f"{heading} {name}".strip()
@@ -40,7 +46,7 @@ def two_row_names(rows: list[list[str]]) -> list[str] | None:
             headings, (re.sub("^Unnamed: .*", "", n) for n in lower), strict=True
         )
     ]
-    return names if len(set(names)) == len(names) else None
+    return (names, height) if len(set(names)) == len(names) else None
 
 
 def has_header(rows: list[list[str]]) -> bool:

@@ -16,9 +16,6 @@ class TableReader(Reader[TableOptions]):
     def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         return claim_files(entries, name)
 
-    def with_pattern(self, claim: ClaimedFiles, options: TableOptions) -> ClaimedFiles:
-        return claim  # the pattern applies to the ids, which only reading reveals
-
     def read(self, claim: ClaimedFiles, options: TableOptions, progress: Progress) -> Dataset:
         from milcore.data.tables.instances import dataset_from, table_of
         from milcore.data.tables.roles import assign_roles

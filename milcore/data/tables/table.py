@@ -1,5 +1,6 @@
 """A table's cells, kept as the file has them until a column's role says how to read it."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,8 @@ from milcore.data.labels.instances import FLAGS
 MISSING_MARKS = ("", "?", "-", ".", "na", "n/a", "nan", "null", "none", "<na>")
 UNCOMPUTED = "#NOVALUE!"  # stands for a formula without a stored result
 _MOST_TEXT = 2**25  # characters in an array of a text per bag, which are all as wide as the longest
+_SAMPLED_TEXTS = 20  # split into sentences, to tell documents from single sentences
+_DURATION = r"^\d+(:\d\d){1,2}(\.\d+)?$"  # 1:05:30, 12:07 or 00:12.5
 # Wider than what is accepted as a number, so that "12%" is refused instead of ignored.
 NUMBER_LIKE = (
     r"^([-−+($€£]*[.,]?\d[\d.,'’ \x{a0}\x{202f}\x{2009}]*(e[-+]?\d+)?[-)%€]?|true|false|-?inf)$"
@@ -92,15 +95,36 @@ class Column:
         """Whether the column holds text or whole numbers, as ids and labels do."""
         return not self.numeric or self.share(r"^[-+]?\d+(\.0*)?$|e\+\d+$|^true$|^false$") == 1
 
+    @property
+    def has_paragraphs(self) -> bool:
+        """Whether most cells have several sentences."""
+        from milcore.data.text import split_sentences
+
+        texts = self.text[:: 1 + len(self.cells) // _SAMPLED_TEXTS].to_pylist()
+        return 2 * sum(len(split_sentences(text)) > 1 for text in texts) > len(texts)
+
     @cached_property
     def seconds(self) -> np.ndarray | None:
-        """The cells as seconds, if they are all ISO dates or all times of day."""
+        """The cells as seconds, if all are durations or times of day, or dates in one format.
+
+        Dates such as 03/01/2024 are read only where it does not matter which number is the day.
+        """
         import pandas as pd
 
-        moments = pd.to_datetime(self.values, format="ISO8601", utc=True, errors="coerce")
-        spans = pd.to_timedelta(self.values, errors="coerce") if moments.hasnans else None
-        seconds = (moments - moments.min() if spans is None else spans).total_seconds()
-        return None if seconds.hasnans else seconds.to_numpy()[self.codes]
+        if pc.all(pc.match_substring_regex(self.text, _DURATION)).as_py():
+            steps = (enumerate(text.split(":")[::-1]) for text in self.values)
+            return np.array([sum(float(n) * 60**k for k, n in own) for own in steps])[self.codes]
+        with warnings.catch_warnings(action="ignore"):  # pandas warns of a day that comes first
+            guess = pd.tseries.api.guess_datetime_format
+            formats = {guess(self.values[0], dayfirst=first) for first in (False, True)}
+        readings = []
+        for form in ("ISO8601", "%I:%M:%S %p", "%I:%M %p", *filter(None, formats)):
+            moments = pd.to_datetime(self.values, format=form, utc=True, errors="coerce")
+            if not moments.hasnans:
+                readings.append((moments - moments.min()).total_seconds().to_numpy()[self.codes])
+                if form == "ISO8601":
+                    break
+        return readings[0] if readings and (readings[0] == readings[-1]).all() else None
 
     def flags(self) -> np.ndarray:
         """For each row 1 or 0 if the text means yes or no, and otherwise NaN."""
@@ -143,6 +167,12 @@ class Table:
             return self[names[0]]
         texts = [self[name].text for name in names]
         return Column(pc.binary_join_element_wise(*texts, pa.scalar("/", pa.large_string())))
+
+    def prose(self, names: Iterable[str]) -> list[str]:
+        """List the columns whose cells are mostly distinct sentences, the longest first."""
+        found = [n for n in names if self[n].share(r"(\pL+\S* ){3}") > 0.5]
+        found = [n for n in found if 2 * len(self[n].values) > len(self.rows)]
+        return sorted(found, key=lambda name: -self[name].text.nbytes)
 
     def place(self, row: int | np.integer, column: str) -> str:
         """Where a cell is, for a message."""
