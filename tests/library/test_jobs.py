@@ -153,6 +153,20 @@ def test_a_job_that_ignores_cancel_is_ended(jobs, monkeypatch):
     assert ended(job).state == "cancelled"
 
 
+def process_id(number, progress):
+    return os.getpid()
+
+
+@pytest.mark.slow
+def test_jobs_in_turn_share_one_worker_until_its_files_must_close(jobs):
+    def worker_of(number):
+        return ended(jobs.submit(Work(process_id, (number,), "long"))).result
+
+    (only,) = {worker_of(number) for number in range(6)}
+    jobs.forget()
+    assert not psutil.pid_exists(only)
+
+
 def with_a_child(progress):
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
     time.sleep(2 * worker._QUIET)

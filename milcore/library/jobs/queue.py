@@ -15,8 +15,11 @@ from milcore.library.jobs.job import Job, Message, Watcher, perform
 from milcore.library.jobs.worker import Worker
 from milcore.library.tasks.task import Lane, Task
 
+# Jobs that run at once in each lane. Two long ones let a fit pass a comparison that takes minutes.
 _WIDTHS: dict[Lane, int] = {"quick": 1, "long": min(4, max(2, cpu_count() // 2)), "umap": 1}
-KEPT_BYTES, KEPT_JOBS, SPARE_JOBS = 1024**3, 128, 24
+# Bounds on the results held in memory, by judgement: enough for a class of 30 on one laptop.
+KEPT_BYTES, KEPT_JOBS = 1024**3, 128
+SPARE_JOBS = 24  # prefetched results: about every value of two methods' sliders
 
 
 class JobQueue:
@@ -29,10 +32,12 @@ class JobQueue:
         self._spare: LRUCache[Hashable, Job] = LRUCache(SPARE_JOBS)
         self._lanes: set[Lane] = set()
         self._workers: WeakSet[Worker] = WeakSet()
+        self._idle: dict[Lane, list[Worker]] = {lane: [] for lane in _WIDTHS}  # the latest last
         self.forgotten = 0  # counts the calls of `forget`
         self.afterwards = ThreadPoolExecutor(1)  # runs each job's `then`
 
     def find(self, identity: Hashable) -> Job | None:
+        """Return the job that is under way or has ended, which then no longer counts as spare."""
         with self._changed:
             if identity in self._spare:
                 self._ended[identity] = self._spare.pop(identity)
@@ -52,7 +57,7 @@ class JobQueue:
             return self._ended.setdefault(identity, job)
 
     def submit(self, task: Task, watcher: Watcher | None = None, asked: bool = False) -> Job:
-        """The job for this work, started unless it is done or under way."""
+        """Return the job for this task, and start it unless it is done or under way."""
         lane = task.lane()
         with self._changed:
             job = self.find(task.identity)
@@ -71,8 +76,10 @@ class JobQueue:
             return job
 
     def submit_spare(self, task: Task) -> Job | None:
-        """Start work that may be wanted soon, if it is new and quick. Until its result is looked
-        for, that displaces only other spare ones."""
+        """Start a task that may be wanted soon, if it is new and quick.
+
+        Until somebody looks for its result, that can evict only other spare results.
+        """
         with self._changed:
             identity = task.identity
             if self._spare.get(identity) or identity in self._active or identity in self._ended:
@@ -102,7 +109,7 @@ class JobQueue:
                     self._end(job, ("cancelled", None))
 
     def place(self, job: Job) -> int:
-        """A job's place in its lane's queue, from 1; 0 once it has started."""
+        """Return a job's place in its lane's queue, from 1, or 0 once it has started."""
         with self._changed:
             self._make_room(job.lane)
             waiting = self._in(job.lane, "queued")
@@ -116,7 +123,8 @@ class JobQueue:
                 if job.lane != "umap":
                     del self._ended[identity]
             self.forgotten += 1
-            self._changed.notify_all()
+            while self._idle["long"]:
+                self._idle["long"].pop().close()
 
     def close(self) -> None:
         """End the worker processes and their children, as the server stops."""
@@ -132,7 +140,7 @@ class JobQueue:
         return sorted(jobs, key=lambda job: not job.watched)
 
     def _make_room(self, lane: Lane) -> None:
-        """A job that nobody watches yields to one that somebody does."""
+        """Stop running jobs that nobody watches, if a watched job waits for their place."""
         staying = [job for job in self._in(lane, "running") if not job.unwanted.is_set()]
         room = _WIDTHS[lane] - sum(job.watched for job in self._in(lane, "queued"))
         for job in staying[max(0, room) :]:
@@ -141,43 +149,54 @@ class JobQueue:
                 job.unwanted.set()
 
     def _serve(self, lane: Lane) -> None:
-        worker, forgotten = None, self.forgotten
         while True:
-            if forgotten != self.forgotten:
-                forgotten = self.forgotten
-                if worker and lane == "long":
-                    worker.close()
-            with self._changed:
-                if not (queued := self._in(lane, "queued")):
-                    if forgotten == self.forgotten:
-                        self._changed.wait()
-                    continue
-                job = queued.pop(0)
-                if job.watchers and not (job.asked or job.watched):  # a slider has moved on
-                    self._end(job, ("cancelled", None))
-                    continue
-                job.state, task = "running", job.task
-                sharing = len(self._in(lane, "running") + self._in(lane, "queued"))
-            assert task
-            try:
-                if lane == "quick":
-                    state, given = perform(task, job.report, job.unwanted.is_set)
-                else:
-                    worker = worker if worker and worker.alive else Worker()
-                    with self._changed:
-                        self._workers.add(worker)
-                    threads = max(1, cpu_count() // min(sharing, _WIDTHS[lane]))
-                    state, given = worker.run(job, threads)
-                outcome = state, task.received(given) if state == "done" else given
-            except Exception as error:  # the lane must outlive any one job
-                logging.getLogger(__name__).exception("A job could not be run")
-                cause = type(error).__name__
-                outcome = "failed", DataError(f"The server could not run this ({cause}).")
-                if worker:
-                    worker.close()
-            with self._changed:
-                self._end(job, outcome)
-            job = task = outcome = given = None  # type: ignore[assignment]  # free them while idle
+            self._run(self._next(lane))
+
+    def _next(self, lane: Lane) -> Job:
+        """Wait for a job that is still wanted, and mark it as running."""
+        with self._changed:
+            while True:
+                job = self._changed.wait_for(lambda: self._in(lane, "queued"))[0]
+                if job.asked or job.watched or not job.watchers:
+                    job.state = "running"
+                    return job
+                self._end(job, ("cancelled", None))  # its slider has moved on
+
+    def _run(self, job: Job) -> None:
+        assert job.task
+        try:
+            if job.lane == "quick":
+                state, given = perform(job.task, job.report, job.unwanted.is_set)
+            else:
+                state, given = self._run_in_worker(job)
+            outcome = state, job.task.received(given) if state == "done" else given
+        except Exception as error:  # the lane must outlive any one job
+            logging.getLogger(__name__).exception("A job could not be run")
+            cause = type(error).__name__
+            outcome = "failed", DataError(f"The server could not run this ({cause}).")
+        with self._changed:
+            self._end(job, outcome)
+
+    def _run_in_worker(self, job: Job) -> Message:
+        """Use the worker that was last in use, which has the last fit's intermediate results."""
+        with self._changed:
+            idle, forgotten = self._idle[job.lane], self.forgotten
+            sharing = len(self._in(job.lane, "running") + self._in(job.lane, "queued"))
+            worker = idle.pop() if idle else None
+        worker = worker if worker and worker.alive else Worker()
+        with self._changed:
+            self._workers.add(worker)
+        try:
+            outcome = worker.run(job, max(1, cpu_count() // min(sharing, _WIDTHS[job.lane])))
+        except Exception:
+            worker.close()
+            raise
+        with self._changed:
+            if job.lane == "long" and forgotten != self.forgotten:
+                worker.close()
+            elif worker.alive:
+                idle.append(worker)
+        return outcome
 
     def _end(self, job: Job, outcome: Message) -> None:
         state, given = outcome
@@ -200,6 +219,7 @@ class JobQueue:
 
 
 def _weight(job: Job) -> int:
+    """Weigh a result so that the cache holds at most `KEPT_JOBS`, and always three."""
     return min(KEPT_BYTES // 3, max(job.size, KEPT_BYTES // KEPT_JOBS))
 
 

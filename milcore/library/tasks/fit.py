@@ -86,10 +86,13 @@ class Fit(Task[Run]):
 
     def run(self, progress: Progress) -> Run:
         memory = _MEMORIES.pop(self.method, {})  # taken out, so no other thread has it meanwhile
-        run = train_run(self.source.data, self.model, *self._sides, progress, memory=memory)
-        if self.cost().memory <= _MOST_REMEMBERED:
-            _MEMORIES[self.method] = memory
-        return _without_data(run)
+        progress(0, "Opening the data")
+        try:
+            run = train_run(self.source.data, self.model, *self._sides, progress, memory=memory)
+        finally:  # a fit is often cancelled because its slider has moved on
+            if self.cost().memory <= _MOST_REMEMBERED:
+                _MEMORIES[self.method] = memory
+        return replace(run, data=run.data.subset([]))
 
     def received(self, result: Run) -> Run:
         return replace(result, data=self.source.data)
@@ -127,7 +130,3 @@ class TrustChecks(Task[Trust]):
 def forget_shared_work() -> None:
     """Drop what fits keep for the next one, which refers to their bags."""
     _MEMORIES.clear()
-
-
-def _without_data(run: Run) -> Run:
-    return replace(run, data=run.data.subset([]))
