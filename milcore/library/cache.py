@@ -11,7 +11,7 @@ from milcore.errors import DataError
 from milcore.library.entries import digest
 from milcore.library.folder import Folder
 
-MOST_BYTES = 2 * 1024**3
+MOST_BYTES = 2 * 1024**3  # of one library's cache; a judgement of what a laptop can spare
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,16 @@ class Cache:
             if (used := self.size()) + size > self.most_bytes:
                 # A tenth is left free, so that the files are not listed again for the next value.
                 used = self.trim(min(self.most_bytes - size, self.most_bytes * 9 // 10))
-            self._count(used + size)  # first, so that after a crash it is too high, not too low
+            self._record_size(used + size)  # first, so that a crash leaves it too high, not too low
             self.folder.write(self._path(key), _checksum(value) + value, durable=False)
             self._touch(key)
 
     __setitem__ = put
 
     def size(self) -> int:
-        """An upper bound on the bytes held, which `trim` makes exact."""
+        """Return an upper bound on the bytes held, which `trim` makes exact."""
         try:
-            return int(self._tally.read_bytes())
+            return int(self._size_file.read_bytes())
         except (OSError, ValueError):
             return sum(size for _, size, _ in self._files())
 
@@ -60,15 +60,15 @@ class Cache:
             with suppress(PermissionError):  # on Windows, while it is being read
                 path.unlink(missing_ok=True)
                 used -= size
-        self._count(used)
+        self._record_size(used)
         return used
 
     @property
-    def _tally(self) -> Path:
+    def _size_file(self) -> Path:
         return self.folder.path / "cache" / "cached-bytes"
 
-    def _count(self, used: int) -> None:
-        self.folder.write(self._tally, b"%d" % used, durable=False)
+    def _record_size(self, used: int) -> None:
+        self.folder.write(self._size_file, b"%d" % used, durable=False)
 
     def _path(self, key: str) -> Path:
         return self.folder.path / "cache" / f"{digest(key)}.cached"
@@ -78,7 +78,7 @@ class Cache:
             os.utime(self._path(key), ns=(time.time_ns(),) * 2)
 
     def _files(self) -> list[tuple[int, int, Path]]:
-        """When each was last used, its size and its path."""
+        """List each file's time of last use, size and path."""
         files = []
         for path in (self.folder.path / "cache").glob("*.cached"):
             with suppress(FileNotFoundError):

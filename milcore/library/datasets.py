@@ -1,24 +1,40 @@
-"""A data set's files in the library: `bags.*`, `labels.*`, `pictures/` and its marks."""
+"""A data set's files in the library: its bags, labels, pictures, marks and predictions."""
 
-import os
-import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, Field, TypeAdapter
 
 from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
 from milcore.data.media.picture_folder import read_pictures, write_pictures
-from milcore.library.checked_json import as_json
-from milcore.library.entries import MARKS, DataEntry, File, seal
+from milcore.library.entries import (
+    MARKS,
+    Damaged,
+    DataEntry,
+    File,
+    as_json,
+    now,
+    read_checked,
+    seal,
+    with_checksum,
+)
+from milcore.library.folder import link_or_copy
 from milcore.progress import Progress, silent
 from milcore.storage.arrays import read_arrays, write_arrays
 from milcore.storage.dataset import bags_tree, dataset_of, labels_tree
 
+PREDICTIONS = "predictions"
+_MARK_LIST = TypeAdapter(tuple[Mark, ...])
+
 
 def write_dataset(data: Dataset, draft: Path, progress: Progress) -> DataEntry:
+    """Write a data set's files into a draft, and return its entry."""
     whole = data if data.whole is None else data.whole
     write_arrays(bags_tree(data), draft / "bags", progress)
     if whole.pictures is not None:
@@ -27,7 +43,7 @@ def write_dataset(data: Dataset, draft: Path, progress: Progress) -> DataEntry:
 
 
 def write_relabelled(source: DataEntry, home: Path, outcome: str, draft: Path) -> DataEntry:
-    """As `write_dataset`, for `source` with another outcome. The bags are shared, not copied."""
+    """Write `source` with another outcome. The bags are shared by hard links, not copied."""
     with source.opened(home):
         old = read_dataset(home, source.name)
     name = f"{source.name.removesuffix(f'-{source.outcome}')}-{outcome}"
@@ -37,10 +53,7 @@ def write_relabelled(source: DataEntry, home: Path, outcome: str, draft: Path) -
     linked = {name: file for name, file in source.files.items() if not name.startswith("labels.")}
     for name in linked:
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            os.link(home / name, draft / name)
-        except OSError:  # FAT, and some network drives, have no hard links
-            shutil.copyfile(home / name, draft / name)
+        link_or_copy(home / name, draft / name)
     return _with_labels(data, draft, linked).model_copy(update={"family": source.family})
 
 
@@ -65,12 +78,12 @@ def read_feature_names(folder: Path) -> list[str]:
 
 
 def class_order(names: Iterable[str], multilabel: bool) -> list[str]:
-    """Renamed classes in the order of an estimator's `classes_`."""
+    """Put renamed classes in the order of an estimator's `classes_`."""
     return list(names) if multilabel else sorted(names)
 
 
 def with_class_names(data: Dataset, names: Mapping[str, str]) -> Dataset:
-    """`data`, which has no marks yet, with each class called as `names` says."""
+    """Return `data`, which has no marks yet, with each class renamed as `names` says."""
     renamed = [names[name] for name in data.class_names]
     if renamed == data.class_names:
         return data
@@ -89,3 +102,51 @@ def renamed_marks(marks: Iterable[Mark], names: Mapping[str, str]) -> tuple[Mark
     return tuple(
         mark._replace(label=mark.label and names.get(mark.label, mark.label)) for mark in marks
     )
+
+
+class DamagedMarks(Damaged):
+    """Only the marks cannot be read. Writing new ones repairs the data set."""
+
+
+def encode_marks(marks: Iterable[Mark]) -> bytes:
+    """Encode `marks.json`. Marks must name their classes as these were first added."""
+    return with_checksum({"marks": list(marks)})
+
+
+def read_marks(folder: Path, required: bool) -> tuple[Mark, ...]:
+    """Read the marks in `folder`. Unless the file is `required`, no file means no marks."""
+    if not required and not (folder / MARKS).exists():
+        return ()
+    try:
+        stored = read_checked(folder / MARKS)
+        return _MARK_LIST.validate_python(stored["marks"] if isinstance(stored, dict) else stored)
+    except (OSError, ValueError, KeyError) as error:
+        raise DamagedMarks(
+            "The marks on this data set are damaged. Its bags and runs are intact. In the app you "
+            "can restore the marks from a run, import them or clear them."
+        ) from error
+
+
+class KeptPrediction(BaseModel, frozen=True):
+    """One model's table of predictions. It stays readable after the model is deleted.
+
+    Attributes:
+        model: The model and its training data, in words.
+        query: The part of an address that opens the model.
+        table: The values of each column, with one row per bag.
+    """
+
+    key: str
+    made: datetime = Field(default_factory=now)
+    model: str
+    query: dict[str, str]
+    table: dict[str, list[Any]]
+
+
+def read_predictions(home: Path) -> list[KeptPrediction]:
+    """Read a data set's predictions, oldest first. Predicting again replaces a damaged one."""
+    found = []
+    for path in (home / PREDICTIONS).glob("*.json"):
+        with suppress(OSError, ValueError):
+            found.append(KeptPrediction.model_validate(read_checked(path)))
+    return sorted(found, key=lambda prediction: prediction.made)

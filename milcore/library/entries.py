@@ -1,7 +1,12 @@
-"""What the library knows of a data set or a run without opening it: its `entry.json`."""
+"""What the library knows of a data set or a run without opening it: its `entry.json`.
+
+The fields' names are the stored format. Like marks and predictions, an entry carries its own
+checksum, so that any change to it is noticed.
+"""
 
 import builtins
 import hashlib
+import json
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -13,10 +18,10 @@ from cachetools import LRUCache, cached
 from pydantic import BaseModel, Field
 
 from milcore.errors import DataError
-from milcore.library.checked_json import read_checked, with_checksum
-from milcore.library.folder import DELETED, sync
+from milcore.library.folder import DELETED, retried, sync
 from milcore.version import VERSION
 
+_CHECKSUM = "checksum"
 ENTRY, MARKS = "entry.json", "marks.json"
 # A smaller file is hashed whenever it is opened. A larger one takes over 50 ms, so each process
 # hashes it once, and again whenever the file system says that it was written to.
@@ -56,7 +61,7 @@ class Entry(BaseModel, frozen=True):
     def dump(self, **changes: Any) -> builtins.bytes:
         return with_checksum(self.model_copy(update=changes).model_dump())
 
-    def sound(self, folder: Path) -> bool:
+    def is_intact(self, folder: Path) -> bool:
         return not (self.damage or self._fault(folder, self.files))
 
     def verify(self, folder: Path, prefix: str = "") -> None:
@@ -72,31 +77,33 @@ class Entry(BaseModel, frozen=True):
         try:
             yield
         except (OSError, ValueError, LookupError, TypeError) as error:
-            raise Damaged(self._complaint(str(error).partition(". ")[0][:200])) from error
+            raise Damaged(self._damage_message(str(error).partition(". ")[0][:200])) from error
 
     @classmethod
     def _read(cls, folder: Path, blank: Self, **known: str) -> Self | None:
-        """None if there is no such folder. `blank` stands in for an entry that is unreadable."""
+        """Read a folder's entry, if the folder exists. `blank` stands in for an unreadable one."""
         try:
             entry = cls.model_validate(read_checked(folder / ENTRY) | known)
             damage = entry._fault(folder)
         except (OSError, ValueError, TypeError):
             entry = blank.model_copy(update=known)
-            damage = entry._complaint(f"{ENTRY} cannot be read")
+            damage = entry._damage_message(f"{ENTRY} cannot be read")
         return entry.model_copy(update={"damage": damage}) if folder.is_dir() else None
 
     def _fault(self, folder: Path, to_read: Container[str] = ()) -> str:
+        """Check every file's length and the hash of those `to_read`, and word the first fault."""
         for name, file in self.files.items():
             try:
                 if (folder / name).stat().st_size != file.size:
-                    return self._complaint(f"{name} has the wrong length")
+                    return self._damage_message(f"{name} has the wrong length")
                 if name in to_read and describe_file(folder / name) != file:
-                    return self._complaint(f"{name} has changed")
+                    return self._damage_message(f"{name} has changed")
             except OSError:
-                return self._complaint(f"{name} cannot be read")
+                return self._damage_message(f"{name} cannot be read")
         return ""
 
-    def _complaint(self, fault: str) -> str:
+    def _damage_message(self, fault: str) -> str:
+        """Word a fault for the user, with the way to repair it."""
         raise NotImplementedError
 
 
@@ -171,7 +178,7 @@ class DataEntry(Entry, frozen=True):
     def present_names(self) -> dict[str, str]:
         return {first: present for present, first in self.first_names.items()}
 
-    def _complaint(self, fault: str) -> str:
+    def _damage_message(self, fault: str) -> str:
         return (
             f"The data set {self.name} is damaged: {fault}. Add the same files again. That repairs "
             "it, and keeps its marks and runs."
@@ -210,7 +217,7 @@ class RunEntry(Entry, frozen=True):
         blank = cls(name="", files={}, made=now(), method="", settings={}, scores={}, trained_on="")
         return cls._read(folder, blank, key=folder.name)
 
-    def _complaint(self, fault: str) -> str:
+    def _damage_message(self, fault: str) -> str:
         name = self.name or self.key[:8]
         return f"The run {name} is damaged: {fault}. To repair it, train or load it again."
 
@@ -227,8 +234,36 @@ def seal(draft: Path, known: Mapping[str, File] | None = None) -> dict[str, File
     return files
 
 
+def as_json(value: object) -> bytes:
+    """Encode as JSON. Unlike pydantic's writer, this keeps infinities and invalid Unicode."""
+
+    def plain(other: Any) -> Any:
+        return other.isoformat() if isinstance(other, datetime) else other.item()
+
+    return json.dumps(value, default=plain).encode()
+
+
+def with_checksum(members: dict[str, Any]) -> bytes:
+    """Encode an object, with the SHA-256 of its other members as the last."""
+    return as_json(members | {_CHECKSUM: hashlib.sha256(as_json(members)).hexdigest()})
+
+
+def read_checked(path: Path) -> Any:
+    """Read a file from `with_checksum`, or one of library format 1, which has no checksum.
+
+    Raises:
+        OSError, ValueError: If it cannot be read, or has changed.
+    """
+    value = json.loads(content := retried(path.read_bytes, attempts=5))
+    if isinstance(value, dict) and _CHECKSUM in value:
+        del value[_CHECKSUM]
+        if with_checksum(value) != content:
+            raise ValueError(f"{path.name} has changed")
+    return value
+
+
 def digest(*parts: object) -> str:
-    """A hash of text, numbers, bytes and containers of them."""
+    """Hash text, numbers, bytes and containers of them."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 

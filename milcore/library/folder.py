@@ -40,6 +40,8 @@ class NoRoom(DataError):
 
 @dataclass(frozen=True)
 class Folder:
+    """A library's folder, whose files are replaced and deleted atomically."""
+
     path: Path
 
     @classmethod
@@ -65,9 +67,9 @@ class Folder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The sole right to change the library, among threads and processes. Not re-entrant."""
+        """Take the write lock, which excludes other threads and processes. Not re-entrant."""
         version = self.check_version()
-        with self._explained():
+        with self._as_data_errors():
             self.path.mkdir(0o700, parents=True, exist_ok=True)
             with _lock(self.path / _LOCK):
                 (self.path / "drafts").mkdir(0o700, exist_ok=True)
@@ -80,9 +82,9 @@ class Folder:
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """An empty folder to fill without holding `locked`. It is removed unless it is `put`."""
+        """Make an empty folder to fill without the lock. It is removed unless it is `put`."""
         draft = self._new_draft()
-        with self._explained(), ExitStack() as held:
+        with self._as_data_errors(), ExitStack() as held:
             with self.locked():
                 held.callback(_remove, draft.with_suffix(".lock"))
                 held.enter_context(_lock(draft.with_suffix(".lock")))
@@ -103,6 +105,7 @@ class Folder:
             _remove(draft)
 
     def put(self, draft: Path, target: Path, durable: bool = True) -> None:
+        """Rename a draft into its place."""
         for parent in reversed(target.relative_to(self.path).parents):
             (self.path / parent).mkdir(0o700, exist_ok=True)
         retried(lambda: draft.replace(target))
@@ -123,7 +126,7 @@ class Folder:
         self._sweep()
 
     def _version(self) -> int:
-        """Read the format's number, or 0 if there is no sound marker."""
+        """Read the format's number, or 0 if there is no intact marker."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             marker = json.loads((self.path / _MARKER).read_bytes())
             if marker["format"] == FORMAT:
@@ -149,7 +152,7 @@ class Folder:
                 _remove(draft)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_data_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -184,8 +187,15 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # FAT, and some network drives, have no hard links
+        shutil.copy(source, target)
+
+
 def bytes_under(*folders: Path) -> int:
-    """The size of their files. One with several hard links counts once."""
+    """Add up the sizes of the files in these folders. One with several hard links counts once."""
     sizes = {}
     for parent, _, names in (level for folder in folders for level in os.walk(folder)):
         for name in names:

@@ -7,23 +7,24 @@ from unicodedata import category, normalize
 from milcore.data.samples import SAMPLES
 from milcore.errors import DataError
 
-LONGEST = 100
+LONGEST = 100  # characters; a judgement, which keeps links and download names short
 
 
 def tidy(name: str) -> str:
-    """One line of text, without control characters or the halves of surrogate pairs."""
+    """Make one line of text, without control characters or halves of surrogate pairs."""
     line = "".join(" " if category(letter) in ("Cc", "Cs") else letter for letter in name)
     return " ".join(normalize("NFC", line).split())
 
 
 def checked(name: str) -> str:
+    """Tidy a name that a user gave, and refuse one that is empty or too long."""
     if not 0 < len(name := tidy(name)) <= LONGEST:
         raise DataError(f"A name needs from 1 to {LONGEST} characters.")
     return name
 
 
 def free(name: str, others: Iterable[str]) -> str:
-    """`name`, with a number after it if a link would already lead elsewhere by it."""
+    """Return `name`, with a number after it if it is taken, also by a sample."""
     taken = {*others, *SAMPLES, "own"}
     numbered = (f"{name[: LONGEST - len(str(n)) - 1]}-{n}" for n in count(2))
     return next(other for other in numbered if other not in taken) if name in taken else name

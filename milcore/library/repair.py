@@ -1,14 +1,12 @@
 """Repair of damaged entries from a good copy of their data, which has just been added again."""
 
 import hashlib
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from milcore.data.files.disk_bags import streamed
 from milcore.library.entries import ENTRY, DataEntry, File, describe_file
-from milcore.library.folder import Folder
+from milcore.library.folder import Folder, link_or_copy
 from milcore.library.runs import MODEL
 from milcore.storage.arrays import chunks, indexed, read_arrays
 
@@ -27,14 +25,14 @@ def repair(disk: Folder, old: DataEntry, home: Path, new: DataEntry, draft: Path
     """
     readable = bool(old.files)  # whether its entry.json is
     files = old.files or {name: file for name in _DEFINING if (file := _found(home / name))}
-    if _may_be_widened(files, new) and not old.sound(home) and _is_widened(files, draft):
+    if _may_be_widened(files, new) and not old.is_intact(home) and _is_widened(files, draft):
         files = files | {name: new.files[name] for name in (_BAGS, "bags.json")}
         if readable:
             old = old.model_copy(update={"files": files})
             disk.write(home / ENTRY, old.dump())
     same_classes = not readable or set(old.present_names) == set(new.classes)
     if same_classes and all(files.get(name) == new.files.get(name) for name in _DEFINING):
-        if old.sound(home):
+        if old.is_intact(home):
             return False
         for name, file in new.files.items():
             _restore(disk, draft / name, home / name, file)
@@ -50,7 +48,7 @@ def repair(disk: Folder, old: DataEntry, home: Path, new: DataEntry, draft: Path
 
 
 def _may_be_widened(files: dict[str, File], new: DataEntry) -> bool:
-    """Tell by the sizes alone, which spares reading other data sets."""
+    """Tell by sizes alone whether `files` may hold the new bags at a higher precision."""
     sizes = [each[_BAGS].size if _BAGS in each else 0 for each in (new.files, files)]
     return sizes[0] < sizes[1] <= 2 * sizes[0]
 
@@ -72,9 +70,5 @@ def _found(path: Path) -> File | None:
 def _restore(disk: Folder, good: Path, target: Path, file: File) -> None:
     """Put `good` at `target`, unless that is `file` already."""
     if _found(target) != file:
-        copy = good.with_suffix(".copy")
-        try:
-            os.link(good, copy)
-        except OSError:  # FAT, and some network drives, have no hard links
-            shutil.copy(good, copy)
+        link_or_copy(good, copy := good.with_suffix(".copy"))
         disk.put(copy, target)

@@ -50,7 +50,7 @@ def write_run(run: Run, folder: Path, settings: Mapping[str, Any], name: str) ->
 
 
 def read_run(folder: Path, data: Dataset) -> Run:
-    """The run on `data`, whose classes may have been renamed, and so reordered, since.
+    """Read a run on `data`, whose classes may have been renamed, and so reordered, since.
 
     A class is recognised by its bags, so `data` may be kept in another library.
     """
@@ -79,7 +79,7 @@ def read_split(folder: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fingerprint(data: Dataset) -> str:
-    """Tells data from a later sample of the same name, quickly and whatever its classes' names."""
+    """Hash enough of the data to tell it from other bags, whatever its classes are called."""
     member = data.membership
     if member.size and not data.multilabel:
         member = member[:, np.argsort(member.argmax(axis=0))]

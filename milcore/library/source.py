@@ -37,7 +37,7 @@ _FORMAT_1_SAMPLES = {
 
 @dataclass(frozen=True)
 class Source:
-    """Equal sources have equal data, whoever opens them.
+    """A reference to a data set. Equal sources have equal data, whoever opens them.
 
     Attributes:
         id: A sample's name, or the id of `entry`.
@@ -90,7 +90,7 @@ class Source:
 
     @property
     def data(self) -> Dataset:
-        """One copy for all who open it, and none of them changes it."""
+        """The data set. All who open it share one copy, so nobody may change it."""
         if self.entry or self.marks:
             return _stored(self)
         return _sample(self._sample_name, self.earlier_cut)

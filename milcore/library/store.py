@@ -22,7 +22,13 @@ from milcore.errors import DataError
 from milcore.evaluation.predicting import restore_run
 from milcore.evaluation.run import Run
 from milcore.library import cache, datasets, names, runs, slides
-from milcore.library.checked_json import with_checksum
+from milcore.library.datasets import (
+    PREDICTIONS,
+    KeptPrediction,
+    encode_marks,
+    read_marks,
+    read_predictions,
+)
 from milcore.library.entries import (
     ENTRY,
     MARKS,
@@ -33,16 +39,16 @@ from milcore.library.entries import (
     digest,
     now,
     seal,
+    with_checksum,
 )
 from milcore.library.folder import DELETED, Folder, NoRoom, bytes_under
-from milcore.library.marks import encode_marks, read_marks
-from milcore.library.predictions import PREDICTIONS, KeptPrediction, read_predictions
 from milcore.library.repair import repair
 from milcore.models.saving import Saved, header, read_saved
 from milcore.progress import Progress, silent, span
 from milcore.version import VERSION
 
 _GONE = "That data set is no longer in the library. Choose another, or add it again."
+# The names of the folders of data sets and of runs. No other text becomes part of a path.
 _ID, _KEY = re.compile(r"[0-9a-f]{24}"), re.compile(r"[0-9a-f]{1,128}")
 
 
@@ -51,7 +57,9 @@ def default_home() -> Path:
 
 
 class Library:
-    """Any number of threads and processes may use one folder. The first write creates it.
+    """Data sets with their marks and runs, in a folder that the first write creates.
+
+    Any number of threads and processes may use one folder.
 
     Marks and runs may also be kept for data that lies elsewhere: its `data_id` is then a sample's
     `Source.stored_as`, or its id in another library.
@@ -91,7 +99,9 @@ class Library:
         self._check_fits(sum(bag.nbytes for bag in data.bags))
         with self._disk.draft() as draft:
             entry = datasets.write_dataset(data, draft, progress)
-            return self._admit(draft, entry.model_copy(update={"derived_from": derived_from}), name)
+            return self._commit(
+                draft, entry.model_copy(update={"derived_from": derived_from}), name
+            )
 
     def with_outcome(self, id: str, outcome: str) -> DataEntry:
         """Label the same bags by another column, as an entry with its own marks and runs."""
@@ -99,13 +109,13 @@ class Library:
         wanted = source.family, outcome, source.derived_from
         for entry in (source, *self.entries()):
             same = (entry.family, entry.outcome, entry.derived_from) == wanted
-            if same and entry.sound(self._home(entry.id)):
+            if same and entry.is_intact(self._home(entry.id)):
                 return entry
         source.verify(home)
         with self._disk.draft() as draft:
             entry = datasets.write_relabelled(source, home, outcome, draft)
             inherited = {"derived_from": source.derived_from, "slides": source.slides}
-            return self._admit(draft, entry.model_copy(update=inherited))
+            return self._commit(draft, entry.model_copy(update=inherited))
 
     def add_model(
         self,
@@ -121,7 +131,7 @@ class Library:
             with self._disk.draft() as draft:
                 (draft / runs.MODEL).write_bytes(content)
                 entry = DataEntry.of(stem, seal(draft), saved.class_names, saved.model.multilabel_)
-                return self._admit(draft, entry, name), None
+                return self._commit(draft, entry, name), None
         run, key = restore_run(saved, span(progress, 0, 0.8)), hashlib.sha256(content).hexdigest()
         settings = {"method": run.method.name, "parameters": run.model.get_params()}
         if saved.version == header.VERSION:  # an earlier format is from an earlier release
@@ -132,12 +142,12 @@ class Library:
             for folder in (draft / "runs", draft / "runs" / key):
                 folder.mkdir(0o700)
             runs.write_run(run, draft / "runs" / key, settings, stem)
-            entry = self._admit(draft, entry, name)
+            entry = self._commit(draft, entry, name)
         kept = self.keep_run(entry.id, key, run, settings, stem)  # in case the bags were known
         return entry.model_copy(update={"loaded_run": key}), kept
 
     def entries(self) -> list[DataEntry]:
-        """The data sets, oldest first."""
+        """List the data sets, oldest first."""
         self._disk.check_version()
         found = (DataEntry.read(f) for f in self.folder.glob("data/*") if _ID.fullmatch(f.name))
         return sorted(filter(None, found), key=lambda entry: entry.added)
@@ -147,7 +157,7 @@ class Library:
         return self._resolved(id)[1]
 
     def find(self, name_or_id: str) -> DataEntry | None:
-        """By its id, its name, or else as the last entry that had this name."""
+        """Find an entry by its id or its name, or else the last one that had this name."""
         entries, name = self.entries(), names.tidy(name_or_id)
         present = (entry for entry in entries if name in (entry.id, entry.name))
         earlier = [entry for entry in entries if name in entry.earlier_names]
@@ -172,7 +182,7 @@ class Library:
             return datasets.read_feature_names(self._home(id))
 
     def saved(self, id: str) -> Saved:
-        """The model that an entry without bags holds."""
+        """Open the model of an entry that has no bags."""
         entry = self._entry(id)
         if entry.bags:
             raise DataError(f"{entry.name} is a data set. Predict with one of its runs.")
@@ -183,7 +193,9 @@ class Library:
             saved.model = saved.model.renamed(present)
         return replace(saved, class_names=entry.classes)
 
-    def rename(self, id: str, name: str | None, classes: Mapping[str, str] = {}) -> DataEntry:
+    def rename(
+        self, id: str, name: str | None = None, classes: Mapping[str, str] = {}
+    ) -> DataEntry:
         """Rename a data set and any of its classes, or else refuse and change nothing.
 
         Links with the earlier names keep working. Classes may swap their names.
@@ -199,19 +211,15 @@ class Library:
             if (renamed := _renamed_classes(entry, classes)) != entry.first_names:
                 changes["first_names"] = renamed
                 changes["earlier_classes"] = [*entry.earlier_classes, entry.first_names]
-            self._amend(self._home(id), entry, **changes)
+            self._update(self._home(id), entry, **changes)
             return self._entry(id)
-
-    def rename_classes(self, id: str, new: Mapping[str, str]) -> DataEntry:
-        """Call classes as `new` says, in the data, its marks and its runs."""
-        return self.rename(id, None, new)
 
     def set_slides(self, id: str, found: Mapping[str, SlideFile]) -> None:
         """Record, by bag id, where whole slides lie now."""
         with self._disk.locked():
             entry = self._entry(id)
             known = entry.slides | {bag: list(slide) for bag, slide in found.items()}
-            self._amend(self._home(id), entry, slides=known)
+            self._update(self._home(id), entry, slides=known)
 
     def share(self, id: str, on: bool) -> None:
         """Let guests open a data set, or stop them from opening it and any of its runs."""
@@ -219,7 +227,7 @@ class Library:
             entry = self._entry(id)
             if not entry.shared:
                 self._unshare_runs(id)
-            self._amend(self._home(id), entry, shared=on, shared_for_runs=False)
+            self._update(self._home(id), entry, shared=on, shared_for_runs=False)
             if not on:
                 self._unshare_runs(id)
 
@@ -237,7 +245,7 @@ class Library:
         return self._home(data_id).is_dir()
 
     def marks(self, data: str | DataEntry) -> tuple[Mark, ...]:
-        """Give data of another library as its entry, so that marks follow its renamed classes."""
+        """Read the marks. Pass data of another library as its entry, to follow renamed classes."""
         home, entry = self._resolved(data)
         marks = read_marks(home, required=bool(entry and entry.bags and home.name == entry.id))
         return datasets.renamed_marks(marks, entry.present_names if entry else {})
@@ -262,7 +270,7 @@ class Library:
     def keep_run(
         self, data_id: str, key: str, run: Run, settings: Mapping[str, Any], name: str = ""
     ) -> RunEntry:
-        """Keep a run under a hexadecimal `key`. A sound one that has this key already stays."""
+        """Keep a run under a hexadecimal `key`. An intact one that has this key already stays."""
         if not _KEY.fullmatch(key):
             raise ValueError(f"A run's key is hexadecimal, not {key!r}.")
         with self._disk.draft() as draft:
@@ -270,7 +278,7 @@ class Library:
             with self._disk.locked():
                 self._check_not_deleted(data_id)
                 old = RunEntry.read(place := self._home(data_id) / "runs" / key)
-                if old and old.trained_on == entry.trained_on and old.sound(place):
+                if old and old.trained_on == entry.trained_on and old.is_intact(place):
                     return old
                 if old and old.trained_on == entry.trained_on:  # a repair
                     entry = entry.model_copy(update={"name": old.name, "shared": old.shared})
@@ -281,7 +289,7 @@ class Library:
         return entry.model_copy(update={"key": key})
 
     def runs(self, data_id: str) -> list[RunEntry]:
-        """Its runs, oldest first."""
+        """List a data set's runs, oldest first."""
         self._disk.check_version()
         found = (
             RunEntry.read(f) for f in self._home(data_id).glob("runs/*") if _KEY.fullmatch(f.name)
@@ -289,7 +297,7 @@ class Library:
         return sorted(filter(None, found), key=lambda entry: entry.made)
 
     def run(self, data_id: str, key: str, data: Dataset) -> Run | None:
-        """The run on `data`, with the marks that it was trained with. None if there is none."""
+        """Open a run on `data`, with the marks that it was trained with, if it is there."""
         self._disk.check_version()
         place = self._home(data_id) / "runs" / key
         entry = RunEntry.read(place) if _KEY.fullmatch(key) else None
@@ -304,9 +312,9 @@ class Library:
             return runs.read_split(place)
 
     def rename_run(self, data_id: str, key: str, name: str) -> None:
-        """An empty name takes the name away."""
+        """Name a run. An empty name takes its name away."""
         with self._disk.locked():
-            self._amend_run(data_id, key, name=names.tidy(name) and names.checked(name))
+            self._update_run(data_id, key, name=names.tidy(name) and names.checked(name))
 
     def share_run(self, data_id: str, key: str, on: bool) -> None:
         """Share a run, or stop. Private data is shared for as long as one of its runs is."""
@@ -314,12 +322,12 @@ class Library:
             entry = self.entry(data_id)
             if on and entry and not entry.shared:
                 self._unshare_runs(data_id)  # format 1 left them marked when the data was unshared
-                self._amend_run(data_id, key, shared=True)
-                self._amend(self._home(data_id), entry, shared=True, shared_for_runs=True)
+                self._update_run(data_id, key, shared=True)
+                self._update(self._home(data_id), entry, shared=True, shared_for_runs=True)
                 return
             if not on:
                 self._unshare_data_without(data_id, key)
-            self._amend_run(data_id, key, shared=on)
+            self._update_run(data_id, key, shared=on)
 
     def delete_run(self, data_id: str, key: str) -> None:
         if _KEY.fullmatch(key):
@@ -329,17 +337,17 @@ class Library:
 
     @property
     def cache(self) -> cache.Cache:
-        """In a bounded library it has the room that is left, and gives way to data and runs."""
+        """The cache. In a bounded library it has only the room that data and runs leave."""
         if self.most_bytes is None:
             return cache.Cache(self._disk)
         return cache.Cache(self._disk, min(cache.MOST_BYTES, self.most_bytes - self._kept_bytes()))
 
     def size(self) -> int:
-        """The bytes of data, marks, runs and cache."""
+        """Count the bytes of data, marks, runs and cache."""
         return self._kept_bytes() + cache.Cache(self._disk).size()
 
     def owner_key(self) -> str:
-        """The secret in the owner's link. It is made on first use, and again if it is damaged."""
+        """Read the secret in the owner's link, or make one if it is absent or damaged."""
         path = self.folder / "owner.key"
         with self._disk.locked():
             if not (path.exists() and re.fullmatch(rb"[\w-]{32,}", path.read_bytes())):
@@ -347,7 +355,7 @@ class Library:
             return path.read_text(encoding="ascii")
 
     def _home(self, data_id: str) -> Path:
-        """The folder of its marks and runs, and of the data itself if that is kept here."""
+        """Return the folder of its marks and runs, and of the data itself if that is kept here."""
         own = self.folder / "data" / data_id
         if _ID.fullmatch(data_id) and own.is_dir() and not own.with_suffix(DELETED).exists():
             return own
@@ -359,6 +367,7 @@ class Library:
         return entry
 
     def _resolved(self, data: str | DataEntry) -> tuple[Path, DataEntry | None]:
+        """Return the data's folder here, and its entry if it has one."""
         self._disk.check_version()
         if isinstance(data, DataEntry):
             return self._home(data.id), data
@@ -370,28 +379,30 @@ class Library:
         if _ID.fullmatch(data_id) and own.with_suffix(DELETED).exists():
             raise DataError(_GONE)
 
-    def _admit(self, draft: Path, entry: DataEntry, name: str | None = None) -> DataEntry:
+    def _commit(self, draft: Path, entry: DataEntry, name: str | None = None) -> DataEntry:
         """Put a finished draft in place, unless the same data is there already."""
         with self._disk.locked():
-            homes = {old.id: (old, self._home(old.id)) for old in self.entries()}
+            homes = [(old, self._home(old.id)) for old in self.entries()]
             wanted = name or names.tidy(entry.name)[: names.LONGEST].strip() or "data"
             entry = entry.model_copy(
                 update={"name": names.free(wanted, self._taken_names()), "asked": wanted}
             )
-            repaired = [id for id in homes if repair(self._disk, *homes[id], entry, draft)]
+            repaired = [
+                old.id for old, home in homes if repair(self._disk, old, home, entry, draft)
+            ]
             if repaired:
                 return self._entry(repaired[0])
-            for old, home in homes.values():
+            for old, home in homes:
                 named = not name or name in (old.name, old.asked, *old.earlier_names)
                 same = (old.content, old.derived_from) == (entry.content, entry.derived_from)
-                if same and named and old.sound(home):
+                if same and named and old.is_intact(home):
                     return old
             self._disk.write(draft / ENTRY, entry.dump())
             if entry.bags:
                 self._disk.write(draft / MARKS, encode_marks(read_marks(draft, required=False)))
-            shelf, id = self.folder / "data", secrets.token_hex(12)
-            self._make_room(bytes_under(shelf, draft) - bytes_under(shelf))  # links cost nothing
-            self._disk.put(draft, shelf / id)
+            parent, id = self.folder / "data", secrets.token_hex(12)
+            self._make_room(bytes_under(parent, draft) - bytes_under(parent))  # links cost nothing
+            self._disk.put(draft, parent / id)
             return self._entry(id)
 
     def _taken_names(self, but: str = "") -> set[str]:
@@ -403,7 +414,7 @@ class Library:
     def _unshare_runs(self, data_id: str) -> None:
         for run in self.runs(data_id):
             if run.shared and not run.damage:
-                self._amend_run(data_id, run.key, shared=False)
+                self._update_run(data_id, run.key, shared=False)
 
     def _unshare_data_without(self, data_id: str, key: str) -> None:
         """Make the data private again, if it was shared for the sake of the run `key` alone."""
@@ -414,16 +425,17 @@ class Library:
                 self._home(data_id) / ENTRY, entry.dump(shared=False, shared_for_runs=False)
             )
 
-    def _amend(self, folder: Path, entry: Entry, **changes: Any) -> None:
+    def _update(self, folder: Path, entry: Entry, **changes: Any) -> None:
+        """Rewrite an `entry.json` with these changes."""
         if entry.damage:
             raise Damaged(entry.damage)
         self._write(folder / ENTRY, entry.dump(**changes))
 
-    def _amend_run(self, data_id: str, key: str, **changes: Any) -> None:
+    def _update_run(self, data_id: str, key: str, **changes: Any) -> None:
         place = self._home(data_id) / "runs" / key
         if not (_KEY.fullmatch(key) and (entry := RunEntry.read(place))):
             raise DataError("That run is no longer in the library. Choose another.")
-        self._amend(place, entry, **changes)
+        self._update(place, entry, **changes)
 
     def _write(self, path: Path, content: bytes) -> None:
         self._make_room(len(content) - (path.stat().st_size if path.exists() else 0))
@@ -433,7 +445,7 @@ class Library:
         return bytes_under(self.folder / "data", self.folder / "borrowed")
 
     def _make_room(self, size: int) -> None:
-        """For `size` more bytes, at the cache's expense alone."""
+        """Make room for `size` more bytes by trimming the cache, or raise `NoRoom`."""
         if self.most_bytes is not None and size > 0:
             self._check_fits(needed := self._kept_bytes() + size)
             self.cache.trim(self.most_bytes - needed)

@@ -16,22 +16,24 @@ from milcore.errors import DataError
 from milcore.library.folder import bytes_under
 from milcore.library.store import Library
 
+# For guests from other machines, by judgement: room for large uploads, for a day of teaching.
 GUEST_BYTES, ALL_GUESTS_BYTES, GUEST_HOURS = 2 * 10**9, 20 * 10**9, 12
 _PREFIX, _IN_USE = "milcore-guests-", "in-use.lock"
 
 
 class UserLibraries:
-    """
+    """The libraries of one server.
+
     Attributes:
-        hosted: Whether guests may come from other machines. Their spaces are then temporary and
-            bounded. Otherwise they are other browsers on this machine, whose work is kept.
+        hosted: Whether guests may come from other machines. Their libraries are then temporary
+            and bounded. Otherwise they are other browsers on this machine, whose work is kept.
         trouble: Why the owner's library is a temporary one, if it is.
     """
 
     def __init__(self, home: Path, hosted: bool = False, data_dir: Path | None = None) -> None:
         self.hosted, self.data_dir, self.trouble = hosted, data_dir, ""
         self._temporary: Path | None = None
-        self._sizes: TTLCache = TTLCache(1, 5)
+        self._sizes: TTLCache = TTLCache(1, ttl=5)
         self._lock = Lock()
         self.owner = Library(home)
         try:
@@ -47,7 +49,10 @@ class UserLibraries:
         self._guests.mkdir(0o700, exist_ok=True)
 
     def guest(self, cookie: str) -> Library:
-        """It has no folder until its first write. A full server refuses, and displaces nobody."""
+        """Return a guest's library, which has no folder until its first write.
+
+        On a full server its bound is 0, so it refuses writes and displaces nobody.
+        """
         folder = self._guests / sha256(cookie.encode()).hexdigest()[:32]
         if not self.hosted:
             return Library(folder, beside=self.owner)
@@ -67,7 +72,7 @@ class UserLibraries:
                 guest.delete(id)
 
     def expire(self) -> None:
-        """Remove the temporary spaces whose guests have been away for `GUEST_HOURS`."""
+        """Remove the temporary libraries of guests who have been away for `GUEST_HOURS`."""
         for folder in self._guests.iterdir() if self.hosted else ():
             if folder.stat().st_mtime < time.time() - GUEST_HOURS * 3600:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -82,7 +87,7 @@ class UserLibraries:
         return {folder: bytes_under(folder) for folder in self._guests.iterdir()}
 
     def _temporary_folder(self) -> Path:
-        """Also removes those that killed servers left behind."""
+        """Make this server's temporary folder, and remove those that killed servers left."""
         if self._temporary is None:
             for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_IN_USE}"):
                 with suppress(Timeout, OSError):

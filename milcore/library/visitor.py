@@ -27,7 +27,7 @@ class Use(NamedTuple):
 
 @dataclass(frozen=True)
 class Visitor:
-    """`guest` is the secret in a guest's cookie, and None for the owner."""
+    """The owner or a guest. `guest` is the secret in a guest's cookie, and None for the owner."""
 
     spaces: UserLibraries
     guest: str | None = None
@@ -90,7 +90,7 @@ class Visitor:
         return found | {run.key: (run, library) for run in library.runs(id)}
 
     def computed(self, source: Source, key: str) -> Run | None:
-        """Open the run of a fit with this key. The owner's spares a guest the same computation."""
+        """Open the run of a fit with this key. If the owner has it, a guest need not train it."""
         run = self.library.run(source.stored_as, key, source.data)
         if run is None and not self.is_owner and source.kind != "own":
             with suppress(Damaged):
@@ -118,7 +118,7 @@ class Visitor:
 
     def _sources(self) -> list[Source]:
         library, owner = self.library, self.spaces.owner
-        own = (entry for entry in library.entries() if self._is_lent(entry.derived_from))
+        own = (entry for entry in library.entries() if self._is_shared(entry.derived_from))
         found = [self._own(entry, library) for entry in own]
         taken = {source.name for source in found}
         for entry in () if self.is_owner else owner.entries():
@@ -131,7 +131,7 @@ class Visitor:
         ]
 
     def _own(self, entry: DataEntry, library: Library) -> Source:
-        """A guest's own data reaches no slide outside `--data-dir`, whatever paths it holds."""
+        """Open an own entry. A guest's reaches no slide outside `--data-dir`, whatever it holds."""
         source, root = Source.of(entry, library, "own"), self.spaces.data_dir
         if self.is_owner or entry.derived_from:
             return source
@@ -143,8 +143,8 @@ class Visitor:
         if source.kind == "offered":
             return source.name in self.offered()
         own = self.library.entry(source.id)
-        return self._is_lent(own.derived_from if own else source.id)
+        return self._is_shared(own.derived_from if own else source.id)
 
-    def _is_lent(self, id: str) -> bool:
+    def _is_shared(self, id: str) -> bool:
         """Tell whether the owner's data set `id` is shared. An empty id needs nobody's consent."""
         return not id or bool((entry := self.spaces.owner.entry(id)) and entry.shared)

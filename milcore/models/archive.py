@@ -19,7 +19,7 @@ def require(condition: object, fault: str) -> None:
 
 
 def write_members(archive: zipfile.ZipFile, members: Members) -> None:
-    """Without time stamps, so that equal content gives equal files."""
+    """Write members without time stamps, so that equal content gives equal files."""
     for name, content in members.items():
         if isinstance(content, bytes):
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
@@ -46,7 +46,7 @@ class Archive:
         return self._zip.read(name)
 
     def array(self, name: str, kinds: str, *shape: int | None) -> np.ndarray:
-        """An array of one of NumPy's dtype `kinds`. Nothing is allocated on its header's word."""
+        """Read an array of one of NumPy's dtype `kinds`, after checking its header's claims."""
         name += ".npy"
         require(name in self, f"{name} is missing")
         with self._zip.open(name) as file:
@@ -61,6 +61,7 @@ class Archive:
             return npy.read_array(file, allow_pickle=False)
 
     def numbers(self, name: str, *shape: int | None) -> np.ndarray:
+        """Read an array of finite floating-point numbers."""
         values = self.array(name, "f", *shape)
         require(values.dtype in (np.float32, np.float64), f"{name} has an unknown precision")
         require(np.isfinite(values).all(), f"{name} has missing or infinite values")

@@ -7,8 +7,8 @@ import streamlit as st
 from milcore.data.files.sources import resolve_under
 from milcore.data.samples import OPENING_SAMPLE
 from milcore.data.wording import listed
+from milcore.library.datasets import DamagedMarks
 from milcore.library.entries import Damaged, DataEntry
-from milcore.library.marks import DamagedMarks
 from milcore.library.open_files import release_open_files
 from milcore.library.runs import fingerprint
 from milcore.library.source import Source, samples

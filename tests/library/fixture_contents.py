@@ -136,7 +136,7 @@ def _fill(library):
     save_run(run, file := BytesIO(), with_bags=False)
     id = library.add_model(Upload("first name.milcore", file.getvalue()))[0].id
     library.rename(id, "predictor")
-    library.rename_classes(id, {"sick": "worse"})
+    library.rename(id, classes={"sick": "worse"})
     expected["predictor"] = seen(run.model.predict_proba(cohort.bags[:3])[:, ::-1])
     library.share(ids["photos"], True)
     library.rename_run(ids["photos"], "a", "best")

@@ -177,8 +177,8 @@ def test_renamed_classes_are_sorted_with_their_truth_and_marks(library):
     data = table().with_marks(MARKS)
     data.instance_truth = [np.tile([0.0, 1.0, np.nan], (n, 1)) for n in data.sizes]
     before = library.add(data)
-    library.rename_classes(before.id, {"ant": "zebra"})
-    entry = library.rename_classes(before.id, {"bee": "cow", "cow": "bee"})
+    library.rename(before.id, classes={"ant": "zebra"})
+    entry = library.rename(before.id, classes={"bee": "cow", "cow": "bee"})
     kept = library.data(entry.id)
     assert kept.class_names == entry.classes == ["bee", "cow", "zebra"]
     assert kept.y[:3].tolist() == ["zebra", "cow", "bee"]
@@ -186,7 +186,7 @@ def test_renamed_classes_are_sorted_with_their_truth_and_marks(library):
     assert [mark.label for mark in kept.marks] == ["cow", "bee", None]
     assert entry.revision != before.revision
     library.set_marks(entry.id, kept.marks)
-    library.rename_classes(entry.id, {"zebra": "ant", "bee": "cow", "cow": "bee"})
+    library.rename(entry.id, classes={"zebra": "ant", "bee": "cow", "cow": "bee"})
     assert_same(library.data(entry.id), data)
 
 
@@ -197,7 +197,7 @@ def test_renamed_classes_are_sorted_with_their_truth_and_marks(library):
 def test_a_class_name_that_cannot_be_is_refused(library, new, cause):
     entry = library.add(table())
     with pytest.raises(DataError, match=cause):
-        library.rename_classes(entry.id, new)
+        library.rename(entry.id, classes=new)
     assert library.entries() == [entry]
 
 
@@ -211,7 +211,7 @@ def test_a_refused_class_name_leaves_the_data_sets_name_too(library):
 def test_a_guests_marks_follow_the_owners_renames(library, tmp_path):
     guest, entry = Library(tmp_path / "guest"), library.add(table())
     guest.set_marks(entry, MARKS)
-    entry = library.rename_classes(entry.id, {"bee": "wasp"})
+    entry = library.rename(entry.id, classes={"bee": "wasp"})
     assert [mark.label for mark in guest.marks(entry)] == ["wasp", "cow", None]
     assert library.marks(entry.id) == () and guest.entries() == []
     assert guest.add(table()).id != entry.id

@@ -73,7 +73,7 @@ def test_a_run_follows_every_reordering_of_its_classes(library, method, classes)
     library.keep_run(id, "a", run, {})
     for names in permutations("xyz"[: len(classes)]):
         present = library.find(id).present_names
-        library.rename_classes(id, {present[c]: n for c, n in zip(classes, names, strict=True)})
+        library.rename(id, classes={present[c]: n for c, n in zip(classes, names, strict=True)})
         found = library.run(id, "a", library.data(id))
         assert found.model.classes_.tolist() == found.data.class_names == sorted(names)
         assert_aligned(found, run, np.argsort(names))
@@ -82,11 +82,11 @@ def test_a_run_follows_every_reordering_of_its_classes(library, method, classes)
 def test_a_run_under_new_names_opens_with_the_first_numbers_again(library):
     data = replace(table(), y=np.array([2, 10, 33] * 8), class_names=["2", "10", "33"])
     id = library.add(data).id
-    library.rename_classes(id, {"33": "0"})
+    library.rename(id, classes={"33": "0"})
     renamed = library.data(id)
     run = train_run(renamed, M3I(), *holdout(renamed))
     library.keep_run(id, "a", run, {})
-    library.rename_classes(id, {"0": "33"})
+    library.rename(id, classes={"0": "33"})
     found = library.run(id, "a", library.data(id))
     assert found.model.classes_.tolist() == [2, 10, 33]
     assert_aligned(found, run, [2, 1, 0])
@@ -96,7 +96,7 @@ def test_labels_of_multi_label_data_keep_their_places(library):
     run = run_of("multi-label table")
     id = library.add(run.data).id
     library.keep_run(id, "a", run, {})
-    library.rename_classes(id, {"class 0": "z"})
+    library.rename(id, classes={"class 0": "z"})
     found = library.run(id, "a", library.data(id))
     assert found.data.class_names == ["z", "class 1", "class 2"]
     assert_aligned(found, run, [0, 1, 2])
@@ -108,7 +108,7 @@ def test_a_guests_run_keeps_its_own_marks_and_follows_the_owners_renames(library
     run = train_run(data, M3I(), np.arange(18))
     guest.keep_run(id, "a", run, {})
     library.set_marks(id, [Mark("bag 0", 0, "ignore")])
-    library.rename_classes(id, {"bee": "wasp"})
+    library.rename(id, classes={"bee": "wasp"})
     found = guest.run(id, "a", library.data(id))
     assert found.data.marks == (Mark("bag 1", 0, "is", "wasp"),)
     assert_aligned(found, run, [0, 2, 1])
@@ -172,7 +172,7 @@ def test_a_model_without_bags_can_only_predict(library, tmp_path):
     assert (entry.name, entry.bags, kept) == ("mine", 0, None)
     with pytest.raises(DataError, match="can only predict"):
         library.data(entry.id)
-    library.rename_classes(entry.id, {"ant": "zebra"})
+    library.rename(entry.id, classes={"ant": "zebra"})
     saved = library.saved(entry.id)
     assert saved.class_names == ["bee", "cow", "zebra"]
     expected = [label.replace("ant", "zebra") for label in run.model.predict(run.data.bags)]

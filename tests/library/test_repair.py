@@ -8,8 +8,8 @@ import pytest
 
 from milcore.data.marks import Mark
 from milcore.library import entries
+from milcore.library.datasets import DamagedMarks
 from milcore.library.entries import Damaged
-from milcore.library.marks import DamagedMarks
 from milcore.library.store import Library
 from tests.library.examples import HARMS, cohort, contents, flip, table, trained
 from tests.library.fixture_contents import FIXTURES, _cohort

@@ -40,7 +40,7 @@ WRITES = {
     "add a bare model": lambda library, id: library.add_model(model_file(False)),
     "outcome": lambda library, id: library.with_outcome(library.find("cohort").id, "grade"),
     "rename": lambda library, id: library.rename(id, "other"),
-    "rename classes": lambda library, id: library.rename_classes(id, {"bee": "wasp"}),
+    "rename classes": lambda library, id: library.rename(id, classes={"bee": "wasp"}),
     "share": lambda library, id: library.share(id, True),
     "marks": lambda library, id: library.set_marks(id, []),
     "a sample's marks": lambda library, id: library.set_marks("scenes", MARKS),
@@ -260,7 +260,7 @@ def serve(library, run, n):
         library.cache.put("key", bytes([n]) * 1000)
         assert len(set(library.cache.get("key"))) == 1
         assert not any(entry.damage for entry in library.entries())
-    library.rename_classes(id, {["ant", "bee", "cow"][n]: str(n)})
+    library.rename(id, classes={["ant", "bee", "cow"][n]: str(n)})
 
 
 def exit_codes(*jobs):

@@ -40,7 +40,7 @@ def test_a_bookmark_keeps_its_classes_when_they_are_renamed(open_app, monkeypatc
     bookmark, scores = app.address, app.run.scores
     released = PageAddress("inspect", {"data": "table", "method": "milmpc", "positive": "1"})
     monkeypatch.setattr(fit, "train_run", None)
-    app.library.rename_classes(app.context().source.id, {"healthy": names[0], "sick": names[1]})
+    app.library.rename(app.context().source.id, classes={"healthy": names[0], "sick": names[1]})
     for address in (released, bookmark):
         assert app.visit(address).run.model.positive_class == names[1]
         assert np.allclose(app.run.scores, scores[:, ::-1])

@@ -16,21 +16,21 @@ Message = tuple[str, Any]  # ("progress", (fraction, text)), or the last state a
 
 
 class Watcher(Protocol):
-    """A browser tab."""
+    """A browser session that waits for jobs."""
 
     def watches(self, identity: Hashable) -> bool:
-        """Whether it is open, and shows this work's progress."""
+        """Tell whether it is open, and shows this work's progress."""
 
     def awaits(self, identity: Hashable) -> bool:
-        """Whether it watches the work, or is open and asked for it on some other page."""
+        """Tell whether it watches the work, or is open and asked for it on another page."""
 
 
 @dataclass(eq=False)
 class Job:
-    """Written by the thread that runs it and read by any number of pages.
+    """A task in the queue, with its progress. One thread writes it, and any page may read it.
 
     Attributes:
-        spec: Dropped at the end, since it may hold an upload.
+        task: Dropped at the end, since it may hold an upload.
         asked: Somebody pressed a button for it, so it is finished even if nobody watches.
         spare: It was started in case it is wanted, and nobody has looked for it yet.
         yielding: It is being stopped to make room, and not because it was cancelled.

@@ -26,7 +26,7 @@ STOPPED = (
 
 
 class Worker:
-    """Only this package's own objects cross the pipe: users' files travel as plain bytes."""
+    """A worker process. Only this package's objects are pickled: users' files travel as bytes."""
 
     def __init__(self) -> None:
         # Unlike multiprocessing's spawn, loky does not run the app's script again in the child.
@@ -41,7 +41,10 @@ class Worker:
         return self._process.is_alive()
 
     def run(self, job: Job, threads: int) -> Message:
-        """Workers that each took every core would spin against one another, many times slower."""
+        """Run a job on at most so many threads, and pass on its progress.
+
+        Workers that each took every core would compete, and be many times slower.
+        """
         deadline = None
         try:
             self._pipe.send((job.task, threads))

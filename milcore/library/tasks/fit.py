@@ -18,10 +18,14 @@ from milcore.models.registry import METHODS
 from milcore.progress import Progress
 from milcore.version import VERSION
 
-_FITS_PER_REMOVAL = 6  # taking a bag apart costs about as much as training on this many
-# Per method, the work that this process's last fit can share with the next, as a slider moves.
+# For the estimate of trust checks: one bag's removal curve takes about as long as training on so
+# many bags. It is a rough figure.
+_BAGS_PER_REMOVAL = 6
+# Per method, the intermediate results of this process's last fit, for `BagClassifier.refit`.
 _MEMORIES: dict[str, dict[str, Any]] = {}
-_MOST_REMEMBERED = 1536 * 1024**2  # of a fit's estimated memory; a slide cohort's is about 0.5 GB
+# They are dropped after a fit whose estimated memory is above this. A cohort of 400 slides of
+# 10,000 tiles is estimated at about 0.5 GB.
+_MOST_REMEMBERED = 1536 * 1024**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Fit(Task[Run]):
 
     Attributes:
         split: The arguments of `holdout`, or else the bags' indices as `train` and `test`.
-        inherits: Whether it continues a loaded model, in ways that no control can spell.
+        inherits: Whether it continues a loaded model, with settings that no control offers.
     """
 
     source: Source
@@ -61,7 +65,7 @@ class Fit(Task[Run]):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What is kept beside its run."""
+        """The settings that are stored in its run's `entry.json`."""
         parameters, marks = self.model.get_params(), len(self.source.data.marks)
         if name := parameters.get("positive_class"):
             parameters["positive_class"] = self.source.lasting_name(name)
@@ -76,23 +80,24 @@ class Fit(Task[Run]):
         }
 
     @cached_property
-    def _sides(self) -> tuple[Any, Any]:
+    def _train_and_test(self) -> tuple[Any, Any]:
         if "test" in self.split:
             return np.array(self.split["train"], int), np.array(self.split["test"], int)
         return holdout(self.source.data, **self.split)
 
     def cost(self) -> Cost:
-        return fit_cost(self.model, self.source.data, self._sides[0])
+        return fit_cost(self.model, self.source.data, self._train_and_test[0])
 
     def run(self, progress: Progress) -> Run:
         memory = _MEMORIES.pop(self.method, {})  # taken out, so no other thread has it meanwhile
         progress(0, "Opening the data")
         try:
-            run = train_run(self.source.data, self.model, *self._sides, progress, memory=memory)
+            train, test = self._train_and_test
+            run = train_run(self.source.data, self.model, train, test, progress, memory=memory)
         finally:  # a fit is often cancelled because its slider has moved on
             if self.cost().memory <= _MOST_REMEMBERED:
                 _MEMORIES[self.method] = memory
-        return replace(run, data=run.data.subset([]))
+        return replace(run, data=run.data.subset([]))  # the server has the bags
 
     def received(self, result: Run) -> Run:
         return replace(result, data=self.source.data)
@@ -100,7 +105,7 @@ class Fit(Task[Run]):
 
 @dataclass(frozen=True)
 class TrustChecks(Task[Trust]):
-    """Of the run `trained`, whose key is `key`."""
+    """Runs the trust checks of the run `trained`, whose key is `key`."""
 
     source: Source
     key: str
@@ -113,7 +118,7 @@ class TrustChecks(Task[Trust]):
     def cost(self) -> Cost:
         run = self.trained
         fit = fit_cost(run.model, run.data, run.train)
-        removals = _FITS_PER_REMOVAL * min(len(run.test), MOST_BAGS) / len(run.train)
+        removals = _BAGS_PER_REMOVAL * min(len(run.test), MOST_BAGS) / len(run.train)
         return fit._replace(seconds=fit.seconds * (REFITS + removals))
 
     def run(self, progress: Progress) -> Trust:
@@ -121,10 +126,10 @@ class TrustChecks(Task[Trust]):
         return check_trust(replace(self.trained, data=data), progress)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker maps the bags from disk, and is sent only the marks."""
-        hollow = self.trained.data.subset([])
-        hollow.marks = self.trained.data.marks
-        return vars(self) | {"trained": replace(self.trained, data=hollow)}
+        """Send a worker only the marks, since it maps the bags from disk."""
+        without_bags = self.trained.data.subset([])
+        without_bags.marks = self.trained.data.marks
+        return vars(self) | {"trained": replace(self.trained, data=without_bags)}
 
 
 def forget_shared_work() -> None:

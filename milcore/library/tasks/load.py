@@ -14,14 +14,13 @@ from milcore.evaluation.predicting import read_new
 from milcore.library.entries import DataEntry
 from milcore.library.store import Library
 from milcore.library.tasks.task import Lane, Task, json_digest
-from milcore.models.cost import Cost
 from milcore.models.saving import SUFFIX, Saved
 from milcore.progress import Progress, span
 
 
 @dataclass(frozen=True, eq=False)
 class Load(Task[DataEntry]):
-    """Data, or a saved model. With `saved`, the files are new bags for that model to predict."""
+    """Adds data or a saved model to a library. With `saved`, the files are for it to predict."""
 
     files: Files
     library: Library
@@ -34,9 +33,6 @@ class Load(Task[DataEntry]):
     @property
     def identity(self) -> Hashable:
         return "load", self.library.folder, self.token
-
-    def cost(self) -> Cost:
-        return Cost(0, 0)
 
     def lane(self) -> Lane:
         return "quick" if self.quick else "long"
@@ -59,7 +55,7 @@ class Load(Task[DataEntry]):
 
 @dataclass(frozen=True, eq=False)
 class Offer(Load):
-    """A file or folder under `--data-dir`. It is read once for all, and again if it changes."""
+    """Loads a file or folder under `--data-dir`: once for all visitors, and again if it changes."""
 
     @classmethod
     def of(cls, path: Path, library: Library) -> "Offer":
@@ -75,7 +71,7 @@ class Offer(Load):
 
     def run(self, progress: Progress) -> DataEntry:
         for entry in self.library.entries():
-            if entry.name.startswith(self.token[:17]):
+            if entry.name.startswith(self.token.partition("-")[0]):  # the same path, as it was
                 self.library.delete(entry.id)
         return super().run(progress)
 

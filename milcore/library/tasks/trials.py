@@ -23,6 +23,8 @@ from milcore.version import VERSION
 
 @dataclass(frozen=True, eq=False)
 class Trials(Task[list[Trial]]):
+    """Cross-validates each setting of each sweep, but for the trials that are cached."""
+
     source: Source
     procedure: Procedure
     sweeps: list[Sweep]
@@ -33,7 +35,7 @@ class Trials(Task[list[Trial]]):
 
     @cached_property
     def _rows(self) -> dict[Any, str]:
-        """For each method or cell, a name for all that its trials depend on."""
+        """For each method or grid cell, a hash of all that its trials depend on."""
         source = self.source
         shared = VERSION, source.stored_as, source.revision, source.marks, vars(self.procedure)
         return {
@@ -49,6 +51,7 @@ class Trials(Task[list[Trial]]):
         return frozenset(self._rows.values())
 
     def so_far(self) -> list[Trial]:
+        """Read the finished trials from the cache."""
         cache, trials = self.source.library.cache, []
         for name, row in self._rows.items():
             for split in range(len(self.prepared[1])):

@@ -1,4 +1,4 @@
-"""A UMAP of some points."""
+"""The UMAP layout of some points, cached by their content."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ import numpy as np
 from milcore.evaluation.inspection.projection import umap_map
 from milcore.library.cache import Cache
 from milcore.library.tasks.task import Lane, Task
-from milcore.models.cost import Cost
 from milcore.progress import Progress
 
 
@@ -28,9 +27,6 @@ class UmapLayout(Task[np.ndarray]):
     @property
     def identity(self) -> Hashable:
         return self._key
-
-    def cost(self) -> Cost:
-        return Cost(0, 0)
 
     def lane(self) -> Lane:
         return "umap"

@@ -30,10 +30,10 @@ def codec_of(model: object) -> Codec:
 
 def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
     codec = codec_of(model)
-    space, classes = model.space_, None
-    arrays = {name: v for step in space.steps_.values() for name, v in asdict(step).items()}
+    scaler, classes = model.space_, None
+    arrays = {name: v for step in scaler.steps_.values() for name, v in asdict(step).items()}
     clip = arrays.pop("clip", None)
-    arrays |= {"extent": space.extent, "folds": space.folds_}
+    arrays |= {"extent": scaler.extent, "folds": scaler.folds_}
     members |= {f"space/{name}": array for name, array in arrays.items() if array is not None}
     members["intercepts"] = model.intercepts_
     if model.map_levels_ is not None:
@@ -53,7 +53,7 @@ def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
         classes=classes,
         multilabel=model.multilabel_,
         clip=clip,
-        precision=space.dtype,  # type: ignore[arg-type]
+        precision=scaler.dtype,  # type: ignore[arg-type]
         state=header.State(method=codec.name, **codec.write(model, members).model_dump()),
         sharpness=model.sharpness_,
         may_give_none=model.may_give_none_,
@@ -70,10 +70,10 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     else:
         model.classes_ = np.array(fields.classes, dtype=object)
     require(len(set(model.classes_.tolist())) == len(model.classes_) > 1, "its classes are amiss")
-    model.space_ = space = _read_space(fields, archive)
-    model.multilabel_, model.n_features_in_ = fields.multilabel, len(space.kept)
+    model.space_ = scaler = _read_scaler(fields, archive)
+    model.multilabel_, model.n_features_in_ = fields.multilabel, len(scaler.kept)
     model.training_scores_, model.may_give_none_ = None, fields.multilabel and fields.may_give_none
-    model.guidance_ = _read_guidance(archive, space.n_coordinates, len(model.classes_))
+    model.guidance_ = _read_guidance(archive, scaler.n_coordinates, len(model.classes_))
     model.sharpness_ = fields.sharpness or model._assumed_sharpness()
     model.intercepts_ = np.zeros(len(model.classes_))  # formats 1 and 2 have none
     if "intercepts.npy" in archive:
@@ -87,36 +87,36 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     return model
 
 
-def _read_space(fields: header.Estimator, archive: Archive) -> BagScaler:
+def _read_scaler(fields: header.Estimator, archive: Archive) -> BagScaler:
     def has(name: str) -> bool:
         return f"space/{name}.npy" in archive
 
     def optional(name: str, *shape: int | None) -> np.ndarray | None:
         return archive.numbers(f"space/{name}", *shape) if has(name) else None
 
-    space = BagScaler(bool(fields.parameters.get("standardize", True)))
+    scaler = BagScaler(bool(fields.parameters.get("standardize", True)))
     kept = archive.array("space/kept", "b", None)
     q = int(kept.sum())
-    space.dtype, space.extent = fields.precision, optional("extent", 2, len(kept))
-    space.steps_ = {"drop constant": steps.DropConstant(kept)}
-    space.folds_ = None
+    scaler.dtype, scaler.extent = fields.precision, optional("extent", 2, len(kept))
+    scaler.steps_ = {"drop constant": steps.DropConstant(kept)}
+    scaler.folds_ = None
     if has("codes"):
-        space.steps_["mark missing"] = steps.MarkMissing(archive.array("space/codes", "f", 2, q))
+        scaler.steps_["mark missing"] = steps.MarkMissing(archive.array("space/codes", "f", 2, q))
     if (offset := optional("offset", q)) is not None:
-        space.steps_["logarithm"] = steps.Logarithm(offset)
+        scaler.steps_["logarithm"] = steps.Logarithm(offset)
     centre, spread = (archive.numbers(f"space/{name}", q) for name in ("centre", "spread"))
     require(q and (spread > 0).all(), "its scaling is unusable")
     trimmed = archive.array("space/trimmed", "b", q) if has("trimmed") else None
-    space.steps_["standardize"] = steps.Standardize(centre, spread, trimmed)
+    scaler.steps_["standardize"] = steps.Standardize(centre, spread, trimmed)
     if fields.clip is not None:
         gains, pooling, limits = optional("gains", 2 * q), optional("pooling", 2 * q, None), None
         sums = 0 if pooling is None else pooling.shape[1]
         if gains is not None or pooling is not None:
             limits = archive.numbers("space/limits", 2 * q + sums)
         if (without := optional("fold_pooling", None, 2 * q, sums)) is not None:
-            space.folds_ = archive.integers("space/folds", range(len(without)), None)
-            require(len(space.folds_), "its scaling is unusable")
-        space.steps_["clip"] = steps.Clip(fields.clip, gains, pooling, limits, without)
+            scaler.folds_ = archive.integers("space/folds", range(len(without)), None)
+            require(len(scaler.folds_), "its scaling is unusable")
+        scaler.steps_["clip"] = steps.Clip(fields.clip, gains, pooling, limits, without)
     if (axes := optional("components", q, None)) is not None:
         require(0 < axes.shape[1] <= q, "its scaling is unusable")
         shrinkage, scores = (
@@ -125,8 +125,8 @@ def _read_space(fields: header.Estimator, archive: Archive) -> BagScaler:
         )
         usable = scores is None or (scores.size and scores.shape[1] <= axes.shape[1])
         require(usable, "its scaling is unusable")
-        space.steps_["project"] = steps.Project(axes, shrinkage, scores)
-    return space
+        scaler.steps_["project"] = steps.Project(axes, shrinkage, scores)
+    return scaler
 
 
 def _read_guidance(archive: Archive, r: int, n_classes: int) -> Guidance | None:
@@ -139,6 +139,6 @@ def _read_guidance(archive: Archive, r: int, n_classes: int) -> Guidance | None:
 
 
 def _plain(value: Any) -> Any:
-    """A JSON value. MILMPC knows its positive class by its text too, if it is of another type."""
+    """Convert to a JSON value. Other types become text, by which a class is known too."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -34,7 +34,8 @@ from milcore.models.saving.bags import Contents, read_bags, write_bags, write_co
 from milcore.models.saving.estimators import codec_of, read_estimator, write_estimator
 
 SUFFIX = ".milcore"
-_HEADER, _MOST_HEADER_BYTES = "model.json", 256 * 1024**2
+_HEADER = "model.json"
+_MOST_HEADER_BYTES = 256 * 1024**2  # against a ZIP bomb; formats 1 and 2 name every instance
 
 PathLike = str | os.PathLike[str]
 
@@ -124,7 +125,7 @@ def save_model(
 
 
 def check_destination(path: PathLike) -> Path:
-    """The file that saving to `path` would write, after following links.
+    """Return the file that saving to `path` would write, after following links.
 
     Raises `DataError` if it cannot be written, or if something other than a model is there.
     """
@@ -150,12 +151,12 @@ def check_destination(path: PathLike) -> Path:
 
 
 def load_model(path: PathLike | Upload) -> Any:
-    """The estimator in a file of `save_model`. Raises `DataError` if the file cannot be used."""
+    """Read the estimator in a file of `save_model`, or raise `DataError`."""
     return read_saved(path, with_bags=False).model
 
 
 def read_saved(source: PathLike | Upload, with_bags: bool = True) -> Saved:
-    """As `load_model`, with all that was saved beside the estimator."""
+    """Read the estimator and all that was saved beside it, or raise `DataError`."""
     name = name_of(source)
     if not isinstance(source, Upload) and not Path(source).expanduser().is_file():
         raise DataError(f"There is no file at {source}. Check the path.")
@@ -284,11 +285,12 @@ def _replace(path: Path, members: Members, contents: Contents) -> None:
 
 
 def is_model(path: PathLike) -> bool:
-    """Whether a file starts as a saved model does, whatever its name and even if it is cut off."""
+    """Tell whether a file starts as a saved model does, even if it is renamed or cut off."""
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as file:
         start = file.read(4096)
+    # A ZIP's first local header: signature, then at 26 the lengths of the name and the extra field.
     if start[:4] != b"PK\3\4" or start[26:40] != b"\x0a\0\0\0" + _HEADER.encode():
         return False
     try:

@@ -18,7 +18,7 @@ _SHEET_SIDE = 2048  # of a saved contact sheet, so that each of 300 pictures kee
 
 
 def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
-    """Pictures are encoded afresh, which also leaves their EXIF data behind."""
+    """Add the pictures to `members`. They are encoded afresh, which drops their EXIF data."""
     whole, kept = pictures, None
     if isinstance(pictures, ThinnedPictures):
         whole, kept = pictures.whole, pictures.kept

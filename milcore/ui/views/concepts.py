@@ -1,6 +1,7 @@
 """The Concepts page: a contact sheet of all concepts, and one of them close up."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -8,10 +9,12 @@ import streamlit as st
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
 from milcore.export.concepts import concepts_png
-from milcore.library.tasks.concept_survey import Surveying
+from milcore.library.source import Source
+from milcore.library.tasks.task import Task
 from milcore.models.milmpc import concepts
-from milcore.models.milmpc.concepts import Survey
+from milcore.models.milmpc.concepts import Survey, survey
 from milcore.models.milmpc.selection import STOP_REASONS
+from milcore.progress import Progress
 from milcore.ui import work
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.routes.thumbnails import thumbnails_of
@@ -23,6 +26,25 @@ from milcore.ui.widgets.charts import chart, pictures_first
 from milcore.ui.widgets.downloads import offer_figure
 from milcore.ui.widgets.text import md
 from milcore.viz import concepts as figures
+
+
+@dataclass(frozen=True, eq=False)
+class _SurveyTask(Task[Survey]):
+    """Measures every bag of the run `trained` against the concepts of class k."""
+
+    source: Source
+    key: str
+    trained: Run
+    k: int
+
+    @property
+    def identity(self) -> Hashable:
+        return "survey", self.source.identity_of(self.key), self.k
+
+    def run(self, progress: Progress) -> Survey:
+        progress(0, "Measuring every bag")
+        return survey(self.trained, self.k)
+
 
 _sheet = component("concepts")
 _PER_CARD, _MEMBERS = 3, 8
@@ -55,7 +77,7 @@ def controls(context: PageContext, run: Run) -> tuple[int, int]:
 
 def surveyed(context: PageContext, shown: KeyedRun, k: int, label: str) -> Survey | None:
     with st.container():
-        return work.need(Surveying(context.source, shown.key, shown.run, k), label, "Try again")
+        return work.need(_SurveyTask(context.source, shown.key, shown.run, k), label, "Try again")
 
 
 def sheet(run: Run, k: int, survey: Survey, step: int) -> None:

@@ -10,7 +10,7 @@ from milcore.data.files.sources import Upload
 from milcore.data.marks import Mark, read_marks
 from milcore.data.wording import counted
 from milcore.errors import DataError
-from milcore.library.marks import DamagedMarks
+from milcore.library.datasets import DamagedMarks
 from milcore.library.source import Source
 from milcore.ui.session import session
 from milcore.ui.widgets.text import md

@@ -5,7 +5,7 @@ import streamlit as st
 
 from milcore.data.wording import counted
 from milcore.export.spreadsheet import to_csv
-from milcore.library.predictions import KeptPrediction
+from milcore.library.datasets import KeptPrediction
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, go
