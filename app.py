@@ -12,9 +12,7 @@ else:  # and imports it once, to serve it
     gc.disable()  # until `lifespan` has imported the pages too
     from starlette.middleware import Middleware
 
-    from milcore.ui.routes import previews, thumbnails
+    from milcore.ui.routes import ROUTES
     from milcore.ui.server import Gate, lifespan
-    from milcore.ui.slides.routes import ROUTES
 
-    routes = [*ROUTES, *previews.ROUTES, *thumbnails.ROUTES]
-    app = st.App(__file__, lifespan=lifespan, routes=routes, middleware=[Middleware(Gate)])
+    app = st.App(__file__, lifespan=lifespan, routes=ROUTES, middleware=[Middleware(Gate)])

@@ -13,7 +13,7 @@ import streamlit as st
 from milcore import load_dataset
 from milcore.data.media.tiles import slide_tiles
 from milcore.models.quantities import EVIDENCE
-from milcore.ui.slides.routes import ROUTES
+from milcore.ui.routes import ROUTES
 from milcore.ui.slides.viewer import slide_viewer
 from milcore.viz.scale import Scale
 

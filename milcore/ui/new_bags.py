@@ -84,4 +84,4 @@ def _keep(context: PageContext, shown: KeyedRun | None, files: Source, new: Run)
     try:
         library.keep_prediction(files.id, kept)
     except DataError as error:
-        session().troubles.add(f"The predictions could not be kept. {error}")
+        session().pending_warnings.add(f"The predictions could not be kept. {error}")

@@ -1,4 +1,4 @@
-"""A screen is its address: a page, the data and settings that pages share, and its own choices."""
+"""What a URL says: a page, the data and settings that pages share, and the page's own choices."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,7 +34,8 @@ def naming(data: Source | DataEntry) -> dict[str, str | None]:
 
 @dataclass(frozen=True)
 class PageAddress:
-    """
+    """A page and its query. All that a page shows follows from these, so any view can be linked.
+
     >>> PageAddress("regions", {"data": "my cells", "class": "ill"}).to("inspect", bag="a&b").url
     'inspect?data=my+cells&bag=a%26b'
     """
@@ -62,17 +63,17 @@ class PageAddress:
         return self.query.get(name, "")
 
     def numbers(self, name: str, below: int) -> list[int]:
-        """A list of indices, without whatever is not one."""
+        """Read a list of indices, and skip whatever is not one."""
         words = (word for word in self[name].split(",") if word.isdecimal() and len(word) < 12)
         return [number for number in dict.fromkeys(map(int, words)) if number < below]
 
     def but(self, changes: Mapping[str, object] = {}, /, **more: object) -> "PageAddress":
-        """None takes a name out."""
+        """Return a copy with these changes. None removes a name."""
         query = {**self.query, **changes, **more}
         return PageAddress(self.page, {name: str(v) for name, v in query.items() if v is not None})
 
     def to(self, page: str, choices: Mapping[str, object] = {}, /, **more: object) -> "PageAddress":
-        """Another page, on the same data and settings."""
+        """Return the address of another page, on the same data and settings."""
         carried = {name: text for name, text in self.query.items() if name in CARRIED}
         return PageAddress(page, carried).but(choices, **more)
 

@@ -1,4 +1,4 @@
-"""What a screen is about: its data set, its settings, and the runs that these name."""
+"""What a page is about: its data set, its settings, and the runs that these name."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -34,10 +34,12 @@ class KeyedRun(NamedTuple):
 
 @dataclass
 class PageContext:
-    """`method` is the sidebar's, or that of a page which is about one method only.
+    """What the shell hands to a page.
 
-    `on_show` is its run, once the page has asked for it. `damage` says, by key, why kept runs
-    could not be opened.
+    Attributes:
+        method: The sidebar's, or that of a page which is about one method only.
+        on_show: Its run, once the page has asked for it.
+        damage: By key, why kept runs could not be opened.
     """
 
     visitor: Visitor
@@ -68,27 +70,27 @@ class PageContext:
         return self.visitor.runs(self.source)
 
     def focus(self, run: Run | None = None) -> int | None:
-        """Of two classes, the one that maps open on."""
+        """Choose which of two classes maps open on. With more classes, return None."""
         if self.settings.positive is not None or not is_pair(self.source):
             return self.settings.positive
         found = run.witness_class if run else None
         return default_positive(self.data.class_names) if found is None else found
 
     def title(self, shown: KeyedRun) -> str:
-        """The run's name if it has one, and its settings."""
+        """Describe a run by its name, if it has one, and its settings."""
         entry = self.kept.get(shown.key)
         described = shown.run.description
         return f"{entry[0].name}: {described}" if entry and entry[0].name else described
 
     def peek(self, method: Method | None = None) -> KeyedRun | None:
-        """The run that the address names, if nothing has to be trained for it."""
+        """Return the run that the address names, if nothing has to be trained for it."""
         method = method or self.method
         if (named := self._stored(address()["run"])) and named.run.method is method:
             return named
         return self.trained(self.settings.fit(method))
 
     def trained(self, fit: Fit) -> KeyedRun | None:
-        """Its run, if that is in memory or on disk."""
+        """Return the run of a fit, if that is in memory or on disk."""
         job = QUEUE.find(fit.identity)
         try:
             if job is None and (run := self.visitor.computed(self.source, fit.key)):
@@ -98,7 +100,7 @@ class PageContext:
         return KeyedRun(job.result, fit.key) if job and job.result else None
 
     def need(self, method: Method | None = None, stand_in: bool = True) -> KeyedRun | None:
-        """As `peek`, or else it is trained or offered. Meanwhile the run before may `stand_in`."""
+        """Return the address's run, or else train it. Meanwhile the run before may `stand_in`."""
         method = method or self.method
         fit, keep = self.settings.fit(method), partial(self._keep_when_done, method)
         session().fitted.add(fit.key)
@@ -107,7 +109,7 @@ class PageContext:
                 keep(job)
             return shown
         if fit.key in self.damage:
-            session().troubles.add(
+            session().pending_warnings.add(
                 self.damage[fit.key].partition(". ")[0] + ". Training replaces it."
             )
         before = (
@@ -152,7 +154,7 @@ class PageContext:
             session().fitted.add(fit.key)
             if not self._is_kept(fit.key):
                 QUEUE.afterwards.submit(
-                    _keep, self.visitor.library, fit, session().troubles, shown.run
+                    _keep, self.visitor.library, fit, session().pending_warnings, shown.run
                 )
 
     def link(self, entry: RunEntry, page: str | None = None) -> PageAddress:
@@ -176,15 +178,17 @@ class PageContext:
         return KeyedRun(job.result, key)
 
     def _keep_when_done(self, method: Method, job: Job) -> None:
-        """A guest who only looks at what others offer is given no space."""
+        """Keep the job's run, unless a guest only looks at what others offer."""
         passive = not (self.visitor.is_owner or self.source.kind == "own" or address()["before"])
         if (job.asked or not passive) and not self._is_kept((fit := self.settings.fit(method)).key):
             library = self.visitor.library
-            QUEUE.when_done(job, library.folder, partial(_keep, library, fit, session().troubles))
+            QUEUE.when_done(
+                job, library.folder, partial(_keep, library, fit, session().pending_warnings)
+            )
 
 
-def _keep(library: Library, fit: Fit, troubles: set[str], run: Run) -> None:
+def _keep(library: Library, fit: Fit, pending_warnings: set[str], run: Run) -> None:
     try:
         library.keep_run(fit.source.stored_as, fit.key, run, fit.settings)
     except DataError as error:
-        troubles.add(f"The run could not be kept. {error}")
+        pending_warnings.add(f"The run could not be kept. {error}")

@@ -1,4 +1,4 @@
-"""Work that is done before anyone asks for it. MILCORE_WARM_UP=0 turns it off."""
+"""Training that is done before anyone asks for it. MILCORE_WARM_UP=0 turns it off."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,14 +16,14 @@ from milcore.library.tasks.umap_layout import UmapLayout
 from milcore.library.visitor import Visitor
 from milcore.ui.page_context import PageContext
 from milcore.ui.settings import Settings
-from milcore.ui.slider_previews import other_fits, works_ahead
+from milcore.ui.slider_previews import other_fits, prefetch_enabled
 
-_MOST_SECONDS = 8  # of fitting after one page
+_MOST_SECONDS = 8  # of fitting after one page, by judgement
 _pages_begun = 0
 
 
-def prepare_opening(owner: Visitor) -> None:
-    """Have the opening screen's run ready, or under way."""
+def train_opening_sample(owner: Visitor) -> None:
+    """Start the fit that the first page shows, unless its run is kept."""
     if source := owner.source(OPENING_SAMPLE):
         settings = Settings.read(source, {})
         context, fit = PageContext(owner, settings, settings.method), settings.fit(settings.method)
@@ -32,22 +32,22 @@ def prepare_opening(owner: Visitor) -> None:
                 QUEUE.submit(fit)
 
 
-def stand_by() -> None:
-    """Before a page is drawn: start no further fit, since it would share the page's interpreter."""
+def pause_prefetch() -> None:
+    """Start no further fit while a page is drawn, since the two would share the interpreter."""
     global _pages_begun
     _pages_begun += 1
 
 
-def work_ahead(context: PageContext | None) -> None:
-    """After a page has been sent. Such jobs have no watcher, so they yield to any other."""
-    if works_ahead():
+def prefetch_after_page(context: PageContext | None) -> None:
+    """Compile UMAP and fit the sliders' other values. These jobs yield to any that is watched."""
+    if prefetch_enabled():
         _compile_umap()
         if context and context.on_show:
-            _later(0.5, partial(while_idle, other_fits(context), _pages_begun))
+            _later(0.5, partial(run_while_idle, other_fits(context), _pages_begun))
 
 
-def while_idle(tasks: Iterable[Task], pages_begun: int) -> None:
-    """Do the quick ones in turn, until another page begins or other work is under way."""
+def run_while_idle(tasks: Iterable[Task], pages_begun: int) -> None:
+    """Run the quick tasks in turn, until another page begins or other work is under way."""
     deadline = monotonic() + _MOST_SECONDS
     for task in tasks:
         busy = any(job.lane != "umap" for job in QUEUE.active())

@@ -30,7 +30,7 @@ from milcore.ui.access import (
 from milcore.ui.adapter.runtime import allow_any_host
 
 _COOKIE = "{}={}; Path=/; Max-Age=34560000; HttpOnly; SameSite=Lax"  # 400 days, browsers' most
-_SWEEP_SECONDS = 300
+_SWEEP_SECONDS = 300  # between removals of expired and deleted files; any few minutes would do
 
 
 class Gate:
@@ -88,6 +88,7 @@ class Gate:
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    """Print the owner's link and warm up at the start, and end the workers at the end."""
     address = st.get_option("server.address") or "0.0.0.0"
     host = "127.0.0.1" if address in ("0.0.0.0", "::") else address
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
@@ -115,7 +116,7 @@ def _preload() -> None:
     the start-up, and a pause in every later collection. So `app.py` has turned it off.
     """
     try:
-        import_module("milcore.ui.prefetch").prepare_opening(Visitor(spaces()))
+        import_module("milcore.ui.prefetch").train_opening_sample(Visitor(spaces()))
         import_module("milcore.ui.shell")
         gc.freeze()
     finally:
@@ -131,7 +132,7 @@ async def _sweep() -> None:
 
 
 def _admit(request: HTTPConnection) -> Response:
-    """The key leaves the address at once, so that no copied link carries it."""
+    """Swap the owner's key in a link for a cookie, so that no copied address carries it."""
     if not is_key(request.query_params["key"], spaces()):
         words = "This link's key is not this library's. Use the link that milcore printed."
         return PlainTextResponse(words, 403)

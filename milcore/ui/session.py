@@ -1,4 +1,4 @@
-"""One browser tab: the screen that its address names, and the work that it waits for."""
+"""One browser tab: the address that it shows, and the work that it waits for."""
 
 import gc
 import secrets
@@ -8,6 +8,7 @@ from time import sleep
 
 import streamlit as st
 
+from milcore.data.dataset import Dataset
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
 from milcore.library.visitor import Use, Visitor
@@ -15,25 +16,29 @@ from milcore.ui import adapter
 from milcore.ui.access import Permit, spaces, visitor_of
 from milcore.ui.adapter import runtime
 from milcore.ui.page_address import PageAddress
-from milcore.ui.routes.previews import Previews
+from milcore.ui.routes import THUMBNAIL, Grant
 from milcore.ui.web import component
 
+_LONGEST_BACK = 1500  # characters of the way back, so that a URL stays under the usual 2,000
 _address = component("address", folder=adapter.FOLDER)
 
 
 @dataclass(eq=False)
 class BrowserSession:
-    """
+    """The state of one browser tab, which lasts from one run of the script to the next.
+
     Attributes:
+        session: Streamlit's id for it.
         arrival: The page and the `visit` with which the browser last named an address itself.
             `just_arrived` holds for the run of the script that follows it.
         leaving: Where the browser is about to be sent.
         turn: Counts the runs of the script, and `choices_made` the changes and moves.
         watched: By its label, the work whose progress is on show.
         asked: The labels of the work that was started with a button, by its identity.
-        troubles: What went wrong off the page, and has yet to be said.
+        pending_warnings: What went wrong in the background, and has yet to be shown.
         notices: What the link that was opened could not give. They stay until the settings,
             `notices_about`, change.
+        grants: What the page lets the browser fetch over HTTP.
         uses: The data and the runs that this run of the script has drawn from.
         fitted: The keys of the fits that it has shown, whether or not they have been kept yet.
         forgotten: `QUEUE.forgotten` when the tab last let go of the runs that it had shown.
@@ -50,10 +55,10 @@ class BrowserSession:
     watched: dict[str, tuple[Hashable, int]] = field(default_factory=dict)
     asked: dict[Hashable, str] = field(default_factory=dict)
     cancelled: set[Hashable] = field(default_factory=set)
-    troubles: set[str] = field(default_factory=set)
+    pending_warnings: set[str] = field(default_factory=set)
     notices: list[str] = field(default_factory=list)
     notices_about: object = None
-    previews: Previews = field(default_factory=Previews)
+    grants: dict[Hashable, Grant] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)
     fitted: set[str] = field(default_factory=set)
     forgotten: int = field(default_factory=lambda: QUEUE.forgotten)
@@ -73,6 +78,16 @@ class BrowserSession:
             self.uses.append(Use(source, run))
         return source
 
+    def grant(self, route: str, content: object, key: Hashable = None) -> str:
+        """Let the browser fetch `content` while the page shows it, and return its URL prefix.
+
+        A `key` keeps its URL from one run of the script to the next, for the browser's cache.
+        """
+        grant = self.grants.get((route, key)) or Grant(route, content, self.permit)
+        grant.content, grant.permit, grant.turn = content, self.permit, self.turn
+        self.grants[route, key] = grant
+        return grant.url
+
     def watches(self, identity: Hashable) -> bool:
         return any(identity == one for one, _ in list(self.watched.values())) and self.open
 
@@ -91,7 +106,7 @@ class BrowserSession:
         self.turn, self.uses = self.turn + 1, []
 
     def publish(self, pages: list[str]) -> None:
-        """Write the screen into the address bar, and send the browser on if it is `leaving`."""
+        """Write the address into the address bar, and send the browser on if it is `leaving`."""
         assert self.arrival
         data = {
             "address": self.address.url,
@@ -105,15 +120,14 @@ class BrowserSession:
         _address(data=data, key="address bar")
         if self.leaving and runtime.has_server():
             pause = st.empty()
-            for _ in range(40):  # the browser's answer ends this run
+            for _ in range(40):  # for up to 2 s; the browser's answer interrupts this run
                 sleep(0.05)
                 pause.empty()
 
     def finish(self) -> None:
-        """End a run of the script: work that it did not show is no longer watched."""
+        """End a run of the script, and drop the work and the grants that it did not show."""
         self.watched = {label: one for label, one in self.watched.items() if one[1] == self.turn}
-        if self.previews.turn != self.turn:
-            self.previews.offered = {}
+        self.grants = {key: grant for key, grant in self.grants.items() if grant.turn == self.turn}
         if self.forgotten != QUEUE.forgotten:  # a data set was deleted, and its files must close
             self.forgotten = QUEUE.forgotten
             runtime.drop_stale_widgets()
@@ -133,19 +147,24 @@ def address() -> PageAddress:
     return session().address
 
 
+def thumbnails_of(data: Dataset) -> str | None:
+    """Return the URL prefix of the data's thumbnails, if it has any. Add /bag or /bag/instance."""
+    return None if data.pictures is None else session().grant(THUMBNAIL, data, data)
+
+
 def change(changes: Mapping[str, object] = {}, /, **more: object) -> None:
-    """From a widget's callback: alter the screen in place. Back does not stop at this."""
+    """Alter the address in place, from a widget's callback. It adds no step to the history."""
     session().address = address().but(changes, **more)
     session().choices_made += 1
 
 
 def go(there: PageAddress) -> None:
-    """From a widget's callback: follow a link."""
+    """Follow a link, from a widget's callback."""
     session().leaving = there
 
 
 def leave(there: PageAddress) -> None:
-    """As `go`, from a page's body. A run that is already leaving draws the page to its end."""
+    """Follow a link, from a page's body. A page that is already leaving is drawn to its end."""
     if session().leaving is None:
         go(there)
         st.rerun()
@@ -154,7 +173,7 @@ def leave(there: PageAddress) -> None:
 def inspecting(
     bag_id: str, instance: int | None = None, name: str | None = None, **more: object
 ) -> PageAddress:
-    """Inspect on one instance and class, with the way back to this screen."""
-    back = address().own.url
+    """Return the address of Inspect on one instance and class, with the way back here."""
+    back = address().own.url[:_LONGEST_BACK]
     choices = {"bag": bag_id, "instance": instance, "class": name, **more}
-    return address().to("inspect", choices, back=back[:1500] or "overview")
+    return address().to("inspect", choices, back=back or "overview")

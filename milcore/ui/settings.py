@@ -20,11 +20,11 @@ from milcore.models.registry import offered
 from milcore.ui.page_address import naming
 
 NO_MARKS = "none"  # spelled out, so that a link made without marks can notice later ones
-_SPLIT = {"share": 0.25, "seed": 0}
+_DEFAULT_SPLIT = {"share": 0.25, "seed": 0}
 
 
-class Base(NamedTuple):
-    """What later fits take over from a loaded model, the run `key`, that no control can spell.
+class Inherited(NamedTuple):
+    """What later fits take over from a loaded model, the run `key`, that no control offers.
 
     Attributes:
         parameters: Those of its `method` that have no control and are not the usual ones.
@@ -54,17 +54,19 @@ class Settings:
     method: Method
     values: dict[str, Any]
     usual: dict[str, Any]
-    base: Base | None = None
+    base: Inherited | None = None
     unread: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
-    def read(cls, source: Source, query: Mapping[str, str], base: Base | None = None) -> "Settings":
+    def read(
+        cls, source: Source, query: Mapping[str, str], base: Inherited | None = None
+    ) -> "Settings":
         """Take the valid values of an address, and the suggested ones for the rest."""
         methods, sample = {method.name: method for method in offered()}, source.sample
         usual: dict[str, Any] = {"positive": None}
         values, unread = dict(usual), []
         sections: list[tuple[Any, Any]] = [(m.controls, _suggested(source, m)) for m in offered()]
-        for controls, suggested in [*sections, (SPLIT_CONTROLS, _SPLIT)]:
+        for controls, suggested in [*sections, (SPLIT_CONTROLS, _DEFAULT_SPLIT)]:
             for control in controls:
                 name = control.url
                 values[name] = usual.setdefault(name, suggested[control.parameter])
@@ -119,7 +121,7 @@ class Settings:
 
 
 @cached(LRUCache(256), lambda run, library, source: (source.id, run.key), Lock())
-def base_of(run: RunEntry, library: Library, source: Source) -> Base:
+def base_of(run: RunEntry, library: Library, source: Source) -> Inherited:
     """Find what later fits must take over from a loaded model, or from a run that continues one."""
     parameters = {}
     for method in (each for each in offered() if each.name == run.method):
@@ -127,7 +129,7 @@ def base_of(run: RunEntry, library: Library, source: Source) -> Base:
         fixed = usual.keys() - {"positive_class", *(c.parameter for c in method.controls)}
         parameters = {name: v for name, v in given.items() if name in fixed and v != usual[name]}
     split = run.settings.get("split") or _as_split(source, *library.split_of(source.id, run))
-    return Base(run.key, run.method, parameters, split)
+    return Inherited(run.key, run.method, parameters, split)
 
 
 def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str | None]:
@@ -179,7 +181,7 @@ def _as_split(source: Source, train: np.ndarray, test: np.ndarray) -> dict[str, 
     """Find the sidebar's settings that hold out these bags, or else list the bags."""
     shares, seeds = (control.choices for control in SPLIT_CONTROLS)
     nearest = sorted(shares, key=lambda share: abs(share - len(test) / len(source.data)))[:2]
-    for share, seed in [tuple(_SPLIT.values()), *product(nearest, seeds)]:
+    for share, seed in [tuple(_DEFAULT_SPLIT.values()), *product(nearest, seeds)]:
         drawn = holdout(source.data, share, int(seed))
         if np.array_equal(drawn[0], np.sort(train)) and np.array_equal(drawn[1], np.sort(test)):
             return {"share": share, "seed": seed}

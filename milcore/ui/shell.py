@@ -12,7 +12,7 @@ from milcore.paths import APP_ROOT
 from milcore.ui import sidebar
 from milcore.ui.links import resolve_address
 from milcore.ui.page_context import KeyedRun, PageContext
-from milcore.ui.prefetch import stand_by, work_ahead
+from milcore.ui.prefetch import pause_prefetch, prefetch_after_page
 from milcore.ui.session import address, session
 from milcore.ui.web import FOLDER, stylesheet
 from milcore.ui.widgets.charts import caption_charts
@@ -35,7 +35,8 @@ class PageEnd(Exception):
 
 
 def main() -> None:
-    stand_by()
+    """Run the script once: resolve the address, then draw the sidebar and the chosen page."""
+    pause_prefetch()
     st.set_page_config("MIL Explorer", str(FOLDER / "icon.svg"), layout="wide")
     st.logo(str(FOLDER / "logo.svg"), size="large")
     stylesheet("app")
@@ -63,11 +64,11 @@ def main() -> None:
         with st.sidebar, _guarded(name):
             sidebar.results(context)
     here.finish()
-    work_ahead(context)
+    prefetch_after_page(context)
 
 
 def enter() -> PageContext | None:
-    """Every page starts with this, or with `enter_with_data`.
+    """Return the page's context. Every page starts with this, or with `enter_with_data`.
 
     On a cold server Streamlit runs a deep-linked file in pages/ without app.py. The page then
     runs the shell itself, which runs the page.
@@ -79,7 +80,7 @@ def enter() -> PageContext | None:
 
 
 def enter_with_data() -> PageContext:
-    """Without bags to train on, the page ends by saying so."""
+    """Return the page's context, or end the page if there are no labelled bags."""
     if (context := enter()) is None:
         raise PageEnd
     if context.source.predicts_only:
@@ -94,7 +95,7 @@ def enter_with_data() -> PageContext:
 
 
 def require_run(context: PageContext) -> KeyedRun:
-    """The run that this page is about. Without one, the page ends with the way to get it."""
+    """Return the run that this page is about, or end the page with the way to get it."""
     with st.container():  # holds its place, so that a notice does not remount what follows
         shown = context.on_show = context.need()
     if shown is None:

@@ -89,11 +89,11 @@ def results(context: PageContext | None) -> None:
     if context and not context.source.predicts_only and context.data.y is not None:
         run_list(context)
     work.follow_the_rest()
-    said = set(here.troubles)
+    said = set(here.pending_warnings)
     for trouble in sorted(said):
         st.warning(md(trouble))
     if not any(turn == here.turn for _, turn in here.watched.values()):  # else a rerun is near
-        here.troubles -= said
+        here.pending_warnings -= said
     if here.visitor.spaces.trouble and here.visitor.is_owner:
         st.warning(md(here.visitor.spaces.trouble))
     library = link("Library", address().to("data", tab="library"))

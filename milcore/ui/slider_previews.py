@@ -1,4 +1,8 @@
-"""The sliders' other values: their fits, and previews of a page at each."""
+"""Previews of a gallery at the sliders' other values.
+
+A whole page takes longer to follow a slider than its pictures do, so `web/previews.js` fetches
+these over HTTP and shows them first.
+"""
 
 import os
 from collections.abc import Callable, Iterator
@@ -13,11 +17,12 @@ from milcore.library.jobs.queue import QUEUE
 from milcore.library.tasks.fit import Fit
 from milcore.library.tasks.task import json_digest
 from milcore.ui.page_context import PageContext
+from milcore.ui.routes import PREVIEW
 from milcore.ui.session import address, session
 from milcore.ui.settings import Settings
 
 T = TypeVar("T")
-_PATIENCE = 10  # seconds that a preview waits for its fit
+_WAIT_SECONDS = 10  # that a preview waits for its fit, which should take 1.5 at most
 
 
 class _Move(NamedTuple):
@@ -43,8 +48,8 @@ class SliderPreviews(Generic[T]):
     scene_now: str = ""
 
     def offer(self, encode: Callable[[T], object]) -> dict[str, Any]:
-        """Let this tab ask for the other values, and tell its browser how."""
-        context, here, others, offered = self.context, session(), [], {}
+        """Let the browser fetch the previews, and return what `previews.js` needs to do so."""
+        context, others, offered = self.context, [], {}
         assert context.on_show
         sliders = [each for each in context.method.controls if each.slider and not each.advanced]
         common = json_digest(context.source.id, context.source.revision, address().own.url)
@@ -52,11 +57,9 @@ class SliderPreviews(Generic[T]):
             at = {each.label: each.word(settings.values[each.url]) for each in sliders}
             name = json_digest(common, self.scene, settings.fit(context.method).key)[:16]
             offered[name] = partial(self._preview, settings, encode)
-            others.append({"at": at, "name": name, "near": steps == 1 and works_ahead()})
-        here.previews.permit = here.permit
-        here.previews.offered, here.previews.turn = offered, here.turn
+            others.append({"at": at, "name": name, "near": steps == 1 and prefetch_enabled()})
         name = json_digest(common, self.scene_now or self.scene, context.on_show.key)[:16]
-        return {"address": here.previews.address, "name": name, "others": others}
+        return {"address": f"{session().grant(PREVIEW, offered)}/", "name": name, "others": others}
 
     def _preview(self, settings: Settings, encode: Callable[[T], object]) -> object:
         fit = settings.fit(self.context.method)
@@ -65,19 +68,19 @@ class SliderPreviews(Generic[T]):
             run = shown.run if shown else None
             if not shown and fit.lane() == "quick" and not _others_wait(fit.identity):
                 job = QUEUE.submit(fit)
-                job.ended.wait(_PATIENCE)
+                job.ended.wait(_WAIT_SECONDS)
                 run = job.result
             if run and (drawn := self.draw(run)):
                 return encode(drawn)
         return None
 
 
-def works_ahead() -> bool:
+def prefetch_enabled() -> bool:
     return os.environ.get("MILCORE_WARM_UP") != "0"
 
 
 def other_fits(context: PageContext) -> Iterator[Fit]:
-    """At the other values of each main slider, the nearest first."""
+    """Yield the fits at the other values of each main slider, the nearest first."""
     for move in sorted(_moves(context), key=lambda move: move.steps):
         yield move.settings.fit(context.method)
 
@@ -95,6 +98,6 @@ def _moves(context: PageContext) -> Iterator[_Move]:
 
 
 def _others_wait(identity: object) -> bool:
-    """Whether this work would have to queue behind some that a page is waiting for."""
+    """Tell whether this work would queue behind some that a page is waiting for."""
     jobs = QUEUE.active()
     return any(job.lane == "quick" and job.watched and job.identity != identity for job in jobs)

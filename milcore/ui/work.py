@@ -14,11 +14,11 @@ from milcore.ui.session import session
 from milcore.ui.widgets.text import duration, md
 
 T = TypeVar("T")
-_PATIENCE = 1.5  # seconds that a page waits for work that it has just started
+_PATIENCE = 1.5  # seconds that a page waits for a job that it started
 
 
 def peek(task: Task[T]) -> T | None:
-    """The result, if it is in memory or on disk."""
+    """Return a task's result, if it is in memory or on disk."""
     job = QUEUE.find(task.identity)
     if job is None and (found := task.recall()) is not None:
         job = QUEUE.remember(task.identity, found)
@@ -35,7 +35,9 @@ def need(
     patience: float = _PATIENCE,
     started: Callable[[Job], object] = lambda job: None,
 ) -> T | None:
-    """The result. Until there is one, the way to it is shown: small work starts by itself.
+    """Return a task's result. Until there is one, show its progress or a button that starts it.
+
+    Small tasks start by themselves.
 
     Args:
         label: What is being done, such as "Training M3I". It is Markdown, as is `note`.
@@ -93,7 +95,7 @@ def is_under_way(task: Task) -> bool:
 
 
 def start(task: Task, label: str) -> Job:
-    """For a button. The work is finished, and followed in the sidebar, whatever is done next."""
+    """Start a task from a button. It goes on, shown in the sidebar, whatever the user does next."""
     here = session()
     here.cancelled.discard(task.identity)
     here.asked[task.identity] = label
@@ -105,7 +107,7 @@ def watch(identity: Hashable, label: str) -> None:
 
 
 def follow(job: Job, label: str, live: bool = False) -> None:
-    """The job's place in the queue or its progress, and Cancel. The page runs again at its end."""
+    """Show a job's place in the queue or its progress, with Cancel. At its end the page reruns."""
     here, seen, calls = session(), job.fraction, count()
     watch(job.identity, label)
     job.watchers.add(here)
@@ -133,7 +135,7 @@ def follow(job: Job, label: str, live: bool = False) -> None:
 
 
 def follow_the_rest() -> None:
-    """Work that this tab started with a button, and that the page does not show."""
+    """Follow the work that this tab started with a button, and that the page does not show."""
     here = session()
     loads = ("load", here.visitor.library.folder)
     for orphan in QUEUE.active():  # as after a reload

@@ -15,10 +15,8 @@ from milcore.data.media.slide_files import SlideFile
 from milcore.data.media.tiles import TilePictures, slide_tiles
 from milcore.library.user_libraries import UserLibraries
 from milcore.library.visitor import Visitor
-from milcore.ui import access
+from milcore.ui import access, routes
 from milcore.ui.page_address import PageAddress
-from milcore.ui.routes import previews, thumbnails
-from milcore.ui.slides import routes
 from tests.evaluation.bags import dataset
 from tests.library.examples import cohort
 from tests.planted import planted
@@ -28,7 +26,7 @@ from tests.ui.app import App
 pytest.importorskip("openslide", reason="whole slides need the slides extra")
 
 GUEST, STRANGER = "a" * 32, "b" * 32
-SERVER = Starlette(routes=[*routes.ROUTES, *previews.ROUTES, *thumbnails.ROUTES])
+SERVER = Starlette(routes=routes.ROUTES)
 
 
 @pytest.fixture(params=[False, True], ids=["this machine", "hosted"])
@@ -60,14 +58,14 @@ def open_everything(visitor, address, monkeypatch):
     model = App(visitor, address.to("model", tab="export"))
     downloads = [made["Save the model"], made["Predictions"]]
     inspect, overview = App(visitor, address.to("inspect")), App(visitor, address)
-    (slide,) = inspect.session_state["slide tokens"].values()
     concepts = App(visitor, address.to("concepts"))
-    thumbnail = next(iter(concepts.session_state["thumbnail tokens"].values()))
-    preview = overview.session.previews.address + next(iter(overview.session.previews.offered))
+    sessions = inspect.session, concepts.session, overview.session
+    grants = {grant.route: grant for each in sessions for grant in each.grants.values()}
+    preview = grants[routes.PREVIEW]
     urls = {
-        "slide": f"/slide/{slide}/0/0_0.jpg",
-        "thumbnail": f"/thumbnail/{thumbnail}/0",
-        "preview": preview,
+        "slide": f"{grants[routes.SLIDE].url}/0/0_0.jpg",
+        "thumbnail": f"{grants[routes.THUMBNAIL].url}/0",
+        "preview": f"{preview.url}/{next(iter(preview.content))}",
     }
     tabs = model, inspect, overview, concepts
     return SimpleNamespace(urls=urls, downloads=downloads, tabs=tabs, address=address)

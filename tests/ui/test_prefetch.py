@@ -15,6 +15,6 @@ def test_other_values_are_fitted_nearest_first_until_a_page_begins(open_app):
         app.go("data")
         yield from fits[2:]
 
-    prefetch.while_idle(with_a_page_after_two(), prefetch._pages_begun)
+    prefetch.run_while_idle(with_a_page_after_two(), prefetch._pages_begun)
     done = [job.result for fit in fits if (job := QUEUE.find(fit.identity))]
     assert [(run.model.C, run.model.margin) for run in done] == values[:2]

@@ -6,10 +6,11 @@ from PIL import Image
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
+from milcore import load_sample
 from milcore.data.media.slide_files import SlideFile
 from milcore.library.visitor import Visitor
-from milcore.ui.access import Permit
-from milcore.ui.slides import routes
+from milcore.ui import routes
+from milcore.ui.session import BrowserSession
 from tests.pyramids import LESION, write_slide
 
 pytest.importorskip("openslide", reason="whole slides need the slides extra")
@@ -18,9 +19,8 @@ get = TestClient(Starlette(routes=routes.ROUTES)).get
 
 
 @pytest.fixture
-def token_for(spaces):
-    permit = Permit(Visitor(spaces), [])
-    return lambda slide, earlier=None: routes.token_for(slide, permit, earlier)
+def tab(spaces):
+    return BrowserSession(Visitor(spaces), "one")
 
 
 @pytest.fixture
@@ -29,8 +29,8 @@ def slide(tmp_path):
     return SlideFile.at(path, "a")
 
 
-def test_a_token_leads_to_the_pieces_of_its_slide(slide, token_for):
-    source = f"/slide/{token_for(slide)}"
+def test_a_token_leads_to_the_pieces_of_its_slide(slide, tab):
+    source = tab.grant(routes.SLIDE, slide, slide)
     corner = Image.open(BytesIO(get(f"{source}/0/2_1.jpg").content))
     assert corner.size == (277, 88) and np.abs(np.asarray(corner, int) - LESION).max() <= 2
     assert Image.open(BytesIO(get(f"{source}/2/0_0.jpg").content)).size == (326, 150)
@@ -38,12 +38,23 @@ def test_a_token_leads_to_the_pieces_of_its_slide(slide, token_for):
         assert get(f"{source}/{beyond}.jpg").status_code == 404
 
 
-def test_nothing_else_does(slide, token_for):
-    token = token_for(slide)
-    assert token_for(slide, token) == token != token_for(slide)
-    assert token_for(slide._replace(path="another"), token) != token
-    assert token_for(slide, "chosen") != "chosen"
-    for guess in ("a.tif", token[:-1], "chosen"):
-        assert get(f"/slide/{guess}/0/0_0.jpg").status_code == 403
-    routes._slides.expire(routes._slides.timer() + routes.LIFETIME + 1)
-    assert get(f"/slide/{token}/0/0_0.jpg").status_code == 403
+def test_nothing_else_does(slide, tab):
+    url, other = tab.grant(routes.SLIDE, slide, slide), slide._replace(path="another")
+    assert tab.grant(routes.SLIDE, slide, slide) == url != tab.grant(routes.SLIDE, other, other)
+    assert BrowserSession(tab.visitor, "two").grant(routes.SLIDE, slide, slide) != url
+    for guess in ("/slide/a.tif", url[:-1]):
+        assert get(f"{guess}/0/0_0.jpg").status_code == 403
+    assert get(f"{url.replace('/slide', '/thumbnail')}/0").status_code == 403
+    tab.finish()
+    assert get(f"{url}/0/0_0.jpg").status_code == 200
+    tab.turn += 1  # a page without the slide
+    tab.finish()
+    assert get(f"{url}/0/0_0.jpg").status_code == 403
+
+
+def test_thumbnails_are_those_of_the_datas_bags_and_instances(tab):
+    data = load_sample("digits").subset(range(2))
+    url, size = tab.grant(routes.THUMBNAIL, data), len(data.bags[1])
+    found = [get(f"{url}/{end}").status_code for end in ("1", f"1/{size - 1}", "2", f"1/{size}")]
+    assert found == [200, 200, 404, 404]
+    assert get(f"{url}/{10**30}").status_code == 404

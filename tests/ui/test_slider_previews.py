@@ -7,17 +7,17 @@ from milcore.library.jobs.queue import QUEUE
 from milcore.library.tasks.fit import Fit
 from milcore.library.visitor import Visitor
 from milcore.ui.access import Permit
-from milcore.ui.routes.previews import ROUTES, Previews
+from milcore.ui.routes import PREVIEW, ROUTES, Grant
 
 get = TestClient(Starlette(routes=ROUTES)).get
 
 
 def test_only_a_living_tabs_token_leads_to_what_it_was_offered(spaces):
-    previews = Previews(offered={"next": lambda: {"cards": [1]}, "slow": lambda: None})
-    previews.permit, address = Permit(Visitor(spaces), []), previews.address
+    offered = {"next": lambda: {"cards": [1]}, "slow": lambda: None}
+    previews = Grant(PREVIEW, offered, Permit(Visitor(spaces), []))
+    address = f"{previews.url}/"
     assert get(f"{address}next").json() == {"cards": [1]}
     assert get(f"{address}slow").status_code == get(f"{address}other").status_code == 204
-    assert get(f"{Previews().address}next").status_code == 403
     assert get(f"{address[:-2]}/next").status_code == 403
     del previews
     gc.collect()
@@ -26,11 +26,14 @@ def test_only_a_living_tabs_token_leads_to_what_it_was_offered(spaces):
 
 def test_a_preview_keeps_no_run_starts_no_long_fit_and_leaves_with_its_page(open_app, monkeypatch):
     app = open_app(split=71)
-    kept, offered = app.context().kept.keys(), list(app.session.previews.offered.values())
+    kept, offered = (
+        app.context().kept.keys(),
+        list(app.session.grants[PREVIEW, None].content.values()),
+    )
     assert len(offered) == sum(len(c.choices) - 1 for c in app.context().method.controls[:2])
     assert offered[0]()["cards"] != offered[-1]()["cards"]
     QUEUE.afterwards.submit(int).result()
     assert app.context().kept.keys() == kept
     monkeypatch.setattr(Fit, "lane", lambda fit: "long")
     assert offered[1]() is None and offered[0]()
-    assert not app.go("data").session.previews.offered
+    assert (PREVIEW, None) not in app.go("data").session.grants

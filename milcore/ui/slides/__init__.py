@@ -1,1 +1,1 @@
-"""The deep-zoom viewer of whole slides, and the routes that serve its tissue."""
+"""The deep-zoom viewer of whole slides, and the search for slides that have moved."""

@@ -120,7 +120,7 @@ class Viewer {
     this.redraw();
   }
 
-  // Running the page again gives a new token, if the visitor may still see the slide.
+  // After a refusal the page runs again, and either grants the slide anew or says why it cannot.
   renew() {
     if (Date.now() - (this.renewed ?? 0) < RENEWAL_MS) return;
     this.send("expired", (this.renewed = Date.now()));

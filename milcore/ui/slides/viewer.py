@@ -12,15 +12,14 @@ from PIL import Image
 from milcore.data.media.pictures import Pictures, ThinnedPictures
 from milcore.data.media.slide_files import SlideFile
 from milcore.data.media.tiles import TilePictures, slide_tiles
+from milcore.ui import routes
 from milcore.ui.session import address, session
-from milcore.ui.slides import routes
 from milcore.ui.web import component
 from milcore.ui.widgets.text import link, md
 from milcore.viz.overlay import OPACITY, bare, data_uri
 from milcore.viz.scale import Scale
 
 _FOLDER = Path(__file__).parent
-_TOKENS = "slide tokens"
 _OVERVIEW_SIDE = 1024  # pixels of the picture that shows until the first pieces arrive
 _thumbnail = lru_cache(4)(SlideFile.thumbnail)
 
@@ -58,13 +57,11 @@ def slide_viewer(
     tiles = slide_tiles(pictures, i)
     assert tiles and tiles.slide, "ask has_slide first"
     slide, values = tiles.slide, np.asarray(values, dtype=float)
-    tokens = st.session_state.setdefault(_TOKENS, {})
-    tokens[slide.path] = routes.token_for(slide, session().permit, tokens.get(slide.path))
     rank = values if scale.quantity.shape == "order" else -values
     identity = f"{i} {Path(slide.path).name}"
     data = {
         "identity": identity,
-        "source": f"{routes.PATH}/{tokens[slide.path]}",
+        "source": session().grant(routes.SLIDE, slide, slide),
         "piece": routes.PIECE,
         "levels": routes.top_level(slide),
         "width": slide.width,

@@ -10,7 +10,10 @@ from milcore.ui.session import session
 
 
 class ChosenFiles(NamedTuple):
-    """`identity` changes whenever the files do. `size` is in bytes, and unknown for a path."""
+    """Files that the user has chosen.
+
+    `identity` changes whenever they do. `size` is in bytes, and infinite for a path.
+    """
 
     source: Source
     identity: tuple[str, ...]
@@ -18,7 +21,7 @@ class ChosenFiles(NamedTuple):
 
 
 def choose_files(key: str, label: str) -> ChosenFiles | None:
-    """Files, a ZIP or a folder. The server's disk is offered only under `--data-dir`."""
+    """Ask for files, a ZIP or a folder. The server's disk is offered only under `--data-dir`."""
     root = session().visitor.spaces.data_dir
     ways = {"files": "Files or a ZIP", "folder": "A folder"}
     ways |= {"server": "The server"} if root else {}

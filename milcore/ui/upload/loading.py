@@ -26,9 +26,9 @@ from milcore.ui.upload.files import ChosenFiles
 from milcore.ui.upload.reading_options import Form, show_options
 from milcore.ui.widgets.text import md
 
-_QUICK_BYTES, _MOST_BUTTONS = 2_000_000, 3
-_STRICT = (None, "refuse")
-# The keywords of load_dataset, for which the app has controls.
+_QUICK_BYTES = 2_000_000  # a smaller table is read sooner than a worker process starts
+_MOST_BUTTONS = 3  # of a remedy's choices, which fit in a row; more become a list
+# Where an error names a keyword of load_dataset. The app cuts that, since it has a control for it.
 _KEYWORD = re.compile(r' \(\w+=[^)]*\)|, as in \w+=(\{.*?\}|".*?")')
 _SLOW_SUFFIXES = (".zip", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic")
 
@@ -40,11 +40,11 @@ def loading_form(
     visible: bool = True,
     saved: Saved | None = None,
 ) -> None:
-    """The options, the button and whatever came of it. With `saved` the files are predicted.
+    """Draw the options, the Load button and its outcome. With `saved` the files are predicted.
 
     Args:
         key: That of the uploader, which is emptied once the files are in the library.
-        then: The screen to go on to.
+        then: Gives the address to go on to.
     """
     form = st.session_state.get(slot := f"{key} form")
     if chosen is None:
@@ -147,7 +147,12 @@ def _answered(options: dict[str, Any], found: Preview) -> dict[str, Any]:
     for question in found.questions:
         options = question.assumed(options)
     labelled = "label" in options.get("columns", {}).values()
-    if labelled and found.classes and found.classes.blanks and options.get("missing") in _STRICT:
+    if (
+        labelled
+        and found.classes
+        and found.classes.blanks
+        and options.get("missing") in (None, "refuse")
+    ):
         options = options | {"missing": "drop"}
     return options
 

@@ -60,7 +60,7 @@ class Form:
         return self.remembered("preview", _preview, **options)
 
     def remembered(self, name: str, compute: Callable[..., Any], **given: Any) -> Any:
-        """A large file is parsed once per upload, not once per click."""
+        """Compute something of the files, once for each value of its arguments."""
         if self._known.get(name, (None,))[0] != given:
             self._known[name] = given, compute(self.chosen.source, **given)
         return self._known[name][1]

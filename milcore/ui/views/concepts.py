@@ -17,8 +17,7 @@ from milcore.models.milmpc.selection import STOP_REASONS
 from milcore.progress import Progress
 from milcore.ui import work
 from milcore.ui.page_context import KeyedRun, PageContext
-from milcore.ui.routes.thumbnails import thumbnails_of
-from milcore.ui.session import change
+from milcore.ui.session import change, thumbnails_of
 from milcore.ui.web import component
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import show_instances

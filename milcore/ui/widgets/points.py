@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.evaluation.run import Run
-from milcore.ui.routes.thumbnails import thumbnails_of
+from milcore.ui.session import thumbnails_of
 from milcore.ui.web import component
 from milcore.viz.points import PointMap
 

@@ -166,7 +166,7 @@ def _importer(context: PageContext) -> None:
             if file := st.session_state[key]:
                 edits.edit(context, read_marks(Upload(file.name, file.getvalue())))
         except DataError as error:
-            session().troubles.add(f"The marks were not changed. {error}")
+            session().pending_warnings.add(f"The marks were not changed. {error}")
 
     about = "As Export writes it. Its marks are added to these."
     st.file_uploader("A file of marks", key=key, on_change=arrived, help=about, max_upload_size=5)

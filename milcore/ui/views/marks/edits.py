@@ -44,7 +44,7 @@ def _apply(
             context.adjust({})
             context.visitor.library.set_marks(context.source.entry or context.source.stored_as, new)
     except DataError as error:
-        session().troubles.add(f"The marks were not changed. {error}")
+        session().pending_warnings.add(f"The marks were not changed. {error}")
         return [], []
     return [mark for mark in new if mark not in old], [mark for mark in old if mark not in new]
 

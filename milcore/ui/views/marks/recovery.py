@@ -30,7 +30,7 @@ def offer_recovery(source: Source, error: DamagedMarks) -> None:
             given = read_marks(marks) if isinstance(marks, Upload) else marks
             library.set_marks(place, data.with_marks(given).marks)
         except DataError as refusal:
-            session().troubles.add(f"The marks were not changed. {refusal}")
+            session().pending_warnings.add(f"The marks were not changed. {refusal}")
 
     def arrived() -> None:
         if file := st.session_state["recovered marks"]:

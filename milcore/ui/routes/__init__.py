@@ -1,1 +1,0 @@
-"""Pictures that the browser fetches over HTTP, apart from the page."""
