@@ -32,3 +32,5 @@ def test_code_that_serves_every_method_names_none():
         nodes = ast.walk(ast.parse((ROOT / "milcore" / path).read_text(encoding="utf-8")))
         constants = {node.value for node in nodes if isinstance(node, ast.Constant)}
         assert not constants & METHODS.keys(), path
+        if not path.startswith("ui/"):  # a URL names the positive class too, for any method
+            assert not constants & {"positive_class", "positive_class_"}, path

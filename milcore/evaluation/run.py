@@ -106,7 +106,9 @@ class Run(Summarised):
         """
         if len(self.data.class_names) != 2 or self.model.multilabel_:
             return None
-        if (positive := getattr(self.model, "positive_class_", None)) is not None:
+        if (
+            positive := getattr(self.model, f"{self.method.positive_parameter}_", None)
+        ) is not None:
             return self.model.classes_.tolist().index(positive)
         source = self.trained or self
         return witness_class(source) if len(source.train) else None

@@ -98,8 +98,8 @@ def _marks(run: Run) -> dict[str, object] | None:
 def _settings(run: Run) -> dict[str, object]:
     """List the model's parameters, the positive class that it took, and how files were read."""
     settings = run.model.get_params()
-    if (positive := getattr(run.model, "positive_class_", None)) is not None:
-        settings["positive_class"] = positive
+    if run.method.positive_parameter and run.witness_class is not None:
+        settings[run.method.positive_parameter] = run.data.class_names[run.witness_class]
     hidden = ("feature_names", "medians")
     recipe = {name: v for name, v in run.data.recipe.items() if name not in hidden and v}
     if columns := recipe.get("columns"):

@@ -25,7 +25,7 @@ _CHECKSUM = "checksum"
 ENTRY, MARKS = "entry.json", "marks.json"
 # A smaller file is hashed whenever it is opened. A larger one takes over 50 ms, so each process
 # hashes it once, and again whenever the file system says that it was written to.
-_LARGE_BYTES = 64 * 1024**2
+LARGE_BYTES = 64 * 1024**2
 
 
 class Damaged(DataError):
@@ -269,7 +269,7 @@ def digest(*parts: object) -> str:
 
 def describe_file(path: Path) -> File:
     status = path.stat()
-    if status.st_size <= _LARGE_BYTES:
+    if status.st_size <= LARGE_BYTES:
         return _hashed(path)
     return _hashed_once(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 

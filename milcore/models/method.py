@@ -102,6 +102,8 @@ class Method:
         family: For a variant, the name of the main method whose settings it takes.
         fixed: The parameters that make it this method and not another of the same estimator.
         stated: The parameters that `describe` gives even when they have their default.
+        positive_parameter: The one that names the positive of two classes, if it has one. A fitted
+            model may give the class that it took under that name with a `_` at the end.
         extra: The optional extra that it needs, and `module`, one that this installs.
         grid: What tuning searches: each parameter's values, in order.
         cost: Of fitting a model to training bags of some shape, and scoring them once.
@@ -124,6 +126,7 @@ class Method:
     family: str | None = None
     fixed: Mapping[str, Any] = field(default_factory=dict)
     stated: tuple[str, ...] = ()
+    positive_parameter: str = ""
     extra: str | None = None
     module: str | None = None
     controls: tuple[Control, ...] = ()
@@ -151,11 +154,6 @@ class Method:
     def defaults(self) -> dict[str, Any]:
         """Every parameter, with the value that `build` gives it."""
         return self.estimator(**self.fixed).get_params(deep=False)
-
-    @property
-    def takes_positive(self) -> bool:
-        """Whether one of two classes can be named as `positive_class`."""
-        return "positive_class" in self.defaults
 
     @property
     def quantities(self) -> dict[str, Quantity]:

@@ -16,7 +16,7 @@ from milcore.library.source import Source
 from milcore.library.store import Library
 from milcore.library.tasks.fit import Fit
 from milcore.models.method import Control, Method
-from milcore.models.registry import offered
+from milcore.models.registry import METHODS, OWN, offered
 from milcore.ui.page_address import naming
 
 NO_MARKS = "none"  # spelled out, so that a link made without marks can notice later ones
@@ -104,9 +104,10 @@ class Settings:
         return query | {"base": self.base.key if self.base else None, "marks": marks or NO_MARKS}
 
     def parameters(self, method: Method) -> dict[str, Any]:
+        """Return the arguments with which to build the method's model."""
         chosen = {control.parameter: self.values[control.url] for control in method.controls}
-        if method.takes_positive and self.positive is not None:
-            chosen["positive_class"] = self.source.data.class_names[self.positive]
+        if method.positive_parameter and self.positive is not None:
+            chosen[method.positive_parameter] = self.source.data.class_names[self.positive]
         inherited = self.base.parameters if self.base and self.base.method == method.name else {}
         return _suggested(self.source, method) | inherited | chosen
 
@@ -126,7 +127,7 @@ def base_of(run: RunEntry, library: Library, source: Source) -> Inherited:
     parameters = {}
     for method in (each for each in offered() if each.name == run.method):
         usual, given = _suggested(source, method), run.settings.get("parameters", {})
-        fixed = usual.keys() - {"positive_class", *(c.parameter for c in method.controls)}
+        fixed = usual.keys() - {method.positive_parameter, *(c.parameter for c in method.controls)}
         parameters = {name: v for name, v in given.items() if name in fixed and v != usual[name]}
     split = run.settings.get("split") or _as_split(source, *library.split_of(source.id, run))
     return Inherited(run.key, run.method, parameters, split)
@@ -140,14 +141,12 @@ def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str |
     if run.is_loaded or kept.get("inherits"):
         with suppress(Damaged):  # opening the run says so
             base = base_of(run, library, source)
-            split, query["base"] = (
-                base.split,
-                run.key if base.parameters or base.lists_bags else None,
-            )
+            split = base.split
+            query["base"] = run.key if base.parameters or base.lists_bags else None
     own = [c for method in offered() if method.name == query["method"] for c in method.controls]
     for controls, given in ((own, parameters), (SPLIT_CONTROLS, split)):
         query |= {c.url: spelled(given[c.parameter]) for c in controls if c.parameter in given}
-    if "positive_class" in parameters:
+    if METHODS.get(run.method, OWN).positive_parameter in parameters:
         name = positive_of(run, source)
         query |= {"positive_class": name, "positive": None if name else "None"}
     return query
@@ -155,7 +154,7 @@ def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str |
 
 def positive_of(run: RunEntry, source: Source) -> str | None:
     """Return the present name of the class that a kept run was given as positive."""
-    given = run.settings.get("parameters", {}).get("positive_class")
+    given = run.settings.get("parameters", {}).get(METHODS.get(run.method, OWN).positive_parameter)
     if given is None:
         return None
     return source.entry.present_names.get(str(given)) if source.entry else str(given)

@@ -93,7 +93,7 @@ def test_half_precision_bags_repair_the_single_precision_copy_of_format_1(librar
 
 
 def test_damage_to_a_large_file_is_noticed_after_it_was_found_sound(library, monkeypatch):
-    monkeypatch.setattr(entries, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(entries, "LARGE_BYTES", 0)
     entry = library.add(table())
     path = library.folder / "data" / entry.id / "bags.bin"
     os.utime(path, (0, 0))

@@ -67,8 +67,8 @@ class Fit(Task[Run]):
     def settings(self) -> dict[str, Any]:
         """The settings that are stored in its run's `entry.json`."""
         parameters, marks = self.model.get_params(), len(self.source.data.marks)
-        if name := parameters.get("positive_class"):
-            parameters["positive_class"] = self.source.lasting_name(name)
+        if parameters.get(positive := METHODS[self.method].positive_parameter):
+            parameters[positive] = self.source.lasting_name(parameters[positive])
         return {
             "method": self.method,
             "parameters": parameters,

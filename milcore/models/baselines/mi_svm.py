@@ -108,5 +108,6 @@ METHOD: Method = Method(
     "An SVM on instances, which guesses their labels as it learns.",
     MiSVM,
     stated=("C",),
+    positive_parameter="positive_class",
     cost=_cost,
 )

@@ -108,6 +108,7 @@ METHOD: Method = Method(
     MILMPC,
     kind="main",
     usual=True,
+    positive_parameter="positive_class",
     stated=("C", "nc", "min_novelty"),
     controls=_CONTROLS,
     grid={"C": (1.0, 3.0, 10.0, 30.0, 100.0), "nc": (1, 3, 5, 10, 30, 100)},

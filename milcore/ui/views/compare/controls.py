@@ -10,7 +10,7 @@ from milcore.evaluation.methods import BASELINES, COMPARABLE, USUAL, TunedMethod
 from milcore.evaluation.tuning import TUNING_FOLDS
 from milcore.models.base import BagClassifier
 from milcore.models.method import Method
-from milcore.models.registry import METHODS, offered
+from milcore.models.registry import METHODS
 from milcore.ui.adapter.url_widgets import bound
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change
@@ -111,9 +111,8 @@ def _chosen() -> list[str]:
 def _configured(context: PageContext, method: Method) -> BagClassifier:
     """Build a method. A variant takes its family's settings; a baseline, the positive class."""
     if method.kind == "baseline":
-        every = {p: v for each in offered() for p, v in context.settings.parameters(each).items()}
-        shared = {"positive_class"} & method.defaults.keys() & every.keys()
-        return method.build(**{parameter: every[parameter] for parameter in shared})
+        given = context.settings.parameters(method) if method.positive_parameter else {}
+        return method.build(**{p: v for p, v in given.items() if p == method.positive_parameter})
     given = context.settings.parameters(METHODS[method.family or method.name])
     searched = method.grid if isinstance(method, TunedMethod) else None
     pinned = {"variant", *method.fixed, *(searched or ())}
