@@ -11,6 +11,7 @@ from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.inspection.browsing import standing, telling_bag, telling_class
+from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.run import Run, train_run
 from milcore.export.report import html_report
 from milcore.export.report_bags import default_quantity
@@ -106,13 +107,13 @@ def show(
             f'Try quantity="{default}".'
         )
     face, scale = face_of(run), scale_of(run.trained or run, about.name)
-    reason = leading_reason(run, i, k)
+    reason = leading_reason(run, i, k, about.name)
     view = View("large", None if face.covers else reason.instance)
     labelled = f"labelled {run.names(run.truth[i])}, " * (data.y is not None)
     outcome = f"{standing(run, i)}, {labelled}predicted {run.prediction(i)}"
     html = _LAYOUT.format(
         name=name,
-        outcome=outcome,
+        outcome=f"{outcome}. {threshold_note(run)}",
         title=f"{about.question} {title}",
         bag=draw_map(run, about.name, i, k, scale, view),
         legend=legend_html(*face.legend(scale)),
@@ -121,9 +122,7 @@ def show(
         credits="; ".join(reason.credits.values()),
     )
     leader = f"{data.nouns.instance} {data.instance_name(i, reason.instance)}"
-    return Shown(
-        str(html), f"{name}: {outcome}. Most evidence for {data.class_names[k]}: {leader}."
-    )
+    return Shown(str(html), f"{name}: {outcome}. {title} peaks at {leader}.")
 
 
 def report(run: Run, path: str | PathLike[str], note: str = "") -> Path:

@@ -7,10 +7,10 @@ from milcore.ui.shell import enter
 from milcore.ui.views.learn import claims, controls
 from milcore.ui.views.learn.place import Place
 from milcore.ui.views.learn.player import player
-from milcore.ui.web import FOLDER
+from milcore.ui.web import stylesheet
 
 enter()
-st.html(FOLDER / "learn.css")
+stylesheet("learn")
 place = Place.of(address())
 lesson = place.lesson
 

@@ -8,8 +8,7 @@ from milcore.ui.widgets.text import md
 
 context = enter_with_data()
 with st.container(gap="xsmall"):
-    question = f"which {context.data.nouns.instance}s earned the label?"
-    st.header(f"{md(context.source.title)}: {question}", anchor=False)
+    overview.heading(context)
     shown = require_run(context)
     run, difference = shown.run, before.difference_of(context, shown)
     before.what_moved(difference)

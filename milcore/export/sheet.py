@@ -133,7 +133,7 @@ def sheet_png(
     ink, faint = _LIGHT_INKS if np.mean(ImageColor.getrgb(paper)) < 128 else (_INK, _FAINT)
     head = [_text(title, _TITLE, room, ink), *(_text(note, _NOTE, room, faint) for note in notes)]
     foot = [_bar(scale, style, face, room, ink) for scale, style in scales]
-    foot += [_text(f"Photographs: {credits}", _CREDIT, room, faint)] if credits else []
+    foot += [_text(f"Credits: {credits}", _CREDIT, room, faint)] if credits else []
     free = SLIDE[1] - 2 * _MARGIN - sum(part.height for part in head + foot) - 2 * _GAP
     grid = _grid(panels, room, free, columns, ink)
     sheet = Image.new("RGB", (SLIDE[0], SLIDE[1] - free + grid.height), paper)

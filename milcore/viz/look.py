@@ -2,11 +2,8 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from milcore.data.dataset import Dataset
-from milcore.data.images.masks import true_mask
-from milcore.viz.faces import View
+from milcore.viz.faces import View, face_of
 from milcore.viz.overlay import OPACITY
 
 GALLERY_SIDE = 320  # pixels along a picture's longer side: sharp in a gallery of four columns
@@ -27,10 +24,5 @@ class Look(NamedTuple):
 
     def view(self, data: Dataset, i: int, k: int, side: int = GALLERY_SIDE) -> View:
         """Return how a face is to draw class k in bag i."""
-        mask, true = None, []
-        if self.masks and data.pictures:
-            mask = true_mask(data, i, k, side)
-        elif self.masks and data.instance_truth is not None:
-            true = np.flatnonzero(data.instance_truth[i][:, k] > 0.5).tolist()
-        overlay = {"style": self.style, "opacity": self.opacity, "mask": mask}
-        return View(true=frozenset(true), overlay=overlay, side=side)
+        view = View(overlay={"style": self.style, "opacity": self.opacity}, side=side)
+        return face_of(data).with_truth(view, i, k) if self.masks else view

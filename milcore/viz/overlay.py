@@ -10,7 +10,7 @@ from weakref import ref
 
 import numpy as np
 from cachetools import LRUCache, cached
-from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter
+from PIL import Image, ImageColor, ImageDraw, ImageFilter
 
 from milcore.data.images.edges import resized
 from milcore.data.images.masks import true_mask
@@ -23,9 +23,9 @@ from milcore.viz.scale import DENSE, STEPS, Scale, number, scale_of
 Style = Literal["spotlight", "heat"]
 STYLES = {"spotlight": "Spotlight", "heat": "Heat map"}
 OPACITY = 0.65
-# These were chosen by eye, on photographs, grey tiles and blood smears at 150 and 600 pixels.
+# These were chosen by eye, on flowers, grey tiles and blood smears at 150 and 600 pixels.
 _UNLIT = "#404040"  # mid grey, as a spotlight dims it
-_SHADES = [round(50 + 0.55 * level) for level in range(256)]  # 128 leaves a step's colour as it is
+_TINT_POWER = 3  # the default opacity tints by about a quarter, and the highest paints solid
 _LINE_WIDTH = 1 / 160  # of an outline, as a share of the picture's longer side
 _SMALL, _RINGS = 0.14, 3  # up to 3 lit patches are ringed, if none spans more of the picture
 RING = 0.11  # a ring's radius, as a share of the picture's longer side
@@ -113,7 +113,9 @@ def legend(scale: Scale, style: Style = "spotlight") -> tuple[list[str], str, st
     stepped = np.repeat([_UNLIT, *STEPS], 12).tolist()  # so that a gradient shows steps
     if scale.quantity.shape == "order":
         return stepped, "dark: not chosen", scale.quantity.ends[0]
-    return stepped, f"dark up to {number(scale.cutoff)}", scale.ends[1]
+    limit = f"  ≤ {number(scale.cutoff)}" * scale.numbered
+    low = "little or none" if scale.quantity.name == "evidence" else scale.quantity.ends[0]
+    return stepped, f"dark: {low}{limit}", scale.ends[1]
 
 
 def _spotlight(
@@ -133,9 +135,8 @@ def _spotlight(
     colours = Image.fromarray(grown)
     colours.putpalette([part for each in (_UNLIT, *STEPS) for part in ImageColor.getrgb(each)])
     colours = colours.convert("RGB")
-    # The picture gives only light and shade: its own hues would be read as values.
-    tinted = ImageChops.hard_light(colours, grey.point(_SHADES).convert("RGB"))
-    tinted = Image.blend(picture, tinted, strength)
+    # The outline gives the level. The tint is light, so that what is lit can still be recognised.
+    tinted = Image.blend(picture, colours, opacity**_TINT_POWER)
     drawn = Image.composite(tinted, dimmed, Image.fromarray(steps > 0))
     line = Image.fromarray((grown > steps) * np.uint8(255 * strength))
     drawn.paste(colours, mask=line.filter(ImageFilter.GaussianBlur(width / 4)))
@@ -176,7 +177,7 @@ def _line_width(picture: Image.Image) -> int:
     return max(1, round(_LINE_WIDTH * max(picture.size)))
 
 
-def _framed(picture: Image.Image, chosen: np.ndarray) -> Image.Image:
+def framed(picture: Image.Image, chosen: np.ndarray) -> Image.Image:
     """Dim the picture where `chosen` is false, and draw a white line along that side."""
     from scipy.ndimage import maximum_filter
 
@@ -196,15 +197,6 @@ def _heat(picture: Image.Image, field: np.ndarray, scale: Scale, opacity: float)
     layer = layer.convert("RGBA")
     picture.paste(layer, mask=layer)
     return picture
-
-
-def singled_out(
-    pictures: Pictures, i: int, instance: int, max_side: int | None = None
-) -> Image.Image:
-    """Draw bag i's picture with one instance outlined, and the rest dimmed."""
-    picture = bare(pictures, i, max_side)
-    chosen = pictures.paint(i, np.arange(len(pictures.boxes(i))) == instance, max_side) > 0
-    return _framed(picture, chosen)
 
 
 @_remembered
@@ -243,7 +235,7 @@ def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> 
     box = (*corner, *(corner + max(1, extent * zoom)))
     picture = picture.crop(box).resize((side, side))
     chosen = np.asarray(inside.convert("L").crop(box).resize((side, side))) > 127
-    return _framed(picture, chosen)
+    return framed(picture, chosen)
 
 
 def main_box(pictures: Pictures, i: int, instance: int) -> np.ndarray:

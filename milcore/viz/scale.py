@@ -34,6 +34,7 @@ class Scale:
     Attributes:
         flat: Whether all values are equal.
         clipped: Whether some values lie below `low`, and above `high`.
+        numbered: Whether a legend gives numbers beside its words.
     """
 
     quantity: Quantity
@@ -41,6 +42,7 @@ class Scale:
     high: float
     flat: bool = False
     clipped: tuple[bool, bool] = (False, False)
+    numbered: bool = True
 
     @classmethod
     def of(cls, quantity: Quantity, bags: Iterable[np.ndarray]) -> "Scale":
@@ -115,7 +117,7 @@ class Scale:
     def ends(self) -> tuple[str, str]:
         """What the two ends mean, and their `limits`."""
         (low, high), words = self.limits, self.quantity.ends
-        return f"{words[0]}  {low}", f"{high}  {words[1]}"
+        return (f"{words[0]}  {low}", f"{high}  {words[1]}") if self.numbered else words
 
     def place(self, values: np.ndarray) -> np.ndarray:
         """Map values to 0 at `low` and 1 at `high`; NaN stays."""

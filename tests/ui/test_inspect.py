@@ -88,7 +88,7 @@ def test_odd_names_are_literal(open_app):
     focus_on(app, app.run.truth[:, k].argmax(), 0, k)
     assert f"Labelled **{ODD_NAMES[0]}**" in app.text
     assert not [text for text in app.markdown if "<img" in text.value.replace("\\<", "")]
-    charts = [json.loads(chart.proto.task) for chart in app.get("plotly_chart")]
+    charts = [json.loads(chart.proto.spec) for chart in app.get("plotly_chart")]
     for chart in charts:
         del chart["layout"]["meta"]  # a talk's figure writes this on a canvas, as plain text
     assert "&lt;img" in str(charts) and "<img" not in str(charts) and "<img" not in app.html

@@ -20,7 +20,7 @@ def test_it_opens_on_the_class_with_witnesses_whatever_its_name(open_app):
     learned, held_out = galleries(app)[:2]
     assert {card["panels"][0]["label"] for card in learned} == {"defect"}
     labels = [card["panels"][0]["label"] for card in held_out]
-    assert labels == ["defect", "defect", "defect: none found"]
+    assert labels == ["defect", "defect", "no defect found"]
 
 
 def test_the_count_of_lit_pictures_is_that_of_the_drawn_maps():

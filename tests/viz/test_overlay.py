@@ -7,7 +7,7 @@ from milcore.data.images.region_pictures import RegionPictures
 from milcore.models.m3i.method import SIGNIFICANCE
 from milcore.models.milmpc.method import CONCEPT
 from milcore.models.quantities import EVIDENCE
-from milcore.ui.widgets.bags import instance_at
+from milcore.viz.faces.pictures import PictureFace
 from milcore.viz.overlay import MASK_COLOUR, RING, bare, legend, overlay, thumbnail, with_mask
 from milcore.viz.scale import Scale
 
@@ -67,10 +67,13 @@ def test_a_spotlight_colours_what_is_high_and_dims_the_rest(pictures, values):
 def test_on_a_grey_picture_each_size_of_weight_has_the_colour_that_the_legend_gives_it():
     pictures, scale = grey_pictures(100), Scale(SIGNIFICANCE, 0, 3)
     colours, low, high = legend(scale)
-    assert (low, high) == ("dark up to 1", "3  counts more")
+    assert (low, high) == ("dark: counts less  ≤ 1", "3  counts more")
     drawn = [overlay(pictures, 0, np.array([0, w]), scale) for w in (0.9, 1.4, 1.9, 2.4, 2.9)]
     bar = [ImageColor.getrgb(colour) for colour in dict.fromkeys(colours)]
-    np.testing.assert_allclose([each.getpixel((160, 160)) for each in drawn], bar, atol=6)
+    np.testing.assert_allclose([each.getpixel((160, 109)) for each in drawn], bar, atol=25)
+    inside = np.array([each.getpixel((160, 160)) for each in drawn[1:]])
+    assert (np.abs(inside - 142) <= 0.3 * np.abs(np.array(bar[1:]) - 142) + 1).all()
+    assert len(np.unique(inside, axis=0)) == 4
 
 
 def test_a_colour_depends_on_the_value_and_on_nothing_else_in_the_bag():
@@ -87,10 +90,9 @@ def test_a_target_of_a_few_pixels_is_ringed_and_a_large_one_is_not():
     ring = np.argwhere((small == 255).all(axis=2))
     assert np.linalg.norm(ring - 160, axis=1) == pytest.approx(RING * 320, abs=3)
     assert len(ring) > 300 and not (large == 255).all(axis=2).any()
-    assert instance_at(pictures, 0, (0.55, 0.45), np.array([0, 4])) == 1
-    assert (
-        instance_at(pictures, 0, (0.55, 0.45)) == instance_at(pictures, 0, (0.9, 0.9), [0, 4]) == 0
-    )
+    at, values = PictureFace(None, pictures).instance_at, np.array([0, 4])
+    assert at(0, 0.55, 0.45, values) == 1
+    assert at(0, 0.55, 0.45) == at(0, 0.9, 0.9, values) == 0
 
 
 def test_a_mask_is_outlined_and_what_it_covers_stays_visible():

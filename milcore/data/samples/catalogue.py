@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from milcore.data import generators
-from milcore.data.dataset import Dataset
+from milcore.data.dataset import Dataset, Nouns
 from milcore.data.samples import benchmarks, digits, flowers, platelets, scenes, sequences
 from milcore.errors import DataError
 
@@ -19,6 +19,7 @@ class Sample:
         settings: Estimator parameters, under "m3i" and "milmpc". They were chosen by
             cross-validation on this same sample, so scores with them lean to the high side.
         positive_class: For two classes, the one that witnesses define.
+        nouns: What a bag and an instance stand for, where the data itself cannot tell.
         synthetic: Whether the instances themselves are made by code.
     """
 
@@ -30,6 +31,7 @@ class Sample:
     synthetic: bool = False
     positive_class: str | None = None
     needs_extra: bool = False
+    nouns: Nouns | None = None
     _earlier: tuple[Callable[[], Dataset], ...] = field(default=(), repr=False)
 
     @property
@@ -114,6 +116,7 @@ SAMPLES = {
         {"m3i": _LOCALISING | {"C": 100.0}, "milmpc": {"nc": 30, "C": 10.0}},
         digits.load,
         positive_class=digits.POSITIVE,
+        nouns=Nouns("collage", "digit"),
     ),
     "terms": Sample(
         "Terms of service",
@@ -127,13 +130,14 @@ SAMPLES = {
     ),
     "heartbeats": Sample(
         "Heartbeats",
-        "181 ten-second strips of an ECG, each a bag of beats. In 31 strips a beat is ectopic, "
-        "and the label does not say which. It is one patient: a demonstration, not a benchmark.",
+        "181 ten-second strips of an ECG, of which 31 have an ectopic (misfired) beat. The "
+        "label does not say which beat. It is one patient: a demonstration, not a benchmark.",
         "Record 100 of the MIT-BIH Arrhythmia Database (Moody and Mark; PhysioNet), Open Data "
         "Commons Attribution 1.0. Each beat is resampled to 42 values.",
         {"m3i": {}, "milmpc": {}},
         sequences.load_heartbeats,
         positive_class="ectopic",
+        nouns=Nouns("strip", "beat"),
     ),
     "standard": _generated("standard", "at least one witness"),
     "generalised": _generated("generalised", "both of two parts; a negative bag holds one"),
@@ -146,6 +150,7 @@ SAMPLES = {
         {"m3i": {"C": 1000.0, "margin": 0.3}, "milmpc": {"nc": 30, "C": 10.0}},
         partial(benchmarks.load_musk, "musk1"),
         positive_class="musk",
+        nouns=Nouns("molecule", "shape"),
     ),
     "musk2": Sample(
         "MUSK2",
@@ -154,6 +159,7 @@ SAMPLES = {
         {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 100, "C": 10.0}},
         partial(benchmarks.load_musk, "musk2"),
         positive_class="musk",
+        nouns=Nouns("molecule", "shape"),
     ),
     "elephant": Sample(
         "Elephant",
@@ -164,6 +170,7 @@ SAMPLES = {
         benchmarks.load_elephant,
         positive_class="elephant",
         needs_extra=True,
+        nouns=Nouns("photograph", "segment"),
     ),
     "corel": Sample(
         "COREL 2000",
@@ -173,6 +180,7 @@ SAMPLES = {
         {"m3i": {"C": 1000.0, "margin": 0.1}, "milmpc": {"nc": 30, "C": 10.0}},
         benchmarks.load_corel,
         needs_extra=True,
+        nouns=Nouns("photograph", "segment"),
     ),
 }
 
@@ -188,4 +196,10 @@ def load_sample(name: str, cut: int | None = None) -> Dataset:
     sample = SAMPLES[name]
     if cut is not None and cut not in range(1, sample.cuts + 1):
         raise DataError(f"{name} has no cut {cut!r}. Its latest is {sample.cuts}.")
-    return replace([*sample._earlier, sample._load][(cut or sample.cuts) - 1](), name=name)
+    data = [*sample._earlier, sample._load][(cut or sample.cuts) - 1]()
+    return replace(data, name=name, origin={"source": name, "options": {}, "sample": name})
+
+
+def sample_of(data: Dataset) -> Sample | None:
+    """Return the sample that `data` was loaded from, if any. Its name alone does not tell."""
+    return SAMPLES.get(str(data.origin.get("sample")))

@@ -38,10 +38,10 @@ def clearest(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) ->
     """Sort bags by how clearly they show class k, or their own classes.
 
     Bags are sorted by the leading value of the quantity. But the highest weights of training bags
-    are often in the hardest ones, so such pictures are sorted by likeness, which no slider moves.
+    are often in the hardest ones, so those are sorted by likeness, which no slider moves.
     """
     quick = run.data.sizes[run.train].sum() <= _QUICK_LIKENESS
-    if run.data.pictures and quick and run.quantity(quantity).bags == "training":
+    if quick and "likeness" in run.quantities and run.quantity(quantity).bags == "training":
         quantity = "likeness"
     sign = -1 if run.quantity(quantity).shape == "order" else 1
     peaks = [

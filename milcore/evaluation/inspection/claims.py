@@ -51,6 +51,22 @@ def claims(run: Run) -> list[Claim]:
     return [*shortcut_claims(run), whole, *found, *filter(None, [baseline_claim(run)])]
 
 
+def threshold_note(run: Run) -> str:
+    """Say from which probability a class is predicted, unless the likeliest always is."""
+    thresholds, names = run.model.probability_thresholds_, run.data.class_names
+    even = 0.5 if run.model.multilabel_ else 1 / len(names)
+    moved = np.abs(thresholds - even) >= 0.005  # differs in whole percent
+    if not (run.model.calibrated and moved.any()):
+        return ""
+    each = np.array([f"{name} from {t:.0%}" for name, t in zip(names, thresholds, strict=True)])
+    if len(names) > 2 and not run.model.multilabel_:
+        rule = f"the class furthest above its threshold ({listed(each.tolist(), 5)})"
+    else:
+        stated = moved if run.model.multilabel_ else thresholds < even
+        rule = f"{listed(each[stated].tolist(), 5)} probability"
+    return f"It predicts {rule}, to allow for class sizes."
+
+
 def shortcut_claims(run: Run) -> list[Claim]:
     """List what must be said before the result: columns that predict the label by themselves."""
     return [Claim("shortcut", found.text, found.next_step) for found in shortcuts(run)]

@@ -1,10 +1,16 @@
 """Sentences that say what a map shows, what may be claimed of it, and where the data is from."""
 
-import numpy as np
 import streamlit as st
 
-from milcore.data.wording import listed
-from milcore.evaluation.inspection.claims import Claim, claims, class_claim, map_claim
+from milcore.data.checks import doubts as data_doubts
+from milcore.data.dataset import Dataset
+from milcore.evaluation.inspection.claims import (
+    Claim,
+    claims,
+    class_claim,
+    map_claim,
+    threshold_note,
+)
 from milcore.evaluation.inspection.shortcuts import shortcuts
 from milcore.evaluation.run import Run
 from milcore.library.source import Source
@@ -36,7 +42,9 @@ def explain_map(run: Run, quantity: str, k: int | None, look: Look) -> None:
     claim = f" {md(said[0].text)}" if not doubts and len({c.text for c in said}) == 1 else ""
     st.markdown(
         f"**{about.question}** {md(about.reading.format(noun=run.noun))}{claim} These are "
-        f"{side(run, quantity)} {run.data.nouns.bag}s, clearest first. Click one to see why."
+        f"{side(run, quantity)} {run.data.nouns.bag}s, clearest first. Click one to see why. "
+        + md(threshold_note(run))
+        * (side(run, quantity) == "held-out")
     )
     if about.bags == "training" and getattr(run.model, "bounded_", False):
         st.caption(
@@ -52,16 +60,6 @@ def doubts(run: Run, shortcuts: bool = True) -> list[str]:
     """List whatever speaks against the run, in plain sentences with a next step."""
     found = [claim for claim in claims(run) if shortcuts or claim.kind != "shortcut"]
     return [*(str(claim) for claim in found if claim.caution), *run.warnings]
-
-
-def threshold_note(run: Run) -> str:
-    """Say from which probability a class is predicted, unless the likeliest always is."""
-    thresholds, names = run.model.probability_thresholds_, run.data.class_names
-    even = 0.5 if run.model.multilabel_ else 1 / len(names)
-    # With one threshold it is exact to a whole percent. With several, only a clear lean is news.
-    lowered = np.flatnonzero(thresholds < (0.495 if even == 0.5 else 0.9 * even))
-    low = [f"{names[k]} from {thresholds[k]:.0%}" for k in lowered if run.model.calibrated]
-    return f"It predicts {listed(low, 3)} probability, to allow for class sizes." * bool(low)
 
 
 def show_shortcuts(context: PageContext, run: Run) -> None:
@@ -89,6 +87,14 @@ def class_caution(run: Run, k: int) -> None:
 def caution(sentences: list[str] | list[Claim]) -> None:
     if sentences:
         st.warning("\n\n".join(map(md, sentences)))
+
+
+def reading_notes(data: Dataset) -> tuple[str, str]:
+    """Return the reader's notes as two Markdown lists: those to check, and the rest."""
+    doubtful = set(data_doubts(data)) if data.notes else set()
+    bullets = {note: f"- {md(note)}\n" for note in data.notes}
+    to_check = "".join(bullets.pop(note) for note in list(bullets) if note in doubtful)
+    return to_check, "".join(bullets.values())
 
 
 def about_data(source: Source) -> str:

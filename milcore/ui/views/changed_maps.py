@@ -63,10 +63,7 @@ def show(
         cards = _cards(difference, quantity, shown, look)
         if click := gallery(cards, "changed maps", "triples", sliding=sliding, face=face_of(after)):
             i, c = shown[click.card]
-            leading = after.values(quantity, [i])[0][:, c]
-            open_instance(
-                after, i, clicked_instance(after.data, i, click, leading), c, map=quantity
-            )
+            open_instance(after, i, clicked_instance(after, quantity, i, c, click), c, map=quantity)
 
 
 def _sliding(

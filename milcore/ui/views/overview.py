@@ -6,10 +6,10 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from milcore.data.dataset import Dataset
+from milcore.data.dataset import Nouns
 from milcore.data.wording import counted, listed
 from milcore.evaluation.inspection.browsing import clearest, lit_counts
-from milcore.evaluation.inspection.claims import headline
+from milcore.evaluation.inspection.claims import headline, threshold_note
 from milcore.evaluation.run import Run
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.models.registry import METHODS
@@ -18,34 +18,59 @@ from milcore.ui.session import address
 from milcore.ui.views import captions, umap_plots
 from milcore.ui.widgets.bags import Look, map_legend, open_instance, show_bags
 from milcore.ui.widgets.charts import chart, pictures_first
-from milcore.ui.widgets.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.points import point_map
 from milcore.ui.widgets.text import link, md
 from milcore.viz import concepts, metrics
-from milcore.viz.faces import face_of
-from milcore.viz.overlay import bare, outlined
+from milcore.viz.faces import View, face_of
 from milcore.viz.scale import scale_of
 
 _EXAMPLES = 6  # one row of pictures. Other drawings are twice as wide.
+_PAIR_SIDE = 160  # pixels, of the two pictures that show a bag and its instances
 _HEIGHT = 190  # pixels, of the small figures
+
+
+def heading(context: PageContext) -> None:
+    """Ask the page's question. For a user's files, say first how they were read."""
+    question = f"which {_nouns(context).instance}s earned the label?"
+    to_check, notes = captions.reading_notes(context.data)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.header(f"{md(context.source.title)}: {question}", anchor=False, width="stretch")
+        if not context.source.sample:
+            with st.popover("How the files were read", icon=":material/description:"):
+                data = context.data
+                counts = zip(data.class_names, data.membership.sum(axis=0), strict=True)
+                classes = listed((f"{count:,} {name}" for name, count in counts), 8)
+                st.markdown(f"{captions.about_data(context.source)} Labels: {md(classes)}.")
+                st.markdown(notes)
+                st.markdown(link("See the data, or read it another way →", address().to("data")))
+    if to_check and not context.source.sample:
+        st.warning(to_check)
+
+
+def _nouns(context: PageContext) -> Nouns:
+    """Return the words for a bag and an instance. A sample may know what its rows stand for."""
+    sample = context.source.sample
+    return sample.nouns if sample and sample.nouns else context.data.nouns
 
 
 def introduction(context: PageContext, run: Run, brief: bool) -> None:
     """Say what the data, a bag and an instance are, and unless `brief`, how good the run is."""
-    data, claim = run.data, headline(run)
+    claim = headline(run)
     with st.container(horizontal=True, gap="small"):
         with st.container(gap="xxsmall"):
-            st.markdown(_about_bags(context, data))
+            st.markdown(_about_bags(context))
             with st.container():  # keeps its place when it is empty
                 if not (claim.caution or brief):
-                    st.markdown(md(f"{claim} {captions.threshold_note(run)}"))
-        if data.pictures:
+                    st.markdown(md(f"{claim} {threshold_note(run)}"))
+        if face_of(run).covers:  # other drawings show their instances anyway
             with st.container(width=220):
                 _bag_and_instances(run, _examples(run, run.learned, context.focus(run))[0])
 
 
-def _about_bags(context: PageContext, data: Dataset) -> str:
-    (bag, instance), names = data.nouns, md(listed(data.class_names, 6))
+def _about_bags(context: PageContext) -> str:
+    data = context.data
+    (bag, instance), names = _nouns(context), md(listed(data.class_names, 6))
     what = f"{counted(len(data), bag)}, labelled {names}."
     if sample := context.source.sample:
         what = md(sample.description.partition(". ")[0].removesuffix(".") + ".")
@@ -60,9 +85,8 @@ def _about_bags(context: PageContext, data: Dataset) -> str:
 
 
 def _bag_and_instances(run: Run, i: int) -> None:
-    pictures = run.data.pictures
-    assert pictures
-    whole, cut = (draw(pictures, i, PICTURE_SIDE // 2) for draw in (bare, outlined))
+    face = face_of(run)
+    whole, cut = (face.bag(i, view=View(side=_PAIR_SIDE, borders=on)) for on in (False, True))
     panels = [Panel(whole, "One bag"), Panel(cut, f"Its {len(run.data.bags[i]):,} instances")]
     gallery([Card(panels, "")], "a bag and its instances", "pair", clickable=False, aspect=1.2)
 
@@ -75,12 +99,12 @@ def maps(context: PageContext, run: Run) -> None:
         if quantity not in run.quantities:
             continue
         about, bags = run.quantity(quantity), _examples(run, quantity, focus)
-        there = link(f"{about.title} →", address().to("regions", map=quantity))
+        there = link(about.question, address().to("regions", map=quantity))
         with st.container(gap="xxsmall"):
             with st.container(horizontal=True, vertical_alignment="bottom", key=f"over-{quantity}"):
                 words = _reading(run, quantity, focus)
-                st.markdown(f"**{about.question}** {md(words)} {there}", width="stretch")
-                map_legend(run, scale_of(run, quantity), width="content", title=False)
+                st.markdown(f"**{there}** {md(words)}", width="stretch")
+                map_legend(run, scale_of(run, quantity), width="content")
             show_bags(
                 run,
                 quantity,

@@ -1,12 +1,14 @@
 """UMAP of instances and of bags. PCA stands in, under its own name, until UMAP is ready."""
 
 import re
+from itertools import count
 
 import numpy as np
 import streamlit as st
 
 from milcore.evaluation.inspection import projection
 from milcore.evaluation.run import Run
+from milcore.library.jobs.job import Job
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.tasks.umap_layout import UmapLayout
 from milcore.models.m3i.metric_reading import MetricReading
@@ -20,6 +22,7 @@ from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import open_instance, show_bags, show_instances
 from milcore.ui.widgets.points import point_map
 from milcore.ui.widgets.text import md
+from milcore.viz.faces import face_of
 from milcore.viz.points import PointMap, bag_map, instance_map, with_concepts
 
 _MOST_LASSOED = 120  # which the address holds
@@ -72,7 +75,7 @@ def metric_maps(context: PageContext, run: Run, reading: MetricReading) -> None:
 
 
 def _pictured(run: Run) -> bool:
-    return run.data.pictures is not None and choices.switch("thumbnails", "Thumbnails", True)
+    return face_of(run).covers and choices.switch("thumbnails", "Thumbnails", True)
 
 
 def _sampled(run: Run, shown: PointMap) -> str:
@@ -102,10 +105,10 @@ def _lassoed(run: Run, k: int) -> None:
     if not ids:
         return
     spots = [Spot(i, int(j), 0) for i, j in ids if j]
-    count = max([len(ids), *address().numbers("of", 10**9)])
+    total = max([len(ids), *address().numbers("of", 10**9)])
     with st.container(horizontal=True, vertical_alignment="center"):
-        some = f", of which these are {len(ids)}" * (count > len(ids))
-        st.markdown(f"**{count:,} selected {'instances' if spots else 'bags'}**{some}")
+        some = f", of which these are {len(ids)}" * (total > len(ids))
+        st.markdown(f"**{total:,} selected {'instances' if spots else 'bags'}**{some}")
         st.button("Clear", type="tertiary", on_click=change, kwargs={"lasso": None, "of": None})
     if spots:
         show_instances(run, choices.one_page(spots, 40, "selected"), k, "lassoed instances")
@@ -115,13 +118,10 @@ def _lassoed(run: Run, k: int) -> None:
 
 
 def laid_out(context: PageContext, points: np.ndarray, what: str) -> tuple[np.ndarray, str]:
-    """The points' places, and the projection's name. Progress shows in the sidebar."""
+    """Return the points' places and the projection's name. The page reruns when UMAP is ready."""
     if len({row.tobytes() for row in points}) < projection.FEWEST_FOR_UMAP:
         return projection.pca_map(points), "PCA"
-    layout, label = (
-        UmapLayout(points, context.source.library.cache),
-        f"PCA until the UMAP of {what} is ready",
-    )
+    layout = UmapLayout(points, context.source.library.cache)
     if (places := work.peek(layout)) is not None:
         return places, "UMAP"
     with st.sidebar:
@@ -131,6 +131,18 @@ def laid_out(context: PageContext, points: np.ndarray, what: str) -> tuple[np.nd
                 work.start(layout, "UMAP")
                 st.rerun()
         else:
-            work.watch(layout.identity, label)
-            work.follow(QUEUE.submit(layout, session()), label)
+            work.watch(layout.identity, f"UMAP of {what}")
+            _rerun_after(QUEUE.submit(layout, session()))
     return projection.pca_map(points), "PCA"
+
+
+def _rerun_after(job: Job) -> None:
+    """Wait for the job without showing anything, since the page is complete without it."""
+    calls = count()
+
+    @st.fragment(run_every=1)
+    def poll() -> None:
+        if next(calls) and not job.active:  # the first call is part of the page's own run
+            st.rerun()
+
+    poll()

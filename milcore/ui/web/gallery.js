@@ -56,6 +56,7 @@ function draw(data, parentElement, onClick) {
     caption.append(element("span", "title", card.title));
     if (card.note) caption.append(element("span", `note ${card.tone}`, card.note));
     figure.append(caption);
+    if (card.remark) figure.append(element("div", "remark", card.remark));
     grid.append(figure);
   });
   const root = element("div", "gallery");
@@ -64,7 +65,7 @@ function draw(data, parentElement, onClick) {
   if (credits.length) {
     const details = root.appendChild(element("details", "credits"));
     const names = new Set(credits.map((credit) => credit.split(", http")[0]));
-    details.append(element("summary", "", `Photographs: ${[...names].join(", ")}`));
+    details.append(element("summary", "", `Credits: ${[...names].join(", ")}`));
     details.append(...credits.map((credit) => element("div", "", credit)));
   }
   parentElement.querySelector(".gallery")?.remove();

@@ -156,7 +156,7 @@ class Player {
 
   saveSlide() {
     const { name, title, settings, size, frames } = this.data;
-    const style = getComputedStyle(document.querySelector('[data-testid="stApp"]'));
+    const style = getComputedStyle(document.querySelector(':--app'));
     const look = { paper: style.backgroundColor };
     const about = [frames[this.at].caption, settings].join(" · ");
     this.pause();
@@ -172,6 +172,7 @@ class Player {
   // A new `turn` is a new figure. Any other run of the script leaves the playhead alone.
   load(data) {
     const fresh = data.turn !== this.data?.turn;
+    if (data.name !== this.data?.name) this.part(".stage").scrollLeft = 0;
     this.data = data;
     this.part(".canvas").setAttribute("viewBox", `0 0 ${data.size.join(" ")}`);
     this.part(".canvas").ariaLabel = data.title;

@@ -141,7 +141,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     root.replaceChildren(shown.svg);
     if (shown.credits.length) {
       const details = html(root, "details", "credits");
-      html(details, "summary", "", "Credits for the photographs");
+      html(details, "summary", "", "Credits for the pictures");
       for (const credit of shown.credits) html(details, "div", "", credit);
     }
     const tools = html(root, "div", "tools");
@@ -180,6 +180,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
       if (data.thumbnails) html(tip, "img").src = `${data.thumbnails}/${data.ids[row].join("/")}`;
       html(tip, "b", "", note);
       html(tip, "div", "where", instance === undefined ? name : `${name}, ${data.noun} ${data.instances?.[row] ?? instance}`);
+      if (data.descriptions[row]) html(tip, "div", "description", data.descriptions[row]);
       const concepts = data.groups.filter((group) => group.rows.includes(row)).map((group) => group.number);
       if (concepts.length) html(tip, "div", "", `in concept ${concepts.join(", ")}`);
     }

@@ -23,7 +23,7 @@ async function slide({ name, title, about = "", credits = [], look }, source) {
 
 function fromPlotly(plot) {
   const { name, title, about } = plot.layout.meta;
-  const style = getComputedStyle(document.querySelector('[data-testid="stApp"]'));
+  const style = getComputedStyle(document.querySelector(':--app'));
   const look = { paper: style.backgroundColor };
   // A picture has no web font, and labels must be measured in the font that they are drawn in.
   const layout = JSON.parse(JSON.stringify(plot.layout, (key, value) => (key === "family" ? "sans-serif" : value)));

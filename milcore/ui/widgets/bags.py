@@ -1,9 +1,11 @@
 """Bags and instances as things to click. `viz.faces` draws them, whatever the data."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from html import escape
 from threading import Lock
-from typing import Any
+from typing import Any, Literal
 from weakref import ref
 
 import numpy as np
@@ -11,17 +13,16 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from milcore.data.dataset import Dataset
-from milcore.data.media.pictures import Pictures
 from milcore.evaluation.run import Run
 from milcore.models.quantities import Spot
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import inspecting, leave
 from milcore.ui.slider_previews import SliderPreviews
 from milcore.ui.widgets import choices
-from milcore.ui.widgets.gallery import PICTURE_SIDE, Card, Click, Panel, Size, gallery, legend
-from milcore.viz.faces import draw_map, face_of
+from milcore.ui.widgets.gallery import Card, Click, Panel, Size, gallery
+from milcore.viz.faces import View, draw_map, face_of, leading_instance
 from milcore.viz.look import Look
-from milcore.viz.overlay import OPACITY, RING, STYLES
+from milcore.viz.overlay import MASK_COLOUR, OPACITY, STYLES
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import NEUTRAL, class_colour
 
@@ -42,10 +43,31 @@ def choose_look(data: Dataset, beside: bool = True) -> Look:
     return Look(style, float(opacity), original, masks)
 
 
-def map_legend(run: Run, scale: Scale, look: Look = Look(), **layout: Any) -> None:  # noqa: B008
-    """Show the colour bar of maps that are drawn with this look."""
-    face = face_of(run)
-    legend(scale, look.style, masks=look.masks and face.covers, face=face, **layout)
+def map_legend(
+    run: Run,
+    scale: Scale,
+    look: Look = Look(),  # noqa: B008
+    width: Literal["stretch", "content"] = "stretch",
+    title: bool = True,
+    numbered: bool = False,
+) -> None:
+    """Show the colour bar of maps that are drawn with this look.
+
+    Make it `numbered` where the page gives instances' values, so that they can be read against it.
+    Otherwise its numbers appear on hover.
+    """
+    face, view = face_of(run), View(overlay={"style": look.style})
+    colours, low, high = face.legend(replace(scale, numbered=numbered), view)
+    numbers = " … ".join(face.legend(scale, view)[1:])
+    name = f"<b>{escape(scale.title)}</b>" * title
+    bar = f"background: linear-gradient(to right, {', '.join(colours)})"
+    mask = f'<span><u style="border-color: {MASK_COLOUR}"></u> true mask</span>'
+    st.html(
+        f'<div class="scale {width}" title="{escape(numbers)}">{name}<span>{escape(low)}</span>'
+        f'<i style="{bar}"></i><span>{escape(high)}</span>{mask * (look.masks and face.covers)}'
+        "</div>",
+        width=width,
+    )
 
 
 def open_instance(
@@ -93,8 +115,7 @@ def show_bags(
     if click := gallery(cards, key, size, link is not None, sliding=sliding, face=face_of(run)):
         i = bags[click.card]
         c = [k, *classes[i]][-len(cards[click.card].panels) :][click.panel]  # the original is k's
-        values = None if c is None else run.values(quantity, [i])[0][:, c]
-        instance = clicked_instance(run.data, i, click, values)
+        instance = clicked_instance(run, quantity, i, c, click)
         open_instance(run, i, instance, c, **{"map": quantity, **(link or {})})
 
 
@@ -108,8 +129,17 @@ def _cards(
         panels = [map_panel(run, quantity, i, c, scale, look) for c in its_classes]
         if (look.original and face.covers) or not panels:
             panels.insert(0, Panel(face.bag(i)))
-        cards.append(Card(panels, run.data.bag_ids[i], *outcome(run, i), face.credit(i)))
+        remark = _remark(run, quantity, i, its_classes[0]) if len(its_classes) == 1 else ""
+        cards.append(Card(panels, run.data.bag_ids[i], *outcome(run, i), face.credit(i), remark))
     return cards
+
+
+def _remark(run: Run, quantity: str, i: int, k: int) -> str:
+    """Say what to notice in the instance that leads bag i's map, if any is lit."""
+    face, values = face_of(run), run.values(quantity, [i])[0][:, k]
+    if face.covers or not (values > 0).any():
+        return ""
+    return face.remark(i, leading_instance(run, quantity, i, k) or 0)
 
 
 def _map_key(run: Run, quantity: str, *rest: Hashable) -> Hashable:
@@ -123,36 +153,16 @@ def map_panel(run: Run, quantity: str, i: int, k: int, scale: Scale, look: Look,
     drawn = draw_map(run, quantity, i, k, scale, look.view(run.data, i, k))
     original = face.bag(i) if face.covers and not look.original else None
     if quantity in DENSE and not (face.values(run, quantity, i, k) > 0).any():
-        return Panel(drawn, f"{name}: none found", NEUTRAL, original)
+        return Panel(drawn, f"no {name} found", NEUTRAL, original)
     return Panel(drawn, name, class_colour(k), original)
 
 
-def clicked_instance(
-    data: Dataset, i: int, click: Click, values: np.ndarray | None = None
-) -> int | None:
-    """Find the instance of bag i that a click in a gallery meant, if any."""
-    if data.pictures is not None:
-        return instance_at(data.pictures, i, click.at, values)
-    return click.instance if click.instance in range(len(data.bags[i])) else None
-
-
-def instance_at(
-    pictures: Pictures, i: int, at: tuple[float, float] | None, values: np.ndarray | None = None
-) -> int | None:
-    """Find the instance under a click on bag i's picture, if there is one.
-
-    A few pixels are hard to hit in a thumbnail. So if the instance with the highest of `values` is
-    small, a click anywhere in its ring finds it.
-    """
-    if at is None:
-        return None
-    region_map = pictures.region_map(i, 2 * PICTURE_SIDE)
-    spot, reach = (np.array(at[::-1]) * region_map.shape).astype(int), RING * max(region_map.shape)
-    if values is not None and np.isfinite(values).any():
-        pixels = np.argwhere(region_map == (top := int(np.nanargmax(values))))
-        if len(pixels) < reach**2 and (np.linalg.norm(pixels - spot, axis=1) <= reach).any():
-            return top
-    return int(region_map[*spot]) if region_map[*spot] >= 0 else None
+def clicked_instance(run: Run, quantity: str, i: int, k: int | None, click: Click) -> int | None:
+    """Find the instance that a click on bag i's map for class k meant, if any."""
+    face = face_of(run)
+    if click.at is None:
+        return click.instance if click.instance in range(len(run.data.bags[i])) else None
+    return face.instance_at(i, *click.at, None if k is None else face.values(run, quantity, i, k))
 
 
 def pick_instance(

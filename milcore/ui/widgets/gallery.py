@@ -1,25 +1,19 @@
-"""Clickable grids of drawn bags and instances, and the colour scale that goes with them."""
+"""Clickable grids of drawn bags and instances."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from html import escape
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import streamlit as st
 from markupsafe import Markup
 from PIL import Image
 
 from milcore.ui.slider_previews import SliderPreviews
 from milcore.ui.web import component
-from milcore.viz.faces import Drawing, Face, View
-from milcore.viz.look import GALLERY_SIDE
-from milcore.viz.overlay import MASK_COLOUR, Style, data_uri
-from milcore.viz.overlay import legend as bar_of
-from milcore.viz.scale import Scale
+from milcore.viz.faces import Drawing, Face
+from milcore.viz.overlay import data_uri
 
-PICTURE_SIDE = GALLERY_SIDE
 Size = Literal["pictures", "row", "strip", "triples", "thumbnails", "pair", "single"]
 _IMAGE = Markup('<img src="{}">')
 _gallery = component("gallery", "previews")
@@ -50,6 +44,7 @@ class Card:
     note: str = ""
     tone: Literal["", "right", "wrong"] = ""
     credit: str = ""
+    remark: str = ""
 
 
 class Click(NamedTuple):
@@ -110,24 +105,3 @@ def _panel(panel: Panel) -> dict[str, Any]:
     original = panel.original and panel.original.html
     words = {"label": panel.label, "colour": panel.colour, "original": original}
     return as_drawing(panel.picture)._asdict() | words
-
-
-def legend(
-    scale: Scale,
-    style: Style,
-    width: Literal["stretch", "content"] = "stretch",
-    title: bool = True,
-    masks: bool = False,
-    face: Face | None = None,
-) -> None:
-    """Show the colour bar, with what it measures and what its ends mean, for any `face`."""
-    view = View(overlay={"style": style})
-    colours, low, high = face.legend(scale, view) if face else bar_of(scale, style)
-    name = f"<b>{escape(scale.title)}</b>" * title
-    bar = f"background: linear-gradient(to right, {', '.join(colours)})"
-    mask = f'<span><u style="border-color: {MASK_COLOUR}"></u> true mask</span>' * masks
-    st.html(
-        f'<div class="scale {width}">{name}<span>{escape(low)}</span><i style="{bar}"></i>'
-        f"<span>{escape(high)}</span>{mask}</div>",
-        width=width,
-    )

@@ -7,9 +7,11 @@ import numpy as np
 from milcore.evaluation.run import Run
 from milcore.ui.session import thumbnails_of
 from milcore.ui.web import component
+from milcore.viz.faces import face_of
 from milcore.viz.points import PointMap
 
 _points = component("points")
+_DESCRIBED = 240  # characters of an instance's description, which fit a tooltip
 _GRID = 2000  # steps across a map, to which places are rounded
 
 
@@ -32,7 +34,8 @@ def point_map(
     """If `pictured`, some points are drawn as thumbnails. A `bare` map has only its legend."""
     places = shown.places - shown.places.min(axis=0)
     places = np.rint(_GRID * places / np.where(places.any(axis=0), places.max(axis=0), 1))
-    data, pictures, instances = run.data, run.data.pictures, shown.ids.shape[1] == 2
+    data, face = run.data, face_of(run)
+    instances = shown.ids.tolist() if shown.ids.shape[1] == 2 else []
     content = {
         "name": key,
         "title": shown.title,
@@ -42,14 +45,10 @@ def point_map(
         "grid": _GRID,
         "places": places.astype(int).tolist(),
         "ids": shown.ids.tolist(),
-        "instances": [data.instance_name(i, j) for i, j in shown.ids.tolist()]
-        if instances and data.instance_names
-        else None,
+        "instances": [data.instance_name(i, j) for i, j in instances if data.instance_names],
+        "descriptions": [_shortened(face.describe(i, j)) for i, j in instances],
         "noun": run.noun,
-        "bags": {
-            i: [data.bag_ids[i], note, pictures and pictures.credit(i)]
-            for i, note in shown.notes.items()
-        },
+        "bags": {i: [data.bag_ids[i], note, face.credit(i)] for i, note in shown.notes.items()},
         "layers": [layer._asdict() for layer in shown.layers],
         "groups": [group._asdict() for group in shown.groups],
         "thumbnails": thumbnails_of(data),
@@ -59,3 +58,7 @@ def point_map(
     if found.pop("count", None) != len(shown.ids):  # from a map that has since been replaced
         return Picked()
     return Picked(**found)
+
+
+def _shortened(text: str) -> str:
+    return text[:_DESCRIBED] + "…" * (len(text) > _DESCRIBED)

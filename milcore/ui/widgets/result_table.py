@@ -6,7 +6,7 @@ import streamlit as st
 
 from milcore.export.comparison import two_parts
 from milcore.export.multi_dataset import TextTable
-from milcore.ui.web import FOLDER
+from milcore.ui.web import stylesheet
 from milcore.ui.widgets.text import md
 
 
@@ -22,7 +22,7 @@ def show_sheet(sheet: TextTable) -> None:
             main = f"<b>{main}</b>" if (title, column) in sheet.bold else main
             line += f"<td>{main} <small>{rest}</small></td>"
         rows.append(f"<tr>{line}</tr>")
-    st.html(FOLDER / "scores.css")
+    stylesheet("scores")
     st.html(
         f'<div class="scores stacked"><table><thead><tr>{head}</tr></thead>'
         f"<tbody>{''.join(rows)}</tbody></table></div>"

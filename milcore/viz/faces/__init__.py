@@ -6,6 +6,8 @@
 
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
 from milcore.viz.faces.contract import SMALL, Drawing, Face, Size, View
@@ -16,7 +18,7 @@ from milcore.viz.faces.text import TextFace
 from milcore.viz.faces.timeline import TimelineFace
 from milcore.viz.scale import Scale, scale_of
 
-__all__ = ["Drawing", "Face", "Size", "View", "draw_map", "face_of"]
+__all__ = ["Drawing", "Face", "Size", "View", "draw_map", "face_of", "leading_instance"]
 _bands: WeakKeyDictionary[Dataset, Band] = WeakKeyDictionary()
 
 
@@ -38,6 +40,14 @@ def face_of(source: Dataset | Run) -> Face:
     if data.times:
         return TimelineFace(data, band, data.times)
     return (PlaneFace if len(data.feature_names) == 2 else RowFace)(data, band)
+
+
+def leading_instance(run: Run, quantity: str, i: int, k: int) -> int | None:
+    """Find the instance where bag i's map for class k is brightest, if the bag has that map."""
+    face = face_of(run)
+    if np.isnan(values := face.values(run, quantity, i, k)).all():
+        return None
+    return face.leading(i, -values if run.quantity(quantity).shape == "order" else values)
 
 
 def draw_map(

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -45,6 +45,7 @@ class View:
         off: Instances to strike out, because the model does not see them.
         true: Instances to star, because they are known to show the class. Pictures take a mask
             in `overlay` instead.
+        borders: Whether to show where one instance ends and the next begins, if that is not plain.
         overlay: Keyword arguments of `viz.overlay.overlay`, which only pictures use.
         side: A picture's longer side in pixels, in place of the one that `size` gives.
     """
@@ -55,6 +56,7 @@ class View:
     true: frozenset[int] = frozenset()
     overlay: Mapping[str, Any] = field(default_factory=dict, hash=False)
     side: int | None = None
+    borders: bool = False
 
 
 SMALL = View()
@@ -102,9 +104,24 @@ class Face(ABC):
         """Say in plain text what to notice in a large drawing of an instance. May be empty."""
         return ""
 
-    def instance_at(self, i: int, x: float, y: float) -> int | None:
-        """Find the instance under a click that met no `data-instance`; x and y run from 0 to 1."""
+    def leading(self, i: int, values: np.ndarray) -> int:
+        """Find the instance at the peak of a map from `self.values`, which is not all NaN."""
+        return int(np.nanargmax(values))
+
+    def instance_at(
+        self, i: int, x: float, y: float, values: np.ndarray | None = None
+    ) -> int | None:
+        """Find the instance under a click that met no `data-instance`; x and y run from 0 to 1.
+
+        `values` are those of the map that was clicked, if any.
+        """
         return None
+
+    def with_truth(self, view: View, i: int, k: int) -> View:
+        """Return the view with the known true instances of class k in bag i marked."""
+        if (truth := self.data.instance_truth) is None:
+            return view
+        return replace(view, true=frozenset(np.flatnonzero(truth[i][:, k] > 0.5).tolist()))
 
     def credit(self, i: int) -> str:
         """Return whom to credit wherever the bag or one of its instances is shown, if anyone."""
@@ -118,7 +135,7 @@ class Face(ABC):
         """Return the CSS colours of a bar that explains a map, and the words at its two ends."""
         low, ends = scale.low, scale.ends
         if scale.quantity.name in DENSE:
-            low, ends = 0, (f"{scale.quantity.ends[0]}  ≤ 0", ends[1])
+            low, ends = 0, (scale.quantity.ends[0] + "  ≤ 0" * scale.numbered, ends[1])
         shades = strengths(np.linspace(low, scale.high, 9), scale, 9)
         return [tint(strength) for strength in shades], *ends
 

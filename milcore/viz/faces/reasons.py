@@ -8,7 +8,7 @@ from markupsafe import Markup
 from milcore.data.wording import counted
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import Run
-from milcore.viz.faces import Drawing, Face, face_of
+from milcore.viz.faces import Drawing, Face, face_of, leading_instance
 from milcore.viz.scale import number, scale_of
 
 MATCHES = 4  # training instances shown, which fill one line of a notebook
@@ -57,11 +57,12 @@ def training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
     return [(spot.bag, spot.instance) for answer in answers for spot in answer.members]
 
 
-def leading_reason(run: Run, i: int, k: int) -> Reason:
-    """Draw the instance of bag i that has the most evidence for class k, and its matches."""
+def leading_reason(run: Run, i: int, k: int, quantity: str = "evidence") -> Reason:
+    """Draw the instance that leads bag i's map of a quantity for class k, and its matches."""
     trained = run.trained or run
     why, face, training = Explanation(trained, run, i), face_of(run), face_of(trained)
-    j = int(why.ranked(k)[0])
+    if (j := leading_instance(run, quantity, i, k)) is None:
+        j = int(why.ranked(k)[0])
     noun, evidence = run.data.nouns.instance, float(np.nan_to_num(why.evidence[j, k]))
     verb = "speaks for" if evidence > 0 else "does not speak for"
     if 0 < evidence <= scale_of(trained, "evidence").cutoff:

@@ -9,7 +9,7 @@ from milcore.evaluation.intervals import with_interval
 from milcore.evaluation.measures import MEASURES
 from milcore.evaluation.methods import title_of
 from milcore.export.comparison import heading, readable, two_parts
-from milcore.ui.web import FOLDER
+from milcore.ui.web import stylesheet
 
 
 def score_table(comparison: Comparison, measure: str) -> None:
@@ -29,7 +29,7 @@ def score_table(comparison: Comparison, measure: str) -> None:
         rows.append(f'<tr class="{kind}"><th scope="row">{title}</th>{"".join(cells)}</tr>')
     lower = {column for column, each in measures.items() if MEASURES[each].sign < 0}
     head = "".join(f'<th scope="col">{c}{"&nbsp;↓" * (c in lower)}</th>' for c in columns)
-    st.html(FOLDER / "scores.css")
+    stylesheet("scores")
     st.html(
         f'<div class="scores {"stacked" * comparison.data.multilabel}"><table>'
         f"<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table></div>"

@@ -4,22 +4,21 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from milcore.data.checks import doubts
 from milcore.data.dataset import Dataset
 from milcore.data.labels import given_test_bags
+from milcore.data.wording import counted
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import inspecting, leave
 from milcore.ui.slides.locating import locate_slides
 from milcore.ui.upload import loading
-from milcore.ui.views.captions import about_data
+from milcore.ui.views.captions import about_data, reading_notes
 from milcore.ui.views.data import outcomes
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.choices import one_page
-from milcore.ui.widgets.gallery import PICTURE_SIDE, Card, Panel, gallery
+from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.instance_table import with_features
-from milcore.ui.widgets.text import md
 from milcore.viz.dataset import bag_sizes, class_balance
-from milcore.viz.overlay import outlined
+from milcore.viz.faces import View, face_of
 from milcore.viz.style import class_colour
 
 _ROWS, _COLUMNS = 200, 40
@@ -42,11 +41,11 @@ def show(context: PageContext) -> None:
     with st.container(horizontal=True, gap="large"):
         for label, count in counts.items():
             st.metric(label, f"{count:,}", width="content")
-    doubtful = set(doubts(data)) if data.notes else set()
-    if notes := [note for note in data.notes if note in doubtful]:
-        st.warning("**Check these before training**\n\n" + _bullets(notes))
-    if notes := [note for note in data.notes if note not in doubtful]:
-        st.info("**How the files were read**\n\n" + _bullets(notes))
+    to_check, notes = reading_notes(data)
+    if to_check:
+        st.warning(f"**Check these before training**\n\n{to_check}")
+    if notes:
+        st.info(f"**How the files were read**\n\n{notes}")
     locate_slides(context)
     loading.reopen_button(context.source)
     outcomes.show(context)
@@ -55,39 +54,26 @@ def show(context: PageContext) -> None:
         chart(class_balance(data), "class-balance")
     with right:
         chart(bag_sizes(data), "bag-sizes")
-    if data.pictures is not None:
-        _previews(data)
+    _previews(data)
     title = "The first instances, as they were read"
-    rows = st.expander(title, expanded=data.pictures is None, on_change="rerun")
+    rows = st.expander(title, expanded=not data.described, on_change="rerun")
     if rows.open:
         rows.dataframe(_first_rows(data), hide_index=True)
 
 
-def _bullets(notes: list[str]) -> str:
-    return "\n".join(f"- {md(note)}" for note in notes)
-
-
 def _previews(data: Dataset) -> None:
-    assert data.pictures is not None
-    member = data.membership
-    first_class = member.argmax(axis=1)
+    face, member, cards = face_of(data), data.membership, []
     place = st.container()
-    bags = one_page(data.mixed(np.arange(len(data))), 12)
-    cards = []
+    bags = one_page(data.mixed(np.arange(len(data))), 12 if face.covers else 6)
     for i in bags:
         label = ", ".join(np.array(data.class_names)[member[i]])
-        panel = Panel(outlined(data.pictures, i, PICTURE_SIDE), label, class_colour(first_class[i]))
-        cards.append(
-            Card(
-                [panel],
-                data.bag_ids[i],
-                f"{len(data.bags[i])} instances",
-                credit=data.pictures.credit(i) or "",
-            )
-        )
+        colour = class_colour(member[i].argmax()) if label else ""
+        panel = Panel(face.bag(i, view=View(borders=True)), label, colour)
+        size = counted(len(data.bags[i]), data.nouns.instance)
+        cards.append(Card([panel], data.bag_ids[i], size, credit=face.credit(i)))
     with place:
-        if click := gallery(cards, "previews"):
-            leave(inspecting(data.bag_ids[bags[click.card]]))
+        if click := gallery(cards, "previews", face=face):
+            leave(inspecting(data.bag_ids[bags[click.card]], click.instance))
 
 
 def _first_rows(data: Dataset) -> pd.DataFrame:

@@ -34,7 +34,9 @@ def form(visible: bool) -> None:
 
 
 def _opened(entry: DataEntry) -> PageAddress:
-    return PageAddress.of(entry, "data" if entry.bags else "model")
+    """Go to the first result, or else to whatever there is to see."""
+    page = "overview" if entry.classes else "data"
+    return PageAddress.of(entry, page if entry.bags else "model")
 
 
 def _help() -> None:

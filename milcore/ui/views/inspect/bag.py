@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from milcore.data.images.masks import true_mask
 from milcore.data.media.pictures import Pictures
 from milcore.export.overlays import mask_png, overlay_png
 from milcore.export.sheet import bag_png
@@ -13,13 +12,14 @@ from milcore.ui.slides.viewer import has_slide, slide_viewer, warn_if_slide_miss
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.web import component
 from milcore.ui.widgets import choices
-from milcore.ui.widgets.bags import Look, choose_look, clicked_instance, map_legend
+from milcore.ui.widgets.bags import Look, choose_look, map_legend
 from milcore.ui.widgets.downloads import offer
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.instance_table import with_features
 from milcore.ui.widgets.text import md
-from milcore.viz.faces import face_of
-from milcore.viz.overlay import bare, data_uri, main_box, map_of, overlay, with_mask, without
+from milcore.viz.faces import View, face_of
+from milcore.viz.faces.pictures import PictureFace
+from milcore.viz.overlay import data_uri, main_box, map_of
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import class_colour
 
@@ -28,39 +28,32 @@ _picture = component("picture")
 
 
 def show(case: Case) -> None:
-    names, pictures = case.run.data.class_names, case.shown.data.pictures
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        mirror(
-            "Class",
-            {n: n for n in names},
-            case.class_name,
-            lambda n: case.change(**{"class": n}, instance=None),
-        )
-        quantities = [case.shown.quantity(name) for name in columns_of(case)]
-        help = "  \n".join(f"**{each.title}**: {each.question}" for each in quantities)
-        titles = {each.name: each.title for each in quantities}
-        layer = choices.listed("map", "Map", titles, "evidence", help=help)
-    if pictures is None:
-        _drawing(case, layer)
-    else:
-        _map(case, pictures, layer)
-
-
-def _drawing(case: Case, layer: str) -> None:
-    """Show a bag that needs no zooming viewer, and on request its numbers."""
-    face, values = face_of(case.shown), columns_of(case)[layer]
-    scale = scale_of(case.run, layer).showing(values)
-    view = Look(masks=True).view(case.shown.data, case.bag, case.k)
-    view = replace(view, size="large", chosen=case.instance, off=case.why.off | set(case.ignored))
-    card = Card([Panel(face.bag(case.bag, values, scale, view))], "")
-    click = gallery([card], f"bag {case.identity}", "single", face=face)
-    if click and (picked := clicked_instance(case.shown.data, case.bag, click)) is not None:
-        case.change(instance=picked)
-        st.rerun()
-    map_legend(case.shown, scale)
-    with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
-        if numbers.open:
-            _rows(case)
+    i, k, shown, face = case.bag, case.k, case.shown, face_of(case.shown)
+    layer = _controls(case)
+    values = columns_of(case)[layer]
+    scale, viewer = scale_of(case.run, layer).showing(values), st.container(gap="xsmall")
+    on_slide = isinstance(face, PictureFace) and has_slide(face.pictures, i)
+    # Evidence changes as instances are switched off, so it comes from the explanation.
+    drawn = values if layer == "evidence" else face.values(shown, layer, i, k, View(side=_SIDE))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        absent = layer in DENSE and not (drawn > 0).any()
+        st.caption(md(f"No {case.class_name} found. " * absent + face.credit(i)), width="stretch")
+        look = Look("heat") if on_slide else choose_look(shown.data, beside=False)
+        _downloads(case, values, scale, look)
+    view = look.view(shown.data, i, k, _SIDE)
+    view = replace(view, size="large", off=case.why.off | set(case.ignored))
+    with viewer:
+        if not isinstance(face, PictureFace):
+            _drawing(case, values, scale, view)
+        elif on_slide:
+            _slide(case, face.pictures, values, scale)
+        else:
+            _zoomable(case, face, drawn, scale, view)
+        map_legend(shown, scale, look, title=not face.covers, numbered=True)
+    if not shown.data.described:
+        with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
+            if numbers.open:
+                _rows(case)
 
 
 def columns_of(case: Case) -> dict[str, np.ndarray]:
@@ -72,52 +65,57 @@ def columns_of(case: Case) -> dict[str, np.ndarray]:
     return columns
 
 
-def _map(case: Case, pictures: Pictures, layer: str) -> None:
-    i, k, shown = case.bag, case.k, case.shown
-    values, scale = columns_of(case)[layer], scale_of(case.run, layer)
+def _controls(case: Case) -> str:
+    """Offer the class and the map, and return the map's quantity."""
+    names = {name: name for name in case.run.data.class_names}
+    quantities = [case.shown.quantity(name) for name in columns_of(case)]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        mirror(
+            "Class", names, case.class_name, lambda n: case.change(**{"class": n}, instance=None)
+        )
+        help = "  \n".join(f"**{each.title}**: {each.question}" for each in quantities)
+        titles = {each.name: each.title for each in quantities}
+        return choices.listed("map", "Map", titles, "evidence", help=help)
 
-    def drawn(side: int | None) -> np.ndarray:
-        """Return the map. Evidence changes as instances are switched off."""
-        return values if layer == "evidence" else map_of(shown, layer, i, k, side)
 
-    place, on_slide = st.container(gap="xsmall"), has_slide(pictures, i)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        absent = layer in DENSE and not (drawn(_SIDE) > 0).any()
-        words = [f"No {case.class_name} found." * absent, pictures.credit(i) or ""]
-        st.caption(md(" ".join(words)), width="stretch")
-        look = Look("heat") if on_slide else choose_look(shown.data, beside=False)
-        name, style = f"{shown.data.bag_ids[i]} {case.class_name}", look.style
-        with st.popover("Save", icon=":material/download:"):
-            offer("Figure for a talk", lambda: bag_png(shown, i, k, style), f"{name} figure.png")
-            offer(
-                "This map as a full-size PNG",
-                lambda: overlay_png(shown.data, i, drawn(None), scale, k, style),
-                f"{name} {layer}.png",
-            )
+def _downloads(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None:
+    i, k, shown, layer = case.bag, case.k, case.shown, scale.quantity.name
+    name = f"{shown.data.bag_ids[i]} {case.class_name}"
+
+    def full_size() -> bytes:
+        drawn = values if layer == "evidence" else map_of(shown, layer, i, k)
+        return overlay_png(shown.data, i, drawn, scale, k, look.style)
+
+    with st.popover("Save", icon=":material/download:"):
+        offer("Figure for a talk", lambda: bag_png(shown, i, k, look.style), f"{name} figure.png")
+        if face_of(shown).covers:
+            offer("This map as a full-size PNG", full_size, f"{name} {layer}.png")
             if "activation" in shown.quantities:
                 offer("Mask from activation", lambda: mask_png(shown, i, k), f"{name} mask.png")
-    with place:
-        warn_if_slide_missing(pictures, i)
-        if on_slide:
-            _slide(case, pictures, values, scale)
-        else:
-            _photograph(case, pictures, drawn(_SIDE), scale, look)
-        map_legend(shown, scale.showing(values), look, title=False)
 
 
-def _photograph(
-    case: Case, pictures: Pictures, drawn: np.ndarray, scale: Scale, look: Look
-) -> None:
-    i, count = case.bag, len(case.why.evidence)
+def _drawing(case: Case, values: np.ndarray, scale: Scale, view: View) -> None:
+    """Show a bag whose instances are elements of its drawing."""
+    face = face_of(case.shown)
+    drawn = face.bag(case.bag, values, scale, replace(view, chosen=case.instance))
+    click = gallery([Card([Panel(drawn)], "")], f"bag {case.identity}", "single", face=face)
+    if click and click.instance in range(len(values)):
+        case.change(instance=click.instance)
+        st.rerun()
+
+
+def _zoomable(case: Case, face: PictureFace, drawn: np.ndarray, scale: Scale, view: View) -> None:
+    """Show a picture in a viewer that zooms, and that finds the region under the pointer."""
+    i, count, pictures = case.bag, len(case.why.evidence), face.pictures
+    warn_if_slide_missing(pictures, i)
     columns = {q: v for q, v in columns_of(case).items() if q in ("evidence", scale.quantity.name)}
     region_map = pictures.region_map(i, _SIDE)
-    mask = true_mask(case.shown.data, i, case.k, _SIDE) if look.masks else None
-    picture = overlay(pictures, i, drawn, scale, look.opacity, _SIDE, look.style, mask)
     starts = np.flatnonzero(np.diff(region_map.ravel(), prepend=-2))
+    unpainted = replace(view, off=frozenset(), overlay={**view.overlay, "opacity": 0})
     data = {
         "bag": case.identity,
-        "src": data_uri(without(picture, region_map, {*case.why.off, *case.ignored})),
-        "original": data_uri(with_mask(bare(pictures, i, _SIDE), mask)),
+        "src": data_uri(face.picture(i, drawn, scale, view)),
+        "original": data_uri(face.picture(i, drawn, scale, unpainted)),
         "map": {  # run-length coded
             "width": region_map.shape[1],
             "height": region_map.shape[0],
@@ -141,6 +139,7 @@ def _photograph(
 
 
 def _slide(case: Case, pictures: Pictures, values: np.ndarray, scale: Scale) -> None:
+    warn_if_slide_missing(pictures, case.bag)
     values, names = values.astype(float), case.shown.data.instance_names
     values[[*case.why.off, *case.ignored]] = np.nan
     slide_viewer(

@@ -5,9 +5,9 @@ import streamlit as st
 
 from milcore.data.wording import counted
 from milcore.evaluation.inspection.browsing import Order, ordered, standing
+from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.inspection.disagreement import disagreement
 from milcore.ui.session import address
-from milcore.ui.views.captions import threshold_note
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.widgets.text import md
 

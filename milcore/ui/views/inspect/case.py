@@ -17,6 +17,7 @@ from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.session import address, change, go, inspecting, leave
 from milcore.ui.shell import PAGES, PageEnd
+from milcore.viz.faces import leading_instance
 
 T = TypeVar("T")
 explained = lru_cache(8)(Explanation)  # matching a large bag takes a while
@@ -107,7 +108,17 @@ def current_case(context: PageContext, trained: KeyedRun) -> Case:
     if here["class"] in names:
         focus = names.index(here["class"])
     k = telling_class(shown, bag) if focus is None else focus
-    return Case(context, why, k, int([*here.numbers("instance", size), why.ranked(k)[0]][0]))
+    chosen = here.numbers("instance", size)
+    return Case(context, why, k, chosen[0] if chosen else _leader(why, k, here["map"]))
+
+
+def _leader(why: Explanation, k: int, quantity: str) -> int:
+    """Find the instance that leads the map on show. Evidence allows for instances switched off."""
+    if quantity != "evidence" and quantity in why.shown.quantities:
+        j = leading_instance(why.shown, quantity, why.bag, k)
+        if j is not None and j not in why.off:
+            return j
+    return int(why.ranked(k)[0])
 
 
 def back_button() -> None:

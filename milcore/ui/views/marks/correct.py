@@ -17,14 +17,13 @@ from milcore.ui.session import go, inspecting, session
 from milcore.ui.views import before, changed_maps
 from milcore.ui.views.marks import edits
 from milcore.ui.widgets import choices
-from milcore.ui.widgets.bags import Look, instance_at, open_instance
+from milcore.ui.widgets.bags import Look, clicked_instance, open_instance
 from milcore.ui.widgets.downloads import offer, stem
-from milcore.ui.widgets.gallery import PICTURE_SIDE, Card, Panel, gallery
-from milcore.ui.widgets.instance_table import with_features
+from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
-from milcore.viz.overlay import singled_out
+from milcore.viz.faces import View, face_of
 
-_QUESTIONS, _FEATURES_SHOWN = 4, 5
+_QUESTIONS = 4
 _suggestions = lru_cache(8)(suggestions)
 
 
@@ -42,8 +41,7 @@ def show(context: PageContext, shown: KeyedRun) -> None:
     assert k is not None
     words.markdown(
         f"These {run.noun}s are typical of what now looks most like **{md(names[k])}**, so one "
-        f"answer corrects many maps. {'Click a picture' if run.data.pictures else 'Open one'} to "
-        f"mark any other {run.noun} of its bag."
+        f"answer corrects many maps. Click one to mark any other {run.noun} of its bag."
     )
     with undo:
         edits.undo_button(context)
@@ -85,19 +83,13 @@ def _questions(context: PageContext, run: Run, k: int) -> None:
 def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
     data, (i, j, k, reach) = run.data, asked
     bag, name, key = data.bag_ids[i], data.class_names[k], f"question {i} {j} {k}"
-    typical = f"Typical of {counted(reach, 'bag')}"
-    if pictures := data.pictures:
-        panel = Panel(singled_out(pictures, i, j, PICTURE_SIDE), f"Is this {name}?")
-        card = Card([panel], typical, credit=pictures.credit(i) or "")
-        if click := gallery([card], key, "single", aspect=4 / 3):
-            under = instance_at(pictures, i, click.at)
-            open_instance(run, i, j if under is None else under, k, map="activation")
-    else:
-        st.markdown(f"Is this **{md(name)}**?")
-        row = with_features({}, data, [(i, j)], _FEATURES_SHOWN).iloc[0]
-        table = pd.DataFrame({"Feature": row.index, "Value": row.to_numpy()})
-        st.dataframe(table, hide_index=True, row_height=26)
-        st.caption(f"Bag {md(bag)}, instance {md(data.instance_name(i, j))}. {typical}.")
+    face = face_of(run)
+    drawn = face.bag(i, view=View(chosen=j)) if face.covers else face.instance(i, j)
+    card = Card([Panel(drawn, f"Is this {name}?")], f"Typical of {counted(reach, 'bag')}")
+    card.credit, card.remark = face.credit(i), face.remark(i, j)
+    if click := gallery([card], key, "single", aspect=4 / 3, face=face):
+        under = clicked_instance(run, "activation", i, None, click)
+        open_instance(run, i, j if under is None else under, k, map="activation")
     with st.container(horizontal=True, gap="xsmall"):
         for label, mark in (
             ("Yes", Mark(bag, j, "is", name)),
@@ -106,8 +98,6 @@ def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
             st.button(label, key=f"{key} {label}", on_click=edits.edit, args=(context, [mark]))
         there = inspecting(bag, j, name)
         st.button("Ignore…", key=f"{key} ignore", on_click=go, args=(there.but(preview=j),))
-        if not pictures:
-            st.button("Open", key=f"{key} open", type="tertiary", on_click=go, args=(there,))
 
 
 def _listing(context: PageContext, run: Run) -> None:

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from milcore.data.wording import counted, listed
+from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.run import Run
 from milcore.export import tables
 from milcore.ui.session import address
@@ -25,7 +26,9 @@ def show(new: Run, trained: Run | None) -> None:
     scale = scale_of(trained or new, quantity)
     counts = zip(data.class_names, new.predicted.sum(axis=0), strict=True)
     tally = listed((f"{name} {count:,}" for name, count in counts if count), 8) or "no label"
-    sentence = f"**{counted(len(data), 'bag')} from {md(data.name)}.** Predicted: {md(tally)}."
+    sentence = (
+        f"**{counted(len(data), data.nouns.bag)} from {md(data.name)}.** Predicted: {md(tally)}."
+    )
     if data.y is not None:
         sentence += f" They came with labels, and {new.right.mean():.0%} are right."
     st.markdown(sentence + " Click one to see why." * bool(trained))
@@ -58,6 +61,8 @@ def _quantity(run: Run) -> str:
 
 def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
     """The bags `run.test`, which are all of them if they are new, mapped for their predictions."""
+    if note := threshold_note(run):
+        st.markdown(md(note))
     map_legend(run, scale)
     place = st.container()
     bags = one_page(run.data.mixed(run.test) if len(run.train) else run.test.tolist(), _PER_PAGE)
