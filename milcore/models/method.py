@@ -105,8 +105,6 @@ class Method:
         positive_parameter: The one that names the positive of two classes, if it has one. A fitted
             model may give the class that it took under that name with a `_` at the end.
         extra: The optional extra that it needs, and `module`, one that this installs.
-        positive_parameter: The parameter that names one of two classes as positive, if it has
-            one. Its fitted value is the attribute of that name with a trailing underscore.
         grid: What tuning searches: each parameter's values, in order.
         cost: Of fitting a model to training bags of some shape, and scoring them once.
         further_cell: What one more setting in a sweep costs, as a share of a fit of its own.
@@ -132,7 +130,6 @@ class Method:
     extra: str | None = None
     module: str | None = None
     controls: tuple[Control, ...] = ()
-    positive_parameter: str | None = None
     grid: Grid | None = None
     cost: Callable[[Any, Shape], Cost] = trivial_cost
     further_cell: float = 1.0

@@ -111,7 +111,6 @@ METHOD: Method = Method(
     positive_parameter="positive_class",
     stated=("C", "nc", "min_novelty"),
     controls=_CONTROLS,
-    positive_parameter="positive_class",
     grid={"C": (1.0, 3.0, 10.0, 30.0, 100.0), "nc": (1, 3, 5, 10, 30, 100)},
     cost=_cost,
     further_cell=0.25,

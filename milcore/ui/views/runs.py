@@ -60,6 +60,8 @@ def described(entry: RunEntry, source: Source, among: Sequence[RunEntry] = ()) -
         sets = list(dict.fromkeys(settings.get("marks_key") for settings in alike))
         which = f" (set {sets.index(kept.get('marks_key')) + 1})" if len(sets) > 1 else ""
         words.append(counted(kept["marks"], "mark") + which)
+    if entry.is_outdated:
+        words.append("earlier release")
     return f"{method.title} {', '.join(words)}"
 
 

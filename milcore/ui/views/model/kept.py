@@ -55,17 +55,18 @@ def _table(context: PageContext, kept: KeptPrediction) -> None:
 
 
 def _choose_model(context: PageContext, label: str) -> None:
-    """Offer the data sets that have a model, and the samples.
-
-    The Model page says if a model's features do not fit.
-    """
+    """Offer the samples and trained data sets whose features these files have."""
     visitor = context.visitor
     trained = {
         source.id: source
         for source in visitor.sources()
         if source.id != context.source.id
         and (source.sample or source.predicts_only or visitor.runs(source))
+        and source.can_predict(context.source)
     }
+    if not trained:
+        st.caption("No model here has these features. Train one, or load a saved one.")
+        return
 
     def chosen() -> None:
         if source := trained.get(st.session_state["model for files"]):

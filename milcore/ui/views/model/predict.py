@@ -56,11 +56,12 @@ def _form(context: PageContext, saved: Saved, visible: bool) -> None:
 
 
 def _from_library(context: PageContext) -> None:
-    """Offer the other data sets, the latest first. Predicting says if their features do not fit."""
+    """Offer the other data sets that have the model's features, the latest first."""
     titles = {
         source.id: source.title
         for source in reversed(context.visitor.sources())
         if source.entry and source.entry.bags and source.id != context.source.id
+        if context.source.can_predict(source)
     }
 
     def chosen() -> None:
