@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from milcore.data.samples import SAMPLES
+from milcore.data.samples import sample_of
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.evaluation.inspection.claims import claims, headline, map_claim
@@ -45,7 +45,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
     examples = {name: _examples(run, name) for name in run.quantities if name != first}
     credits = {name: credit for entry in drawn for name, credit in entry.credits.items()}
     credits |= face.credits(i for shown in examples.values() for i, _, _ in shown)
-    sample = None if run.data.origin else SAMPLES.get(run.data.name)  # users' files have an origin
+    sample = sample_of(run.data)
     groups = tables.group_predictions(run) if run.group_accuracy() else None
     figures = [_chart(figure) for figure in views_of(run.method).figures(run)]
     removal = _chart(removal_curve(trust.falls)) if trust and trust.falls is not None else ""

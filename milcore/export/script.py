@@ -12,7 +12,7 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import streamed
-from milcore.data.samples import SAMPLES
+from milcore.data.samples import sample_of
 from milcore.errors import DataError
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.groups import units
@@ -102,8 +102,8 @@ def _class_order(data: Dataset) -> list[int]:
 
 def _reading(data: Dataset, cut: int) -> list[str]:
     """Write the lines that read the data, check it, and mark it."""
-    if not data.origin and data.name in SAMPLES:
-        lines = [f"data = load_sample({data.name!r}{f', cut={cut}' if cut else ''})"]
+    if sample_of(data):
+        lines = [f"data = load_sample({data.origin['sample']!r}{f', cut={cut}' if cut else ''})"]
     else:
         options = data.recipe | data.origin.get("options", {})
         arguments = [_literal(data.origin.get("source", data.name))] + [

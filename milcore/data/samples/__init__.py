@@ -1,6 +1,6 @@
 """Data sets that come with the package and load offline."""
 
-from milcore.data.samples.catalogue import OPENING_SAMPLE, SAMPLES, Sample, load_sample
+from milcore.data.samples.catalogue import OPENING_SAMPLE, SAMPLES, Sample, load_sample, sample_of
 from milcore.data.samples.drawing.scene import CLASSES as SCENE_CLASSES
 from milcore.data.samples.drawing.scene import draw_scene
 from milcore.data.samples.examples import example_files
@@ -13,4 +13,5 @@ __all__ = [
     "draw_scene",
     "example_files",
     "load_sample",
+    "sample_of",
 ]
