@@ -106,9 +106,8 @@ class Run(Summarised):
         """
         if len(self.data.class_names) != 2 or self.model.multilabel_:
             return None
-        if (
-            positive := getattr(self.model, f"{self.method.positive_parameter}_", None)
-        ) is not None:
+        positive = getattr(self.model, f"{self.method.positive_parameter}_", None)
+        if positive is not None:
             return self.model.classes_.tolist().index(positive)
         source = self.trained or self
         return witness_class(source) if len(source.train) else None

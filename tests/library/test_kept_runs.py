@@ -149,7 +149,11 @@ def test_a_saved_model_becomes_a_data_set_with_its_run(library, tmp_path, method
     save_run(run, path)
     entry, kept = library.add_model(path)
     assert (entry.name, kept.name, kept.method) == ("my model", "my model", method)
-    assert kept.settings == {"method": method, "parameters": run.model.get_params()}
+    assert (kept.settings["method"], kept.settings["parameters"]) == (
+        method,
+        run.model.get_params(),
+    )
+    assert kept.is_loaded and not kept.is_outdated
     assert library.add_model(Upload("again.milcore", path.read_bytes())) == (entry, kept)
     found = library.run(entry.id, kept.key, library.data(entry.id))
     np.testing.assert_allclose(found.scores, run.scores, atol=1e-4)

@@ -12,8 +12,8 @@ from tests.runs import run_of, table_of
 
 
 def charts(app):
-    tasks = (json.loads(chart.proto.task) for chart in app.get("plotly_chart"))
-    return {task["layout"]["meta"]["name"]: task for task in tasks}
+    specs = (json.loads(chart.proto.spec) for chart in app.get("plotly_chart"))
+    return {spec["layout"]["meta"]["name"]: spec for spec in specs}
 
 
 def test_the_two_true_parts_lead_the_concepts(open_app):
@@ -62,7 +62,7 @@ def test_a_bounded_fit_says_how_to_read_what_it_left_out(open_app):
     assert "The rest have no significance" in open_app("regions", data, exact=False).text
     assert "The rest have no significance" not in open_app("regions", data).text
     app = open_app("concepts", data, "milmpc", exact=False)
-    assert any("candidates, out of" in chart.proto.task for chart in app.get("plotly_chart"))
+    assert any("candidates, out of" in chart.proto.spec for chart in app.get("plotly_chart"))
 
 
 def test_metrics_names_the_feature_that_counts_against_the_mean(open_app):
