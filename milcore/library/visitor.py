@@ -29,7 +29,7 @@ class Use(NamedTuple):
 class Visitor:
     """The owner or a guest. `guest` is the secret in a guest's cookie, and None for the owner."""
 
-    spaces: UserLibraries
+    libraries: UserLibraries
     guest: str | None = None
 
     @property
@@ -39,7 +39,7 @@ class Visitor:
     @property
     def library(self) -> Library:
         """The one library that this visitor may write to."""
-        return self.spaces.owner if self.guest is None else self.spaces.guest(self.guest)
+        return self.libraries.owner if self.guest is None else self.libraries.guest(self.guest)
 
     def may_use(self, uses: Iterable[Use]) -> bool:
         """Tell whether all of these are open to this visitor now, as the libraries on disk say."""
@@ -54,13 +54,13 @@ class Visitor:
 
     def earlier_cuts(self) -> list[Source]:
         """List the samples' earlier cuts on which this visitor has marks or runs."""
-        cuts = (source for source in samples(self.spaces.owner) if source.earlier_cut)
+        cuts = (source for source in samples(self.libraries.owner) if source.earlier_cut)
         library = self.library
         return [source for source in cuts if library.holds_work_on(source.stored_as)]
 
     def offered(self) -> dict[str, Path]:
         """List by name what lies under `--data-dir`, which is read when it is first opened."""
-        root = self.spaces.data_dir
+        root = self.libraries.data_dir
         paths = sorted(root.iterdir()) if root else []
         data = (path for path in paths if path.name[0] != "." and path.name != OPTIONS_FILE)
         return {OFFERED + path.name: path for path in data}
@@ -84,7 +84,7 @@ class Visitor:
 
     def runs(self, source: Source) -> dict[str, tuple[RunEntry, Library]]:
         """List by key, oldest first, the runs that the owner shares and then the visitor's own."""
-        found, owner, library, id = {}, self.spaces.owner, self.library, source.stored_as
+        found, owner, library, id = {}, self.libraries.owner, self.library, source.stored_as
         if not self.is_owner and source.kind != "own":
             found = {run.key: (run, owner) for run in owner.runs(id) if run.shared}
         return found | {run.key: (run, library) for run in library.runs(id)}
@@ -94,7 +94,7 @@ class Visitor:
         run = self.library.run(source.stored_as, key, source.data)
         if run is None and not self.is_owner and source.kind != "own":
             with suppress(Damaged):
-                return self.spaces.owner.run(source.stored_as, key, source.data)
+                return self.libraries.owner.run(source.stored_as, key, source.data)
         return run
 
     def marked(self, source: Source) -> Source:
@@ -114,10 +114,10 @@ class Visitor:
         release_open_files()
         self.library.delete(id)
         if self.is_owner:
-            self.spaces.delete_guests_copies(id)
+            self.libraries.delete_guests_copies(id)
 
     def _sources(self) -> list[Source]:
-        library, owner = self.library, self.spaces.owner
+        library, owner = self.library, self.libraries.owner
         own = (entry for entry in library.entries() if self._is_shared(entry.derived_from))
         found = [self._own(entry, library) for entry in own]
         taken = {source.name for source in found}
@@ -132,7 +132,7 @@ class Visitor:
 
     def _own(self, entry: DataEntry, library: Library) -> Source:
         """Open an own entry. A guest's reaches no slide outside `--data-dir`, whatever it holds."""
-        source, root = Source.of(entry, library, "own"), self.spaces.data_dir
+        source, root = Source.of(entry, library, "own"), self.libraries.data_dir
         if self.is_owner or entry.derived_from:
             return source
         return replace(source, slide_folders=(root.resolve(),) if root else ())
@@ -147,4 +147,4 @@ class Visitor:
 
     def _is_shared(self, id: str) -> bool:
         """Tell whether the owner's data set `id` is shared. An empty id needs nobody's consent."""
-        return not id or bool((entry := self.spaces.owner.entry(id)) and entry.shared)
+        return not id or bool((entry := self.libraries.owner.entry(id)) and entry.shared)

@@ -58,7 +58,7 @@ class Permit(NamedTuple):
 
     def allows(self, request: HTTPConnection) -> bool:
         """Tell whether both that visitor and the sender of `request` may use them now."""
-        sender = visitor_of(request.cookies, self.visitor.spaces)
+        sender = visitor_of(request.cookies, self.visitor.libraries)
         return all(visitor.may_use(self.uses) for visitor in {self.visitor, sender})
 
 
@@ -80,16 +80,16 @@ def network() -> Network:
 
 
 @cache
-def spaces() -> UserLibraries:
+def libraries() -> UserLibraries:
     data_dir = os.environ.get(DATA_DIR_VARIABLE)
     return UserLibraries(default_home(), network().hosted, Path(data_dir) if data_dir else None)
 
 
-def visitor_of(cookies: Mapping[str, str], spaces: UserLibraries) -> Visitor:
+def visitor_of(cookies: Mapping[str, str], libraries: UserLibraries) -> Visitor:
     """Identify a browser. One that refuses cookies is a new guest each time."""
-    if is_key(cookies.get(owner_cookie(spaces)), spaces):
-        return Visitor(spaces)
-    return Visitor(spaces, guest_secret(cookies))
+    if is_key(cookies.get(owner_cookie(libraries)), libraries):
+        return Visitor(libraries)
+    return Visitor(libraries, guest_secret(cookies))
 
 
 def address_for_guests(url: str) -> str:
@@ -107,13 +107,13 @@ def address_for_guests(url: str) -> str:
     return parts._replace(netloc=f"{next(ours, socket.gethostname())}:{parts.port or 80}").geturl()
 
 
-def owner_cookie(spaces: UserLibraries) -> str:
+def owner_cookie(libraries: UserLibraries) -> str:
     """Name the owner's cookie. Cookies ignore ports, so each library's has a name of its own."""
-    return f"milcore-{sha256(spaces.key.encode()).hexdigest()[:8]}"
+    return f"milcore-{sha256(libraries.key.encode()).hexdigest()[:8]}"
 
 
-def is_key(text: object, spaces: UserLibraries) -> bool:
-    return isinstance(text, str) and secrets.compare_digest(text.encode(), spaces.key.encode())
+def is_key(text: object, libraries: UserLibraries) -> bool:
+    return isinstance(text, str) and secrets.compare_digest(text.encode(), libraries.key.encode())
 
 
 def guest_secret(cookies: Mapping[str, str]) -> str:

@@ -57,10 +57,10 @@ def resolve_address() -> PageContext | None:
     _check_comparison(context)
     for notice in here.notices:
         st.warning(notice)
-    _mention_earlier_release(context)
-    _mention_earlier_cuts(source)
     settings_first = {**query, **address().query, **query}
     here.address = PageAddress(given.page).but(settings_first)
+    _mention_earlier_release(context)
+    _mention_earlier_cuts(source)
     return context
 
 
@@ -73,7 +73,7 @@ def _source(name: str, id: str) -> Source | None:
             if is_its_cut and address()["run"] in visitor.runs(earlier):
                 return earlier
         return source
-    root, library = visitor.spaces.data_dir, visitor.spaces.offered
+    root, library = visitor.libraries.data_dir, visitor.libraries.offered
     if root and (path := visitor.offered().get(name)):
         offer = Offer.of(resolve_under(root, path.name), library)
         entry = work.need(offer, f"Reading {md(path.name)}", "Try again")

@@ -23,9 +23,9 @@ from milcore.ui.access import (
     GUEST_COOKIE,
     guest_secret,
     is_key,
+    libraries,
     network,
     owner_cookie,
-    spaces,
 )
 from milcore.ui.adapter.runtime import allow_any_host
 
@@ -94,9 +94,9 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
     place = f"{f'[{host}]' if ':' in host else host}:{st.get_option('server.port')}"
     path = f"/{st.get_option('server.baseUrlPath').strip('/')}/".replace("//", "/")
-    link = f"{scheme}://{place}{path}?key={spaces().key}"
+    link = f"{scheme}://{place}{path}?key={libraries().key}"
     print(f"MIL Explorer is running. This link opens your library, so keep it to yourself:\n{link}")
-    print(spaces().trouble or f"Your library is in {spaces().owner.folder}", flush=True)
+    print(libraries().trouble or f"Your library is in {libraries().owner.folder}", flush=True)
     if not st.get_option("server.headless"):
         Thread(target=webbrowser.open, args=(link,), daemon=True).start()
     Thread(target=_preload, daemon=True).start()
@@ -106,7 +106,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     finally:
         sweeping.cancel()
         QUEUE.close()
-        spaces().close()
+        libraries().close()
 
 
 def _preload() -> None:
@@ -116,7 +116,7 @@ def _preload() -> None:
     the start-up, and a pause in every later collection. So `app.py` has turned it off.
     """
     try:
-        import_module("milcore.ui.prefetch").train_opening_sample(Visitor(spaces()))
+        import_module("milcore.ui.prefetch").train_opening_sample(Visitor(libraries()))
         import_module("milcore.ui.shell")
         gc.freeze()
     finally:
@@ -126,17 +126,17 @@ def _preload() -> None:
 async def _sweep() -> None:
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
-        await asyncio.to_thread(spaces().expire)
+        await asyncio.to_thread(libraries().expire)
         with suppress(DataError):  # removes deleted files that were still open
-            await asyncio.to_thread(spaces().owner.prepare)
+            await asyncio.to_thread(libraries().owner.prepare)
 
 
 def _admit(request: HTTPConnection) -> Response:
     """Swap the owner's key in a link for a cookie, so that no copied address carries it."""
-    if not is_key(request.query_params["key"], spaces()):
+    if not is_key(request.query_params["key"], libraries()):
         words = "This link's key is not this library's. Use the link that milcore printed."
         return PlainTextResponse(words, 403)
     rest = request.url.remove_query_params("key")
     there = "/" + rest.path.lstrip("/\\") + (f"?{rest.query}" if rest.query else "")
-    cookie = _COOKIE.format(owner_cookie(spaces()), spaces().key)
+    cookie = _COOKIE.format(owner_cookie(libraries()), libraries().key)
     return RedirectResponse(there, 303, {"set-cookie": cookie, "cache-control": "no-store"})

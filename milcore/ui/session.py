@@ -13,7 +13,7 @@ from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
 from milcore.library.visitor import Use, Visitor
 from milcore.ui import adapter
-from milcore.ui.access import Permit, spaces, visitor_of
+from milcore.ui.access import Permit, libraries, visitor_of
 from milcore.ui.adapter import runtime
 from milcore.ui.page_address import PageAddress
 from milcore.ui.routes import THUMBNAIL, Grant
@@ -136,7 +136,7 @@ class BrowserSession:
 
 def session() -> BrowserSession:
     if "browser_session" not in st.session_state:
-        visitor = visitor_of(st.context.cookies, spaces())
+        visitor = visitor_of(st.context.cookies, libraries())
         st.session_state.browser_session = BrowserSession(
             visitor, runtime.session_id() or secrets.token_hex()
         )

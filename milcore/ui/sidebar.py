@@ -13,7 +13,7 @@ from milcore.library.visitor import OFFERED, Visitor
 from milcore.models.method import Control
 from milcore.models.registry import offered
 from milcore.ui import work
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, go, session
@@ -30,7 +30,7 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
     if context is None or context.source.predicts_only or context.data.y is None:
         return
     method, titles = context.method, {each.name: each.title for each in offered()}
-    bound(
+    controlled(
         partial(st.segmented_control, required=True, width="stretch"),
         "Method",
         method.name,
@@ -54,7 +54,7 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
         names = {"None": "Let the data decide"} | dict(
             zip("01", context.data.class_names, strict=True)
         )
-        bound(
+        controlled(
             st.selectbox,
             "Positive class",
             str(context.settings.positive),
@@ -94,8 +94,8 @@ def results(context: PageContext | None) -> None:
         st.warning(md(trouble))
     if not any(turn == here.turn for _, turn in here.watched.values()):  # else a rerun is near
         here.pending_warnings -= said
-    if here.visitor.spaces.trouble and here.visitor.is_owner:
-        st.warning(md(here.visitor.spaces.trouble))
+    if here.visitor.libraries.trouble and here.visitor.is_owner:
+        st.warning(md(here.visitor.libraries.trouble))
     library = link("Library", address().to("data", tab="library"))
     st.caption(f"{library} · {space_note(here.visitor)}")
 
@@ -112,7 +112,7 @@ def _data_sets(visitor: Visitor, context: PageContext | None) -> None:
         there = PageAddress(address().page, {"data": name})
         go(opening(visitor, sources[name], there.page) if name in sources else there)
 
-    bound(
+    controlled(
         st.selectbox,
         "Data set",
         current,
@@ -132,7 +132,7 @@ def _setting(context: PageContext, control: Control, disabled: bool = False) -> 
     # Widgets take None for "nothing chosen", so they are given the choices' words.
     by_word: dict[str, Any] = {control.word(choice): choice for choice in choices}
     widget: Any = st.select_slider if control.slider else st.selectbox
-    bound(
+    controlled(
         widget,
         control.label,
         control.word(value),

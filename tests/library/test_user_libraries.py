@@ -29,28 +29,28 @@ def test_on_this_machine_a_guests_work_is_kept_privately(tmp_path):
 
 
 def test_hosted_spaces_are_temporary_and_expire(tmp_path, temporary):
-    spaces = UserLibraries(tmp_path / "home", hosted=True)
+    libraries = UserLibraries(tmp_path / "home", hosted=True)
     for guest in "ab":
-        spaces.guest(guest).add(DATA)
-    away = spaces.guest("a").folder
+        libraries.guest(guest).add(DATA)
+    away = libraries.guest("a").folder
     assert away.is_relative_to(temporary)
     os.utime(away, (0, 0))
-    spaces.expire()
-    assert not spaces.guest("a").entries() and spaces.guest("b").entries()
-    spaces.close()
+    libraries.expire()
+    assert not libraries.guest("a").entries() and libraries.guest("b").entries()
+    libraries.close()
     assert not list(temporary.iterdir())
 
 
 def test_a_full_server_refuses_and_no_visitor_displaces_another(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "ALL_GUESTS_BYTES", 10**6)
-    spaces = UserLibraries(tmp_path / "home", hosted=True)
-    spaces.guest("first").add(DATA)
+    libraries = UserLibraries(tmp_path / "home", hosted=True)
+    libraries.guest("first").add(DATA)
     for number in range(300):
-        assert not spaces.guest(str(number)).entries()
-    spaces._sizes.clear()
+        assert not libraries.guest(str(number)).entries()
+    libraries._sizes.clear()
     with pytest.raises(DataError, match="Your space holds"):
-        spaces.guest("second").add(DATA)
-    assert spaces.guest("first").entries() and len(list(spaces._guests.iterdir())) == 1
+        libraries.guest("second").add(DATA)
+    assert libraries.guest("first").entries() and len(list(libraries._guests.iterdir())) == 1
 
 
 def test_a_killed_servers_folder_is_removed_and_a_live_ones_is_not(tmp_path, temporary):
@@ -62,5 +62,5 @@ def test_a_killed_servers_folder_is_removed_and_a_live_ones_is_not(tmp_path, tem
 
 def test_without_a_writable_home_the_app_says_that_work_is_not_kept(tmp_path):
     (tmp_path / "file").touch()
-    spaces = UserLibraries(tmp_path / "file" / "home")
-    assert "only while the app runs" in spaces.trouble and spaces.owner.add(DATA)
+    libraries = UserLibraries(tmp_path / "file" / "home")
+    assert "only while the app runs" in libraries.trouble and libraries.owner.add(DATA)

@@ -20,16 +20,16 @@ def in_this_process(monkeypatch):
 
 
 @pytest.fixture
-def spaces(tmp_path):
+def libraries(tmp_path):
     return UserLibraries(tmp_path / "home")
 
 
 @pytest.fixture
-def open_app(spaces):
+def open_app(libraries):
     """Opens a page on a sample's name or a Dataset: as the owner, or as the guest so named."""
 
     def open_tab(page="overview", data="scenes", method="m3i", guest=None, **choices):
-        visitor = Visitor(spaces, guest)
+        visitor = Visitor(libraries, guest)
         name = data if isinstance(data, str) else visitor.library.add(data).name
         return App(visitor, PageAddress(page, {"data": name, "method": method}).but(choices))
 

@@ -30,10 +30,10 @@ SERVER = Starlette(routes=routes.ROUTES)
 
 
 @pytest.fixture(params=[False, True], ids=["this machine", "hosted"])
-def spaces(request, tmp_path):
-    spaces = UserLibraries(tmp_path / "home", hosted=request.param)
-    yield spaces
-    spaces.close()
+def libraries(request, tmp_path):
+    libraries = UserLibraries(tmp_path / "home", hosted=request.param)
+    yield libraries
+    libraries.close()
 
 
 def on_slides(folder):
@@ -73,10 +73,10 @@ def open_everything(visitor, address, monkeypatch):
 
 def reached(opened, sender):
     """The names of the routes that give `sender` anything."""
-    spaces = sender.spaces
+    libraries = sender.libraries
     cookies = {access.GUEST_COOKIE: sender.guest}
     client = TestClient(
-        SERVER, cookies=cookies if sender.guest else {access.owner_cookie(spaces): spaces.key}
+        SERVER, cookies=cookies if sender.guest else {access.owner_cookie(libraries): libraries.key}
     )
     found = {name for name, url in opened.urls.items() if client.get(url).status_code != 403}
     if App(sender, opened.address.to("data")).metric:
@@ -97,8 +97,8 @@ OVER_HTTP = {"slide", "thumbnail", "preview", "page", "prediction"}
 
 @pytest.mark.slow
 @pytest.mark.parametrize("derived", [False, True], ids=["shared", "derived"])
-def test_every_route_against_every_visitor(spaces, tmp_path, monkeypatch, derived):
-    owner, guest, stranger = (Visitor(spaces, secret) for secret in (None, GUEST, STRANGER))
+def test_every_route_against_every_visitor(libraries, tmp_path, monkeypatch, derived):
+    owner, guest, stranger = (Visitor(libraries, secret) for secret in (None, GUEST, STRANGER))
     id = owner.library.add(on_slides(tmp_path)).id
     address = PageAddress("overview", {"data": id})
     if not derived:
@@ -119,8 +119,8 @@ def test_every_route_against_every_visitor(spaces, tmp_path, monkeypatch, derive
     assert guest.library.entries() == [] and guest.library.runs(id) == []
 
 
-def test_what_is_derived_from_derived_data_goes_too(spaces):
-    owner, guest = Visitor(spaces), Visitor(spaces, GUEST)
+def test_what_is_derived_from_derived_data_goes_too(libraries):
+    owner, guest = Visitor(libraries), Visitor(libraries, GUEST)
     id = owner.library.add(cohort()).id
     owner.library.share(id, True)
     first = guest.derive(guest.source(id), cohort().subset(range(8)), "first")
@@ -132,15 +132,15 @@ def test_what_is_derived_from_derived_data_goes_too(spaces):
     assert [source.id for source in guest.sources() if source.entry] == [own.id]
 
 
-def test_a_copy_from_an_earlier_release_does_not_reach_the_owners_slides(spaces, tmp_path):
-    guest = Visitor(spaces, GUEST)
+def test_a_copy_from_an_earlier_release_does_not_reach_the_owners_slides(libraries, tmp_path):
+    guest = Visitor(libraries, GUEST)
     id = guest.library.add(on_slides(tmp_path)).id
     assert slide_tiles(guest.source(id).data.pictures, 0).slide is None
-    spaces.data_dir = tmp_path
+    libraries.data_dir = tmp_path
     assert slide_tiles(guest.source(id).data.pictures, 0).slide.at_hand
 
 
-@pytest.mark.parametrize("spaces", [False], indirect=True)
+@pytest.mark.parametrize("libraries", [False], indirect=True)
 def test_data_shared_for_a_run_is_private_again_without_it(open_app):
     app = open_app("regions", dataset(*planted())).set("select_slider", "C", "10")
     library, id = app.library, app.context().source.id
@@ -161,13 +161,13 @@ def test_data_shared_for_a_run_is_private_again_without_it(open_app):
     assert library.entry(id).shared  # it was shared for its own sake
 
 
-@pytest.mark.parametrize("spaces", [False], indirect=True)
-def test_a_guest_compares_only_with_a_run_that_is_shared(open_app, spaces):
+@pytest.mark.parametrize("libraries", [False], indirect=True)
+def test_a_guest_compares_only_with_a_run_that_is_shared(open_app, libraries):
     owner = open_app("regions", dataset(*planted()), C=7).set("select_slider", "C", "10")
     id, key = owner.context().source.id, owner.address["before"]
     owner.library.share(id, True)
     for shared in (False, True, False):
         owner.library.share_run(id, key, shared)
-        guest = App(Visitor(spaces, GUEST), owner.address.but(pinned=1))
+        guest = App(Visitor(libraries, GUEST), owner.address.but(pinned=1))
         assert bool(re.search(r"C\b.* 7 → 10", guest.text)) == shared
         assert ("pinned run is not here" in guest.text) != shared

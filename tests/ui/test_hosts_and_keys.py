@@ -28,10 +28,10 @@ def options(monkeypatch):
 
 
 @pytest.fixture
-def ask(spaces, options, monkeypatch):
+def ask(libraries, options, monkeypatch):
     """Sends one request through the gate. Gives the status or the closing code, and the headers."""
     lookups = []
-    monkeypatch.setattr(server, "spaces", lambda: spaces)
+    monkeypatch.setattr(server, "libraries", lambda: libraries)
     for name in ("get_external_ip", "get_internal_ip"):
         monkeypatch.setattr(net_util, name, lambda: lookups.append(1))
 
@@ -118,14 +118,14 @@ def test_any_loopback_address_answers_only_its_own_names(ask, options, address, 
     assert access.network().hosted == hosted
 
 
-def test_only_the_right_key_makes_an_owner_and_it_leaves_the_address(ask, spaces):
+def test_only_the_right_key_makes_an_owner_and_it_leaves_the_address(ask, libraries):
     assert ask(query="key=wr%C3%B6ng")[0] == 403
-    status, headers = ask(path="//other.example/regions", query=f"data=a&key={spaces.key}")
+    status, headers = ask(path="//other.example/regions", query=f"data=a&key={libraries.key}")
     assert (status, headers["location"]) == (303, "/other.example/regions?data=a")
     name, value = headers["set-cookie"].partition(";")[0].split("=")
     assert "HttpOnly" in headers["set-cookie"]
     for cookies, owner in (({name: value}, True), ({name: value[:-1]}, False), ({}, False)):
-        assert access.visitor_of(cookies, spaces).is_owner == owner
+        assert access.visitor_of(cookies, libraries).is_owner == owner
 
 
 def test_a_guest_keeps_a_cookie_that_is_well_formed(ask):

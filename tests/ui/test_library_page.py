@@ -111,17 +111,17 @@ def test_a_shared_run_is_computed_once_and_can_be_taken_back(open_app, monkeypat
     assert "There is no data set named" in guest.visit(link).text
 
 
-def test_what_lies_under_the_data_folder_is_offered_and_read_once(open_app, spaces, tmp_path):
-    spaces.data_dir = tmp_path / "course"
-    spaces.data_dir.mkdir()
-    (spaces.data_dir / "cells.csv").write_bytes(table())
+def test_what_lies_under_the_data_folder_is_offered_and_read_once(open_app, libraries, tmp_path):
+    libraries.data_dir = tmp_path / "course"
+    libraries.data_dir.mkdir()
+    (libraries.data_dir / "cells.csv").write_bytes(table())
     app = open_app("data", "standard", guest="a student")
     assert app.set("selectbox", "Data set", "data-dir/cells.csv").metric[0].value == "24"
     open_app("regions", "data-dir/cells.csv", guest="another")
-    (first,) = spaces.offered.entries()
-    (spaces.data_dir / "cells.csv").write_bytes(table().replace(b"b0,", b"b2,"))
+    (first,) = libraries.offered.entries()
+    (libraries.data_dir / "cells.csv").write_bytes(table().replace(b"b0,", b"b2,"))
     assert app.settle().metric[0].value == "23" and first.id not in {
-        e.id for e in spaces.offered.entries()
+        e.id for e in libraries.offered.entries()
     }
     assert "There is no data set named" in app.visit("data?data=data-dir/../home").text
 

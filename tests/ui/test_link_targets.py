@@ -71,9 +71,9 @@ def test_a_loaded_model_is_refitted_on_its_own_split_and_settings(open_app, spli
         app.visit(f"inspect?data=m&run={key}").set("select_slider", "C", "3")
 
 
-def test_a_guests_upload_does_not_take_a_shared_name(open_app, spaces):
-    shared = spaces.owner.add(table())
-    spaces.owner.share(shared.id, True)
+def test_a_guests_upload_does_not_take_a_shared_name(open_app, libraries):
+    shared = libraries.owner.add(table())
+    libraries.owner.share(shared.id, True)
     app = open_app("data", "table", guest="a guest")
     bookmark = app.address
     assert app.library.add(table(1)).name == "table-2"
@@ -164,8 +164,8 @@ def test_an_earlier_releases_run_opens_by_its_link_but_never_for_its_settings(
     )
 
 
-def test_only_sources_with_the_features_of_some_files_can_predict_them(spaces):
-    owner, data = Visitor(spaces), table()
+def test_only_sources_with_the_features_of_some_files_can_predict_them(libraries):
+    owner, data = Visitor(libraries), table()
     owner.library.add(replace(data, feature_names=list("abcd")), "files")
     for name, features in {"same": list("dcba"), "other": list("abce")}.items():
         owner.library.add(replace(data, feature_names=features), name)
@@ -178,25 +178,37 @@ def test_only_sources_with_the_features_of_some_files_can_predict_them(spaces):
     ("name", "released"),
     [("flowers", "df3c9ba81961"), ("musk1", "9775fcdda112"), ("scenes", "46847114e13b")],
 )
-def test_marks_and_runs_of_format_1_stay_with_the_regions_they_were_made_on(spaces, name, released):
-    owner, mark = Visitor(spaces), Mark(load_sample(name).bag_ids[0], 1, "ignore")
+def test_marks_and_runs_of_format_1_stay_with_the_regions_they_were_made_on(
+    libraries, name, released
+):
+    owner, mark = Visitor(libraries), Mark(load_sample(name).bag_ids[0], 1, "ignore")
     owner.library.set_marks(name, [mark])
     cuts = (one for one in owner.sources() if one.sample is SAMPLES[name])
     (marked,) = (one for one in map(owner.marked, cuts) if one.marks)
     assert marked.data.marks == (mark,) and fingerprint(marked.data).startswith(released)
 
 
-def test_a_sample_that_has_changed_does_not_take_the_old_marks(spaces, monkeypatch):
-    owner = Visitor(spaces)
+def test_an_old_link_to_a_sample_leads_on_to_the_regions_of_its_run(open_app, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(fit, "VERSION", "0.0.1")
+        app = open_app("model", "flowers-cut1", variant="c2b-sc")
+    (old,) = app.library.runs("flowers")
+    app.visit(f"model?data=flowers&run={old.key}")
+    assert app.address["data"] == "flowers-cut1"
+    assert "[Train its settings again](./model?data=flowers-cut1&" in app.text
+
+
+def test_a_sample_that_has_changed_does_not_take_the_old_marks(libraries, monkeypatch):
+    owner = Visitor(libraries)
     owner.library.set_marks("standard", [Mark(load_sample("standard").bag_ids[0], 1, "ignore")])
     monkeypatch.setattr(sources, "_content_key", lambda name, cut: "another")
     assert owner.marked(owner.source("standard")).marks == ()
 
 
-def test_data_keeps_its_name_when_a_later_sample_takes_it(open_app, spaces, monkeypatch):
+def test_data_keeps_its_name_when_a_later_sample_takes_it(open_app, libraries, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("milcore.library.names.SAMPLES", {})
-        id = spaces.owner.add(table(), "standard").id
+        id = libraries.owner.add(table(), "standard").id
     app = open_app("data", "standard", tab="samples")
     assert app.context().source.id == id
     assert app.settle(app.button(key="use standard").click()).context().source.sample

@@ -20,8 +20,8 @@ LESSON_LINKS = [
 
 
 @pytest.mark.parametrize("link", LESSON_LINKS)
-def test_lesson_links(spaces, link):
-    app = App(Visitor(spaces, "a guest"), f"learn?lesson={link}")
+def test_lesson_links(libraries, link):
+    app = App(Visitor(libraries, "a guest"), f"learn?lesson={link}")
     place, query = Place.of(app.address), dict(app.address.query)
     assert app.header[0].value == place.lesson.title and place.lesson.name == query.pop("lesson")
     assert place.start == int(query.pop("step", place.lesson.opens_at))
@@ -41,6 +41,6 @@ def test_lesson_links(spaces, link):
         ("?data=standard&C=30&margin=0.2&held_out=0.5&split=2&positive=0", "of 40 held-out bags"),
     ],
 )
-def test_page_links(spaces, url, words):
-    app = App(Visitor(spaces, "a guest"), url)
+def test_page_links(libraries, url, words):
+    app = App(Visitor(libraries, "a guest"), url)
     assert words in app.text and not app.error

@@ -11,8 +11,8 @@ from milcore.ui.widgets.text import duration, size
 
 
 @pytest.fixture
-def musk(spaces):
-    return Visitor(spaces).source("musk1")
+def musk(libraries):
+    return Visitor(libraries).source("musk1")
 
 
 def test_any_screen_is_read_back_from_its_address():

@@ -19,8 +19,8 @@ get = TestClient(Starlette(routes=routes.ROUTES)).get
 
 
 @pytest.fixture
-def tab(spaces):
-    return BrowserSession(Visitor(spaces), "one")
+def tab(libraries):
+    return BrowserSession(Visitor(libraries), "one")
 
 
 @pytest.fixture

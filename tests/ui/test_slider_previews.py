@@ -12,9 +12,9 @@ from milcore.ui.routes import PREVIEW, ROUTES, Grant
 get = TestClient(Starlette(routes=ROUTES)).get
 
 
-def test_only_a_living_tabs_token_leads_to_what_it_was_offered(spaces):
+def test_only_a_living_tabs_token_leads_to_what_it_was_offered(libraries):
     offered = {"next": lambda: {"cards": [1]}, "slow": lambda: None}
-    previews = Grant(PREVIEW, offered, Permit(Visitor(spaces), []))
+    previews = Grant(PREVIEW, offered, Permit(Visitor(libraries), []))
     address = f"{previews.url}/"
     assert get(f"{address}next").json() == {"cards": [1]}
     assert get(f"{address}slow").status_code == get(f"{address}other").status_code == 204

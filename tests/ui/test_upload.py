@@ -91,23 +91,25 @@ def test_folders_of_many_pictures_are_offered_as_bags(open_app):
     assert "4 bags** · **12 instances" in app.text
 
 
-def test_a_file_in_the_data_folder_leads_to_the_form(open_app, spaces, tmp_path):
-    spaces.data_dir = tmp_path / "course"
-    spaces.data_dir.mkdir()
+def test_a_file_in_the_data_folder_leads_to_the_form(open_app, libraries, tmp_path):
+    libraries.data_dir = tmp_path / "course"
+    libraries.data_dir.mkdir()
     rows = [(f"b{i // 2}", "ab"[i // 2 % 2], "xy"[i // 12], np.sin(i)) for i in range(24)]
-    (spaces.data_dir / "t.csv").write_text(csv("bag,arm,fate,f", rows))
+    (libraries.data_dir / "t.csv").write_text(csv("bag,arm,fate,f", rows))
     app = open_app("overview", OFFERED + "t.csv")
     assert "Which column is the outcome?" in app.text
     assert app.set("selectbox", "Label", "fate").press("Load").context().data.outcome == "fate"
-    (spaces.data_dir / "milcore.toml").write_text('columns = {arm = "label"}')
+    (libraries.data_dir / "milcore.toml").write_text('columns = {arm = "label"}')
     assert open_app("data", OFFERED + "t.csv").address["tab"] != "upload"
 
 
-def test_a_guest_cannot_choose_the_sentence_model_for_the_servers_files(open_app, spaces, tmp_path):
-    spaces.data_dir = tmp_path / "course"
-    spaces.data_dir.mkdir()
+def test_a_guest_cannot_choose_the_sentence_model_for_the_servers_files(
+    open_app, libraries, tmp_path
+):
+    libraries.data_dir = tmp_path / "course"
+    libraries.data_dir.mkdir()
     rows = [(f"b{i // 2}", "ab"[i // 2 % 2], "xy"[i // 12], f"It is day {i}.") for i in range(24)]
-    (spaces.data_dir / "t.csv").write_text(csv("bag,arm,fate,text", rows))
+    (libraries.data_dir / "t.csv").write_text(csv("bag,arm,fate,text", rows))
     owner, guest = (open_app("overview", OFFERED + "t.csv", guest=who) for who in (None, "g" * 32))
     assert "Sentence model" in [field.label for field in owner.text_input]
     assert "Sentence model" not in [field.label for field in guest.text_input]

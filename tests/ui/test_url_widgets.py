@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 
 
 def test_only_a_new_choice_among_the_options_is_stored(monkeypatch):
@@ -12,7 +12,7 @@ def test_only_a_new_choice_among_the_options_is_stored(monkeypatch):
     def selectbox(label, on_change, **extras):
         callbacks.append(on_change)
 
-    bound(selectbox, "Class", "cat", stored.append, "class", options=["cat", "dog"])
+    controlled(selectbox, "Class", "cat", stored.append, "class", options=["cat", "dog"])
     for reported in ("cat", "from the last data set", "dog", "dog", "cat"):
         state["class"] = reported
         callbacks[0]()

@@ -8,7 +8,7 @@ import streamlit as st
 _WITH_DEFAULT = ("pills", "segmented_control", "pagination", "multiselect")
 
 
-def bound(
+def controlled(
     widget: Callable[..., Any],
     label: str | int,
     value: Any,
@@ -16,7 +16,7 @@ def bound(
     key: str,
     **extras: Any,
 ) -> None:
-    """Show `value`, whatever changed it, and pass the user's choice to `store`.
+    """Draw a widget that shows `value`, whatever changed it, and passes a choice to `store`.
 
     Session state reaches the browser with one run only. A widget that is first drawn by a later
     run takes its default and reports that as the user's choice, so `value` is the default too.

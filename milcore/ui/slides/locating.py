@@ -27,7 +27,7 @@ def locate_slides(context: PageContext) -> None:
         )
     if source.kind != "own" or not (lost or without):
         return
-    visitor, root = context.visitor, context.visitor.spaces.data_dir
+    visitor, root = context.visitor, context.visitor.libraries.data_dir
     if not (root or _may_name_any_folder(visitor)):
         if lost:
             st.caption("To give their new place, the server must be started with `--data-dir`.")
@@ -45,12 +45,12 @@ def locate_slides(context: PageContext) -> None:
 
 def _may_name_any_folder(visitor: Visitor) -> bool:
     """Tell whether this is the owner, on a server that no other machine can reach."""
-    return visitor.is_owner and not visitor.spaces.hosted
+    return visitor.is_owner and not visitor.libraries.hosted
 
 
 def _find(context: PageContext) -> None:
     visitor, typed = context.visitor, st.session_state["slides folder path"].strip().strip('"')
-    root = visitor.spaces.data_dir
+    root = visitor.libraries.data_dir
     try:
         if root and not _may_name_any_folder(visitor):
             folder = resolve_under(root, typed)

@@ -22,7 +22,7 @@ class ChosenFiles(NamedTuple):
 
 def choose_files(key: str, label: str) -> ChosenFiles | None:
     """Ask for files, a ZIP or a folder. The server's disk is offered only under `--data-dir`."""
-    root = session().visitor.spaces.data_dir
+    root = session().visitor.libraries.data_dir
     ways = {"files": "Files or a ZIP", "folder": "A folder"}
     ways |= {"server": "The server"} if root else {}
     way = st.segmented_control(
@@ -76,7 +76,7 @@ def _from_server(key: str) -> ChosenFiles | None:
 
 def on_server(relative: str) -> ChosenFiles:
     """Choose a file or folder under `--data-dir`."""
-    root = session().visitor.spaces.data_dir
+    root = session().visitor.libraries.data_dir
     assert root is not None
     path = resolve_under(root, relative)
     return ChosenFiles(path, (str(path),), float("inf"))

@@ -12,7 +12,7 @@ from milcore.data.options import ROLES
 from milcore.data.preview import PATH, Preview
 from milcore.data.wording import counted, listed
 from milcore.errors import with_roles
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.views.data.outcomes import candidates_table
 from milcore.ui.widgets.text import md
 
@@ -54,7 +54,7 @@ def show(found: Preview, values: dict[str, Any], key: Callable[[str], str]) -> N
         store = partial(values.__setitem__, "pattern")
         pattern = values.get("pattern", found.stated.get("pattern")) or ""
         about: dict[str, Any] = {"placeholder": "Such as {group}_*", "help": _HELP["pattern"]}
-        bound(st.text_input, "Pattern", pattern, store, key("pattern"), width=170, **about)
+        controlled(st.text_input, "Pattern", pattern, store, key("pattern"), width=170, **about)
     for title, offered in found.patterns.items():
         if offered != pattern:
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -127,7 +127,7 @@ def _bag(found: Preview, assign: Callable[[Roles], None], key: str) -> None:
     shown = [] if st.session_state.get(f"{key} cleared") else current
     options = list(dict.fromkeys([*likely, *found.of_rows, *current]))
     about: dict[str, Any] = {"help": _HELP["bag"], "placeholder": listed(current) or "Choose"}
-    bound(st.multiselect, "Bag", shown, store, key, options=options, width=210, **about)
+    controlled(st.multiselect, "Bag", shown, store, key, options=options, width=210, **about)
 
 
 def _column(
@@ -143,7 +143,7 @@ def _column(
         choices[_NONE] = {current[0]: "ignore"}
     store = lambda choice: assign(choices[choice])  # noqa: E731
     about: dict[str, Any] = {"help": _HELP[role], "disabled": len(choices) < 2, "width": 160}
-    bound(st.selectbox, title, shown, store, key, options=list(choices), **about)
+    controlled(st.selectbox, title, shown, store, key, options=list(choices), **about)
 
 
 def _counts(found: Preview) -> str:

@@ -18,7 +18,7 @@ from milcore.library.source import Source
 from milcore.library.tasks.load import Load, Offer, is_model
 from milcore.models.saving import Saved
 from milcore.ui import work
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.session import address, leave, session
 from milcore.ui.upload import files, kept_uploads
@@ -162,7 +162,7 @@ def _stated(found: Preview) -> dict[str, Any]:
 
 
 def _name(form: Form) -> None:
-    bound(
+    controlled(
         st.text_input,
         "Name",
         form.name,

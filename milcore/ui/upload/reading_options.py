@@ -15,7 +15,7 @@ from milcore.data.options import OptionControl, Options, controls
 from milcore.data.preview import Preview, preview
 from milcore.errors import DataError, with_roles
 from milcore.library.jobs.job import Job
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.session import session
 from milcore.ui.upload import layout_form
 from milcore.ui.upload.files import ChosenFiles, upload
@@ -163,7 +163,9 @@ def _control(form: Form, control: OptionControl) -> None:
         widget = partial(st.text_input, placeholder="From the files", width=220)
         value = "" if value is None else str(value)
         store = lambda text: form.values.update({control.name: text.strip() or None})  # noqa: E731
-    bound(widget, control.title, value, store, form.key(control.name), help=control.help, **extras)
+    controlled(
+        widget, control.title, value, store, form.key(control.name), help=control.help, **extras
+    )
 
 
 def _images(form: Form, own: list[OptionControl]) -> None:

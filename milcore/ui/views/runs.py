@@ -118,7 +118,7 @@ def space_note(visitor: Visitor) -> str:
     """Markdown: whose space this is, and how long it lasts."""
     if visitor.is_owner:
         return "Your work is kept."
-    if not visitor.spaces.hosted:
+    if not visitor.libraries.hosted:
         return "You are a guest, in a space of your own. The owner uses the link from milcore."
     return md(
         f"You are a guest. Your space holds {size(visitor.library.most_bytes or 0)}, and expires "

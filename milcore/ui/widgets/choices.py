@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.session import address, change
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ def pick(
     usual = usual if usual is not None and usual in options else next(iter(options))
     value = address()[name] if name in address().query and address()[name] in options else usual
     extras |= {"options": list(options), "format_func": lambda option: options.get(option, "")}
-    bound(widget, label, value, _store(name, resets), f"{address().page} {name}", **extras)
+    controlled(widget, label, value, _store(name, resets), f"{address().page} {name}", **extras)
     return value
 
 
@@ -56,14 +56,16 @@ def a_class(
 def switch(name: str, label: str, usual: bool = False, **extras: Any) -> bool:
     value = {"0": False, "1": True}.get(address()[name], usual)
     store = _store(name)
-    bound(st.toggle, label, value, lambda on: store(int(on)), f"{address().page} {name}", **extras)
+    controlled(
+        st.toggle, label, value, lambda on: store(int(on)), f"{address().page} {name}", **extras
+    )
     return value
 
 
 def whole(name: str, label: str, usual: int, least: int, most: int, **extras: Any) -> int:
     value = next((n for n in address().numbers(name, most + 1) if n >= least), usual)
     extras |= {"min_value": least, "max_value": most}
-    bound(st.number_input, label, value, _store(name), f"{address().page} {name}", **extras)
+    controlled(st.number_input, label, value, _store(name), f"{address().page} {name}", **extras)
     return value
 
 
@@ -72,7 +74,7 @@ def one_page(items: Sequence[T], size: int, name: str = "page") -> Sequence[T]:
     pages = ceil(len(items) / size)
     page = next((n for n in address().numbers(name, pages + 1) if n), 1)
     if pages > 1:
-        bound(
+        controlled(
             st.pagination, pages, page, _store(name), f"{address().page} {name} {pages}", width=330
         )
     return items[(page - 1) * size : page * size]

@@ -11,7 +11,7 @@ from milcore.evaluation.tuning import TUNING_FOLDS
 from milcore.models.base import BagClassifier
 from milcore.models.method import Method
 from milcore.models.registry import METHODS
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change
 from milcore.ui.widgets import choices
@@ -32,7 +32,7 @@ def methods(context: PageContext) -> dict[str, BagClassifier]:
 
 def method_names() -> list[str]:
     chosen = _chosen()
-    bound(
+    controlled(
         st.pills,
         "Methods",
         chosen,

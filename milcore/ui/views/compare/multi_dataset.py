@@ -13,7 +13,7 @@ from milcore.export.spreadsheet import to_csv
 from milcore.library.source import Source
 from milcore.library.tasks.trials import Across, Trials
 from milcore.ui import work
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, session
 from milcore.ui.views.compare import controls
@@ -68,7 +68,7 @@ def _sources(context: PageContext) -> dict[str, Source]:
         address()["sets"].split(",") if "sets" in address().query else [context.source.id, *_USUAL]
     )
     chosen = [name for name in dict.fromkeys(named) if name in offered]
-    bound(
+    controlled(
         st.multiselect,
         "Data sets",
         chosen,

@@ -11,7 +11,7 @@ from milcore.evaluation.corrections import ignored
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.inspection.browsing import telling_bag, telling_class
 from milcore.evaluation.run import Run
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.new_bags import new_run
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import KeyedRun, PageContext
@@ -135,4 +135,4 @@ def mirror(
 ) -> None:
     """A select box that shows `value`, whatever changed it, and passes a choice to `store`."""
     extras |= {"options": list(options), "format_func": lambda option: options.get(option, "")}
-    bound(st.selectbox, label, value, store, f"inspect {label}", **extras)
+    controlled(st.selectbox, label, value, store, f"inspect {label}", **extras)

@@ -24,7 +24,7 @@ _MORE_DATA = (
 
 
 def show() -> None:
-    check = ClaimCheck(tuple(CLAIMS), session().visitor.spaces.owner)
+    check = ClaimCheck(tuple(CLAIMS), session().visitor.libraries.owner)
     menu, body = st.columns([32, 68], gap="medium")
     with body:
         note = "Results appear as they finish, and are kept."

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from milcore.lessons import CHAPTERS, LESSONS
-from milcore.ui.adapter.url_widgets import bound
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.views.learn import claims
 from milcore.ui.views.learn.place import Place
 
@@ -54,7 +54,7 @@ def settings(place: Place) -> None:
         widget: Any = {"switch": st.toggle, "choice": _choice}.get(control.kind, st.select_slider)
         choices = {"options": list(control.options), "format_func": control.options.get}
         with row:
-            bound(
+            controlled(
                 widget,
                 control.label,
                 place.settings[control.name],
@@ -71,4 +71,4 @@ def _chapter(place: Place) -> list[str]:
 
 def _tabs(label: str, names: dict[str, str], value: str, place: Place) -> None:
     choices = {"options": list(names), "format_func": names.get, "label_visibility": "collapsed"}
-    bound(_choice, label, value, place.open, f"learn {label}", **choices)
+    controlled(_choice, label, value, place.open, f"learn {label}", **choices)

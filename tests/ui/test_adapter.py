@@ -1,0 +1,72 @@
+"""What the app uses of Streamlit beyond its documented interface. Run this first after an upgrade.
+
+Each failure names what has changed. The repair belongs in milcore/ui/adapter/.
+"""
+
+import re
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+
+import pytest
+import streamlit
+from streamlit.testing.v1 import AppTest
+
+from milcore.ui.adapter import FOLDER, selectors
+from tests.driving import ROOT
+
+MEMBERS = (
+    "runtime.exists",
+    "runtime.get_instance",
+    "runtime.Runtime.is_active_session",
+    "runtime.scriptrunner.get_script_run_ctx",
+    "runtime.memory_uploaded_file_manager.MemoryUploadedFileManager.remove_file",
+    "config.get_option",
+    "config.set_option",
+)
+# Words in Streamlit's front end on which address.js and previews.js depend.
+BEHAVIOUR = ("popstate", "aria-valuetext")
+
+
+@cache
+def front_end():
+    scripts = (Path(streamlit.__file__).parent / "static").rglob("*.js")
+    return "".join(path.read_text(encoding="utf-8") for path in scripts)
+
+
+def use_the_sessions_parts():
+    import streamlit as st
+
+    from milcore.ui.adapter import runtime
+
+    st.button("drawn", key=f"button {st.session_state.get('turn', 0)}", on_click=print)
+    runtime.drop_stale_widgets()
+    runtime.free_uploads([])
+    runtime.allow_any_host()
+    st.text(runtime.session_id())
+
+
+def test_streamlit_still_has_what_the_adapter_uses():
+    app = AppTest.from_function(use_the_sessions_parts, default_timeout=30).run()
+    app.session_state["turn"] = 1
+    broken = [f"adapter/runtime.py: {error.message}" for error in app.run().exception]
+    for member in MEMBERS:
+        try:
+            attrgetter(member)(streamlit)
+        except AttributeError:
+            broken.append(f"streamlit.{member} is gone")
+    ids = set(re.findall(r"""["'`](st[A-Z]\w+)["'` ]""", front_end()))
+    for name, id in selectors.TEST_IDS.items():
+        if id not in ids:
+            broken.append(f"no element has the test id {id}, which :--{name} selects")
+    broken += [f"the front end has no {word}" for word in BEHAVIOUR if word not in front_end()]
+    assert not broken, f"Streamlit {streamlit.__version__}: {'; '.join(broken)}"
+
+
+@pytest.mark.parametrize("folder", ["milcore", "pages"])
+def test_only_the_adapter_spells_streamlits_own_selectors(folder):
+    for path in (ROOT / folder).rglob("*"):
+        if path.suffix in (".py", ".js", ".css") and FOLDER not in path.parents:
+            text = path.read_text(encoding="utf-8")
+            assert not re.search(r"data-testid|dataset\.testid|st-emotion|\.st[A-Z]", text), path
+            assert set(selectors.NAME.findall(text)) <= selectors.TEST_IDS.keys(), path
