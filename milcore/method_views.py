@@ -63,7 +63,7 @@ class Views:
     """One method's own views. Each is optional.
 
     Attributes:
-        figures: Draws what a run learned, for the report and, without a `page`, the Model page.
+        figures: Draws what a run learned, for the report and, without a `page`, a tab of Model.
         tables: Offered among the Model page's exports.
         reasons: Explains an instance of a bag, by its index, for a class, by its index.
         page: The name of its script in `pages/`. Capitalised, that is its title.
@@ -77,7 +77,8 @@ class Views:
 
 @cache
 def views_of(method: Method) -> Views:
-    name = f"{method.estimator.__module__.rpartition('.')[0]}.views"
+    """Import the `VIEWS` in the folder of a method's estimator, if there are any."""
+    name = f"{import_module(method.estimator.__module__).__package__}.views"
     return import_module(name).VIEWS if name.startswith("milcore.") and find_spec(name) else Views()
 
 

@@ -2,9 +2,11 @@
 
 import streamlit as st
 
+from milcore.method_views import views_of
 from milcore.ui.shell import PageEnd, enter
 from milcore.ui.views.model import exports, kept, predict, saving
 from milcore.ui.widgets import choices
+from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.text import md
 
 if (context := enter()) is None:
@@ -25,7 +27,10 @@ with st.container():
         saved = source.saved
         st.caption(md(" ".join(saved.model.choices(saved.feature_names, saved.class_names))))
 
-tabs = choices.tabs({"predict": "Predict", "files": "Save and load", "export": "Export"})
+titles = {"predict": "Predict", "files": "Save and load", "export": "Export"}
+views = views_of(context.method)
+figures = views.figures(shown.run) if shown and not views.page else []
+tabs = choices.tabs(titles | {"learned": "What it learned"} if figures else titles)
 with tabs["predict"]:  # always drawn, since an uploader forgets its files once it is not
     predict.show(context, shown, tabs["predict"].open)
 with tabs["files"]:
@@ -34,6 +39,10 @@ with tabs["files"]:
         saving.save(shown and shown.run)
     with right:
         saving.load(tabs["files"].open)
+if figures and tabs["learned"].open:
+    with tabs["learned"]:
+        for number, figure in enumerate(figures, 1):
+            chart(figure, f"learned-{number}")
 if tabs["export"].open:
     with tabs["export"]:
         if shown:

@@ -162,10 +162,10 @@ def spectrum(metrics: Metrics, k: int) -> go.Figure:
 
 
 def leading_features(
-    reading: MetricReading, count: int = 8, before: MetricReading | None = None
+    reading: RelativeReading, count: int = 8, before: RelativeReading | None = None
 ) -> go.Figure:
     """Plot the features of most and least weight against the mean, in the heatmap's colours."""
-    features = RelativeReading(reading.run, reading.k).features()
+    features = reading.features()
     features = features[:count] + features[count:][-count:]
     factors = np.array([feature.factor for feature in features])
     title = f"Feature weights for {plain(reading.name, 24)}"
@@ -182,7 +182,7 @@ def leading_features(
         showlegend=False,
     )
     if before is not None:
-        earlier = dict(RelativeReading(before.run, before.k).features())
+        earlier = dict(before.features())
         marker = {"symbol": "line-ns", "size": 14, "line": {"width": 2.5, "color": NEUTRAL}}
         x, y = [earlier.get(name) for name, _ in features], np.arange(len(features))
         fig.add_scatter(

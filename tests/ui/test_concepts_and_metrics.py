@@ -84,6 +84,6 @@ def test_an_unnamed_axis_is_shown_by_the_instances_at_its_ends(open_app):
     data.recipe = {"text_encoder": "test"}
     app = open_app("metrics", data, C=1000, margin=0.5, tab="features")
     assert "two ends of the first row" in app.text and "features" not in charts(app)
-    ends = app.text.partition("Feature 0")[2].replace("\\", "")
-    values = [float(value) for value in re.findall(r"Value (-?[\d.]+)", ends)[:6]]
-    assert max(values[:3]) < -1 and min(values[3:]) > 3
+    (ends,) = (one.proto.json for one in app.get("bidi_component") if "axis 0" in one.proto.id)
+    values = [float(value) for value in re.findall(r"Value (-?[\d.]+)", ends)]
+    assert max(values[:2]) < -1 and min(values[2:]) > 3

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
@@ -12,7 +13,7 @@ from milcore.export.concepts import concepts_png
 from milcore.library.source import Source
 from milcore.library.tasks.task import Task
 from milcore.models.milmpc import concepts
-from milcore.models.milmpc.concepts import Survey, survey
+from milcore.models.milmpc.concepts import Survey, Trait, survey
 from milcore.models.milmpc.selection import STOP_REASONS
 from milcore.progress import Progress
 from milcore.ui import work
@@ -25,6 +26,7 @@ from milcore.ui.widgets.charts import chart, pictures_first
 from milcore.ui.widgets.downloads import offer_figure
 from milcore.ui.widgets.text import md
 from milcore.viz import concepts as figures
+from milcore.viz.faces import face_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,9 @@ class _SurveyTask(Task[Survey]):
 
 
 _sheet = component("concepts")
-_PER_CARD, _MEMBERS = 3, 8
+_PER_CARD = 3  # pictures of members on a concept's card; a wider drawing fills it alone
+_MEMBERS = 8  # pictures to a page of the close-up, in two rows; half as many wider drawings
+_LAZY_PICTURE = Markup('<img loading="lazy" alt="" src="{}/{}/{}">')
 
 
 def controls(context: PageContext, run: Run) -> tuple[int, int]:
@@ -83,8 +87,7 @@ def sheet(run: Run, k: int, survey: Survey, step: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         about = "A concept's share of the gap in score between the class and the other bags."
         st.markdown("**All concepts**, by contribution", help=about, width="stretch")
-        if run.data.pictures:
-            offer_figure(lambda: concepts_png(run, k, survey.by_use), run)
+        offer_figure(lambda: concepts_png(run, k, survey.by_use), run)
     _cards(run, k, survey, "sheet", survey.by_use[0].use, step)
 
 
@@ -108,17 +111,13 @@ def close_up(run: Run, k: int, survey: Survey, step: int) -> None:
         f"**Concept {step} of {name}** has one {run.noun} from each of {len(spots)} bags, "
         f"{row['novelty']} of them new. {md(survey.concepts[step - 1].sentence)}"
     )
-    if run.data.pictures is None and not run.data.texts:
-        title = f"What sets concept {step} of {run.data.class_names[k]} apart"
-        chart(figures.profile_bars(survey.profiles[step - 1]), "profile", title)
-        with st.expander("Its members", key="members on show", on_change="rerun") as members:
-            if members.open:
-                show_instances(run, spots, k, "members")
-        return
     place = st.container()
-    page = choices.one_page(spots, _MEMBERS)
+    page = choices.one_page(spots, _MEMBERS if face_of(run).covers else _MEMBERS // 2)
     with place:
         show_instances(run, page, k, "members")
+    if traits := _traits(run, survey, step):
+        title = f"What sets concept {step} of {run.data.class_names[k]} apart"
+        chart(figures.profile_bars(traits), "profile", title)
 
 
 def curves(run: Run, k: int, survey: Survey, step: int, before: Run | None) -> None:
@@ -143,6 +142,11 @@ def choose(number: int) -> None:
     st.rerun()
 
 
+def _traits(run: Run, survey: Survey, number: int) -> list[Trait]:
+    """List the features that set a concept apart, unless their names mean nothing."""
+    return survey.profiles[number - 1] if survey.profiles and not run.data.described else []
+
+
 def _cards(
     run: Run,
     k: int,
@@ -155,10 +159,12 @@ def _cards(
 ) -> None:
     """Draw the cards. A contribution of `most` fills a bar; without `chosen`, none is a button."""
     cards: list[dict[str, Any]] = []
-    pictures, texts = run.data.pictures, run.data.texts
+    # Pictures are fetched as they scroll into view: a hundred concepts' would add 2 MB to the page.
+    face, url, bags = face_of(run), thumbnails_of(run.data), []
     for concept in sorted(survey.by_use, key=lambda concept: concept.number not in changed):
-        traits = [] if pictures or texts else survey.profiles[concept.number - 1][:2]
-        members = concepts.members(run, k, concept.number)[:_PER_CARD]
+        traits = _traits(run, survey, concept.number)[:2]
+        members = concepts.members(run, k, concept.number)[: _PER_CARD if face.covers else 1]
+        bags += [spot.bag for spot in members]
         cards.append(
             {
                 "number": concept.number,
@@ -168,18 +174,19 @@ def _cards(
                 "colour": figures.ROLE_COLOURS[concept.role],
                 "sentence": " ".join([concept.sentence, *(f"It has {t}." for t in traits)]),
                 "badge": badge * (concept.number in changed),
-                "members": [spot[:2] for spot in members],
+                "members": [
+                    _LAZY_PICTURE.format(url, i, j) if url else face.instance(i, j).html
+                    for i, j, _ in members
+                ],
                 "traits": [f"{trait.side} {trait.feature}" for trait in traits],
-                "quote": texts[members[0].bag][members[0].instance] if texts else "",
             }
         )
-    bags = sorted({i for card in cards for i, _ in card["members"]})
-    credits = dict.fromkeys(filter(None, map(pictures.credit, bags))) if pictures else {}
+    credits = list(dict.fromkeys(face.credits(sorted(bags)).values()))
     content = {
         "concepts": cards,
         "chosen": chosen,
-        "credits": list(credits),
-        "thumbnails": thumbnails_of(run.data),
+        "credits": credits,
+        "width": face.instance_width,
     }
     clicked = _sheet(data=content, key=key, on_clicked_change=lambda: None).get("clicked")
     if clicked and clicked != chosen:

@@ -1,36 +1,34 @@
 """What a metric does: to directions, to an instance's matches, and to features."""
 
 from collections.abc import Sequence
-from textwrap import shorten
 
 import streamlit as st
 
 from milcore.evaluation.run import Run
+from milcore.export.raster import to_image
 from milcore.export.sheet import Panel as SheetPanel
 from milcore.export.sheet import sheet_png
 from milcore.models.m3i.metric_reading import Direction
 from milcore.models.quantities import Spot
-from milcore.ui.session import inspecting
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import open_instance
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.downloads import offer_figure
 from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.text import link, md
+from milcore.ui.widgets.text import md
+from milcore.viz.faces import face_of
 from milcore.viz.metrics import Metrics, RelativeReading, leading_features
-from milcore.viz.overlay import thumbnail
 
-_ENDS, _MATCHES = 3, 5  # instances at each end of a direction, and matches: six fit in a row
-_AXES, _EXAMPLES = 4, 8  # rows of axes that fit beside the heatmap; instances offered for matching
-_QUOTED = 70  # characters of a sentence, about one line
-_SLIDE_SIDE = 280  # pixels of a thumbnail in a figure for a talk
+_AXES = 4  # rows of axes that fit beside the heatmap
+_EXAMPLES = 8  # instances offered for matching: a list that needs no scrolling
+_SLIDE_WIDTH = 280  # pixels of an instance in a figure for a talk, where six fill the width
 Row = Sequence[tuple[Spot, str]]  # instances, each with a word for its place in the row
 
 
 def show(run: Run, reading: RelativeReading, before: RelativeReading | None) -> None:
     """Show the tabs. Directions come first where instances say more than features' names do."""
     titles = {"features": "Features", "directions": "Directions", "matches": "Nearest matches"}
-    if run.data.pictures or not reading.named:
+    if run.data.described:
         titles["features"] = titles.pop("features")
     tabs = choices.tabs(titles)
     name = next((name for name, tab in tabs.items() if tab.open), next(iter(tabs)))
@@ -48,7 +46,7 @@ def show(run: Run, reading: RelativeReading, before: RelativeReading | None) -> 
 
 def _directions(run: Run, reading: RelativeReading) -> None:
     rows: list[Row] = []
-    for number, direction in enumerate(reading.directions(ends=_ENDS)):
+    for number, direction in enumerate(reading.directions(ends=_row_length(run) // 2)):
         st.markdown(md(direction.sentence if reading.named else f"{direction.change}."))
         _row(run, reading.k, row := _ends(direction), f"direction {number}")
         rows.append([(spot, f"×{direction.factor:.2f}, {word}") for spot, word in row])
@@ -60,7 +58,7 @@ def _directions(run: Run, reading: RelativeReading) -> None:
 def _axes(run: Run, reading: RelativeReading) -> None:
     """Show the heatmap's heaviest rows, which have only numbers, by the instances at their ends."""
     names = Metrics.of(run.model, run.data.feature_names, run.data.class_names).axes
-    for j, axis in reading.heaviest_axes(_AXES, _ENDS).items():
+    for j, axis in reading.heaviest_axes(_AXES, _row_length(run) // 2).items():
         st.markdown(f"**{md(names[j].capitalize())}** has {axis.factor:.2f}× the mean weight.")
         _row(run, reading.k, _ends(axis), f"axis {j}")
 
@@ -80,7 +78,7 @@ def _matches(run: Run, reading: RelativeReading) -> None:
     }
     at = choices.listed("at", f"One of the most significant {run.noun}s", options)
     asked = spots[list(options).index(at)]
-    found, rows = reading.neighbours(asked.bag, asked.instance, _MATCHES), []
+    found, rows = reading.neighbours(asked.bag, asked.instance, _row_length(run) - 1), []
     for word, matches in (("Before", found.before), ("After", found.after)):
         st.markdown(f"**{word} learning**, the nearest first")
         row = [(asked, "this one"), *((spot, "match") for spot in matches)]
@@ -90,52 +88,38 @@ def _matches(run: Run, reading: RelativeReading) -> None:
     _offer(run, rows, f"Nearest matches before and after the metric of {reading.name} was learned")
 
 
+def _row_length(run: Run) -> int:
+    """Count the instances to a row: six fit as square pictures, and four as wider drawings."""
+    return 6 if face_of(run).covers else 4
+
+
 def _row(run: Run, k: int, row: Row, key: str) -> None:
-    """Show thumbnails that open Inspect, or for data without pictures, links that do."""
-    data, pictures = run.data, run.data.pictures
-    if pictures is None:
-        lines: dict[str, list[str]] = {}
-        for (i, j, _), word in row:
-            there = inspecting(data.bag_ids[i], j, data.class_names[k], method=run.method.name)
-            name = f"{data.bag_ids[i]}, {data.instance_name(i, j)}"
-            if data.texts:
-                name = f"“{shorten(data.texts[i][j], _QUOTED, placeholder='…')}”"
-            words = md(f"{name} ({run.names(run.truth[i])})")
-            lines.setdefault(word, []).append(link(words, there))
-        st.caption(
-            "  \n".join(
-                f"{word.capitalize()}: {' · '.join(links)}" for word, links in lines.items()
-            )
-        )
-        return
+    """Show instances over their bags' labels, and open the one that is clicked in Inspect."""
+    face = face_of(run)
     cards = [
-        Card(
-            [Panel(thumbnail(pictures, i, j))],
-            word,
-            run.names(run.truth[i]),
-            credit=pictures.credit(i) or "",
-        )
+        Card([Panel(face.instance(i, j))], word, run.names(run.truth[i]), credit=face.credit(i))
         for (i, j, _), word in row
     ]
-    if click := gallery(cards, key, "strip"):
+    if click := gallery(cards, key, "strip" if face.covers else "thumbnails", face=face):
         spot = row[click.card][0]
         open_instance(run, spot.bag, spot.instance, k)
 
 
 def _offer(run: Run, rows: Sequence[Row], title: str) -> None:
-    if (pictures := run.data.pictures) is None or not rows:
-        return
+    """Offer the rows as a figure for a talk."""
 
     def make() -> bytes:
+        face = face_of(run)
         panels = [
             SheetPanel(
-                thumbnail(pictures, i, j, _SLIDE_SIDE),
+                to_image(face.instance(i, j, "large" if face.covers else "small"), _SLIDE_WIDTH),
                 f"{word}\n{run.names(run.truth[i])}",
-                pictures.credit(i),
+                face.credit(i),
             )
             for row in rows
             for (i, j, _), word in row
         ]
         return sheet_png(panels, title, [f"{run.data.name} · {run.description}"], (), len(rows[0]))
 
-    offer_figure(make, run)
+    if rows:
+        offer_figure(make, run)
