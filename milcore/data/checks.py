@@ -11,7 +11,7 @@ import numpy as np
 
 from milcore.data.dataset import PER_INSTANCE, Dataset
 from milcore.data.files.disk_bags import Spill, streamed
-from milcore.data.labels.splits import given_test_bags
+from milcore.data.labels.names import given_test_bags
 from milcore.data.limits import check_instances
 from milcore.data.media.pictures import ThinnedPictures
 from milcore.data.options import Options

@@ -8,15 +8,15 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
-from milcore.data.files.split_files import DATA_SUFFIXES, PROSE_NAME, bag_paths
-from milcore.data.labels.names import is_known
-from milcore.data.labels.splits import part_named
+from milcore.data.files.split_files import DATA_SUFFIXES, bag_paths
+from milcore.data.labels.names import is_known, part_named, part_within
 from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.text import TextOptions, split_sentences
 from milcore.data.wording import listed
 from milcore.progress import Progress
 
-_SAMPLED_FILES, _SAMPLED_BYTES = 20, 2000
+_README = re.compile(r"(read_?me|licen[cs]e|copying)(\W.*)?", re.IGNORECASE)
+_SAMPLED_FILES, _SAMPLED_BYTES = 20, 2000  # read to tell documents from tables. A judgement
 
 
 class DocumentReader(Reader[TextOptions]):
@@ -25,13 +25,14 @@ class DocumentReader(Reader[TextOptions]):
     name, title, Options = "documents", "Text files", TextOptions
 
     def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
-        files = [e for e in entries if e.suffix == ".txt" and not _is_about_the_data(e)]
+        texts = [e for e in entries if e.suffix == ".txt" and not _README.fullmatch(e.path.stem)]
+        depth = max((len(entry.path.parts) for entry in texts), default=0)
+        files = [entry for entry in texts if not _is_about_the_data(entry, depth)]
         beside = [e for e in entries if e.suffix in DATA_SUFFIXES and e.suffix != ".txt"]
         some = files[:: 1 + len(files) // _SAMPLED_FILES]
         if len(files) <= len(beside) or 2 * sum(map(_is_prose, some)) <= len(some):
             return None
-        lists = [e for e in entries if e.suffix == ".txt" and _is_about_the_data(e)]
-        beside += [entry for entry in lists if not PROSE_NAME.match(entry.path.stem)]
+        beside += [entry for entry in texts if _is_about_the_data(entry, depth)]
         return ClaimedFiles(name, files, beside, bag_paths(files, stems=False))
 
     def read(self, claim: ClaimedFiles, options: TextOptions, progress: Progress) -> Dataset:
@@ -53,11 +54,13 @@ class DocumentReader(Reader[TextOptions]):
         return not claim.files[list(claim.bags).index(bag)].text()[0].strip()
 
 
-def _is_about_the_data(entry: SourceFile) -> bool:
-    """Tell whether a file outside the class folders is a README, or a list such as test.txt."""
-    stem = entry.path.stem
-    named = PROSE_NAME.match(stem) or part_named(stem) or is_known(stem)
-    return len(entry.path.parts) == 1 and bool(named)
+def _is_about_the_data(entry: SourceFile, depth: int) -> bool:
+    """Tell a table or a list such as test.txt from documents, whose paths have `depth` parts."""
+    if len(entry.path.parts) < depth:
+        return bool(part_within(entry.path.stem) or is_known(entry.path.stem)) or not _is_prose(
+            entry
+        )
+    return depth == 1 and bool(part_named(entry.path.stem) or is_known(entry.path.stem))
 
 
 def _is_prose(entry: SourceFile) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
-from milcore.errors import DataError
+from milcore.errors import DataError, Remedy
 
 MAX_UPLOAD_BYTES = 1024**3  # an upload lies in the server's memory
 MAX_FILES = 20_000  # bags that are files, or members of an archive
@@ -13,6 +13,7 @@ MAX_INSTANCES = 20_000_000  # a cohort of 2,000 slides of 10,000 tiles
 MAX_FEATURES = 100_000  # a large vocabulary of words
 MAX_CELLS = 20_000_000_000  # values of a data set: that cohort with 1,000 features, on disk
 MAX_CELLS_IN_MEMORY = 1_000_000_000  # values of one file, which is read whole: 8 GB as doubles
+MAX_MEMBERSHIPS = 50_000_000  # bags times classes: 400 MB as integers
 MAX_EXPANSION = 250  # bytes in memory for each byte of a file; measurements seldom reach 20
 ALWAYS_ALLOWED_BYTES = 128 * 1024**2
 
@@ -36,6 +37,16 @@ def check_cells(instances: int, features: int, where: str, on_disk: bool = False
             f"{where} holds {instances:,} instances of {features:,} features, and the limits are "
             f"{MAX_FEATURES:,} features and {most:,} values. Keep fewer features or instances"
             f"{advice}."
+        )
+
+
+def check_classes(rows: int, classes: int) -> None:
+    """Refuse so many classes that a row of them for each bag or instance would not fit."""
+    if rows * classes > MAX_MEMBERSHIPS:
+        raise DataError(
+            f"The labels name {classes:,} classes for {rows:,} rows, and the limit is "
+            f"{MAX_MEMBERSHIPS:,} for the two multiplied. Check that the label is no id.",
+            Remedy("columns"),
         )
 
 

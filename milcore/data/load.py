@@ -22,7 +22,7 @@ from milcore.data.files.sources import (
     name_of,
 )
 from milcore.data.labels.duplicate_bags import with_duplicates_grouped
-from milcore.data.labels.patterns import for_new_files, match_all
+from milcore.data.labels.paths import for_new_files, match_all
 from milcore.data.options import Options, controls
 from milcore.data.reader import ClaimedFiles, Members, Reader
 from milcore.data.wording import listed

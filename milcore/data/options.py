@@ -150,8 +150,9 @@ class Options(BaseModel):
     @property
     def gathering(self) -> str | None:
         """The pattern by which several files or ids make one bag, if there is one."""
-        after_bag = (self.pattern or "").partition("{bag}")[2]
-        return self.pattern if "*" in after_bag.removesuffix(".*") else self.bag_pattern
+        before, bag, after = (self.pattern or "").partition("{bag}")
+        several = bag and "*" in before.rpartition("/")[2] + after.removesuffix(".*")
+        return self.pattern if several else self.bag_pattern
 
     def columns_as(self, role: str) -> list[str]:
         """Return the columns that were given this role."""

@@ -9,10 +9,10 @@ from typing import Any
 
 from milcore.data import features
 from milcore.data.files.sources import Source
-from milcore.data.labels.bag_tables import Rank
 from milcore.data.labels.classes import Candidate, candidates
-from milcore.data.labels.folders import without_common_folders
-from milcore.data.labels.splits import part_named
+from milcore.data.labels.columns import Rank
+from milcore.data.labels.names import part_named
+from milcore.data.labels.paths import without_common_folders
 from milcore.data.load import Plan, planned, reader_of
 from milcore.data.reader import ClaimedFiles
 from milcore.errors import DataError, Question

@@ -11,11 +11,11 @@ import numpy as np
 from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import Spill
 from milcore.data.files.sources import SourceFile
-from milcore.data.labels.instances import truth_of
-from milcore.data.labels.patterns import bag_names, compiled, match_all
+from milcore.data.labels.classes import truth_of
+from milcore.data.labels.paths import bag_names, compiled, match_all
 from milcore.data.options import Options
 from milcore.data.wording import listed, natural_order
-from milcore.errors import DataError
+from milcore.errors import DataError, Remedy
 from milcore.progress import Progress
 
 OwnOptions = TypeVar("OwnOptions", bound=Options)
@@ -58,7 +58,15 @@ class ClaimedFiles:
         matches = match_all(pattern, paths)
         members: dict[str, list[str]] = {}
         folders = {}
+        fields: dict[str, dict[str, str]] = {}
         for bag, member, match in zip(bag_names(matches), ids, matches, strict=True):
+            if fields.setdefault(bag, match.groupdict()) != match.groupdict():
+                raise DataError(
+                    f"By the pattern {pattern}, {members[bag][0]} and {member} are one bag, but "
+                    "differ in its other fields. A bag has one label, group and fold. Correct the "
+                    "pattern, perhaps with {group} in place of {bag}.",
+                    Remedy("pattern"),
+                )
             members.setdefault(bag, []).append(member)
             folders[bag] = PurePosixPath(match.string[: match.end("bag")])
         firsts = {bag: PurePosixPath(self.path_of(own[0])) for bag, own in members.items()}

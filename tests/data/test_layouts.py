@@ -15,7 +15,7 @@ from milcore.cli import main
 from milcore.data import text
 from milcore.data.files.options_file import as_toml
 from milcore.data.labels import OutcomeNeeded
-from milcore.data.labels.patterns import match_all
+from milcore.data.labels.paths import match_all
 from milcore.data.preview import preview
 from milcore.errors import Question
 from tests.data.files import bags, csv, load, noted, photos, same_sets, uploads

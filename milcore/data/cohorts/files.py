@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from milcore.data import limits
-from milcore.data.cohorts.pipelines import ARRAY_NAMES, H5_SUFFIXES, TORCH_SUFFIXES
+from milcore.data.cohorts.pipelines import ARRAY_NAMES, H5_SUFFIXES, TEXT_SUFFIXES, TORCH_SUFFIXES
 from milcore.data.files.arrays import hdf5_member, hdf5_values, read_npy, read_npz
 from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.wording import listed
@@ -38,7 +38,7 @@ class Content:
 
 def read_file(entry: SourceFile, role: str, trusted: bool) -> Content:
     """What the file holds. An array that has no name is taken to have this `role`."""
-    if entry.suffix == ".csv":
+    if entry.suffix in TEXT_SUFFIXES:
         return Content({role: _table(entry)})
     budget = limits.Budget(entry.size, str(entry.path))
     with parsing(entry.path, f"a {entry.suffix} file"), entry.open() as file:
@@ -65,6 +65,8 @@ def as_bag(array: np.ndarray, entry: SourceFile) -> np.ndarray:
         raise DataError(
             f"{entry.path} holds an array of shape {array.shape} and type {array.dtype}. "
             "Features are numbers, with one row per instance and one column per feature."
+            + ' If a folder of such files is one bag, give pattern="{bag}/*".'
+            * (array.ndim == 1)
         )
     if array.dtype.kind == "f" and array.itemsize == 2:
         return array.astype(np.float16, copy=False)  # in this machine's byte order

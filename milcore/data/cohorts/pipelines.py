@@ -10,16 +10,17 @@ from pathlib import PurePosixPath
 
 from milcore.data.files.sources import SourceFile
 from milcore.data.images import decoding
-from milcore.data.labels.folders import without_common_folders
-from milcore.data.labels.splits import part_within
+from milcore.data.labels.names import part_within
+from milcore.data.labels.paths import without_common_folders
 from milcore.data.media import slide_files
 from milcore.data.slides.opening import is_slide
 from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 
 H5_SUFFIXES, TORCH_SUFFIXES = (".h5", ".hdf5"), (".pt", ".pth")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 # Of several files with one slide's features, the first kind here is read.
-ARRAY_SUFFIXES = (*H5_SUFFIXES, ".npy", ".npz", *TORCH_SUFFIXES, ".csv")
+ARRAY_SUFFIXES = (*H5_SUFFIXES, ".npy", ".npz", *TORCH_SUFFIXES, *TEXT_SUFFIXES)
 ARRAY_NAMES = {
     "features": ("features", "feats", "embeddings", "feature", "feat", "embedding"),
     "coords": ("coords", "coordinates", "locations"),
@@ -42,7 +43,7 @@ _FOLDERS = {
 _ENDING = re.compile(r"[_.-](patches|coords|index|thumb|thumbnail)$", re.IGNORECASE)
 _COORDS_ENDING = (".index", "_coords", "_patches")
 _NUMBERED = re.compile(rb'[,;\t]?"?([a-z_]*)(0"?[,;\t] ?"?\1[1]|1"?[,;\t] ?"?\1[2])\b', re.I)
-_DECIMALS = re.compile(rb"((-?\d+\.\d+(e[-+]?\d+)?|nan), ?){2}", re.IGNORECASE)
+_DECIMALS = re.compile(rb"((-?\d+\.\d+(e[-+]?\d+)?|nan)(, ?|[ \t]+|$)){2}", re.IGNORECASE)
 
 
 @dataclass
@@ -174,7 +175,7 @@ def _role(entry: SourceFile) -> str | None:
         return None if folder == "coords" else "picture"
     if entry.path.name == "bags_config.json":
         return "config"
-    if entry.suffix == ".csv":
+    if entry.suffix in TEXT_SUFFIXES:
         return "table" if _holds_numbers(entry) else None
     if entry.suffix not in ARRAY_SUFFIXES:
         return None

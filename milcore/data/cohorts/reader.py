@@ -52,6 +52,8 @@ class CohortReader(Reader[CohortOptions]):
         in_place = len(layout.having("features")) > 1
         if not bags or (len(pictures) > _PICTURES_PER_BAG * len(bags) and not in_place):
             return None
+        if pictures and bags[0].suffix == ".txt":  # points or boxes that annotate photographs
+            return None
         others = layout.having("twin", "coords", "truth", "label", "slide", "config")
         strays = [entry for entry in layout.having("array") if layout.notes]
         taken = {*bags, *others, *pictures, *strays}

@@ -18,7 +18,9 @@ from milcore.data import limits
 from milcore.data.files.encoding import DOS_PAGES, WINDOWS_PAGES, decoding_as, encoding_of
 from milcore.errors import DataError, Remedy
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+_DELIMITED = (".csv", ".tsv", ".psv", ".tab", ".txt")
+TABLE_SUFFIXES = (*_DELIMITED, ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+TEXT_SUFFIXES = (*_DELIMITED, ".data", ".dat", ".train", ".test")  # of what may be a table as text
 OPTIONS_FILE = "milcore.toml"
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _LISTED_PER_READ = 50  # pipelines leave many files that are passed over, such as pictures of tiles

@@ -1,6 +1,7 @@
 """Data that is one file, or one file for each part of a split, with tables of labels beside it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,37 +13,46 @@ import numpy as np
 
 from milcore.data.dataset import PER_BAG, Dataset
 from milcore.data.features import with_features
-from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile
+from milcore.data.files.sources import TABLE_SUFFIXES, TEXT_SUFFIXES, SourceFile
 from milcore.data.labels.classes import are_numbers
-from milcore.data.labels.folders import without_common_folders
-from milcore.data.labels.names import NAMES, key, matching
-from milcore.data.labels.splits import PARTS, part_of_file, part_within
+from milcore.data.labels.names import (
+    NAMES,
+    PARTS,
+    is_known,
+    key,
+    matching,
+    part_of_file,
+    part_within,
+)
+from milcore.data.labels.paths import without_common_folders
 from milcore.data.reader import ClaimedFiles
-from milcore.data.wording import counted, listed
+from milcore.data.wording import counted, listed, natural_order
 from milcore.errors import DataError
 
-FORMAT_SUFFIXES = (".arff", ".dat", ".data", ".svm", ".libsvm", ".mat", ".npz")
+FORMAT_SUFFIXES = (".arff", ".dat", ".data", ".svm", ".libsvm", ".mat", ".npz", ".train", ".test")
 DATA_SUFFIXES = TABLE_SUFFIXES + FORMAT_SUFFIXES
-PROSE_NAME = re.compile(r"readme|licen[cs]e|copying|notes?$|description", re.IGNORECASE)
+_PROSE_NAME = re.compile(r"readme|licen[cs]e|copying|notes?$|description", re.IGNORECASE)
 _ABOUT_BAGS = re.compile(
     r"(^|[\W_]|bag)(labels?|targets?|classes|splits?|folds?|groups|clini(cal)?|patients?"
-    r"|slide_?table|meta(data)?|annotations?|metadata?)($|[\W_\d])",
+    r"|slide_?table|meta(data)?|annotations?)($|[\W_\d])",
     re.IGNORECASE,
 )
 _LABELS = re.compile(r"(^|[\W_]|bag)(labels?|targets?|classes)($|[\W_])", re.IGNORECASE)
-_LIST_SHARE = 0.2  # a list of a part's ids is far smaller than the data
-_TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
+_LIST_SHARE = 0.2  # of the data's size, below which a part's file only lists ids. A judgement
 
 
 def claim_files(entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
-    """The data file, or those of a split in the order train, val, test. All else lies `beside`."""
+    """Find the data file, a file per part of a split, or a table per bag. All else is `beside`."""
     found = [entry for entry in entries if entry.suffix in DATA_SUFFIXES]
     if len(entries) == 1 and not entries[0].suffix:
         found = list(entries)
     if len(found) > 1:
-        found = [e for e in found if e.suffix != ".txt" or not PROSE_NAME.match(e.path.stem)]
+        found = [e for e in found if e.suffix != ".txt" or not _PROSE_NAME.match(e.path.stem)]
+        found = [e for e in found if "submission" not in e.path.stem]  # Kaggle's form for answers
     if not found:
         return None
+    if first := _first_round(found):
+        return ClaimedFiles(name, first, [entry for entry in entries if entry not in found])
     if alike := _tables_of_one_bag_each(found):
         beside = [entry for entry in entries if entry not in alike]
         paths = dict(zip(bags := bag_paths(list(alike)), (e.path for e in alike), strict=True))
@@ -86,13 +96,15 @@ def _are_parts(files: Sequence[SourceFile]) -> bool:
     distinct = len(parts) == len(files) and "train" in parts and len(kinds) == 1
     unnamed = [entry for entry in files if not part_of_file(entry.path)]
     alike = all(
-        _is_as_wide(e, whole) and e.suffix == whole.suffix for whole in unnamed for e in files
+        _is_as_wide(e, whole) and e.suffix in (whole.suffix, ".test")
+        for whole in unnamed
+        for e in files
     )
     return len(files) == 1 or (distinct and alike)
 
 
 def _first_rows(entry: SourceFile) -> list[list[str]]:
-    """Peek at a table's header and first row. A file that is no table has neither."""
+    """Peek at a table's header and first rows. A file that is no table has neither."""
     from milcore.data.tables.files import first_rows
 
     with suppress(DataError):
@@ -102,29 +114,62 @@ def _first_rows(entry: SourceFile) -> list[list[str]]:
 
 def _is_as_wide(entry: SourceFile, data: SourceFile) -> bool:
     """Tell a part of the data from a list of that part's ids and labels."""
-    if entry.suffix not in _TEXT_TABLES or data.suffix not in _TEXT_TABLES:
+    if entry.suffix not in TEXT_SUFFIXES or data.suffix not in TEXT_SUFFIXES:
         return entry.suffix in FORMAT_SUFFIXES or entry.size > _LIST_SHARE * data.size
-    width, full = (len(_first_rows(e)[-1]) for e in (entry, data))
+    width, full = (len(_first_rows(e)[:2][-1]) for e in (entry, data))
     return width >= full or width > max(2, full / 2)
+
+
+def _first_round(files: Sequence[SourceFile]) -> list[SourceFile]:
+    """If the files are numbered rounds of a split, which repeat the same rows, return the first."""
+    ordered = sorted(files, key=lambda entry: natural_order(str(entry.path)))
+    by_part = {part_of_file(entry.path): entry for entry in reversed(ordered)}
+    if "" in by_part or "train" not in by_part or not 1 < len(by_part) <= len(files) / 2:
+        return []
+    first = [by_part[part] for part in PARTS if part in by_part]
+    unseen = set(first[-1].read().splitlines())
+    for entry in ordered:
+        if entry not in first and not (unseen := unseen.difference(entry.read().splitlines())):
+            return first
+    return []
 
 
 def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> dict[SourceFile, None]:
     """Find the tables that share a header of measurements, and are no splits or lists of bags."""
-    by_header: dict[tuple[str, ...], dict[SourceFile, None]] = {}
-    for entry in files if len(files) > 1 else ():
-        header, *rows = _first_rows(entry)
-        numbers = sum(are_numbers([cell]) for row in rows for cell in row)
-        bags = [key(name) for name in matching(header, NAMES["bag"])]
-        of_split = part_within(entry.path.stem) or re.search(r"(?i)split|fold", entry.path.stem)
-        many_bags = (bags and (bags[0].startswith("bag") or of_split)) or any(
-            map(part_within, header)
+    heads = {entry: _first_rows(entry) for entry in files if len(files) > 1}
+    heads = {entry: head for entry, head in heads.items() if not _has_many_bags(entry, head)}
+    headers = Counter(
+        frozenset(header)
+        for header, *rows in heads.values()
+        if any(
+            are_numbers([cell]) and not is_known(name)
+            for row in rows
+            for name, cell in zip(header, row, strict=False)
         )
-        if numbers >= min(2, len(header)) > 0 and not many_bags:
-            by_header.setdefault(tuple(sorted(header)), {})[entry] = None
-    alike = max(by_header.values(), key=len, default={})
+    )
+    usual = max(headers, key=headers.__getitem__, default=frozenset())
+    # A table with most of these columns is a bag too, so that reading names what it lacks.
+    alike = {
+        entry: None
+        for entry, (header, *_) in heads.items()
+        if usual == set(header)
+        or (2 * len(usual & set(header)) > len(usual) and not _ABOUT_BAGS.search(entry.path.stem))
+    }
     rival = max((entry.size for entry in files if entry not in alike), default=0)
     outweighs = sum(entry.size for entry in alike) > rival
-    return alike if len(alike) > 1 and outweighs and not _are_parts(list(alike)) else {}
+    return alike if headers[usual] > 1 and outweighs and not _are_parts(list(alike)) else {}
+
+
+def _has_many_bags(entry: SourceFile, head: list[list[str]]) -> bool:
+    """Tell whether a table lists a split, or has a column `bag` that does not name its own file."""
+    header, *rows = head
+    for name in matching(header, NAMES["bag"])[:1]:
+        j = header.index(name)
+        if key(name).startswith("bag"):
+            return not rows or any(row[j : j + 1] not in ([], [entry.path.stem]) for row in rows)
+        if part_within(entry.path.name) or re.search(r"(?i)split|fold", entry.path.stem):
+            return True
+    return not header or len(set(map(part_within, header)) - {""}) > 1
 
 
 def read_parts(files: Sequence[SourceFile], read: Callable[[SourceFile], Dataset]) -> Dataset:

@@ -12,11 +12,9 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.formats.arff_syntax import Attribute, Row, parse_arff, row_of, rows_within
 from milcore.data.formats.assemble import from_instances, per_bag, text_array
-from milcore.data.labels.classes import are_numbers
-from milcore.data.labels.groups import are_ids
-from milcore.data.labels.instances import FLAGS, are_flags
-from milcore.data.labels.names import NAMES, class_names_of, is_id, key, matching
-from milcore.data.labels.splits import is_split
+from milcore.data.labels.classes import FLAGS, are_flags, are_numbers
+from milcore.data.labels.names import NAMES, class_names_of, is_id, is_split, key, matching
+from milcore.data.labels.splits import are_ids
 from milcore.data.rows import first_met, split_by
 from milcore.data.wording import listed
 from milcore.errors import DataError

@@ -9,7 +9,7 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
-from milcore.data.labels.instances import are_flags, labels_from_instances
+from milcore.data.labels.classes import are_flags, labels_from_instances
 from milcore.data.rows import first_met, split_by
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError

@@ -10,7 +10,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.split_files import joined_parts
 from milcore.data.formats.assemble import as_texts
 from milcore.data.formats.variables import Variables, vector
-from milcore.data.labels.splits import PARTS, part_within
+from milcore.data.labels.names import PARTS, part_within
 from milcore.data.wording import listed
 from milcore.errors import DataError
 

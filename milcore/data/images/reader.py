@@ -18,7 +18,7 @@ from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode
 from milcore.data.images.depth import Levels, as_eight_bit, levels_note, shared_levels
 from milcore.data.images.masks import split_masks, truth_from_masks
 from milcore.data.images.regions import DEFAULT_REGIONS, MAX_REGIONS
-from milcore.data.labels.folders import without_common_folders
+from milcore.data.labels.paths import without_common_folders
 from milcore.data.media.thread_pool import picture_pool
 from milcore.data.options import File, Options, option
 from milcore.data.reader import ClaimedFiles, Members, Reader

@@ -1,6 +1,6 @@
-"""Every way that labels, groups and splits reach bags. `layout` decides among them."""
+"""Every way that labels, groups and splits reach bags. Start reading at `layout.decide`."""
 
 from milcore.data.labels.classes import MissingLabels, OutcomeNeeded
-from milcore.data.labels.splits import given_test_bags
+from milcore.data.labels.names import given_test_bags
 
 __all__ = ["MissingLabels", "OutcomeNeeded", "given_test_bags"]

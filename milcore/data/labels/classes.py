@@ -1,4 +1,4 @@
-"""From the texts that people write as labels to classes."""
+"""From the text of labels to classes, for bags and for instances."""
 
 import re
 from collections import Counter
@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from milcore.data.limits import check_classes
 from milcore.data.wording import listed
-from milcore.errors import DataError, Question, Remedy
+from milcore.errors import DataError, Question
 
 Texts = dict[str, str]  # from a bag's id to its text in some column. A blank is absent.
 
@@ -23,9 +24,9 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 _ALLELES = re.compile(r".|((.)\2)+")  # in lower case: a and A differ, and so do aa and Aa
-_MOST_GRADES = 10  # a column of more numbers than this is only the label if it is said to be
-_MOST_CLASSES = 50  # in a column that is offered as the label; more texts are names or remarks
-_MOST_MEMBERSHIPS = 50_000_000  # bags times classes: 400 MB as integers
+_MOST_GRADES = 10  # distinct numbers in a column that is offered as the label. A judgement
+_MOST_CLASSES = 50  # distinct texts in such a column; more are names or remarks. A judgement
+FLAGS = dict.fromkeys(("1", "1.", "1.0", "+1", "true", "yes", "positive"), 1)
 
 
 class Candidate(NamedTuple):
@@ -110,16 +111,6 @@ def as_part(name: str) -> str:
     return name.replace(";", ",").strip()
 
 
-def check_classes(rows: int, classes: int) -> None:
-    """Refuse so many classes that a row of them for each bag or instance would not fit."""
-    if rows * classes > _MOST_MEMBERSHIPS:
-        raise DataError(
-            f"The labels name {classes:,} classes for {rows:,} rows, and the limit is "
-            f"{_MOST_MEMBERSHIPS:,} for the two multiplied. Check that the label is no id.",
-            Remedy("columns"),
-        )
-
-
 def without_missing(texts: Mapping[str, str], lists: bool = True) -> Texts:
     """Return the texts that are labels, and not blanks or words such as NA or [Not Available].
 
@@ -169,6 +160,7 @@ def spelled_once(texts: Texts) -> Texts:
 
 
 def _meaning(label: str) -> str:
+    """Return one text for all spellings of a class."""
     if whole := re.fullmatch(r"\+?(-?\d+)([.,]0+)?", label):
         return whole[1]
     return label if _ALLELES.fullmatch(label.casefold()) else label.casefold()
@@ -193,7 +185,7 @@ def is_measurement(texts: Texts) -> bool:
     values = np.array([float(text.replace(",", ".")) for text in counts])
     if (values != np.round(values)).any():
         return len(counts) > min(_MOST_GRADES, len(texts) / 2)
-    if len(counts) >= 8 and len(counts) > 0.6 * len(texts):
+    if len(counts) >= 8 and len(counts) > 0.6 * len(texts):  # nearly a number per bag
         return True
     numbered = values.min() in (0, 1) and values.max() < 1.5 * len(counts)
     return len(counts) > 2 * _MOST_GRADES and not numbered and min(counts.values()) == 1
@@ -222,5 +214,42 @@ def candidates(outcomes: Mapping[str, Texts], bag_ids: Sequence[str]) -> list[Ca
     return found
 
 
-def choice_among(found: Sequence[Candidate]) -> dict[str, dict[str, str]]:
-    return {str(each): {each.name: "label"} for each in found}
+FLAGS |= dict.fromkeys(("0", "0.", "0.0", "-1", "-1.0", "false", "no", "negative"), 0)
+
+
+def are_flags(texts: Iterable[str]) -> bool:
+    """Tell whether the texts, blanks aside, only say yes or no, each in one spelling."""
+    meanings = [FLAGS.get(text) for text in {text.lower() for text in texts} - {""}]
+    return None not in meanings and len(set(meanings)) == len(meanings)
+
+
+def labels_from_instances(labels: list[np.ndarray]) -> np.ndarray:
+    """Label each bag: yes if any instance says yes, or else with all its instances' classes."""
+    sets = [set(bag) - {""} for bag in labels]
+    if are_flags(set().union(*sets)):
+        return np.array([max(texts, key=lambda t: FLAGS[t.lower()], default="") for texts in sets])
+    return np.array([";".join(sorted(texts)) for texts in sets])
+
+
+def truth_of(
+    labels: list[np.ndarray], member: np.ndarray, class_names: list[str]
+) -> list[np.ndarray]:
+    """Make `Dataset.instance_truth` from a text per instance: a class name, or a yes or no.
+
+    A yes means that the instance shows its bag's class. A class that no instance shows, such as
+    the negative one, is unknown throughout.
+    """
+    sizes = [len(bag) for bag in labels]
+    check_classes(sum(sizes), len(class_names))
+    distinct: dict[str, int] = {}
+    codes = [distinct.setdefault(text, len(distinct)) for bag in labels for text in bag.tolist()]
+    texts = np.array(list(distinct), dtype=object)
+    check_classes(len(texts), len(class_names))
+    if are_flags(texts):
+        yes = np.array([FLAGS.get(text.lower(), 0) for text in texts])
+        shown = yes[codes, None] * np.repeat(member, sizes, axis=0)
+    else:
+        sets = [{part.strip() for part in text.split(";")} for text in texts]
+        shown = np.array([[name in own for name in class_names] for own in sets])[codes]
+    truth = np.where((texts != "")[codes, None] & shown.any(axis=0), shown, np.nan)
+    return np.split(truth, np.cumsum(sizes)[:-1])

@@ -2,17 +2,17 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
 
 from milcore.data.wording import from_cell, listed
 from milcore.errors import DataError
 
-# A bag's name may end in anything, so only these are cut from it. A table's id loses any.
+# Only these extensions are cut from a bag's name, as in a.ihc. An id in a table loses any.
 _KNOWN = (
-    r"\.(jpe?g|jfif|png|tiff?|bmp|webp|gif|hei[cf]|h5|hdf5|np[yz]|pth?|csv|svs|ndpi|mrxs|scn|czi"
-    r"|dcm|ome|nii|tar)"
+    r"\.(jpe?g|jfif|png|tiff?|bmp|webp|gif|hei[cf]|h5|hdf5|np[yz]|pth?|[ct]sv|txt|svs|ndpi|mrxs|scn|czi"
+    r"|dcm|xlsx|parquet|ome|nii|tar)"
 )
 _KNOWN_ENDINGS = re.compile(rf"({_KNOWN})+$", re.IGNORECASE)
 _ANY_ENDING = re.compile(rf"({_KNOWN})*\.\d?[a-z][a-z\d]{{0,9}}$", re.IGNORECASE)
@@ -57,9 +57,7 @@ def match_ids(ids: Sequence[str], bags: Sequence[str], table: str) -> dict[str, 
 def match_beginnings(ids: Sequence[str], paths: Mapping[str, str]) -> dict[str, int]:
     """Find the longest id that begins each bag's name, or else that names its innermost folder."""
     rows = {_stem(_tidy(text)).casefold().rstrip("/"): row for row, text in enumerate(ids) if text}
-    barcodes = {text: _BARCODE.sub(r"tcga-\1-\2-\3", text).rstrip("-") for text in rows}
-    counts = Counter(barcodes.values())
-    rows |= {barcode: rows[text] for text, barcode in barcodes.items() if counts[barcode] == 1}
+    rows = {_BARCODE.sub(r"tcga-\1-\2-\3", text).rstrip("-"): r for text, r in rows.items()} | rows
     longer = defaultdict(list)  # ids with leading folders that the data lacks
     for text, row in rows.items():
         for tail in _tails(text.split("/"))[1:]:

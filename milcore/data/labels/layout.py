@@ -7,23 +7,19 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.features import with_features
-from milcore.data.labels.bag_tables import BagTable, Rank, join_tables
-from milcore.data.labels.classes import (
-    Labels,
-    MissingLabels,
-    Texts,
-    candidates,
-    choice_among,
-    is_measurement,
+from milcore.data.labels import outcome
+from milcore.data.labels.classes import Labels, Texts, is_measurement
+from milcore.data.labels.columns import BagTable, Columns, Rank, data_table, join_tables, path_table
+from milcore.data.labels.names import NAMES, folds_of, is_split, key
+from milcore.data.labels.paths import FIELDS, FOLDER
+from milcore.data.labels.splits import (
+    GivenSplit,
+    ask_about_test_column,
+    choose_group,
+    choose_split,
+    groups_in,
+    suggest_pattern,
 )
-from milcore.data.labels.columns import Columns, data_table, path_table
-from milcore.data.labels.folders import FOLDER
-from milcore.data.labels.folds import GivenSplit, choose_split
-from milcore.data.labels.groups import choose_group, groups_in, suggest_pattern
-from milcore.data.labels.names import NAMES, key
-from milcore.data.labels.outcome import choose_labels, labels_of, offered
-from milcore.data.labels.patterns import FIELDS
-from milcore.data.labels.splits import folds_of, is_split, part_within
 from milcore.data.options import Options
 from milcore.data.reader import ClaimedFiles
 from milcore.data.wording import counted, listed
@@ -65,9 +61,11 @@ class Layout:
         own = {*read, *data.feature_names, *options.columns}
         recorded = read | {n: r for n, r in roles.items() if n in own and read.get(n) != "bag"}
         features = [name for name in data.feature_names if roles.get(name) != "label"]
+        if data.feature_names and not features and not data.texts:
+            raise DataError(f"{data.name} has no column of numbers but its label. Add features.")
         spare = [n for n in self.columns.texts if n not in features and roles.get(n) != "label"]
         return replace(
-            with_features(data, features or data.feature_names),
+            with_features(data, features),
             y=None,
             class_names=[],
             groups=np.array([self.groups.get(bag, bag) for bag in ids]) if self.groups else None,
@@ -95,25 +93,26 @@ def decide(
     ids = data.bag_ids
     tables, notes = _tables(data, claim, options)
     columns = Columns.of(tables)
-    own, roles = labels_of(data, columns), _stated_roles(data, columns, options)
+    own, roles = outcome.labels_of(data, columns), _stated_roles(data, columns, options)
 
-    labels = choose_labels(columns, own, roles, ids)
+    labels = outcome.choose_labels(columns, own, roles, ids)
     labels = labels if labels and labels.texts else None
     own_labels = labels is own
-    if labels and FOLDER in columns.drop_class_folders(labels) and own and not own.where:
-        own = None
-    outcomes = {n: t for n, t in offered(columns, roles).items() if n not in data.feature_names}
-    if fault := _label_fault(labels, tables, options):
-        others = {n: texts for n, texts in outcomes.items() if not labels or n != labels.name}
-        remedies = [Remedy("columns", choice_among(candidates(others, ids)))] * bool(others)
-        advice = ", or choose another outcome (columns=)" if others else ""
-        raise DataError(f"{fault}{advice}.", *remedies)
-    notes += _label_notes(data, columns, labels, own) if labels else []
+    if labels:
+        columns.drop_class_folders(labels)
+    own = own if own and (own.where or FOLDER in columns.texts) else None
+    outcomes = {
+        n: t for n, t in outcome.offered(columns, roles).items() if n not in data.feature_names
+    }
+    outcome.check_choice(labels, outcomes, tables, options)
+    notes += outcome.label_notes(data, columns, labels, own) if labels else []
 
     roles |= dict.fromkeys(labels.columns if labels else (), "label")
     split = choose_split(ids, tables, roles)
+    for table in () if split.folds or options.for_new_bags else tables:
+        ask_about_test_column(table, roles)
     if labels and labels.where and options.training and options.missing == "refuse":
-        _check_labelled(labels, columns, split.folds, ids, skips)
+        outcome.check_labelled(labels, columns, split.folds, ids, skips)
 
     known = labels.texts if labels else {}
     stated = [name for name, role in roles.items() if role == "group" and name in columns.texts]
@@ -133,8 +132,7 @@ def decide(
         pattern = suggest_pattern(ids, known)
     if pattern:
         notes.append(
-            "The bags' names begin alike in sets. If each set is one patient or slide, keep "
-            f"it on one side of every split with the pattern {pattern}."
+            f"If names that begin alike share a patient, group them by the pattern {pattern}."
         )
 
     outcomes.pop(group or "", None)
@@ -162,12 +160,15 @@ def _tables(
 ) -> tuple[list[BagTable], list[str]]:
     """Collect all that describes the bags, with notes. Refuse a needed table that does not fit."""
     own, paths = data_table(data), {bag: claim.path_of(bag) for bag in data.bag_ids}
-    opened = join_tables(claim.beside, paths, own.columns, options)
-    tables = [t for t in opened if not t.fault] + [own, path_table(data, claim, options.pattern)]
+    named = path_table(data, claim, options)
+    fields = {name: texts for name, texts in named.columns.items() if name in FIELDS}
+    opened = join_tables(claim.beside, paths, own.columns | fields, options)
+    named.columns.pop("{bag}", None)  # it only serves to find the bags' rows
+    tables = [t for t in opened if not t.fault] + [own, named]
     found = [name for table in tables for name in table.titles or table.columns]
     found += [*data.recipe.get("columns", {}), *data.feature_names]
     absent = [] if options.for_new_bags else [n for n in options.columns if n not in found]
-    unlabelled = not labels_of(data, Columns.of(tables[-1:]))
+    unlabelled = not outcome.labels_of(data, Columns.of(tables[-1:]))
     replaced = any(table.for_labels for table in tables)
     for table in opened:
         due = "label" in table.name.rpartition("/")[2].lower() or (table.for_labels and unlabelled)
@@ -192,60 +193,3 @@ def _stated_roles(data: Dataset, columns: Columns, options: Options) -> dict[str
     stated = {role for name, role in options.columns.items() if name in columns.texts}
     roles |= {name: role for name, role in FIELDS.items() if name in columns.texts}
     return {name: role for name, role in roles.items() if role not in stated} | options.columns
-
-
-def _label_fault(labels: Labels | None, tables: Sequence[BagTable], options: Options) -> str:
-    """Object to a measurement, a guess in place of the user's choice, or a table without labels."""
-    if labels and is_measurement(labels.texts):
-        values = list(dict.fromkeys(labels.texts.values()))
-        return (
-            f"In {labels.where or 'the folders'}, {labels.name} is a continuous measurement, with "
-            f"{len(values):,} values such as {listed(values[:3])}. The methods classify, and do no "
-            "regression. Sort the values into classes, such as low and high"
-        )
-    if options.for_new_bags:
-        return ""
-    taken = (labels.name, *labels.columns) if labels else ()
-    if lost := [name for name in options.columns_as("label") if name not in taken]:
-        return f"The column {listed(lost)} gives no label for any of the bags. Fill it in"
-    if not labels and (table := next((table for table in tables if table.for_labels), None)):
-        return (
-            f"{table.name} has no column that could be the label, among "
-            f"{listed(table.titles, 10)}. Add a column of classes, or one 0/1 column per class"
-        )
-    return ""
-
-
-def _check_labelled(
-    labels: Labels, columns: Columns, folds: Texts, ids: list[str], skips: Callable[[str], bool]
-) -> None:
-    """Refuse bags without a label. But test bags may have none, and a split may not use a bag."""
-    lacking = [bag for bag in ids if bag not in labels.texts]
-    lacking = [b for b in lacking if not folds or part_within(folds.get(b, "test")) != "test"]
-    if all(map(skips, lacking)):
-        return
-    rows = columns.texts.get(labels.name, ids)
-    fault = f"gives no label for bag {listed(lacking)}. Fill in the labels"
-    if absent := [bag for bag in lacking if bag not in rows]:
-        fault = (
-            f"has no row for {counted(len(absent), 'bag')}: {listed(absent)}. It has rows for "
-            f"{listed(rows, 3)}. Add the rows, correct the ids"
-        )
-    raise MissingLabels(
-        f'{labels.where} {fault}, or leave those bags out of training (missing="drop").',
-        Remedy("missing", {"Leave those bags out of training": "drop"}),
-    )
-
-
-def _label_notes(data: Dataset, columns: Columns, labels: Labels, own: Labels | None) -> list[str]:
-    """Say where the labels came from, and which spellings were read as one class."""
-    notes, written = [], columns.texts.get(labels.name, {})
-    if labels is not own:
-        instead = f", in place of {own.name if own.where else 'the folders'}" if own else ""
-        notes.append(f"The label is {labels.name}, from {labels.where}{instead}.")
-    elif data.y is not None:
-        written = dict(zip(data.bag_ids, map(str, data.y), strict=True))
-    pairs = {(text, labels.texts[bag]) for bag, text in written.items() if bag in labels.texts}
-    if merged := [f"{a} as {b}" for a, b in sorted(pairs) if a != b and (b, b) in pairs]:
-        notes.append(f"The label is spelled in several ways. Read {listed(merged)}.")
-    return notes

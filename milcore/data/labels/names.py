@@ -1,9 +1,26 @@
-"""The names of columns that suggest each role."""
+"""What names mean by convention: the roles of columns, and the parts of a split."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from milcore.data.labels.classes import FLAGS, encode_labels
 
 _ID_ENDINGS = ("", "id", "ids", "name", "no", "number", "index", "idx")
+_PARTS = (
+    r"(?P<train>train(?:ing)?(?:[_ -]?val)?|(?<=\d)tra|训练|訓練)"
+    r"|(?P<val>val|valid|validation|validate|dev|验证|驗證)"
+    r"|(?P<test>test|testing|h[eo]ld[_ -]?out|(?<=\d)tst|测试|測試)"  # KEEL writes 1tra and 1tst
+)
+SPLIT_NAME = re.compile(rf"(?:{_PARTS})(?:[_ -]?(?:set|data|images|split|集))?", re.IGNORECASE)
+_WORD = re.compile(rf"(?<![a-z])(?:{_PARTS})(?:set|data|list)?(?![a-z])", re.IGNORECASE)
+_FLAG_NAME = re.compile(rf"(?:is|in|for)[_ .-]?(?:{_PARTS})(?:[_ -]?set)?", re.IGNORECASE)
+FOLD_NAME = re.compile(r"fold[\W_]?(\d+)", re.IGNORECASE)
+MOST_FOLDS = 100  # a column with more values holds ids. A judgement
+_SPLIT_COLUMNS = ("split", "set", "subset", "partition", "usage")
+PARTS = ("train", "val", "test")
 
 
 def _words(text: str, endings: Iterable[str] = ("",)) -> list[str]:
@@ -13,7 +30,7 @@ def _words(text: str, endings: Iterable[str] = ("",)) -> list[str]:
 # Names are compared as `key` spells them. Within a role, earlier names win.
 NAMES = {
     "bag": _words(
-        "bag bags slide wsi image img file photo molecule document passage video recording",
+        "bag bags slide wsi image img file photo molecule document doc passage video recording",
         _ID_ENDINGS,
     )
     + _words("slide wsi image img", ("file", "filename", "path"))
@@ -24,10 +41,10 @@ NAMES = {
     ),
     "group": _words("group groups patient case subject participant donor", _ID_ENDINGS)
     + _words("bcrpatientbarcode patientbarcode casebarcode casesubmitterid submitterid"),
-    "fold": _words("fold folds foldid cvfold kfold split"),
-    "instance": _words(
-        "instance inst patch tile region segment conformation sentence", _ID_ENDINGS
-    ),
+    "fold": _words("fold", ("", "s", "id", "no", "number"))
+    + _words("cvfold kfold stratfold split"),
+    "instance": _words("instance inst patch tile region segment conformation sentence", _ID_ENDINGS)
+    + _words("objectnumber objectid"),
     "instance label": _words(
         "instancelabel instancelabels instlabel instanceclass patchlabel tilelabel regionlabel "
         "witness iswitness"
@@ -38,9 +55,10 @@ NAMES = {
     "time": _words("time", ("", "stamp", "s", "sec", "seconds", "ms", "h"))
     + _words("datetime date"),
 }
+# Groups only if their values fit, since these may also name a class or a count.
 UNITS = _words("mouse rat animal individual person speaker specimen family litter cage", ("", "s"))
-FEW = 3  # a column of so few values holds categories, such as a trial's arms, and not ids
-WEAK_BAG_NAMES = ["id", *_words("sample", _ID_ENDINGS), "name"]
+FEW = 3  # up to so many values are categories, such as a trial's arms, and no ids. A judgement
+WEAK_BAG_NAMES = ["id", *_words("sample", _ID_ENDINGS), "name"]  # of bags, or else of instances
 
 _KNOWN = {name for names in (*NAMES.values(), WEAK_BAG_NAMES) for name in names}
 _INDEX = re.compile(
@@ -53,7 +71,7 @@ _DESCRIPTIVE = re.compile(
     r"|url|notes?|comments?)(?![a-z])"
 )
 _OUTCOME_WORD = re.compile("label|class|target|outcome|diagnos|grade|status|response", re.I)
-_LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
+LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
 
 
 def key(name: str) -> str:
@@ -86,18 +104,77 @@ def label_likelihood(name: str) -> int:
     return bool(_OUTCOME_WORD.search(name)) - is_descriptive(name)
 
 
-def has_label_prefix(name: str) -> bool:
-    return bool(_LABEL_PREFIX.fullmatch(name))
-
-
 def class_names_of(columns: list[str]) -> list[str]:
     """Return the classes that 0/1 columns stand for: `label_sea` is the class `sea`."""
-    matches = [_LABEL_PREFIX.fullmatch(column) for column in columns]
-    names = [match[1] for match in matches if match and match[1]]
-    return names if len(set(names)) == len(columns) else columns
+    names = [match[1] for column in columns if (match := LABEL_PREFIX.fullmatch(column))]
+    return names if len(set(names) - {None}) == len(columns) else columns
 
 
 def matching(columns: Iterable[str], wanted: list[str]) -> list[str]:
     """Return the columns that have one of the wanted names, best first."""
     found = [column for column in columns if key(column) in wanted]
     return sorted(found, key=lambda column: wanted.index(key(column)))
+
+
+def part_named(text: str) -> str:
+    """Return the one of `PARTS` that the text is a name of, or nothing."""
+    match = SPLIT_NAME.fullmatch(text)
+    return (match.lastgroup or "") if match else ""
+
+
+def part_within(text: str) -> str:
+    """Return the part that a word of the text names, as in `cells_80train`, if only one is."""
+    found = {match.lastgroup or "" for match in _WORD.finditer(spaced(text))}
+    return found.pop() if len(found) == 1 else ""
+
+
+def without_part(text: str) -> str:
+    """Return a name without its word for a part, and without numbers."""
+    return _WORD.sub("", spaced(text)).strip("_-. 0123456789")
+
+
+def part_of_file(path: PurePosixPath) -> str:
+    """Return the part that a file's name, or else one of its folders, names."""
+    folders = filter(None, map(part_named, reversed(path.parts[:-1])))
+    return part_within(path.name) or next(folders, "")
+
+
+def is_split(name: str, values: Collection[str]) -> bool:
+    """Tell whether a column gives a split's parts: in words, or as 0/1 if named like is_test."""
+    texts = set(values) - {""}
+    if key(name) in NAMES["label"] or len(texts) > MOST_FOLDS:
+        return False
+    if _FLAG_NAME.fullmatch(name) or (part_named(name) and key(name) not in ("test", "valid")):
+        return len(texts) == 2 and all(text.lower() in FLAGS for text in texts)
+    if "train" in (parts := set(map(part_within, texts))):
+        return len(texts) < 7 and len(parts - {""}) > 1  # a few parts, and no ids such as train_17
+    # Only the test part is named. The rest is blank, numbered, or anything if the column says so.
+    rest = {text for text in set(values) if not part_named(text)}
+    plain = key(name) in _SPLIT_COLUMNS or all(text.isdecimal() for text in rest - {""})
+    return "test" in map(part_named, texts) and len(set(values)) > 1 and plain
+
+
+def folds_of(name: str, texts: Sequence[str]) -> np.ndarray:
+    """Return `Dataset.folds` from a column: whole numbers if they all are, and otherwise text."""
+    flagged = part_within(name)
+    if flagged and len(set(texts)) <= 2 and all(text.lower() in FLAGS for text in texts):
+        other = "test" if flagged == "train" else "train"
+        return np.array([flagged if FLAGS[text.lower()] else other for text in texts])
+    if set(map(part_within, set(texts) - {""})) == {"test"}:
+        texts = [text or "train" for text in texts]
+    return encode_labels(texts, lists=False)[0]
+
+
+def given_test_bags(folds: np.ndarray | None) -> np.ndarray | None:
+    """Return (N,) booleans if `folds` names parts such as train and test, or else None.
+
+    Validation bags are the test bags only if no bag is marked as test.
+    """
+    if folds is None:
+        return None
+    names, codes = np.unique(np.asarray(folds).astype(str), return_inverse=True)
+    parts = np.array([part_within(name) for name in names])[codes]
+    for part in ("test", "val"):
+        if (held_out := parts == part).any() and not held_out.all():
+            return held_out
+    return None

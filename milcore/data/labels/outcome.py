@@ -1,39 +1,41 @@
 """Which column is the label: the user's, a usual name, the only one that fits, or a question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.labels.bag_tables import Rank
 from milcore.data.labels.classes import (
+    FLAGS,
     NO_CLASS,
     Labels,
+    MissingLabels,
     OutcomeNeeded,
     Texts,
     are_numbers,
     as_part,
     candidates,
-    choice_among,
     could_be_outcome,
+    is_measurement,
     spelled_once,
     without_missing,
 )
-from milcore.data.labels.columns import Columns
-from milcore.data.labels.folders import FOLDER
-from milcore.data.labels.groups import are_ids, is_category
-from milcore.data.labels.instances import FLAGS
+from milcore.data.labels.columns import BagTable, Columns, Rank
 from milcore.data.labels.names import (
+    LABEL_PREFIX,
     NAMES,
     class_names_of,
-    has_label_prefix,
     is_descriptive,
     is_id,
+    is_split,
     key,
     label_likelihood,
     matching,
+    part_within,
 )
-from milcore.data.labels.splits import is_split
+from milcore.data.labels.paths import FOLDER
+from milcore.data.labels.splits import are_ids, is_category
+from milcore.data.options import Options
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 
@@ -156,7 +158,7 @@ def _free(columns: Columns, roles: Mapping[str, str]) -> list[str]:
 
 def _named(columns: Columns, names: Sequence[str]) -> list[str]:
     """Find the column named as a label, or the 0/1 columns that are named as `label_sand` is."""
-    prefixed = [name for name in names if has_label_prefix(name)]
+    prefixed = [name for name in names if LABEL_PREFIX.fullmatch(name)]
     named = matching(names, [*NAMES["label"], "y"])
     if len(named) > 1 and key(named[0]) in _CLINICAL_NAMES:
         return []
@@ -178,22 +180,92 @@ def _only(columns: Columns, names: list[str], bags: Sequence[str]) -> Labels:
         return _labels_from(columns, names)
     likeliest = sorted(names, key=label_likelihood, reverse=True)
     found = candidates({name: columns.filled(name) for name in likeliest}, bags)
-    together = {f"Several labels: {listed(flags)}": dict.fromkeys(flags, "label")}
+    choices = {str(each): {each.name: "label"} for each in found}
+    if len(flags) > 1:
+        choices[f"Several labels: {listed(flags)}"] = dict.fromkeys(flags, "label")
     where = listed(dict.fromkeys(columns.tables[name].name for name in names))
     error = OutcomeNeeded(
         f"{counted(len(found), 'column')} of {where} could be the label: "
         f"{'; '.join(map(str, found[:12]))}{'; and more' if len(found) > 12 else ''}. "
         f'Choose the outcome, as in columns={{"{found[0].name}": "label"}}.',
-        Remedy("columns", choice_among(found) | (together if len(flags) > 1 else {})),
+        Remedy("columns", choices),
     )
     error.candidates = found
     raise error
 
 
 def _are_classes(columns: Columns, flags: list[str]) -> bool:
-    """Tell classes from an outcome and its covariates, as in a table of patients."""
-    if any(matching(columns.tables[name].titles[:1], NAMES["group"]) for name in flags):
-        return False
-    if any(len(columns.filled(name)) < len(columns.texts[name]) for name in flags):
-        return False
-    return len(flags) > 2 or NO_CLASS not in _labels_from(columns, flags).texts.values()
+    """Tell 0/1 columns of classes from an outcome and its covariates, or from features."""
+    table = columns.tables[flags[0]]
+    texts = _labels_from(columns, flags).texts
+    if matching(table.titles[:1], NAMES["group"]) or len(texts) < len(columns.texts[flags[0]]):
+        return False  # a table of patients, or one with blanks
+    return NO_CLASS not in texts.values() or (len(flags) > 2 and table.rank < Rank.DATA)
+
+
+def check_choice(
+    labels: Labels | None,
+    outcomes: Mapping[str, Texts],
+    tables: Sequence[BagTable],
+    options: Options,
+) -> None:
+    """Refuse a measurement, a guess in place of the user's choice, or a table without labels."""
+    taken = (labels.name, *labels.columns) if labels else ()
+    lost = [name for name in options.columns_as("label") if name not in taken]
+    unused = [table for table in tables if table.for_labels and not labels]
+    if labels and is_measurement(labels.texts):
+        values = list(dict.fromkeys(labels.texts.values()))
+        fault = (
+            f"In {labels.where or 'the folders'}, {labels.name} is a continuous measurement, with "
+            f"{len(values):,} values such as {listed(values[:3])}. The methods classify, and do no "
+            "regression. Sort the values into classes, such as low and high"
+        )
+    elif options.for_new_bags or not (lost or unused):
+        return
+    elif lost:
+        fault = f"The column {listed(lost)} gives no label for any of the bags. Fill it in"
+    else:
+        fault = (
+            f"{unused[0].name} has no column that could be the label, among "
+            f"{listed(unused[0].titles, 10)}. Add a column of classes, or one 0/1 column per class"
+        )
+    if others := {name: {name: "label"} for name in outcomes if name not in taken}:
+        raise DataError(
+            f"{fault}, or choose another outcome (columns=).", Remedy("columns", others)
+        )
+    raise DataError(f"{fault}.")
+
+
+def check_labelled(
+    labels: Labels, columns: Columns, folds: Texts, ids: list[str], skips: Callable[[str], bool]
+) -> None:
+    """Refuse bags without a label. But test bags may have none, and a split may not use a bag."""
+    lacking = [bag for bag in ids if bag not in labels.texts]
+    lacking = [b for b in lacking if not folds or part_within(folds.get(b, "test")) != "test"]
+    if all(map(skips, lacking)):
+        return
+    rows = columns.texts.get(labels.name, ids)
+    fault = f"gives no label for bag {listed(lacking)}. Fill in the labels"
+    if absent := [bag for bag in lacking if bag not in rows]:
+        fault = (
+            f"has no row for {counted(len(absent), 'bag')}: {listed(absent)}. It has rows for "
+            f"{listed(rows, 3)}. Add the rows, correct the ids"
+        )
+    raise MissingLabels(
+        f'{labels.where} {fault}, or leave those bags out of training (missing="drop").',
+        Remedy("missing", {"Leave those bags out of training": "drop"}),
+    )
+
+
+def label_notes(data: Dataset, columns: Columns, labels: Labels, own: Labels | None) -> list[str]:
+    """Say where the labels came from, and which spellings were read as one class."""
+    notes, written = [], columns.texts.get(labels.name, {})
+    if labels is not own:
+        instead = f", in place of {own.name if own.where else 'the folders'}" if own else ""
+        notes.append(f"The label is {labels.name}, from {labels.where}{instead}.")
+    elif data.y is not None:
+        written = dict(zip(data.bag_ids, map(str, data.y), strict=True))
+    pairs = {(text, labels.texts[bag]) for bag, text in written.items() if bag in labels.texts}
+    if merged := [f"{a} as {b}" for a, b in sorted(pairs) if a != b and (b, b) in pairs]:
+        notes.append(f"The label is spelled in several ways. Read {listed(merged)}.")
+    return notes

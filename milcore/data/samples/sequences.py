@@ -10,7 +10,7 @@ from operator import itemgetter
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.labels.instances import truth_of
+from milcore.data.labels.classes import truth_of
 from milcore.data.text import TextOptions, embed_bags, models
 from milcore.paths import SAMPLE_DATA
 

@@ -11,7 +11,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import Spill
 from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile
 from milcore.data.images.decoding import encode
-from milcore.data.labels.folders import without_common_folders
+from milcore.data.labels.paths import without_common_folders
 from milcore.data.media.slide_files import SlideFile
 from milcore.data.media.thread_pool import picture_pool
 from milcore.data.media.tiles import SLIDE_SIDE, TilePictures

@@ -2,10 +2,10 @@
 
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
-from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, parsing
+from milcore.data.files.sources import TEXT_SUFFIXES, SourceFile, parsing
 from milcore.data.tables.delimited import head_of, read_delimited
 from milcore.data.tables.grid import table_from
-from milcore.data.tables.header import find_start
+from milcore.data.tables.header import HEAD_ROWS, find_start
 from milcore.data.tables.table import Table
 from milcore.errors import DataError
 
@@ -38,22 +38,20 @@ def open_table(entry: SourceFile, header: bool | None = None, may_be_empty: bool
 
 
 def first_rows(entry: SourceFile) -> list[list[str]]:
-    """Peek at a table's header and first row. Of Parquet, that row has a 0 per numeric column."""
+    """Peek at a table's header and first rows. Parquet gives one row, with 0 for each number."""
     with parsing(entry.path, "a table"):
         if entry.suffix in (".parquet", ".pq"):
             from pyarrow import parquet, types
 
             with entry.open() as file:
                 schema = parquet.read_schema(file)
-            return [schema.names, ["0" for kind in schema.types if types.is_primitive(kind)]]
+            return [schema.names, ["0" * types.is_primitive(kind) for kind in schema.types]]
         if entry.suffix in (".xlsx", ".xlsm"):
-            table = open_table(entry, header=False)
-            return [
-                [column.values[column.codes[i]] for column in table.columns.values()]
-                for i in (0, 1)
-            ]
-        if entry.suffix not in (*TABLE_SUFFIXES, ".data", ".dat"):
+            columns = open_table(entry, may_be_empty=True).columns
+            rows = zip(*(column.texts[:HEAD_ROWS] for column in columns.values()), strict=True)
+            return [list(columns), *map(list, rows)]
+        if entry.suffix not in TEXT_SUFFIXES:
             return []
         head = entry.read(_HEAD_BYTES)
         rows = head_of(head.decode("utf-16" if head[:2] in _UTF_16 else "utf-8-sig", "replace"))
-        return rows[find_start(rows) :][:2] if rows else []
+        return rows[find_start(rows) :] if rows else []

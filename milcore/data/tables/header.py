@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from milcore.data.labels.names import is_known
+from milcore.data.labels.names import NAMES, is_known, matching
 from milcore.data.tables.table import MISSING_MARKS
 
 HEAD_ROWS = 60
@@ -38,7 +38,8 @@ def stacked_names(rows: list[list[str]]) -> tuple[list[str], int] | None:
     headings: list[str] = []  # a merged cell is written once, over its first column
     for cell in upper:
         headings.append(cell or "".join(headings[-1:]))
-    if len(set(headings)) == len(headings) or _numbers(upper + lower) or not _numbers(rows[height]):
+    second_names = len(set(headings)) < len(headings) or matching(lower, NAMES["bag"])
+    if not second_names or _numbers(upper + lower) or not _numbers(rows[height]):
         return None
     names = [
         name if is_known(name) and lower.count(name) == 1 else f"{heading} {name}".strip()

@@ -12,11 +12,9 @@ from milcore.data.checks import MissingValues
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
 from milcore.data.files.sources import SourceFile
-from milcore.data.labels.classes import could_be_outcome, without_missing
-from milcore.data.labels.instances import labels_from_instances
-from milcore.data.labels.names import NAMES, key, matching
-from milcore.data.labels.patterns import bag_names, for_new_files, match_all
-from milcore.data.labels.splits import part_within
+from milcore.data.labels.classes import could_be_outcome, labels_from_instances, without_missing
+from milcore.data.labels.names import NAMES, key, matching, part_named, part_within
+from milcore.data.labels.paths import bag_names, for_new_files, match_all
 from milcore.data.options import ROLES
 from milcore.data.reader import ClaimedFiles
 from milcore.data.rows import split_by
@@ -58,6 +56,7 @@ def table_of(
         return table, {}
     named = options.columns_as("instance") + options.columns_as("bag")
     named += matching(table.columns, [*NAMES["bag"], *NAMES["instance"], "id", "name"])
+    named += [name for name, column in table.columns.items() if not column.numeric]
     source = next(name for name in (*named, *table.columns) if name in table.columns)
     matches = match_all(options.gathering, table[source].values.tolist())
     roles = {source: "instance"}
@@ -70,18 +69,24 @@ def table_of(
 
 
 def _stacked(name: str, files: Mapping[str, SourceFile], header: bool | None) -> Table:
+    """Stack tables of one bag each, with their bags' names in the column {file}."""
     tables, count = [], 0
     for entry in files.values():
-        tables.append(table := open_table(entry, header))
+        tables.append(table := open_table(entry, header, may_be_empty=True))
         limits.check_cells(count := count + len(table.rows), len(table.columns), name)
         if odd := table.columns.keys() ^ tables[0].columns.keys():
-            raise DataError(f"Only one of {tables[0].name} and {table.name} has {listed(odd)}.")
+            raise DataError(
+                f"Only one of {tables[0].name} and {table.name} has the column "
+                f"{listed(sorted(odd))}. Give every bag's table the same columns."
+            )
     ids = np.repeat(np.arange(len(files)), [len(table.rows) for table in tables])
     columns = {_FILE: Column(Column.of(files).cells.take(ids))} | {
         title: Column(pa.concat_arrays([table[title].text for table in tables]))
         for title in tables[0].columns
     }
     rows, names = np.concatenate([t.rows for t in tables]), np.array([t.name for t in tables], "O")
+    if empty := [table.name for table in tables if not len(table.rows)]:
+        tables[0].notes.append(f"Skipped files without any instance: {listed(empty)}.")
     return replace(tables[0], name=name, columns=columns, rows=rows, files=names[ids])
 
 
@@ -158,6 +163,7 @@ def _metadata(
             _per_bag(table, name, role)
     names = having["group"] + having["fold"] + having["ignore"]
     names += [name for role in ("bag", "label") if len(having[role]) > 1 for name in having[role]]
+    names += filter(part_named, having["feature"])  # a 0/1 column named test may be the split
     if table.header and not having["label"] and not options.for_new_bags:
         names += [
             name

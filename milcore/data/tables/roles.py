@@ -1,23 +1,24 @@
 """Decide what each column of a table is for. `labels.layout` finds the group and the split."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from milcore.data.features import is_numbered
 from milcore.data.labels.names import (
     FEW,
+    LABEL_PREFIX,
     NAMES,
     UNITS,
     WEAK_BAG_NAMES,
-    has_label_prefix,
     is_id,
+    is_split,
     key,
     matching,
+    part_within,
 )
-from milcore.data.labels.splits import is_split, part_within
-from milcore.data.tables.headerless import guess_layout
-from milcore.data.tables.positions import are_positions
+from milcore.data.rows import split_by
 from milcore.data.tables.table import Column, Table
 from milcore.data.wording import listed
 from milcore.errors import Question, Remedy
@@ -25,7 +26,27 @@ from milcore.errors import Question, Remedy
 ROW = "{row}"  # the bag of a table with one document in each row
 _MEASURES = ("x", "y", "time", "text")
 _OTHER_IDS = [name for role, names in NAMES.items() if role not in _MEASURES for name in names]
-_OFFERED = 20  # columns that a question lists
+_OFFERED = 20  # columns that a question lists; more would not be read
+# Layouts of tables without a header, as position to role, in order of preference.
+_LAYOUTS = (
+    {0: "group", 1: "bag", 2: "label"},
+    {0: "bag", 1: "group", 2: "label"},
+    {0: "label", 1: "bag"},  # the CSV files of the `mil` package
+    {0: "bag", 1: "label", 2: "instance"},
+    {0: "bag", 1: "label"},
+    {0: "instance", 1: "bag", 2: "label"},  # MILL
+    {0: "instance", 1: "label", 2: "bag"},  # the first layout behind a row index
+    {0: "bag", 1: "instance", -1: "label"},  # UCI
+    {0: "bag", 1: "instance", 2: "label"},
+    {0: "bag", -1: "label"},
+    {-2: "bag", -1: "label"},
+    {0: "instance", 1: "bag", 2: "instance label"},  # MILL, with labelled instances
+    {0: "instance label", 1: "bag"},
+    {0: "bag", 1: "instance"},
+    {0: "instance", 1: "bag"},
+    {0: "bag"},
+)
+_LEAST_TILE = 8  # pixels along a tile's side; finer steps may be measurements. A judgement
 
 
 def assign_roles(
@@ -39,12 +60,9 @@ def assign_roles(
     roles = _chosen(table, dict(columns), feature_names)
     fixed = feature_names is not None and bool({"feature", "text"} & set(roles.values()))
     roles |= {name: "ignore" for name in _free(table, roles) if _is_split(table, name)}
-    if table.header:
-        _by_name(table, roles)
-    else:
-        roles |= guess_layout(table, roles)
+    _by_name(table, roles)
     if not (bags := _having(roles, "bag")):
-        raise _ask_for_bag(table, _free(table, roles), _having(columns, "bag"))
+        raise _ask_for_bag(table, roles, _having(columns, "bag"))
     bag = table.combined(bags)
     reasons = {
         name: "not among the features asked for" if fixed else _why_no_feature(table, name, bag)
@@ -65,6 +83,7 @@ def assign_roles(
 def _chosen(
     table: Table, columns: dict[str, str], features: Sequence[str] | None
 ) -> dict[str, str]:
+    """Return the roles that the user or a recipe gave, under the table's own spellings."""
     if features is not None and not table.header:
         return _by_position(table, columns, features)
     spelled = {name.casefold(): name for name in table.columns} | {n: n for n in table.columns}
@@ -117,8 +136,9 @@ def _by_name(table: Table, roles: dict[str, str]) -> None:
         if not (ids := named(NAMES["bag"]) + ids):
             table.columns[ROW] = Column.of(map(str, table.rows))
         assign("bag", [*ids, ROW])
-    if all(name.isdecimal() or name == "unnamed 1" for name in table.columns):
-        roles |= guess_layout(table, roles)  # pandas numbered the columns of a headerless file
+    numbered = all(name.isdecimal() or name == "unnamed 1" for name in table.columns)  # by pandas
+    if (numbered or not table.header) and ROW not in roles:
+        roles |= _by_layout(table, roles)
     if not (bags := _having(roles, "bag")):
         return
     bag = table.combined(bags)
@@ -140,7 +160,8 @@ def _by_name(table: Table, roles: dict[str, str]) -> None:
         return
     if label is None and table[y[0]].discrete and table[y[0]].constant_in(bag):
         return
-    if {"x", "y"} & set(roles.values()) or are_positions(table, x[0], y[0], bag):
+    stated = {"x", "y"} & set(roles.values()) or (key(x[0]) != "x" and table[x[0]].numeric)
+    if stated or _are_positions(table[x[0]], table[y[0]], bag):
         assign("x", x)
         assign("y", y)
 
@@ -173,14 +194,10 @@ def _why_no_feature(table: Table, name: str, bag: Column | None = None) -> str |
         return "empty"
     if not column.numeric:
         return "text"
-    named_so = is_id(name) or key(name) in _OTHER_IDS or has_label_prefix(name)
+    named_so = is_id(name) or key(name) in _OTHER_IDS or LABEL_PREFIX.fullmatch(name)
     if bag and key(name) in UNITS:  # unless it counts the animals in a picture
         named_so = named_so or (len(column.values) > FEW and column.constant_in(bag))
-    return (
-        "named as an index, id or label"
-        if table.header and named_so and _holds_ids(column)
-        else None
-    )
+    return "named as an index, id or label" if named_so and _holds_ids(column) else None
 
 
 def _choose_bag(
@@ -215,19 +232,25 @@ def _choose_bag(
     raise bag_question(f"In {table.name}, the bags could be", readings)
 
 
-def _ask_for_bag(table: Table, free: Sequence[str], absent: Sequence[str]) -> Question:
-    """Offer the columns of text or whole numbers, where none is named like an id."""
-    names = [name for name in free if not table[name].empty and table[name].discrete][:_OFFERED]
-    names.sort(key=lambda name: (table[name].numeric, _implausibility(table, table[name], None)))
-    lacking = f"named {listed(absent)}" if absent else "of bag ids"
+def _ask_for_bag(table: Table, roles: Mapping[str, str], absent: Sequence[str]) -> Question:
+    """Offer the columns of text or whole numbers, and the pairs of them that have one label."""
+    label = next(iter(_having(roles, "label")), None)
+    names = [n for n in _free(table, roles) if not table[n].empty and table[n].discrete][:_OFFERED]
+    readings = [[name] for name in sorted(names, key=lambda name: table[name].numeric)]
+    if label:
+        mixed = [name for name in names[:5] if not table[label].constant_in(table[name])]
+        readings += [[a, b] for a, b in combinations(mixed, 2) if _competes(table, a, b, label)]
+    readings.sort(key=lambda names: _implausibility(table, table.combined(names), label))
     opening = (
-        f"{table.name} has no column {lacking}: its columns are {listed(table.columns, 10)}"
-        f"{'' if table.header else ', with no header'}. A table needs a header with bag, label "
-        "and the features, and one row per instance."
+        f"{table.name} has no column {f'named {listed(absent)}' if absent else 'of bag ids'}: its "
+        f"columns are {listed(table.columns, 10)}{'' if table.header else ', with no header'}. A "
+        "table needs a header with bag, label and the features, and one row per instance."
     )
+    if any(table[name].share("_") == 1 and not _repeats(table[name]) for name in names):
+        opening += " If each row's id begins with its bag's, give pattern=\"{bag}_*\"."
     if not names:
         return Question(opening, Remedy("columns"))
-    return bag_question(f"{opening} The bags could be", [[name] for name in names])
+    return bag_question(f"{opening} The bags could be", readings)
 
 
 def bag_question(opening: str, readings: list[list[str]]) -> Question:
@@ -261,15 +284,76 @@ def _competes(table: Table, rival: str, bag: str, label: str | None) -> bool:
 
 
 def _implausibility(table: Table, bags: Column, label: str | None) -> tuple[bool, ...]:
-    """Rank a reading. Bags have several rows, one label, a column about them, and adjacent rows."""
+    """Rank a reading. Bags are many, with adjacent rows, one label and a column about them."""
     count = len(bags.values)
     described = any(
         column.discrete and 1 < len(column.values) < count and column.constant_in(bags)
         for column in table.columns.values()
     )
     return (
+        count <= FEW < len(table.rows) / count,
         count == len(table.rows),
         label is not None and not table[label].constant_in(bags),
         not described,
         bool((np.diff(bags.codes) < 0).any()),
     )
+
+
+def _by_layout(table: Table, chosen: dict[str, str]) -> dict[str, str]:
+    """Return the roles of the first of `_LAYOUTS` that fits the values and the `chosen` roles."""
+    names = list(table.columns)
+    fitting = []
+    for layout in _LAYOUTS:
+        if len(layout) >= len(names):
+            continue
+        roles = {names[position]: role for position, role in layout.items()}
+        roles = {
+            name: role
+            for name, role in roles.items()
+            if chosen.get(name, role) == role and (name in chosen or role not in chosen.values())
+        }
+        columns = {role: table[name] for name, role in (chosen | roles).items()}
+        if "bag" in columns and all(_fits(table[n], r, columns["bag"]) for n, r in roles.items()):
+            one_class = "label" in columns and len(columns["label"].values) == 1
+            fitting.append((one_class or "label" not in columns, roles))
+    # A constant column passes for a label, so a layout with two classes or more comes first.
+    return min(fitting, key=lambda fit: fit[0])[1] if fitting else {}
+
+
+def _fits(column: Column, role: str, bags: Column) -> bool:
+    """Tell whether an unnamed column's values suit a role."""
+    rows = len(bags.cells)
+    if not column.discrete:
+        return False
+    if role == "bag":
+        return len(bags.values) < rows
+    if role == "group":
+        named = not column.numeric and column.share(r"\d") == 1
+        return named and FEW < len(column.values) < len(bags.values) and column.constant_in(bags)
+    if role == "label":
+        return len(column.values) < max(3, len(bags.values)) and column.constant_in(bags)
+    if role == "instance label":
+        runs = np.count_nonzero(np.diff(bags.codes)) + 1
+        return column.binary and len(column.values) == 2 and runs == len(bags.values) > 2
+    if not column.numeric:
+        return not column.constant_in(bags)
+    numbered = len(column.values) in (rows, np.bincount(bags.codes).max())
+    return numbered and column.pairs_with(bags) == rows and _counts_up(column)
+
+
+def _counts_up(column: Column) -> bool:
+    count = len(column.values)
+    return any(set(column.values) == set(map(str, range(k, count + k))) for k in (0, 1))
+
+
+def _are_positions(across: Column, down: Column, bag: Column) -> bool:
+    """Tell tiles from measurements: each has its own place, in rows and columns or wide steps."""
+    if across.floats is None or down.floats is None:
+        return False
+    points = np.column_stack([across.floats, down.floats])
+    bags = split_by(bag.codes, points)[:200]  # a sample is enough
+    count = sum(map(len, bags))
+    places, xs, ys = (sum(len(np.unique(b[:, j], axis=0)) for b in bags) for j in ([0, 1], 0, 1))
+    offsets = np.concatenate([own - own.min(axis=0) for own in bags])
+    wide = (offsets % 1 == 0).all() and np.gcd.reduce(offsets.astype(int), None) >= _LEAST_TILE
+    return places >= 0.99 * count and bool(wide or max(xs, ys) <= count / 2)

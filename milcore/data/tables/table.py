@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from milcore.data.labels.classes import same_label
-from milcore.data.labels.instances import FLAGS
+from milcore.data.labels.classes import FLAGS, same_label
 
 MISSING_MARKS = ("", "?", "-", ".", "na", "n/a", "nan", "null", "none", "<na>")
 UNCOMPUTED = "#NOVALUE!"  # stands for a formula without a stored result
