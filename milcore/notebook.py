@@ -10,7 +10,7 @@ from markupsafe import Markup
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.inspection.browsing import standing, telling_bag, telling_class
+from milcore.evaluation.inspection.browsing import opening_bag, opening_class, standing
 from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.run import Run, train_run
 from milcore.export.report import html_report
@@ -96,10 +96,10 @@ def show(
         leaders = [spot.bag for each in classes for spot in run.top(about.name, each, 1)]
         i = [*leaders, int(run.train[0])][0]
     else:
-        i = telling_bag(run, k)
+        i = opening_bag(run, k)
     if k is None and about.bags == "training":
         k = int(run.truth[i].argmax())
-    k = telling_class(run, i) if k is None else k
+    k = opening_class(run, i) if k is None else k
     name, title = data.bag_ids[i], f"{about.title} for {data.class_names[k]}"
     if about.bags == "training" and not (run.trained_on[i] and run.truth[i, k]):
         raise DataError(

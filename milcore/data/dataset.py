@@ -18,7 +18,15 @@ from milcore.errors import DataError
 
 # How the notes begin that only hold for one outcome.
 ABOUT_OUTCOME = ("The label is", "Left out of training", "There is only one class", "Only one bag")
-_PICTURE_NOUNS = {"RegionPictures": ("photograph", "region"), "TilePictures": ("slide", "tile")}
+_PICTURE_NOUNS = {"RegionPictures": ("picture", "region"), "TilePictures": ("slide", "tile")}
+_SAMPLE_NOUNS = {
+    "flowers": ("photograph", "region"),
+    "platelets": ("smear", "region"),
+    "digits": ("collage", "digit"),
+    "heartbeats": ("strip", "beat"),
+    **dict.fromkeys(["musk1", "musk2"], ("molecule", "shape")),
+    **dict.fromkeys(["elephant", "corel"], ("photograph", "segment")),
+}
 Indices = Sequence[int] | np.ndarray
 
 PER_INSTANCE = ("bags", "instance_truth", "instance_labels", "coords", "left_out", "times")
@@ -150,6 +158,8 @@ class Dataset:
     @property
     def nouns(self) -> Nouns:
         """The data's own words for a bag and an instance."""
+        if known := _SAMPLE_NOUNS.get(str(self.origin.get("sample"))):
+            return Nouns(*known)
         if self.pictures is not None:
             pictures = getattr(self.pictures, "whole", self.pictures)
             return Nouns(*_PICTURE_NOUNS.get(type(pictures).__name__, ("folder", "picture")))

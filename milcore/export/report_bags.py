@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
-from milcore.evaluation.inspection.browsing import ordered, telling_class
+from milcore.evaluation.inspection.browsing import opening_class, ordered
 from milcore.evaluation.run import Run
 from milcore.viz.faces import View, draw_map, face_of
 from milcore.viz.faces.reasons import leading_reason
@@ -118,7 +118,7 @@ def _classes(run: Run, i: int) -> list[int]:
     if (witness := run.witness_class) is not None:
         return [witness]
     others = np.flatnonzero(run.predicted[i] | run.truth[i]).tolist()
-    return list(dict.fromkeys([telling_class(run, i), *others]))[:_MOST_CLASSES]
+    return list(dict.fromkeys([opening_class(run, i), *others]))[:_MOST_CLASSES]
 
 
 def _recoded(entry: ReportedBag, side: int) -> ReportedBag:

@@ -22,6 +22,12 @@ from milcore.ui.views.runs import opening, run_list, space_note
 from milcore.ui.widgets.text import link, md
 
 _KINDS = {"own": "Yours: ", "shared": "Shared: ", "sample": ""}
+# For a main control, by its name in the address: a sample on which its effect is plain to see.
+_EXAMPLES = {
+    "C": ("See a larger C take in more of the sevens", {"data": "digits"}),
+    "margin": ("See too large a margin light more than the platelets", {"data": "platelets"}),
+    "nc": ("See too few concepts miss the platelets", {"data": "platelets", "method": "milmpc"}),
+}
 
 
 def controls(visitor: Visitor, context: PageContext | None, one_method: bool) -> None:
@@ -123,6 +129,14 @@ def _data_sets(visitor: Visitor, context: PageContext | None) -> None:
     )
 
 
+def _help(control: Control) -> str:
+    if control.url not in _EXAMPLES:
+        return control.help
+    words, query = _EXAMPLES[control.url]
+    filmstrip = PageAddress("regions", query).but(show="strip", along=control.url)
+    return f"{control.help}\n\n{link(f'{words} →', filmstrip)}"
+
+
 def _setting(context: PageContext, control: Control, disabled: bool = False) -> None:
     value, choices = context.settings.values[control.url], list(control.choices)
     if value not in choices:  # from a link or a saved model
@@ -139,6 +153,6 @@ def _setting(context: PageContext, control: Control, disabled: bool = False) -> 
         lambda word: context.adjust({control.url: spelled(by_word[word])}),
         key=f"setting {control.url}",
         options=list(by_word),
-        help=control.help,
+        help=_help(control),
         disabled=disabled,
     )

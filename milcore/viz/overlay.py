@@ -25,7 +25,7 @@ STYLES = {"spotlight": "Spotlight", "heat": "Heat map"}
 OPACITY = 0.65
 # These were chosen by eye, on flowers, grey tiles and blood smears at 150 and 600 pixels.
 _UNLIT = "#404040"  # mid grey, as a spotlight dims it
-_TINT_POWER = 3  # the default opacity tints by about a quarter, and the highest paints solid
+_TINT_POWER = 4  # the default opacity tints by about a fifth, and the highest paints solid
 _LINE_WIDTH = 1 / 160  # of an outline, as a share of the picture's longer side
 _SMALL, _RINGS = 0.14, 3  # up to 3 lit patches are ringed, if none spans more of the picture
 RING = 0.11  # a ring's radius, as a share of the picture's longer side

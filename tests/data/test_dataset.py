@@ -24,7 +24,7 @@ def test_bags_and_classes_go_by_name_or_position():
 
 def test_the_nouns_follow_the_data():
     assert load(TABLE).nouns == ("bag", "instance")
-    assert load(photos(["a/1.png", "b/2.png"])).nouns == ("photograph", "region")
+    assert load(photos(["a/1.png", "b/2.png"])).nouns == ("picture", "region")
 
 
 @pytest.mark.parametrize(("name", "groups"), [("site", "xxxxyyyy"), ("dose", "00011133")])

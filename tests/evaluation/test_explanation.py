@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from milcore import M3I, DataError
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.inspection.browsing import ordered, telling_bag, telling_class
+from milcore.evaluation.inspection.browsing import opening_bag, opening_class, ordered
 from milcore.evaluation.run import Run, train_run
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.models.registry import METHODS
@@ -117,7 +117,7 @@ def test_each_concept_member_is_answered_by_its_nearest_instance():
 def test_switching_the_witness_off_turns_the_prediction(method):
     data = table_of(*planted(n_bags=80, strength=8))  # no noise comes near a witness
     run = train_run(data, METHODS[method].build(), *holdout(data))
-    i = telling_bag(run, 1)
+    i = opening_bag(run, 1)
     whole, rest = Explanation(run, run, i), Explanation(run, run, i, frozenset({0}))
     assert i in run.test and whole.ranked(1)[0] == 0 and rest.ranked(1)[-1] == 0
     assert whole.predicted.tolist() == [False, True] and rest.scores[1] < whole.scores[1] / 2
@@ -132,9 +132,9 @@ def test_switching_the_witness_off_turns_the_prediction(method):
 def test_the_first_bag_on_show_has_evidence_for_its_class():
     data = table_of(*planted(n_bags=80, strength=8))
     run = train_run(data, METHODS["m3i"].build(), *holdout(data))
-    surest = telling_bag(run, 1)
+    surest = opening_bag(run, 1)
     run.values("evidence", [surest])[0][:] = -1
-    assert (other := telling_bag(run, 1)) != surest and run.truth[other, 1] and run.right[other]
+    assert (other := opening_bag(run, 1)) != surest and run.truth[other, 1] and run.right[other]
 
 
 def test_orders():
@@ -150,4 +150,4 @@ def test_a_mistake_opens_on_the_label_that_is_wrong():
     trained = run_of("multi-label table")
     data = replace(trained.data.subset([0, 1]), y=np.array([[1, 0, 0], [1, 0, 1]]))
     run = replace(trained, data=data, scores=np.array([[2, -1, -2], [2, -1, -2]]))
-    assert [telling_class(run, i) for i in (0, 1)] == [0, 2]
+    assert [opening_class(run, i) for i in (0, 1)] == [0, 2]

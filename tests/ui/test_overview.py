@@ -16,11 +16,11 @@ def galleries(app):
 def test_it_opens_on_the_class_with_witnesses_whatever_its_name(open_app):
     bags, y = planted(n_bags=60)
     app = open_app("overview", table_of(bags, 1 - y, ["defect", "ok"]))
-    assert "Each **bag** is a set of" in app.text and "count most for defect" in app.text
+    assert "Each **bag** is a set of" in app.text and "count most for “defect”" in app.text
     learned, held_out = galleries(app)[:2]
     assert {card["panels"][0]["label"] for card in learned} == {"defect"}
     labels = [card["panels"][0]["label"] for card in held_out]
-    assert labels == ["defect", "defect", "no defect found"]
+    assert labels == ["defect", "defect", "nothing found"]
 
 
 def test_the_count_of_lit_pictures_is_that_of_the_drawn_maps():

@@ -101,10 +101,14 @@ def test_text_is_literal_in_reading_order_and_only_the_witness_is_highlighted():
 def test_long_text_keeps_its_leading_sentences_in_order_and_marks_the_gaps():
     values = np.full(500, -1.0)
     values[[400, 30]] = 1, 0.5
-    drawing = face_of(KINDS["text"](500)).bag(0, values, SCALE)
+    face = face_of(KINDS["text"](5000))
+    values = np.append(values, np.full(4500, -2.0))
+    large = instances(face.bag(0, values, SCALE, View("large")))
+    assert large == sorted(large) and {30, 400} <= set(large) and len(large) < 5000
+    drawing = face.bag(0, values, SCALE)
     shown = instances(drawing)
-    assert shown == sorted(shown) and shown[-2:] == [30, 400]
-    assert parsed(drawing).text.count("[…]") == 3
+    assert shown == list(range(397, 404))  # the leader, between its neighbours
+    assert parsed(drawing).text.count("[…]") == 2
 
 
 def test_the_band_holds_nine_in_ten_and_the_odd_feature_is_named():

@@ -8,6 +8,8 @@ from milcore.evaluation.run import Run
 
 Order = Literal["mistakes", "uncertain", "file"]
 _QUICK_LIKENESS = 15_000  # training instances, up to which their likeness takes about a second
+_VISIBLE = 0.5  # of a high peak (the 90th percentile); chosen by eye, as lower ones are barely lit
+_CANDIDATES = 12  # bags that are examined to open Inspect on, which limits the wait
 
 
 def certainty(run: Run) -> np.ndarray:
@@ -35,20 +37,27 @@ def ordered(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> l
 
 
 def clearest(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) -> np.ndarray:
-    """Sort bags by how clearly they show class k, or their own classes.
+    """Sort bags by how clearly their map shows class k, or their own classes.
 
-    Bags are sorted by the leading value of the quantity. But the highest weights of training bags
-    are often in the hardest ones, so those are sorted by likeness, which no slider moves.
+    Bags are sorted by the map's peak. But the highest weights of training bags are often in the
+    hardest ones, so those with a visible peak are sorted by likeness, which no slider moves.
     """
+    about, peaks = run.quantity(quantity), _peaks(run, quantity, bags, k)
     quick = run.data.sizes[run.train].sum() <= _QUICK_LIKENESS
-    if quick and "likeness" in run.quantities and run.quantity(quantity).bags == "training":
-        quantity = "likeness"
+    if not (quick and "likeness" in run.quantities and about.bags == "training"):
+        return bags[np.argsort(-peaks, kind="stable")]
+    faint = ~np.isfinite(peaks)
+    if about.shape == "weight" and not faint.all():
+        faint |= peaks < _VISIBLE * np.quantile(peaks[~faint], 0.9)
+    return bags[np.lexsort((-_peaks(run, "likeness", bags, k), faint))]
+
+
+def _peaks(run: Run, quantity: str, bags: np.ndarray, k: int | None) -> np.ndarray:
+    """Return each bag's leading value, or -inf if it has none. In an order, the first leads."""
     sign = -1 if run.quantity(quantity).shape == "order" else 1
-    peaks = [
-        np.fmax.reduce(sign * table[:, run.truth[i] if k is None else k], None, initial=-np.inf)
-        for i, table in zip(bags, run.values(quantity, bags), strict=True)
-    ]
-    return bags[np.argsort(np.negative(peaks), kind="stable")]
+    tables = zip(bags, run.values(quantity, bags), strict=True)
+    columns = (table[:, run.truth[i] if k is None else k] for i, table in tables)
+    return np.array([np.fmax.reduce(sign * each, None, initial=-np.inf) for each in columns])
 
 
 def lit_counts(run: Run, k: int | None = None) -> tuple[int, int, int, int]:
@@ -63,24 +72,26 @@ def lit_counts(run: Run, k: int | None = None) -> tuple[int, int, int, int]:
     return int(lit[has].sum()), int(has.sum()), int(lit[~has].sum()), int((~has).sum())
 
 
-def telling_bag(run: Run, k: int | None = None) -> int:
+def opening_bag(run: Run, k: int | None = None) -> int:
     """Choose a bag to start on: if possible held out, of class k, and right by a wide margin.
 
-    A bag can also win by being far from every other class. One with evidence to show comes first.
+    Among the best few, one whose evidence and activation peak on the same instance is preferred,
+    because a bag can also win by its context, or by being far from every other class.
     """
     bags = run.bags_with("evidence")
-    wanted = run.truth[bags]
-    if k is not None:
-        wanted = wanted & (np.arange(wanted.shape[1]) == k)
-    speaks = np.ones(len(bags), bool)
-    if len(run.test):  # their evidence is already known
-        pairs = zip(run.values("evidence", bags), wanted, strict=True)
-        speaks = np.array([(evidence[:, classes] > 0).any() for evidence, classes in pairs])
-    keys = certainty(run)[bags], speaks, run.right[bags], wanted.any(axis=1)
-    return int(bags[np.lexsort(keys)[-1]])
+    has_class = run.truth[bags].any(axis=1) if k is None else run.truth[bags, k]
+    sound = has_class & run.right[bags]
+    order = np.lexsort((certainty(run)[bags], sound, has_class))[::-1]
+    if len(run.test) and "activation" in run.quantities:
+        for i in bags[order[sound[order]][:_CANDIDATES]].tolist():
+            c = opening_class(run, i) if k is None else k
+            evidence, lit = (run.values(q, [i])[0][:, c] for q in ("evidence", "activation"))
+            if evidence.argmax() == lit.argmax() and min(evidence.max(), lit.max()) > 0:
+                return i
+    return int(bags[order[0]])
 
 
-def telling_class(run: Run, i: int) -> int:
+def opening_class(run: Run, i: int) -> int:
     """Choose the class with bag i's highest score; among those that are wrong, if any are."""
     wrong = (run.predicted[i] != run.truth[i]) & (run.data.y is not None)
     return int(np.lexsort((run.scores[i], wrong))[-1])

@@ -21,6 +21,7 @@ _SIGNIFICANCE = 0.05  # the usual level; a result with a higher p-value is not c
 # because the claim only sends the user to Compare.
 _FAR_AHEAD, _FAR_AHEAD_P = 0.1, 0.1
 _QUICK = 3.0  # seconds that a page may wait for one baseline; a slower one is left to Compare
+_SLIGHT = 0.05  # a judgement: thresholds this near to even are not worth a sentence on every page
 _FLAT = 0.05  # weights are flat if nearly all lie within this share of their mean
 
 
@@ -51,8 +52,11 @@ def claims(run: Run) -> list[Claim]:
     return [*shortcut_claims(run), whole, *found, *filter(None, [baseline_claim(run)])]
 
 
-def threshold_note(run: Run) -> str:
-    """Say from which probability a class is predicted, unless the likeliest always is."""
+def threshold_note(run: Run, bag: int | None = None) -> str:
+    """Say from which probability a class is predicted, unless the likeliest always is.
+
+    With several classes, slight differences are mentioned only for a `bag` that they decide.
+    """
     thresholds, names = run.model.probability_thresholds_, run.data.class_names
     even = 0.5 if run.model.multilabel_ else 1 / len(names)
     moved = np.abs(thresholds - even) >= 0.005  # differs in whole percent
@@ -60,6 +64,9 @@ def threshold_note(run: Run) -> str:
         return ""
     each = np.array([f"{name} from {t:.0%}" for name, t in zip(names, thresholds, strict=True)])
     if len(names) > 2 and not run.model.multilabel_:
+        decisive = bag is not None and not run.predicted[bag, run.probabilities[bag].argmax()]
+        if np.abs(thresholds - even).max() < _SLIGHT and not decisive:
+            return ""
         rule = f"the class furthest above its threshold ({listed(each.tolist(), 5)})"
     else:
         stated = moved if run.model.multilabel_ else thresholds < even

@@ -6,7 +6,6 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from milcore.data.dataset import Nouns
 from milcore.data.wording import counted, listed
 from milcore.evaluation.inspection.browsing import clearest, lit_counts
 from milcore.evaluation.inspection.claims import headline, threshold_note
@@ -32,7 +31,7 @@ _HEIGHT = 190  # pixels, of the small figures
 
 def heading(context: PageContext) -> None:
     """Ask the page's question. For a user's files, say first how they were read."""
-    question = f"which {_nouns(context).instance}s earned the label?"
+    question = f"which {context.data.nouns.instance}s earned the label?"
     to_check, notes = captions.reading_notes(context.data)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.header(f"{md(context.source.title)}: {question}", anchor=False, width="stretch")
@@ -48,12 +47,6 @@ def heading(context: PageContext) -> None:
         st.warning(to_check)
 
 
-def _nouns(context: PageContext) -> Nouns:
-    """Return the words for a bag and an instance. A sample may know what its rows stand for."""
-    sample = context.source.sample
-    return sample.nouns if sample and sample.nouns else context.data.nouns
-
-
 def introduction(context: PageContext, run: Run, brief: bool) -> None:
     """Say what the data, a bag and an instance are, and unless `brief`, how good the run is."""
     claim = headline(run)
@@ -62,7 +55,7 @@ def introduction(context: PageContext, run: Run, brief: bool) -> None:
             st.markdown(_about_bags(context))
             with st.container():  # keeps its place when it is empty
                 if not (claim.caution or brief):
-                    st.markdown(md(f"{claim} {threshold_note(run)}"))
+                    st.markdown(md(f"{claim} {threshold_note(run)} The clearest examples follow."))
         if face_of(run).covers:  # other drawings show their instances anyway
             with st.container(width=220):
                 _bag_and_instances(run, _examples(run, run.learned, context.focus(run))[0])
@@ -70,7 +63,7 @@ def introduction(context: PageContext, run: Run, brief: bool) -> None:
 
 def _about_bags(context: PageContext) -> str:
     data = context.data
-    (bag, instance), names = _nouns(context), md(listed(data.class_names, 6))
+    (bag, instance), names = context.data.nouns, md(listed(data.class_names, 6))
     what = f"{counted(len(data), bag)}, labelled {names}."
     if sample := context.source.sample:
         what = md(sample.description.partition(". ")[0].removesuffix(".") + ".")
@@ -123,7 +116,9 @@ def _examples(run: Run, quantity: str, k: int | None) -> list[int]:
     pool = clearest(run, quantity, run.bags_with(quantity), k)
     count = _EXAMPLES if face_of(run).covers else _EXAMPLES // 2
     if k is None:
-        return (run.data.in_turns(pool, range(run.truth.shape[1])) or pool.tolist())[:count]
+        clearest_classes = dict.fromkeys(run.truth[pool].nonzero()[1].tolist())
+        chosen = sorted(list(clearest_classes)[:count])
+        return (run.data.in_turns(pool, chosen) or pool.tolist())[:count]
     has = run.truth[pool, k]
     lacking = pool[~has][::-1][: count // 2 * (run.quantity(quantity).bags == "any")]
     return [*pool[has][: count - len(lacking)].tolist(), *lacking.tolist()] or pool[:1].tolist()
@@ -133,18 +128,18 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     """Say how to read a row of examples. For activation, give the count over all held-out bags."""
     bag = run.data.nouns.bag
     if quantity != "activation" or not len(run.test):
-        name = "the label" if k is None else run.data.class_names[k]
+        name = "the label" if k is None else f"“{run.data.class_names[k]}”"
         side = captions.side(run, quantity)
         return f"In {side} {bag}s, these {run.noun}s count most for {name}."
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
         return (
-            f"Lit for its label in {hits / (having or 1):.0%} of held-out {bag}s, and for another "
-            f"{false_alarms / (lacking or 1):.0%} of the time. These are the clearest."
+            f"Lit for its label in {hits / (having or 1):.0%} of held-out {bag}s, and for "
+            f"{false_alarms / (lacking or 1):.0%} of wrong labels."
         )
     return (
-        f"Lit in {hits:,} of {having:,} held-out {bag}s labelled {run.data.class_names[k]}, and in "
-        f"{false_alarms:,} of {lacking:,} others. These are the clearest."
+        f"Lit in {hits:,} of {having:,} held-out “{run.data.class_names[k]}” {bag}s, and "
+        f"{false_alarms:,} of {lacking:,} others."
     )
 
 
@@ -190,7 +185,7 @@ def _metric(context: PageContext, run: Run) -> str:
         context.focus(run) or 0,
     )
     figure, name = metrics.heatmap(learned.relative(k), learned.axes, "", 24), learned.classes[k]
-    axis = {"title": "Features", "showticklabels": False}
+    axis = {"title": "Features", "showticklabels": False, "ticks": ""}
     figure.update_xaxes(**axis, scaleanchor="y", constrain="domain", constraintoward="left")
     figure.update_yaxes(**axis).update_traces(texttemplate=None)
     _small(figure, "overview-metric", run, f"The metric of {name}, against its mean weight")

@@ -39,6 +39,14 @@ function panelOf(panel, description, onClick) {
   return frame;
 }
 
+// Scroll a long drawing, and not the page, to its chosen instance.
+function reveal(chosen) {
+  const drawing = chosen?.closest(".drawing");
+  if (!drawing) return;
+  const [inner, outer] = [chosen.getBoundingClientRect(), drawing.getBoundingClientRect()];
+  if (inner.bottom > outer.bottom) drawing.scrollTop += inner.top - outer.top - outer.height / 3;
+}
+
 function draw(data, parentElement, onClick) {
   const grid = element("div", `grid ${data.size}`);
   grid.style.setProperty("--aspect", data.aspect);
@@ -70,6 +78,7 @@ function draw(data, parentElement, onClick) {
   }
   parentElement.querySelector(".gallery")?.remove();
   parentElement.append(root);
+  requestAnimationFrame(() => reveal(root.querySelector("[data-chosen]")));
 }
 
 export default function ({ data, parentElement, setTriggerValue }) {

@@ -49,14 +49,13 @@ def map_legend(
     look: Look = Look(),  # noqa: B008
     width: Literal["stretch", "content"] = "stretch",
     title: bool = True,
-    numbered: bool = False,
 ) -> None:
     """Show the colour bar of maps that are drawn with this look.
 
-    Make it `numbered` where the page gives instances' values, so that they can be read against it.
-    Otherwise its numbers appear on hover.
+    Activation and likeness have no unit, so their numbers appear only on hover.
     """
     face, view = face_of(run), View(overlay={"style": look.style})
+    numbered = scale.quantity.name not in DENSE
     colours, low, high = face.legend(replace(scale, numbered=numbered), view)
     numbers = " … ".join(face.legend(scale, view)[1:])
     name = f"<b>{escape(scale.title)}</b>" * title
@@ -129,15 +128,15 @@ def _cards(
         panels = [map_panel(run, quantity, i, c, scale, look) for c in its_classes]
         if (look.original and face.covers) or not panels:
             panels.insert(0, Panel(face.bag(i)))
-        remark = _remark(run, quantity, i, its_classes[0]) if len(its_classes) == 1 else ""
+        remark = _remark(run, scale, i, its_classes[0]) if len(its_classes) == 1 else ""
         cards.append(Card(panels, run.data.bag_ids[i], *outcome(run, i), face.credit(i), remark))
     return cards
 
 
-def _remark(run: Run, quantity: str, i: int, k: int) -> str:
+def _remark(run: Run, scale: Scale, i: int, k: int) -> str:
     """Say what to notice in the instance that leads bag i's map, if any is lit."""
-    face, values = face_of(run), run.values(quantity, [i])[0][:, k]
-    if face.covers or not (values > 0).any():
+    face, quantity = face_of(run), scale.quantity.name
+    if face.covers or not scale.steps(run.values(quantity, [i])[0][:, k]).any():
         return ""
     return face.remark(i, leading_instance(run, quantity, i, k) or 0)
 
@@ -153,7 +152,8 @@ def map_panel(run: Run, quantity: str, i: int, k: int, scale: Scale, look: Look,
     drawn = draw_map(run, quantity, i, k, scale, look.view(run.data, i, k))
     original = face.bag(i) if face.covers and not look.original else None
     if quantity in DENSE and not (face.values(run, quantity, i, k) > 0).any():
-        return Panel(drawn, f"no {name} found", NEUTRAL, original)
+        absent = "nothing found" if len(run.data.class_names) == 2 else f"no {name} found"
+        return Panel(drawn, absent, NEUTRAL, original)
     return Panel(drawn, name, class_colour(k), original)
 
 

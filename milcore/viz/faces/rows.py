@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from milcore.data.wording import counted
 from milcore.viz.faces.contract import (
     COOL,
     SMALL,
@@ -18,7 +19,14 @@ from milcore.viz.faces.contract import (
     tint,
     value_note,
 )
-from milcore.viz.faces.profile import BAND_SHARE, UNUSUAL_COLOUR, Band, draw_axes, draw_profile
+from milcore.viz.faces.profile import (
+    BAND_SHARE,
+    UNUSUAL,
+    UNUSUAL_COLOUR,
+    Band,
+    draw_axes,
+    draw_profile,
+)
 from milcore.viz.faces.svg import INK, Box, Canvas, round_ticks
 from milcore.viz.scale import Scale, number
 
@@ -78,7 +86,8 @@ class RowFace(Face):
             canvas.rect(cell, INK, opacity=0.08)
             canvas.rect(cell, WARM if strength[j] > 0 else COOL, opacity=abs(strength[j]))
             self.target(canvas, cell, i, j, value_note(values, scale, j), view)
-        canvas.label(_GAP, strip.bottom + 14, _caption(len(shown), len(rows), values is not None))
+        caption = _caption(len(shown), len(rows), self.data.nouns.instance, values is not None)
+        canvas.label(_GAP, strip.bottom + 14, caption)
         return canvas.drawing(self.data.bag_ids[i])
 
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
@@ -91,7 +100,9 @@ class RowFace(Face):
             draw_profile(canvas, box, self.band, row, weight=1.8)
             draw_axes(canvas, box, self.band, row)
             canvas.rect(Box(box.left, 6, 16, 10), INK, opacity=0.16)
-            canvas.label(box.left + 21, 15, f"middle {BAND_SHARE:.0%} of all instances")
+            canvas.label(
+                box.left + 21, 15, f"middle {BAND_SHARE:.0%} of all {self.data.nouns.instance}s"
+            )
             canvas.rect(Box(box.left + 210, 7, 8, 8), UNUSUAL_COLOUR, rx=4)
             canvas.label(box.left + 223, 15, "far outside it")
             self.annotate(canvas, box)
@@ -104,7 +115,8 @@ class RowFace(Face):
         return self.band.describe(self.data.bags[i][j])
 
     def remark(self, i: int, j: int) -> str:
-        return self.describe(i, j)
+        unusual = (np.abs(self.band.deviations(self.data.bags[i][j])) > UNUSUAL).any()
+        return self.band.describe(self.data.bags[i][j]) if unusual else ""
 
     def target(self, canvas: Canvas, box: Box, i: int, j: int, note: str, view: View) -> None:
         """Lay the area that stands for an instance over its drawing, to hover and to click."""
@@ -112,14 +124,13 @@ class RowFace(Face):
             canvas.rect(box, "#808080", opacity=0.45)
             canvas.lines([([box.left, box.right], [box.bottom, box.top])], opacity=0.7)
         if j in view.true:
-            canvas.label(
-                box.left + box.width / 2, box.top + min(12, box.height - 1), STAR, "middle"
-            )
+            _star(canvas, box.left + box.width / 2, box.top + min(12, box.height - 1))
         outline = {"stroke": INK, "stroke_width": 1.5, "rx": 3} if j == view.chosen else {}
         canvas.rect(box, "transparent", self.tooltip(i, j, note), data_instance=j, **outline)
 
     def tooltip(self, i: int, j: int, note: str) -> str:
-        return " · ".join(filter(None, [f"Instance {self.data.instance_name(i, j)}", note]))
+        name = f"{self.data.nouns.instance.capitalize()} {self.data.instance_name(i, j)}"
+        return f"{name} · {note}" if note else name
 
 
 class PlaneFace(RowFace):
@@ -141,7 +152,7 @@ class PlaneFace(RowFace):
         rest = order[leading :: max(1, -(-(len(rows) - leading) // (most - leading)))]
         chosen = [] if view.chosen is None else [view.chosen]
         shown = list(dict.fromkeys([*chosen, *order[:leading].tolist(), *rest.tolist()]))[::-1]
-        canvas = Canvas(680, 400) if large else Canvas(300, 200)
+        canvas = Canvas(680, 400) if large else Canvas(300, 150)
         x, y = self._plane(canvas, rows, large)
         radius = (7 if large else 5) * float(np.clip(np.sqrt(40 / len(shown)), 0.4, 1))
         for j in shown:
@@ -154,7 +165,7 @@ class PlaneFace(RowFace):
             tooltip = self.tooltip(i, j, value_note(values, scale, j))
             canvas.add("circle", "", tooltip, **point, data_instance=j)
             if j in view.true:
-                canvas.label(x[j] + radius, y[j] - radius, STAR)
+                _star(canvas, x[j] + 2.5 * radius, y[j] - radius)
         if len(shown) < len(rows):
             canvas.label(8, canvas.height - 6, f"{len(shown):,} of {len(rows):,} shown")
         return canvas.drawing(self.data.bag_ids[i])
@@ -190,7 +201,11 @@ class PlaneFace(RowFace):
         return box.x(rows[:, 0], *across), box.y(rows[:, 1], *up)
 
 
-def _caption(shown: int, count: int, ranked: bool) -> str:
+def _star(canvas: Canvas, x: float, y: float) -> None:
+    canvas.add("text", STAR, x=x, y=y, text_anchor="middle", fill=INK, font_size=14)
+
+
+def _caption(shown: int, count: int, noun: str, ranked: bool) -> str:
     if shown == count:
-        return f"{count} instances{', highest first' * ranked}" if count > 1 else "1 instance"
-    return f"The {'highest' if ranked else 'first'} {shown} of {count:,} instances"
+        return counted(count, noun) + ", highest first" * (ranked and count > 1)
+    return f"The {'highest' if ranked else 'first'} {shown} of {count:,} {noun}s"

@@ -91,25 +91,27 @@ class TimelineFace(RowFace):
         if (offsets := self._offsets) is not None and offsets[0] < 0 < offsets[-1]:
             x = float(np.interp(0, offsets, feature_places(box, self.band)))
             canvas.lines([([x, x], [box.top + 16, box.bottom])], opacity=0.3)
-            canvas.label(x, box.top + 12, "its time", "middle")
+            canvas.label(x, box.top + 12, f"this {self.data.nouns.instance}", "middle")
 
     def describe(self, i: int, j: int) -> str:
-        """Say first if the instance comes unusually early or late."""
-        (low, high), features = self._usual_gap, super().describe(i, j)
-        gap = float(self.times[i][j] - self.times[i][j - 1])
-        if (
-            j == 0
-            or low <= gap <= high
-            or abs(gap - (low + high) / 2) <= UNUSUAL * (high - low) / 2
-        ):
-            return features
-        unit = " s" * (self._offsets is not None)
+        return f"{self._timing(i, j)} {super().describe(i, j)}".strip()
+
+    def remark(self, i: int, j: int) -> str:
+        return self._timing(i, j) or super().remark(i, j)
+
+    def _timing(self, i: int, j: int) -> str:
+        """Say if the instance comes unusually early or late."""
+        (low, high), gap = self._usual_gap, float(self.times[i][j] - self.times[i][j - 1])
+        if j == 0 or low <= gap <= high:
+            return ""
         usual = " to ".join(dict.fromkeys([number(low), number(high)]))
-        if usual == number(gap):  # evenly spaced times that differ by rounding
-            return features
+        near = abs(gap - (low + high) / 2) <= UNUSUAL * (high - low) / 2
+        if near or usual == number(gap):  # evenly spaced times may differ by rounding
+            return ""
+        unit = " s" * (self._offsets is not None)
         return (
             f"It comes {'early' if gap < low else 'late'}: {number(gap)}{unit} after the one "
-            f"before, where {usual}{unit} is usual. {features}"
+            f"before, where {usual}{unit} is usual."
         )
 
     @cached_property

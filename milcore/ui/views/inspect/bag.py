@@ -29,15 +29,16 @@ _picture = component("picture")
 
 def show(case: Case) -> None:
     i, k, shown, face = case.bag, case.k, case.shown, face_of(case.shown)
+    viewer = st.container(gap="xsmall")
     layer = _controls(case)
     values = columns_of(case)[layer]
-    scale, viewer = scale_of(case.run, layer).showing(values), st.container(gap="xsmall")
+    scale = scale_of(case.run, layer).showing(values)
     on_slide = isinstance(face, PictureFace) and has_slide(face.pictures, i)
     # Evidence changes as instances are switched off, so it comes from the explanation.
     drawn = values if layer == "evidence" else face.values(shown, layer, i, k, View(side=_SIDE))
     with st.container(horizontal=True, vertical_alignment="center"):
         absent = layer in DENSE and not (drawn > 0).any()
-        st.caption(md(f"No {case.class_name} found. " * absent + face.credit(i)), width="stretch")
+        st.caption(md("Nothing is lit. " * absent + face.credit(i)), width="stretch")
         look = Look("heat") if on_slide else choose_look(shown.data, beside=False)
         _downloads(case, values, scale, look)
     view = look.view(shown.data, i, k, _SIDE)
@@ -49,7 +50,7 @@ def show(case: Case) -> None:
             _slide(case, face.pictures, values, scale)
         else:
             _zoomable(case, face, drawn, scale, view)
-        map_legend(shown, scale, look, title=not face.covers, numbered=True)
+        map_legend(shown, scale, look, title=not face.covers)
     if not shown.data.described:
         with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
             if numbers.open:

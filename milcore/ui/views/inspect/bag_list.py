@@ -64,7 +64,7 @@ def verdict(case: Case) -> None:
         sentence = f"Labelled **{md(shown.names(shown.truth[i]))}** · {sentence} {mark}"
     seen = {"training": "trained on; its own instances are left out", "new": "a new bag"}
     sentence += f" · :gray[{seen.get(standing(shown, i), 'held out of training')}]"
-    if note := threshold_note(shown):
+    if note := threshold_note(shown, i):
         sentence += f" :gray[· {md(note)}]"
     if why.off:
         before, after = (

@@ -9,7 +9,7 @@ import streamlit as st
 
 from milcore.evaluation.corrections import ignored
 from milcore.evaluation.explanation import Explanation
-from milcore.evaluation.inspection.browsing import telling_bag, telling_class
+from milcore.evaluation.inspection.browsing import opening_bag, opening_class
 from milcore.evaluation.run import Run
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.new_bags import new_run
@@ -102,12 +102,12 @@ def current_case(context: PageContext, trained: KeyedRun) -> Case:
     ids, names, focus = shown.data.bag_ids, run.data.class_names, context.focus(run)
     if here["bag"] and here["bag"] not in ids:
         st.warning("The link's bag is not in this data set, so this is another.")
-    bag = ids.index(here["bag"]) if here["bag"] in ids else telling_bag(shown, focus)
+    bag = ids.index(here["bag"]) if here["bag"] in ids else opening_bag(shown, focus)
     size = len(shown.data.bags[bag])
     why = explained(run, shown, bag, frozenset(here.numbers("off", size)[: size - 1]))
     if here["class"] in names:
         focus = names.index(here["class"])
-    k = telling_class(shown, bag) if focus is None else focus
+    k = opening_class(shown, bag) if focus is None else focus
     chosen = here.numbers("instance", size)
     return Case(context, why, k, chosen[0] if chosen else _leader(why, k, here["map"]))
 

@@ -65,4 +65,4 @@ def _one_method(case: Case, why: Explanation) -> None:
     drawn = face.bag(why.bag, why.evidence[:, case.k], scale, View("large", off=why.off))
     panel = Panel(drawn, f"{name}'s evidence for {case.class_name}", class_colour(case.k))
     gallery([Card([panel], "")], f"beside {name}", "single", clickable=False, face=face)
-    map_legend(why.shown, scale, numbered=True)
+    map_legend(why.shown, scale)
