@@ -20,10 +20,10 @@ from milcore.export import tables
 from milcore.export.report_bags import MOST_BAGS, browsing_order, compact, default_quantity, entries
 from milcore.method_views import MOST_CLASSES, views_of
 from milcore.version import VERSION
+from milcore.viz.explanation import removal_curve
 from milcore.viz.faces import draw_map, face_of
 from milcore.viz.faces.reasons import legend_html
 from milcore.viz.scale import scale_of
-from milcore.viz.trust import removal_curve
 
 _EXAMPLES = 6  # bags under each map but the one that is browsed
 _MOST_ROWS = 500  # of a table

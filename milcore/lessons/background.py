@@ -9,11 +9,11 @@ from milcore.lessons.lesson import Lesson, LessonScreen, slider, switch
 from milcore.models.milmpc import MILMPC
 
 SKY = "sky"
-_TRAINING = 16
+_TRAINING = 16  # bags: few enough to draw every instance
 
 
 def bags(sky: bool) -> tuple[Dataset, Dataset]:
-    """The training bags, and 100 new ones."""
+    """Generate the training bags, and 100 new ones."""
     data = generate(n_bags=_TRAINING + 100, bag_size=6, witness_rate=1 / 3, seed=0)
     data = with_artefact(data, SKY, (-4.0, 2.3), 0.45, np.full(len(data), sky))
     return data.subset(np.arange(_TRAINING)), data.subset(np.arange(_TRAINING, len(data)))

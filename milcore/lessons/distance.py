@@ -13,7 +13,7 @@ BAG = slider("bag", "New bag", range(1, SHOWN + 1), 1)
 
 
 def bags(positive: int, negative: int) -> tuple[Dataset, Dataset]:
-    """So many training bags of each class, and 100 new bags."""
+    """Generate the given number of training bags of each class, and 100 new bags."""
     data = generate(n_bags=2 * _MOST + 100, bag_size=6, witness_rate=1 / 3, seed=1)
     train = [*range(0, 2 * positive, 2), *range(1, 2 * negative, 2)]
     return data.subset(train), data.subset(np.arange(2 * _MOST, len(data)))

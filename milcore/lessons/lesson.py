@@ -91,12 +91,12 @@ class Lesson:
         return self.draw(**self.preset | changes)
 
     def as_query(self, settings: Settings) -> dict[str, str]:
-        """The lesson's name, and the settings that differ from its preset."""
+        """Spell the lesson's name, and the settings that differ from its preset, for a link."""
         changed = {name: v for name, v in settings.items() if v != self.preset[name]}
         return {"lesson": self.name} | {name: _spelled(v) for name, v in changed.items()}
 
     def read_query(self, query: Mapping[str, str]) -> Settings:
-        """The preset, under those values of a link that a control offers."""
+        """Return the preset, updated with those values of a link that a control offers."""
         return self.preset | {
             control.name: value
             for control in self.controls

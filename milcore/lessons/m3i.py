@@ -11,7 +11,7 @@ from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider
 from milcore.models.m3i import M3I, VARIANTS
 from milcore.models.m3i.training import STOP_REASONS
 
-_SHRINKAGE = 0.3  # firm enough that neither ellipse collapses, and loose enough to see them move
+_SHRINKAGE = 0.3  # strong enough that neither ellipse collapses, and weak enough that they move
 _CAPTIONS = {
     "start": "Nothing is learned yet: each metric is a circle, and every significance is 1.",
     "metric": "Metric step: each class reshapes its ellipse, and instances are matched again.",
@@ -40,7 +40,7 @@ def draw(learns: str, price: float, gap: float) -> LessonScreen:
         marks = [
             *training.significance(plane, data, shot.weights),
             *training.ellipses(shot.metrics, data.class_names, unit),
-            *training.leads(data, lead, shot.violators, gap),
+            *training.leads(data, lead, shot.violators, gap, training.lead_range(leads, gap)),
             text("share", (670, 505), share, "end bold"),
         ]
         caption = _CAPTIONS[row["step"]]

@@ -15,11 +15,11 @@ from milcore.matching import nearest
 from milcore.models.milmpc import MILMPC
 from milcore.models.milmpc.detector import Embedding
 
-_POSITIVE_BAGS, _SIZE = 8, 6
+_POSITIVE_BAGS, _SIZE = 8, 6  # few enough that every vote can be drawn
 
 
 def bags() -> tuple[Dataset, Dataset]:
-    """The training bags, and 100 new ones."""
+    """Generate the training bags, and 100 new ones."""
     count = 2 * _POSITIVE_BAGS
     data = generate("standard", count + 100, _SIZE, 1 / _SIZE, noise=0.8, seed=7)
     return data.subset(np.arange(count)), data.subset(np.arange(count, len(data)))
@@ -90,7 +90,7 @@ def _candidate(train: Dataset, new: Dataset, x: int) -> LessonScreen:
 
 
 def _nearness(concept: np.ndarray, train: Dataset, new: Dataset) -> np.ndarray:
-    """Per new bag, the mean of h(B, x) over the concept's members."""
+    """Compute, per new bag, the mean of h(B, x) over the concept's members."""
     distances = nearest(concept, Bags.stack(train.bags)).distance
     home = distances.argmin(axis=0)
     widths = Embedding(concept, home, distances, train.membership[:, 1]).widths

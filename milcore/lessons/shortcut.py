@@ -13,11 +13,11 @@ from milcore.models.marks import placed
 from milcore.viz.style import NEUTRAL
 
 STAMP = "stamp"
-_TRAINING, _SHOWN, _MARKED = 40, 9, 3
+_TRAINING, _SHOWN, _MARKED = 40, 9, 3  # training bags, new bags drawn, and stamps marked
 
 
 def fit(trained: bool, stamped: bool, ignore: bool) -> tuple[M3I, Dataset]:
-    """The model and 100 new bags. The switches stamp the positive training bags, and new bags.
+    """Return the model and 100 new bags. `trained` stamps training bags, and `stamped` new ones.
 
     With `ignore`, the first few stamps in the training bags are marked so.
     """

@@ -6,7 +6,7 @@ from milcore.lessons.distance import BAG, bags, fit
 from milcore.lessons.figures.matching import chooser, joined
 from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider
 
-_POSITIVE_BAGS = 4
+_POSITIVE_BAGS = 4  # the small class
 
 
 def draw(adds: str, negatives: int, bag: int) -> LessonScreen:

@@ -18,20 +18,15 @@ from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, go, session
 from milcore.ui.settings import is_pair, spelled
+from milcore.ui.views.next_steps import DEMONSTRATIONS, demonstration
 from milcore.ui.views.runs import opening, run_list, space_note
 from milcore.ui.widgets.text import link, md
 
 _KINDS = {"own": "Yours: ", "shared": "Shared: ", "sample": ""}
-# For a main control, by its name in the address: a sample on which its effect is plain to see.
-_EXAMPLES = {
-    "C": ("See a larger C take in more of the sevens", {"data": "digits"}),
-    "margin": ("See too large a margin light more than the platelets", {"data": "platelets"}),
-    "nc": ("See too few concepts miss the platelets", {"data": "platelets", "method": "milmpc"}),
-}
 
 
 def controls(visitor: Visitor, context: PageContext | None, one_method: bool) -> None:
-    """With `one_method` the page is about one method only."""
+    """Offer the data set, the method and its settings. A page about `one_method` fixes that."""
     _data_sets(visitor, context)
     if context is None or context.source.predicts_only or context.data.y is None:
         return
@@ -88,7 +83,7 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
 
 
 def results(context: PageContext | None) -> None:
-    """After the page, whose fit may just have ended."""
+    """List the runs and any warnings. Call this after the page, whose fit may just have ended."""
     here = session()
     with suppress(TimeoutError):  # so that the list has the run that is being kept
         QUEUE.afterwards.submit(int).result(0.5)
@@ -130,11 +125,10 @@ def _data_sets(visitor: Visitor, context: PageContext | None) -> None:
 
 
 def _help(control: Control) -> str:
-    if control.url not in _EXAMPLES:
+    if control.url not in DEMONSTRATIONS:
         return control.help
-    words, query = _EXAMPLES[control.url]
-    filmstrip = PageAddress("regions", query).but(show="strip", along=control.url)
-    return f"{control.help}\n\n{link(f'{words} →', filmstrip)}"
+    words = f"{DEMONSTRATIONS[control.url][0]} →"
+    return f"{control.help}\n\n{link(words, demonstration(control.url))}"
 
 
 def _setting(context: PageContext, control: Control, disabled: bool = False) -> None:

@@ -16,7 +16,7 @@ _COLOURS = (
 
 
 def differences_figure(comparison: Comparison, measure: str, best: str) -> go.Figure:
-    """Each other method minus `best`. An interval that crosses 0 does not separate the two."""
+    """Plot each other method minus `best`, with the interval of that paired difference."""
     names = [name for name in comparison.finished if name != best]
     fig = figure(f"Difference from {plain(title_of(best))}, with 95% intervals", height=380)
     fig.add_vline(x=0, line={"color": NEUTRAL, "dash": "dot", "width": 1.5}, opacity=1)
@@ -38,7 +38,7 @@ def differences_figure(comparison: Comparison, measure: str, best: str) -> go.Fi
 
 
 def roc_figure(comparison: Comparison, k: int) -> go.Figure:
-    """Class k against the rest, averaged over the folds. Baselines are dotted."""
+    """Plot class k against the rest, averaged over the folds. Baselines are dotted."""
     mean = ", mean of the folds" * (len(comparison.splits) > 1)
     fig = figure(f"ROC for {plain(comparison.data.class_names[k], 24)}{mean}", 380)
     for name in comparison.finished:

@@ -1,15 +1,16 @@
-"""Figures about one bag: its scores, the sum of its evidence, and what one instance answers."""
+"""Figures that explain a run: a bag's scores and evidence, and the removal check."""
 
 import numpy as np
 import plotly.graph_objects as go
 
 from milcore.data.wording import chance
 from milcore.evaluation.explanation import Explanation
+from milcore.evaluation.trust import SHARES
 from milcore.models.milmpc.reasons import Answer
 from milcore.viz.style import ACCENT, NEUTRAL, class_colour, figure, named_ticks, plain
 
 FOR, AGAINST = "#E4572E", "#3D8BD4"  # the two sides of the evidence scale, on light and dark
-_MOST_STEPS, _MOST_CLASSES = 7, 12
+_MOST_STEPS, _MOST_CLASSES = 7, 12  # bars that stay legible in charts of this height
 
 
 def class_bars(why: Explanation) -> go.Figure:
@@ -147,3 +148,14 @@ def _strongest(
 def _rows(fig: go.Figure, names: list[str]) -> go.Figure:
     fig.update_layout(dragmode=False).update_traces(textangle=0, selector={"type": "bar"})
     return fig.update_yaxes(**named_ticks(names), range=[len(names) - 0.4, -0.6], showgrid=False)
+
+
+def removal_curve(falls: np.ndarray) -> go.Figure:
+    """Plot `Trust.falls` against the share of each bag that is removed."""
+    fig = figure(height=230, yaxis_title="Fall in score", xaxis_title="Share of the bag removed")
+    for row, name, line in (
+        (falls[0], "most evidence first", {"color": ACCENT}),
+        (falls[1], "at random", {"color": NEUTRAL, "dash": "dot"}),
+    ):
+        fig.add_scatter(x=[0, *SHARES], y=[0, *row], name=name, line=line, mode="lines+markers")
+    return fig.update_xaxes(tickformat=".0%")

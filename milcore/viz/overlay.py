@@ -22,7 +22,7 @@ from milcore.viz.scale import DENSE, STEPS, Scale, number, scale_of
 
 Style = Literal["spotlight", "heat"]
 STYLES = {"spotlight": "Spotlight", "heat": "Heat map"}
-OPACITY = 0.65
+OPACITY = 0.65  # the default: what is dimmed can still be made out
 # These were chosen by eye, on flowers, grey tiles and blood smears at 150 and 600 pixels.
 _UNLIT = "#404040"  # mid grey, as a spotlight dims it
 _TINT_POWER = 4  # the default opacity tints by about a fifth, and the highest paints solid

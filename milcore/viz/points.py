@@ -33,7 +33,8 @@ class Group(NamedTuple):
 
 
 class PointMap(NamedTuple):
-    """
+    """A titled scatter plot of instances or bags.
+
     Attributes:
         ids: (n, 2) the bag and instance of each point, or (n, 1) the bag.
         places: (n, 2)
@@ -49,7 +50,7 @@ class PointMap(NamedTuple):
 
 
 def instance_map(run: Run, k: int, ids: np.ndarray, places: np.ndarray, title: str) -> PointMap:
-    """Training instances by the class of their bag, with class k on top."""
+    """Colour training instances by the class of their bag, with class k on top."""
     notes = {i: run.names(run.truth[i]) for i in np.unique(ids[:, 0]).tolist()}
     layers = [
         Layer(name, rows.tolist(), colour, "dot", 2.6 if top else 2.0, 0.9 if top else 0.4)
@@ -61,7 +62,7 @@ def instance_map(run: Run, k: int, ids: np.ndarray, places: np.ndarray, title: s
 def with_concepts(
     plain: PointMap, run: Run, k: int, by_use: list[Concept], chosen: int
 ) -> PointMap:
-    """Over an `instance_map`: the most used concepts as labelled groups, then the chosen one."""
+    """Add the most used concepts to an `instance_map` as groups, then the chosen one."""
     row_of = {(i, j): row for row, (i, j) in enumerate(plain.ids.tolist())}
     used = [concept.number for concept in by_use if concept.role != "background"][:_MOST_LABELS]
     groups = []
@@ -80,7 +81,7 @@ def with_concepts(
 
 
 def bag_map(run: Run, k: int, places: np.ndarray, title: str) -> PointMap:
-    """All bags, with class k on top. Held-out bags are rings."""
+    """Colour all bags by class, with class k on top. Held-out bags are rings."""
     bags, layers = np.arange(len(run.data)), []
     for name, rows, colour, top in _by_class(run, k, bags):
         trained, opacity = run.trained_on[rows], 1 if top else 0.65
@@ -96,7 +97,7 @@ def bag_map(run: Run, k: int, places: np.ndarray, title: str) -> PointMap:
 
 
 def _by_class(run: Run, k: int, bags: np.ndarray) -> list[tuple[str, np.ndarray, str, bool]]:
-    """Each class's name, rows and colour, and whether it is k, which comes last."""
+    """List each class's name, rows and colour, and whether it is k, which comes last."""
     names, truth = run.data.class_names, run.truth[bags]
     if run.data.multilabel or len(names) > _MOST_CLASSES:
         rest = [("other bags", np.flatnonzero(~truth[:, k]), NEUTRAL, False)]

@@ -20,7 +20,7 @@ def class_colour(k: int) -> str:
 
 
 def plain(text: object, longest: int | None = None) -> str:
-    """Users' text for a Plotly label, which would otherwise read it as HTML or as a template."""
+    """Escape users' text for a Plotly label, which would read it as HTML or as a template."""
     text = str(text)
     if longest and len(text) > longest:
         text = text[: longest - 1] + "…"
@@ -28,7 +28,7 @@ def plain(text: object, longest: int | None = None) -> str:
 
 
 def figure(title: str = "", height: int = 300, **layout: Any) -> go.Figure:
-    """An empty figure in the house style. Pass users' text in `title` through `plain`."""
+    """Start a figure in the house style. Pass users' text in `title` through `plain`."""
     house = {
         "template": "none",
         "title": {"text": title, "x": 0, "xanchor": "left", "font": {"size": 15}},
@@ -42,6 +42,6 @@ def figure(title: str = "", height: int = 300, **layout: Any) -> go.Figure:
 
 
 def named_ticks(names: list[str], longest: int = 24) -> dict[str, Any]:
-    """Axis settings that put names at 0, 1, 2, ..., so that none is read as a number or date."""
+    """Put names at 0, 1, 2, ... on an axis, so that none is read as a number or date."""
     ticks = [plain(name, longest) for name in names]
     return {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": ticks}

@@ -51,7 +51,7 @@ def test_only_clear_differences_count(contest, leads, better, no_worse):
     claim, result = contest
     results = {str(k): result | {"leads": {"majority": lead}} for k, lead in enumerate(leads)}
     assert claim.judge(results).ruling == better
-    assert replace(claim, level_will_do=True).judge(results).ruling == no_worse
+    assert replace(claim, no_worse=True).judge(results).ruling == no_worse
 
 
 @pytest.mark.parametrize(("m3i", "ruling"), [(1, "Holds"), (9, "Not shown"), (30, "Contradicted")])

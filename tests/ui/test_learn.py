@@ -2,7 +2,7 @@ import pytest
 
 from milcore.lessons import LESSONS
 from milcore.ui.page_address import PageAddress
-from milcore.ui.views.learn.place import Place
+from milcore.ui.views.learn.lesson import Place
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_bad_link_opens_the_first_lesson(step):
 
 def test_a_late_click_from_another_lesson_changes_nothing(monkeypatch):
     changes = []
-    monkeypatch.setattr("milcore.ui.views.learn.place.change", lambda *a, **k: changes.append(a))
+    monkeypatch.setattr("milcore.ui.views.learn.lesson.change", lambda *a, **k: changes.append(a))
     place = Place.of(PageAddress("learn", {"lesson": "distance"}))
     place.change("bag", 40)
     place.change("instance", 2)

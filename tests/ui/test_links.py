@@ -3,7 +3,7 @@
 import pytest
 
 from milcore.library.visitor import Visitor
-from milcore.ui.views.learn.place import Place
+from milcore.ui.views.learn.lesson import Place
 from tests.ui.app import App
 
 LESSON_LINKS = [

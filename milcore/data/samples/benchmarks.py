@@ -22,7 +22,7 @@ _COREL_CLASSES = (
 
 
 def mil_folder() -> Path | None:
-    """Where the `mil` package keeps its tables. Importing it would need TensorFlow."""
+    """Find the `mil` package's tables without importing it, which would need TensorFlow."""
     spec = find_spec("mil")
     roots = spec.submodule_search_locations or [] if spec else []
     return next(filter(Path.is_dir, (Path(root, "data/datasets/csv") for root in roots)), None)
@@ -55,7 +55,7 @@ def _in_mil(file: str) -> Path:
 
 
 def _read(path: Path, classes: tuple[str, str]) -> Dataset:
-    """`classes` names the labels 0 and 1. The rows of each bag lie together."""
+    """Read a table whose bags' rows lie together. `classes` names the labels 0 and 1."""
     table = np.loadtxt(path, delimiter=",")
     starts = np.flatnonzero(np.diff(table[:, 1], prepend=np.nan))
     return Dataset(

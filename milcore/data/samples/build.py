@@ -18,7 +18,7 @@ from milcore.data.samples.scenes import NEW_SCENES, RECIPE
 from milcore.data.samples.sequences import store_terms
 from milcore.paths import SAMPLE_DATA
 
-_QUALITY = 80
+_QUALITY = 80  # of the JPEG files
 _ONES, _TWOS, _THREES = (list(combinations(CLASSES, count)) for count in (1, 2, 3))
 
 # Each sample's first seed, and the classes of its pictures in order.
@@ -26,7 +26,7 @@ PLANS = {
     "scenes": (0, _ONES * 30),
     "scenes-multilabel": (1000, [*_TWOS, *_THREES, *_ONES, *_TWOS] * 6),
 }
-_NEW_SEED = 2000
+_NEW_SEED = 2000  # of the scenes to predict on; beyond the seeds of every sample
 
 
 def store(path: Path, first_seed: int, labels: Sequence[Sequence[str]], n_jobs: int = -1) -> None:
@@ -51,7 +51,7 @@ def store(path: Path, first_seed: int, labels: Sequence[Sequence[str]], n_jobs: 
 
 
 def _made(seed: int, classes: Sequence[str]) -> tuple[bytes, CutImage, np.ndarray]:
-    """Features come from the JPEG file, exactly as they would if it were uploaded."""
+    """Draw a scene, and compute its features from the JPEG file, as an upload would."""
     picture, masks = draw_scene(seed, classes)
     file = encode(picture, quality=_QUALITY)
     image = cut(file, f"scene {seed}", RECIPE)

@@ -11,11 +11,11 @@ POSITIVE, NEGATIVE = "with a 7", "no 7"
 
 _WITNESS, _BAGS = 7, 120
 _ROWS, _COLUMNS, _CELL = 3, 4, 12  # a cell is a digit of 8 pixels and its margin
-_SHOWN_SIZE = (384, 288)
+_SHOWN_SIZE = (384, 288)  # pixels
 
 
 def load(seed: int = 0) -> Dataset:
-    """Every other bag holds one to three sevens. A bag's size says nothing about its label."""
+    """Make bags of which every other holds one to three sevens, whatever its size."""
     from sklearn.datasets import load_digits
 
     pixels, digit = load_digits(return_X_y=True)
@@ -46,7 +46,7 @@ def load(seed: int = 0) -> Dataset:
 
 
 def _collage(bag: np.ndarray) -> tuple[bytes, np.ndarray]:
-    """The digits in reading order as ink on paper, and the cell of each."""
+    """Draw the digits in reading order as ink on paper, and return the cell of each."""
     cells = np.zeros((_ROWS * _COLUMNS, _CELL, _CELL))
     cells[: len(bag), 2:-2, 2:-2] = bag.reshape(-1, 8, 8) * 255 / 16
     ink = cells.reshape(_ROWS, _COLUMNS, _CELL, _CELL).swapaxes(1, 2).reshape(_ROWS * _CELL, -1)

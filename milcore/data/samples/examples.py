@@ -14,13 +14,13 @@ from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.samples import scenes
 from milcore.paths import SAMPLE_DATA
 
-_PICTURES = 32
-_PATCH, _REDUCTION = 256, 32
+_PICTURES = 32  # in an example: enough to train on, and quick to download
+_PATCH, _REDUCTION = 256, 32  # a tile's side in pixels, and how much smaller a thumbnail is
 
 
 @cache
 def example_files() -> dict[str, tuple[str, bytes]]:
-    """From file name to description and content. All of the data is synthetic."""
+    """Return each synthetic example's description and content, by file name."""
     single = scenes.load("scenes")
     return {
         "bags.csv": ("A table with one row per instance: bag, label, features.", _table(single)),
@@ -41,7 +41,7 @@ def example_files() -> dict[str, tuple[str, bytes]]:
 
 
 def zipped(files: dict[str, bytes]) -> bytes:
-    """A ZIP archive without time stamps, so that equal files give equal bytes."""
+    """Make a ZIP archive without time stamps, so that equal files give equal bytes."""
     buffer = BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
@@ -79,7 +79,7 @@ def _files(data: Dataset) -> dict[str, bytes]:
 
 
 def _slides(count: int = 24, n_features: int = 16) -> bytes:
-    """Two slides per patient. A tumour is a patch of tiles whose features are shifted."""
+    """Make two slides per patient. A tumour is a patch of tiles whose features are shifted."""
     import h5py
 
     rng = np.random.default_rng(0)

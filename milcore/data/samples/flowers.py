@@ -17,7 +17,7 @@ FOLDER = SAMPLE_DATA / "flowers"
 
 
 def photographs(folder: Path = FOLDER) -> dict[str, str]:
-    """Each photograph's path within `images`, and its credit."""
+    """Return each photograph's credit, by its path within `images`."""
     with (folder / "credits.csv").open(encoding="utf-8", newline="") as file:
         return {
             row["file"]: f"{row['photographer']}, {row['source']} (CC BY 2.0, resized)"

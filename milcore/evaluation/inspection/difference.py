@@ -79,7 +79,7 @@ class Difference:
         return found + ["another split"] * (not np.array_equal(before.train, after.train))
 
     def concentration(self, k: int | None = None) -> tuple[float, float] | None:
-        """Before and after, of the method's own quantity if both have it and it is a weight."""
+        """Return that of the method's own quantity before and after, if it is a weight."""
         name = self.after.learned
         if name not in self.quantities or self.after.quantity(name).shape != "weight":
             return None
@@ -99,7 +99,7 @@ class Difference:
         return sorted(moves, key=lambda pair: -moves[pair])
 
     def sentence(self, k: int | None = None) -> str:
-        """What moved, in plain text; for class k, or for all."""
+        """Say in plain text what changed, for class k or for all."""
         parts = [self._predictions()]
         if (pair := self.concentration(k)) and abs(pair[1] - pair[0]) >= _NOTICED:
             name, noun = self.after.learned, self.after.noun
@@ -123,7 +123,7 @@ class Difference:
 
 
 def concentration(run: Run, quantity: str, k: int | None = None) -> float:
-    """The share of class k's weight on its top `TOP_SHARE` of instances, or the classes' mean."""
+    """Return the share of class k's weight on its top instances, or the classes' mean."""
     table = np.concatenate(run.values(quantity, run.bags_with(quantity)))
     shares = []
     for column in table.T if k is None else [table[:, k]]:

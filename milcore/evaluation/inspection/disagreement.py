@@ -7,9 +7,10 @@ import numpy as np
 from milcore.data.wording import listed
 from milcore.evaluation.explanation import Explanation
 
-_TELLING = 0.5  # of the strongest such evidence, from which an instance is named
+# These limits are judgements, and were not tuned.
+_NAMED = 0.5  # of the strongest such evidence, from which an instance is named
 _SLIGHT = 0.1  # of the strongest evidence either way; less is not worth a word
-_MOST = 3
+_MOST = 3  # instances that a sentence names
 
 
 class Disagreement(NamedTuple):
@@ -32,7 +33,7 @@ class Disagreement(NamedTuple):
 
 
 def disagreement(why: Explanation, k: int | str) -> Disagreement | None:
-    """None if the bag has no likeness, or nothing in it speaks for class k by either quantity.
+    """Compare a bag's likeness and evidence for class k. Return None if neither speaks for it.
 
     An instance has little likeness if it is in the lowest third of the bag's range, or not above
     0 and below the middle. The two disagree if such instances hold the strongest evidence or most
@@ -50,7 +51,7 @@ def disagreement(why: Explanation, k: int | str) -> Disagreement | None:
     place = (likeness - likeness.min()) / (np.ptp(likeness) or np.nan)
     unlike, speaking = (place < 1 / 3) | (place < 1 / 2) & (likeness <= 0), evidence.clip(0)
     share = float(speaking[unlike].sum() / (speaking.sum() or 1))
-    leaning = unlike & (speaking > 0) & (speaking >= _TELLING * speaking[unlike].max(initial=0))
+    leaning = unlike & (speaking > 0) & (speaking >= _NAMED * speaking[unlike].max(initial=0))
     leaning &= share > 0.5 or unlike[evidence.argmax()]
     passing = (
         (likeness == likeness.max())

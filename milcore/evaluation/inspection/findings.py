@@ -54,7 +54,7 @@ def _removal(run: Run, trust: Trust, noun: str) -> Finding:
 
 
 def _agreement(run: Run, trust: Trust, noun: str) -> Finding:
-    """Lead with the hits and false alarms of activation, the map that the pages show first."""
+    """Lead with the hits and false alarms of activation, the map of held-out bags."""
     figures = [
         _figure(run, f"Peak of {q} on the target", check, q, ".0%")
         for q, check in trust.pointing.items()

@@ -6,12 +6,13 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import streamed
 from milcore.data.wording import counted, listed
 
+# These limits are judgements, meant to catch a change of units and not ordinary drift.
 _FAR = 3.0  # times the width of training's range, beyond its end
 _MOSTLY, _ENOUGH = 0.5, 5  # a feature has moved if this share, in so many bags, is outside
 
 
 def outside_notes(data: Dataset, extent: np.ndarray | None) -> list[str]:
-    """Notes on the features that lie far from the (2, p) least and greatest training values.
+    """Name the features that lie far outside the (2, p) least and greatest training values.
 
     Features that were constant in training do not count, since the model learned nothing of them.
     """

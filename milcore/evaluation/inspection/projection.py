@@ -13,21 +13,21 @@ from milcore.numba_cache import ensure_numba_cache
 from milcore.progress import Progress, silent
 from milcore.reduction import condensed, reduced
 
-MOST_POINTS = 4000
+MOST_POINTS = 4000  # on one map: a judgement, between detail and the wait for UMAP
 FEWEST_FOR_UMAP = 10  # distinct points
-_NEIGHBOURS = 15
-_CACHED_BYTES = 30_000_000
+_NEIGHBOURS = 15  # UMAP's default
+_CACHED_BYTES = 30_000_000  # of sampled coordinates; a judgement
 
 
 def _sample_key(run: Run, keep: np.ndarray | None = None) -> Hashable:
-    """A slider leaves the space as it is. A key keeps no run alive."""
+    """Make a cache key that runs with the same scaling share, and that keeps no run alive."""
     wanted = b"" if keep is None else keep.tobytes()
     return ref(run.model.space_), ref(run.data), run.train.tobytes(), wanted
 
 
 @cached(LRUCache(_CACHED_BYTES, lambda sample: sample[1].nbytes), _sample_key, Lock())
 def sample_instances(run: Run, keep: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """(n, 2) bag and position of up to `MOST_POINTS` training instances, and their coordinates.
+    """Sample up to `MOST_POINTS` training instances: (n, 2) bag and position, and coordinates.
 
     The (bag, position) rows of `keep` are taken first, up to half of the points. Callers share
     the arrays, and must not change them.
@@ -45,13 +45,13 @@ def sample_instances(run: Run, keep: np.ndarray | None = None) -> tuple[np.ndarr
 
 
 def pca_map(points: np.ndarray) -> np.ndarray:
-    """(n, 2) the first two principal components."""
+    """Project points on their first two principal components."""
     axes = reduced(points, 2) if np.ptp(points, axis=0).any() else points[:, :0]
     return np.pad(axes, [(0, 0), (0, 2 - axes.shape[1])])
 
 
 def umap_map(points: np.ndarray, progress: Progress = silent) -> np.ndarray:
-    """(n, 2) UMAP. Equal rows get one place, since UMAP would scatter them like a structure.
+    """Lay out points by UMAP. Equal rows get one place, or UMAP would make a cluster of them.
 
     The first call in a process compiles UMAP, which can take a minute. Do not call it from two
     threads at once: numba's default threading layer aborts the process.

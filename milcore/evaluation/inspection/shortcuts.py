@@ -21,7 +21,7 @@ _SHARE_OF_LEAD = 0.75
 _FALSE_ALARMS = 0.01  # how often luck alone may raise a finding, over all columns together
 _MOST_COLUMNS = 30  # bounds the time; further columns are less correlated with the label
 _MOST_FINDINGS = 3  # bounds the text; further ones predict less well
-_FOLDS = 5
+_FOLDS = 5  # the usual number
 _PRUNING = 3.0  # bags' worth of impurity that a split must remove; the best split of noise does
 
 

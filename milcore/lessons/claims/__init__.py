@@ -49,12 +49,12 @@ CLAIMS: dict[str, PaperClaim] = {
             "It works as printed",
             "Summed distances and a freely learned metric, as in the paper's equations, will do.",
             "The equations as printed meet our balanced formulation, which averages the distances "
-            "and holds the metric near Euclidean. The printed ones are slow to solve, so "
-            "this runs on the generated points.",
+            "and regularises the metric towards Euclidean. The printed ones are slow to solve, "
+            "so this runs on the generated points.",
             ("standard", "generalised", "hybrid"),
             "m3i-paper",
             ("m3i",),
-            level_will_do=True,
+            no_worse=True,
         ),
         Threshold(
             "threshold",

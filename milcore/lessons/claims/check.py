@@ -70,7 +70,7 @@ class ClaimCheck(Task[dict[str, ClaimResult]]):
 
 
 def _title(sample: str) -> str:
-    """Without a comma, since findings list the samples: "Points, hybrid" is "Hybrid points"."""
+    """Name a sample without a comma, for use in lists: "Points, hybrid" is "Hybrid points"."""
     first, _, second = SAMPLES[sample].title.partition(", ")
     return f"{second} {first}".capitalize() if first == "Points" else SAMPLES[sample].title
 

@@ -25,7 +25,8 @@ class ClaimResult(NamedTuple):
 
 @dataclass(frozen=True)
 class PaperClaim(ABC):
-    """
+    """One claim, and the experiment that tests it.
+
     Attributes:
         name: What the address calls it.
         paper: "M3I" or "MILMPC".
@@ -47,22 +48,22 @@ class PaperClaim(ABC):
 
     @abstractmethod
     def models(self) -> Mapping[str, Any]:
-        """The unfitted estimators of the experiment, by name."""
+        """Build the experiment's unfitted estimators, by name."""
 
     @abstractmethod
     def seconds(self, data: Dataset) -> float:
-        """About how long `measure` takes."""
+        """Estimate how long `measure` takes."""
 
     @abstractmethod
     def measure(self, data: Dataset, progress: Progress) -> Any:
-        """The experiment on one sample, as JSON values."""
+        """Run the experiment on one sample, and return JSON values."""
 
     @abstractmethod
     def judge(self, results: Results) -> ClaimResult: ...
 
 
 def ruling_of(confirmed: Sequence[object], refuted: Sequence[object]) -> Ruling:
-    """From the cases that clearly went for the claim, and those that clearly went against it."""
+    """Rule from the cases that clearly went for the claim, and clearly against it."""
     if confirmed:
         return "Mixed" if refuted else "Holds"
     return "Contradicted" if refuted else "Not shown"

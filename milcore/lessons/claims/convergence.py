@@ -16,7 +16,7 @@ from milcore.lessons.claims.claim import ClaimResult, PaperClaim, Results, joine
 from milcore.progress import Progress, portion
 from milcore.viz.style import NEUTRAL, class_colour, figure
 
-_NO_LIMIT = 100_000
+_NO_LIMIT = 100_000  # an nc above the number of instances in any of the samples
 _TICKS = [1, 2, 5, 10, 20, 50, 100, 200]
 _RULES = {"paper": "The paper's rule", "ours": "With our floor"}
 

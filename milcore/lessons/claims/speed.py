@@ -14,7 +14,7 @@ from milcore.export.multi_dataset import TextTable
 from milcore.lessons.claims.claim import ClaimResult, PaperClaim, Results, joined, ruling_of
 from milcore.progress import Progress
 
-_REPEATS = 3
+_REPEATS = 3  # timings, of which the least counts
 _CLEARLY = 1.5  # times as long; smaller gaps come and go with the machine's load
 _STEPS = ("train", "classify")
 

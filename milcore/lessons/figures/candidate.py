@@ -7,7 +7,7 @@ from milcore.lessons.figures.plane import COLOURS
 
 
 def web(key: str, places: np.ndarray, x: int, members: np.ndarray) -> list[Mark]:
-    """A line from instance x to each member."""
+    """Draw a line from instance x to each member."""
     return [
         line(f"{key} {i}", places[x], places[member], stroke=INK, opacity=0.55)
         for i, member in enumerate(members)
@@ -15,7 +15,7 @@ def web(key: str, places: np.ndarray, x: int, members: np.ndarray) -> list[Mark]
 
 
 def ballots(places: np.ndarray, votes: np.ndarray, winners: np.ndarray) -> list[Mark]:
-    """The number of votes beside each instance that has any. Each bag's winner stands out."""
+    """Write the number of votes beside each instance that has any, stressing each bag's winner."""
     marks = []
     for j in np.flatnonzero(votes):
         at, look = places[j] + (13, -14), "winner" if j in winners else "loser"
@@ -25,7 +25,7 @@ def ballots(places: np.ndarray, votes: np.ndarray, winners: np.ndarray) -> list[
 
 
 def tally(won: np.ndarray, relevance: float) -> list[Mark]:
-    """Per positive bag the winner's votes, and their mean."""
+    """Chart the votes for each positive bag's winner, and their mean."""
     m, pitch = len(won), 292 / len(won)
     marks = [
         text("tally", (690, 14), "Votes for each bag's winner", "bold"),
@@ -45,7 +45,7 @@ def tally(won: np.ndarray, relevance: float) -> list[Mark]:
 
 
 def nearness(name: str, top: float, h: np.ndarray, positive: np.ndarray, auc: float) -> list[Mark]:
-    """New bags along an axis of nearness from 0 to 1, with positive ones in the upper row."""
+    """Plot new bags by their nearness from 0 to 1, with positive ones in the upper row."""
     marks = [
         text(f"{name} title", (690, top), name),
         text(f"{name} auc", (998, top), f"AUC {auc:.2f}", "end bold"),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-WIDTH, HEIGHT = 1000, 520
+WIDTH, HEIGHT = 1000, 520  # of every lesson's canvas, in SVG units
 INK = "currentColor"
 
 # "key", "tag", "shape" (attributes) and "style" (CSS); perhaps "text", "title" and "pick".
@@ -14,7 +14,7 @@ Box = tuple[float, float, float, float]  # left, top, width, height
 
 
 def mark(key: str, tag: str, shape: dict[str, Any], look: str = "", **style: Any) -> Mark:
-    """`look` holds CSS classes, and `style` CSS properties with _ for -."""
+    """Describe an element. `look` holds CSS classes, and `style` CSS properties with _ for -."""
     shape = {name: v if isinstance(v, str) else f"{v:.1f}" for name, v in shape.items()}
     css = ";".join(f"{name.replace('_', '-')}:{value}" for name, value in style.items())
     return {"key": key, "tag": tag, "shape": shape, "look": look, "style": css}
@@ -46,12 +46,12 @@ def text(key: str, at: ArrayLike, words: str, look: str = "", **style: Any) -> M
 
 
 def pickable(target: Mark, value: int, title: str) -> Mark:
-    """`target` as a button, which gives the lesson's picked control this value."""
+    """Make `target` a button that gives this value to the control that the lesson `picks`."""
     return target | {"pick": value, "title": title}
 
 
 def statistic(key: str, at: tuple[float, float], value: str, label: str, look: str = "") -> list:
-    """A large number, with what it measures underneath."""
+    """Write a large number, with what it measures underneath."""
     return [
         text(f"{key} value", at, value, f"large {look}"),
         text(f"{key} label", (at[0], at[1] + 31), label, "muted"),

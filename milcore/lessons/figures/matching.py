@@ -12,7 +12,7 @@ _SIGNS = "−+"
 
 
 def chooser(new: Dataset, model: M3I, chosen: int) -> list[Mark]:
-    """A row of new bags to click, each marked with whether the model labels it rightly."""
+    """Draw a row of new bags to click, each marked with whether the model is right on it."""
     marks, predicted = [], model.predict(new.bags[:SHOWN])
     for i, k in enumerate(new.membership[:SHOWN].argmax(axis=1)):
         plane = Plane.showing((2 + i * 125.5, 2, 117, 70), new.bags[:SHOWN], 5)
@@ -28,7 +28,7 @@ def chooser(new: Dataset, model: M3I, chosen: int) -> list[Mark]:
 
 
 def joined(train: Dataset, new: Dataset, chosen: int, model: M3I, upto: int | None = None) -> list:
-    """Both super-bags, with the instances of their first `upto` bags joined to the chosen bag."""
+    """Draw both super-bags, and join the instances of their first `upto` bags to the chosen bag."""
     bag, marks = new.bags[chosen], []
     nearer = model.c2b_distances([bag])[0].argmin() if upto is None else None
     for k, left in ((1, 2), (0, 506)):
@@ -59,7 +59,7 @@ def joined(train: Dataset, new: Dataset, chosen: int, model: M3I, upto: int | No
 
 
 def _formula(model: M3I, k: int, terms: np.ndarray, left: float, nearer: bool) -> list[Mark]:
-    """Eq. 5 with nothing learned, so that every w is 1 and M is the identity."""
+    """Write out eq. 5 with nothing learned, so that every w is 1 and M is the identity."""
     scale = model.super_bags_[k].scale
     shown = [f"{term:.1f}" for term in terms]
     listed = " + ".join([*shown[:3], "…", shown[-1]] if len(shown) > 4 else shown) or "0"

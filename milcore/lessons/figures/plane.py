@@ -50,7 +50,7 @@ class Plane:
 
 
 def glyph(key: str, at: ArrayLike, kind: str, radius: float, look: str = "", **style: Any) -> Mark:
-    """A dot for background, a star for a witness, and so on."""
+    """Draw a dot for background, a star for a witness, and other shapes for other kinds."""
     if kind == BACKGROUND:
         return circle(key, at, radius, f"instance {look}", **style)
     corners = np.asarray(at) + radius * _OUTLINES.get(kind, _ARTEFACT)
@@ -58,7 +58,7 @@ def glyph(key: str, at: ArrayLike, kind: str, radius: float, look: str = "", **s
 
 
 def key_row(at: tuple[float, float], kinds: list[str], colour: str = NEUTRAL) -> list[Mark]:
-    """A legend of shapes, from left to right."""
+    """Draw a legend of shapes, from left to right."""
     (x, y), marks = at, []
     for kind in kinds:
         marks.append(glyph(f"key {kind}", (x + 9, y), kind, 7, fill=colour))
@@ -72,7 +72,7 @@ def kinds_of(data: Dataset, bag: int) -> list[str]:
 
 
 def pooled(data: Dataset, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The instances of class k's bags in input order, and their kinds."""
+    """Return the instances of class k's bags in input order, and their kinds."""
     bags = np.flatnonzero(data.membership[:, k]).tolist()
     kinds = np.concatenate([kinds_of(data, i) for i in bags])
     return np.vstack([data.bags[i] for i in bags]), kinds

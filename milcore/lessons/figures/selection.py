@@ -12,7 +12,7 @@ from milcore.models.milmpc import MILMPC
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.selection import STOP_REASONS, Selection
 
-BOX = (2, 32, 668, 454)
+BOX = (2, 32, 668, 454)  # the panel of instances: left, top, width and height
 
 
 def candidates_of(data: Dataset) -> Candidates:
@@ -20,7 +20,7 @@ def candidates_of(data: Dataset) -> Candidates:
 
 
 def selecting(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> LessonScreen:
-    """A frame before any concept, and one after each, with the accuracy on `new` bags by then."""
+    """Draw a frame before any concept and one after each, with the accuracy on `new` bags."""
     candidates, plane = candidates_of(train), Plane.showing(BOX, train.bags, 20)
     history, stop = Selection(candidates, min_novelty).first(nc)
     limits = [{"nc": step["iteration"]} for step in history]

@@ -7,12 +7,11 @@ from milcore.lessons.figures.marks import Mark, circle, line, polygon, rect, tex
 from milcore.lessons.figures.plane import COLOURS, Plane, glyph, pooled
 
 _UNIT, _REACH = 36, 70  # the largest radius of the Euclidean circle, and of an ellipse
-_CHART = (690, 246, 308, 240)
-_LEADS = (-0.5, 1.5)  # the range in view; a longer bar runs to the edge
+_CHART = (690, 246, 308, 240)  # the panel of leads: left, top, width and height
 
 
 def significance(plane: Plane, data: Dataset, weights: list[np.ndarray]) -> list[Mark]:
-    """Area is proportional to w, down to a speck that keeps a weight of 0 in sight."""
+    """Draw instances with areas proportional to w. A weight of 0 is still a speck."""
     marks = []
     for k, w in enumerate(weights):
         points, kinds = pooled(data, k)
@@ -26,7 +25,7 @@ def significance(plane: Plane, data: Dataset, weights: list[np.ndarray]) -> list
 
 
 def unit_ball(metric: np.ndarray) -> np.ndarray:
-    """Points v with v' M v = 1. A direction that M ignores is drawn 10 long."""
+    """Return points v with v' M v = 1. A direction that M ignores is drawn 10 long."""
     values, vectors = np.linalg.eigh(metric)
     angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
     inverse_root = vectors / np.sqrt(values.clip(1e-2)) @ vectors.T
@@ -34,7 +33,7 @@ def unit_ball(metric: np.ndarray) -> np.ndarray:
 
 
 def fitting_unit(metrics: list[np.ndarray]) -> float:
-    """The radius of the Euclidean circle at which all these ellipses stay in their panels."""
+    """Find the radius of the Euclidean circle at which all ellipses stay in their panels."""
     return min(_UNIT, _REACH / max(float(np.abs(unit_ball(metric)).max()) for metric in metrics))
 
 
@@ -52,12 +51,20 @@ def ellipses(metrics: list[np.ndarray], names: list[str], unit: float) -> list[M
     return marks
 
 
-def leads(data: Dataset, lead: np.ndarray, violators: np.ndarray, margin: float) -> list[Mark]:
-    """One bar per training bag, against the margin."""
+def lead_range(leads: np.ndarray, margin: float) -> tuple[float, float]:
+    """Return an axis that holds 0, the margin and the leads of every step."""
+    low, high = min(0, leads.min()), max(margin, leads.max())
+    return low - 0.05 * (high - low), high + 0.05 * (high - low)
+
+
+def leads(
+    data: Dataset, lead: np.ndarray, violators: np.ndarray, margin: float, axis: tuple[float, float]
+) -> list[Mark]:
+    """Draw one bar per training bag, against the margin."""
     left, top, width, height = _CHART
 
     def level(value: float) -> float:
-        return float(np.interp(value, _LEADS, (top + height, top)))
+        return float(np.interp(value, axis, (top + height, top)))
 
     marks = [
         text("leads", (left, top - 16), "Each bag's lead: other D − own D", "bold"),

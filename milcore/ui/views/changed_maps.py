@@ -28,7 +28,7 @@ from milcore.viz import scale as scales
 from milcore.viz.faces import face_of
 from milcore.viz.style import class_colour
 
-_PER_PAGE = 8
+_PER_PAGE = 8  # bags: four rows of the gallery
 
 
 def show(

@@ -1,4 +1,4 @@
-"""Where to go from Overview: another sample, shown by a picture, or one's own files."""
+"""Where to go next: another sample, one's own files, or a demonstration of a setting."""
 
 from functools import cache
 
@@ -13,6 +13,17 @@ from milcore.ui.widgets.gallery import Card, Panel, as_drawing, gallery
 from milcore.ui.widgets.text import link
 
 _OFFERED = 6  # one row of the gallery
+# For a setting, by its name in the address: what is plain to see, and on which sample.
+DEMONSTRATIONS = {
+    "C": ("See a larger C take in more of the sevens", {"data": "digits"}),
+    "margin": ("See too large a margin light more than the platelets", {"data": "platelets"}),
+    "nc": ("See too few concepts miss the platelets", {"data": "platelets", "method": "milmpc"}),
+}
+
+
+def demonstration(setting: str) -> PageAddress:
+    """Return the address of a filmstrip across the values of one of the `DEMONSTRATIONS`."""
+    return PageAddress("regions", DEMONSTRATIONS[setting][1]).but(show="strip", along=setting)
 
 
 def show() -> None:

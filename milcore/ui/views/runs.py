@@ -19,7 +19,7 @@ from milcore.ui.session import address
 from milcore.ui.settings import Settings, positive_of, query_of
 from milcore.ui.widgets.text import md, size
 
-_LISTED = 60
+_LISTED = 60  # runs in the sidebar; the library lists the rest
 
 
 def opening(visitor: Visitor, source: Source, page: str) -> PageAddress:
@@ -76,7 +76,7 @@ def headline(scores: Mapping[str, float]) -> str:
 
 
 def run_list(context: PageContext) -> None:
-    """The held-out score of the run on show, and the kept runs, latest first."""
+    """Show the current run's held-out score, and the kept runs, latest first."""
     shown = context.peek()
     if shown and len(shown.run.test):
         name = "exact match" if context.data.multilabel else "accuracy"
@@ -115,7 +115,7 @@ def _row(
 
 
 def space_note(visitor: Visitor) -> str:
-    """Markdown: whose space this is, and how long it lasts."""
+    """Say in Markdown whose library this is, and how long it lasts."""
     if visitor.is_owner:
         return "Your work is kept."
     if not visitor.libraries.hosted:

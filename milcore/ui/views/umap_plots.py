@@ -35,7 +35,7 @@ _HOW = (
 def concept_map(
     context: PageContext, run: Run, k: int, by_use: list[Concept], step: int
 ) -> PointMap:
-    """Training instances, with class k's concepts on them."""
+    """Lay out the training instances, with class k's concepts on them."""
     found = concept_sets(run)[k]
     members = np.column_stack([run.train[found.bag], found.instance])[found.members]
     ids, points = projection.sample_instances(run, members)
@@ -61,7 +61,7 @@ def concept_maps(context: PageContext, run: Run, k: int, step: int, survey: Surv
 
 
 def metric_maps(context: PageContext, run: Run, reading: MetricReading) -> None:
-    """The same instances by Euclidean distance, and by the class's metric."""
+    """Plot the same instances by Euclidean distance, and by the class's metric."""
     ids, points = projection.sample_instances(run)
     pictured, k = _pictured(run), reading.k
     sides = {"before": points, "after": reading.mapped(points)}
@@ -98,7 +98,7 @@ def _draw(run: Run, k: int, shown: PointMap, key: str, pictured: bool) -> None:
 
 
 def _lassoed(run: Run, k: int) -> None:
-    """The address lists bags, or instances as bag.instance."""
+    """Show the selection in the address, which lists bags, or instances as bag.instance."""
     found = re.findall(r"(\d{1,9})(?:\.(\d{1,9}))?", address()["lasso"])[:_MOST_LASSOED]
     sizes = run.data.sizes
     ids = [(int(i), j) for i, j in found if int(i) < len(sizes) and int(j or 0) < sizes[int(i)]]

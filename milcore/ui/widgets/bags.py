@@ -105,7 +105,7 @@ def show_bags(
     Args:
         classes_of: (N, K) booleans that stand for the bags' own classes.
         link: More of the address that a click opens; None if a click opens nothing.
-        follows: Its sliders move the pictures ahead of the page.
+        follows: Its sliders redraw the pictures while they are dragged.
     """
     own = run.truth if classes_of is None else classes_of
     classes = {i: [k] if k is not None else np.flatnonzero(own[i]).tolist() for i in bags}

@@ -25,7 +25,7 @@ def pick(
     resets: Sequence[str] = (),
     **extras: Any,
 ) -> str:
-    """`options` maps what the address says to what is shown. A change takes out those `resets`."""
+    """Draw a widget whose `options` map values to titles. A change clears the names in `resets`."""
     usual = usual if usual is not None and usual in options else next(iter(options))
     value = address()[name] if name in address().query and address()[name] in options else usual
     extras |= {"options": list(options), "format_func": lambda option: options.get(option, "")}
@@ -46,7 +46,7 @@ def a_class(
     every: str = "",
     **extras: Any,
 ) -> int | None:
-    """A class index. `every` titles one more option, which gives None."""
+    """Offer classes, and return the index. `every` titles one more option, which gives None."""
     options = ({"": every} if every else {}) | {names[k]: names[k] for k in among}
     first = None if usual is None else names[usual]
     chosen = listed(name, label, options, first, **{"width": 170, **extras})
@@ -70,7 +70,7 @@ def whole(name: str, label: str, usual: int, least: int, most: int, **extras: An
 
 
 def one_page(items: Sequence[T], size: int, name: str = "page") -> Sequence[T]:
-    """The items of the chosen page, under a pager if there is more than one."""
+    """Return the items of the chosen page, and draw a pager if there is more than one."""
     pages = ceil(len(items) / size)
     page = next((n for n in address().numbers(name, pages + 1) if n), 1)
     if pages > 1:
@@ -85,7 +85,7 @@ def _store(name: str, resets: Sequence[str] = ()) -> Callable[[Any], None]:
 
 
 def tabs(titles: Mapping[str, str], name: str = "tab") -> dict[str, Any]:
-    """Each tab's container, by its name in the address. Its `open` says whether it is on show."""
+    """Draw tabs, and return their containers by name. The one on show has `open` set."""
     key, names = f"{address().page} {name}", {title: each for each, title in titles.items()}
     st.session_state[key] = titles.get(address()[name], next(iter(names)))
 

@@ -48,7 +48,7 @@ def offer_figure(make: Callable[[], bytes], run: Run) -> None:
 def offer_table(
     label: str, table: Callable[[Run], pd.DataFrame], run: Run, about: str = ""
 ) -> None:
-    """With a byte order mark, without which Excel misreads names that are not ASCII."""
+    """Offer a CSV file, with the byte order mark that Excel needs to read it as UTF-8."""
     name = f"{stem(run)} {label.lower()}.csv"
     offer(label, lambda: to_csv(table(run)).encode("utf-8-sig", "replace"), name, about)
 
@@ -70,5 +70,5 @@ def offer_overlays(label: str, run: Run, quantity: str, scale: Scale, about: str
 
 
 def stem(run: Run) -> str:
-    """How the names of a run's files begin."""
+    """Return how the names of a run's files begin."""
     return f"{_FILE_SUFFIX.sub('', run.data.name)[:80] or 'data'} {run.method.name}"

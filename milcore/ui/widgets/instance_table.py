@@ -12,7 +12,7 @@ from milcore.data.dataset import Dataset
 def with_features(
     about: Mapping[str, Any], data: Dataset, pairs: Sequence[tuple[int, int]], most: int
 ) -> pd.DataFrame:
-    """The columns `about`, then the first `most` features of each (bag, instance)."""
+    """Tabulate the columns `about`, then the first `most` features of each (bag, instance)."""
     names = [f"{name} (feature)" if name in about else name for name in data.feature_names[:most]]
     features = pd.DataFrame([data.bags[i][j, :most] for i, j in pairs], columns=names)
     features = features.astype(np.result_type(data.bags[0], np.float32))  # not half precision

@@ -31,7 +31,7 @@ def point_map(
     pictured: bool = True,
     bare: bool = False,
 ) -> Picked:
-    """If `pictured`, some points are drawn as thumbnails. A `bare` map has only its legend."""
+    """Draw a map, with some points as thumbnails if `pictured`. A `bare` one has no title."""
     places = shown.places - shown.places.min(axis=0)
     places = np.rint(_GRID * places / np.where(places.any(axis=0), places.max(axis=0), 1))
     data, face = run.data, face_of(run)

@@ -11,25 +11,25 @@ _WORD_JOINER = "\u2060"
 
 
 def md(text: object) -> str:
-    """Markdown that shows `text` literally. Select boxes and data frames need no escaping."""
+    """Escape `text` for Markdown. Select boxes and data frames need no escaping."""
     joined = _REPLACED.sub(lambda found: _WORD_JOINER + found[0] + _WORD_JOINER, str(text))
     return _PUNCTUATION.sub(r"\\\g<0>", " ".join(joined.split()))
 
 
 def duration(seconds: float) -> str:
-    """A rough time, such as "40 s" or "3 min"."""
+    """Write a rough time, such as "40 s" or "3 min"."""
     if seconds < 90:
         return f"{max(1, float(f'{seconds:.1g}')):g} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def link(words: str, there: PageAddress) -> str:
-    """Markdown that leads to a screen. `words` is Markdown too."""
+    """Write a Markdown link to a screen. `words` is Markdown too."""
     return f"[{words}](./{there.url})"
 
 
 def size(count: float) -> str:
-    """Bytes, such as "3.4 MB"."""
+    """Write a number of bytes, such as "3.4 MB"."""
     for unit in ("kB", "MB", "GB"):
         if (count := count / 1000) < 999.5 or unit == "GB":
             break

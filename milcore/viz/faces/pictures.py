@@ -65,7 +65,7 @@ class PictureFace(Face):
     def instance_at(
         self, i: int, x: float, y: float, values: np.ndarray | None = None
     ) -> int | None:
-        """A few pixels are hard to hit, so a small leading instance takes clicks in its ring."""
+        """Find the region under a click. A small leading region takes all clicks in its ring."""
         if not (0 <= x < 1 and 0 <= y < 1):
             return None
         regions = self.pictures.region_map(i, BAG_SIDE["large"])

@@ -44,7 +44,7 @@ class Reason(NamedTuple):
 
 
 def training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
-    """List the training instances behind instance j's evidence for class k, the most telling first.
+    """List the training instances behind instance j's evidence for class k, the strongest first.
 
     Each is a bag of `why.run.data` and a position in it. A method that matches none gives none.
     """

@@ -37,7 +37,7 @@ _WIDE_FROM = 60  # features
 _TILE_HEIGHT = {"small": 58, "large": 84}
 _STRIP_CELLS = {"small": 60, "large": 160}  # keeps each cell about four pixels wide
 _MOST_POINTS = {"small": 250, "large": 1000}  # each is an element, which the browser must lay out
-_GAP = 4
+_GAP = 4  # pixels between profiles
 
 
 @dataclass(eq=False)

@@ -22,7 +22,7 @@ from milcore.viz.scale import Scale
 # Characters shown. Small drawings come to eight and five lines; a large bag is about 20 pages.
 _BAG_LENGTH = {"small": 400, "large": 60_000}
 _SENTENCE_LENGTH = {"small": 250, "large": 5_000}
-_NEIGHBOUR_LENGTH = 70
+_NEIGHBOUR_LENGTH = 70  # about a line and a half
 _FONT = {"small": "font-size:13px;line-height:1.5", "large": "font-size:14px;line-height:1.6"}
 _PARAGRAPH = Markup(
     '<div dir="auto" style="{};padding:.5em .7em;text-align:start;overflow-wrap:anywhere">{}</div>'

@@ -25,20 +25,20 @@ def lit(colour: np.ndarray, light: ArrayLike) -> np.ndarray:
 
 
 def step(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    """A smooth rise from 0 at `low` to 1 at `high`."""
+    """Rise smoothly from 0 at `low` to 1 at `high`."""
     t = ((values - low) / (high - low)).clip(0, 1)
     return t * t * (3 - 2 * t)
 
 
 def ellipse(x: float, y: float, along: float, across: float, angle: float = 0) -> np.ndarray:
-    """(n, 2) outline of an ellipse, turned by `angle` radians."""
+    """Return the (n, 2) outline of an ellipse, turned by `angle` radians."""
     t = np.linspace(0, 2 * np.pi, 32)
     outline = (along * np.cos(t) + 1j * across * np.sin(t)) * np.exp(1j * angle)
     return np.column_stack([x + outline.real, y + outline.imag])
 
 
 def leaf(x: float, y: float, length: float, width: float, angle: float) -> np.ndarray:
-    """(n, 2) outline of a pointed leaf or petal that grows from x, y."""
+    """Return the (n, 2) outline of a pointed leaf or petal that grows from x, y."""
     t = np.linspace(0, 1, 10)
     edge = length * t + 0.5j * width * np.sin(np.pi * t**0.85)
     outline = np.concatenate([edge, edge[::-1].conj()]) * np.exp(1j * angle)
@@ -65,11 +65,11 @@ class Canvas:
         self.subject = -1
 
     def colour(self, *codes: str) -> np.ndarray:
-        """One of the colours, a little varied."""
+        """Pick one of the colours, and vary it a little."""
         return rgb(self.rng.choice(codes)) * self.rng.uniform(0.94, 1.06, 3).astype(np.float32)
 
     def noise(self, across: float, down: float, octaves: int = 1) -> np.ndarray:
-        """(H, W) smooth noise of about unit spread, with blobs of `across` by `down` units."""
+        """Make (H, W) smooth noise of about unit spread, with blobs of `across` by `down` units."""
         total = np.zeros(self.owner.shape, dtype=np.float32)
         for octave in range(octaves):
             cells = int(HEIGHT / down * 2**octave) + 2, int(WIDTH / across * 2**octave) + 2
@@ -78,7 +78,7 @@ class Canvas:
         return total
 
     def skyline(self, period: float, octaves: int, jagged: bool = False) -> np.ndarray:
-        """(W,) a wavy or jagged line between about -1 and 1."""
+        """Make a (W,) wavy or jagged line between about -1 and 1."""
         line = np.zeros_like(self.x)
         for octave in range(octaves):
             phase = self.x / period * self.rng.uniform(0.8, 1.2) * 2.1**octave + self.rng.random()
@@ -116,6 +116,6 @@ class Canvas:
         self.fill(np.concatenate([points + normal, (points - normal)[::-1]]), paint)
 
     def shadow(self, x: float, y: float, along: float, across: float) -> None:
-        """A soft shadow on the ground."""
+        """Paint a soft shadow on the ground."""
         for spread in (1.15, 1, 0.85, 0.7):
             self.fill(ellipse(x, y, along * spread, across * spread), rgb("#16203a"), 0.1)

@@ -7,7 +7,7 @@ from milcore.data.samples.drawing.subjects import TILES, TRIMS, WALLS, fabric, w
 
 
 def tent(c: Canvas, x: float, y: float, height: float) -> None:
-    """A striped pavilion, sewn from the same cloth as the balloons."""
+    """Paint a striped pavilion in the same cloth as the balloons."""
     cloth, size = fabric(c), 0.62 * height
     levels, widths = np.array([0, 0.5, 0.51, 0.68, 0.85, 1.1]), [0.68, 0.64, 0.72, 0.4, 0.18, 0.01]
 
@@ -33,7 +33,7 @@ def tent(c: Canvas, x: float, y: float, height: float) -> None:
 
 
 def windmill(c: Canvas, x: float, y: float, height: float) -> None:
-    """A tower with a cottage's walls and roof."""
+    """Paint a tower with a cottage's walls and roof."""
     wall, tiles, wood = c.colour(*WALLS), c.colour(*TILES), rgb("#5c402a")
 
     def placed(*points: tuple[float, float]) -> np.ndarray:
@@ -62,7 +62,7 @@ def windmill(c: Canvas, x: float, y: float, height: float) -> None:
 
 
 def broom(c: Canvas, x: float, y: float, height: float) -> None:
-    """A bush with a sunflower's yellow and green."""
+    """Paint a bush in a sunflower's yellow and green."""
     green, yellow = c.colour("#3c7c2c", "#4a8a30"), c.colour("#ffc81e", "#ffb514", "#ffd83a")
     size = 0.5 * height
     c.shadow(x + 0.1 * size, y, size, 0.12 * size)

@@ -42,7 +42,7 @@ def sky(c: Canvas, light: Light, horizon: float) -> None:
 
 
 def mountains(c: Canvas, light: Light, horizon: float, rock: str = "#47608c") -> None:
-    """Two ranges that fade into the haze, the farther one sometimes under snow."""
+    """Paint two ranges that fade into the haze, the farther one sometimes under snow."""
     tall = c.rng.uniform(14, 40)
     for rise, distance in ((tall, 0.38), (tall * 0.42, 0.12)):
         ridge = horizon - rise * (1 + 0.65 * c.skyline(150, 5, jagged=True))
@@ -77,7 +77,7 @@ def lake(c: Canvas, light: Light, horizon: float) -> np.ndarray:
 
 
 def coast(c: Canvas, light: Light, horizon: float) -> np.ndarray:
-    """The sea and surf of a beach, below a grassy headland."""
+    """Paint the sea and surf of a beach, below a grassy headland."""
     edge = _sea(c, light, horizon)
     _surf(c, edge - 7, horizon)
     _grass(c, edge, c.colour("#6fae3c", "#86b53a", "#a2b447"), 0.4)

@@ -6,7 +6,7 @@ from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix,
 
 
 def tree(c: Canvas, x: float, y: float, height: float) -> None:
-    """A broad crown of many small leaves: green, in autumn colours or in blossom."""
+    """Paint a broad crown of small leaves: green, in autumn colours or in blossom."""
     foliage = c.colour("#4c9238", "#4c9238", "#3c8440", "#e8a422", "#d65a28", "#f2a6c0")
     c.shadow(x + 0.12 * height, y, 0.4 * height, 0.05 * height)
     trunk = np.array([(-0.06, 0), (-0.03, -0.2), (-0.04, -0.6), (0.03, -0.6), (0.055, 0)])

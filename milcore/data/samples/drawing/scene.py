@@ -11,7 +11,7 @@ from milcore.data.samples.drawing.canvas import HEIGHT, WIDTH, Canvas, lit, mix,
 
 CLASSES = ("balloon", "beach", "cottage", "sunflowers")
 
-_OVERSAMPLING = 2
+_OVERSAMPLING = 2  # scenes are painted this much larger, to smooth their edges
 _GROUNDS = (landscape.meadow, landscape.lake, landscape.coast, landscape.desert, landscape.desert)
 _DECOYS = (decoys.tent, decoys.windmill, decoys.broom)
 _PROPS = {
@@ -31,7 +31,7 @@ class Scene(NamedTuple):
 
 
 def draw_scene(seed: int, classes: Collection[str], width: int = 384) -> Scene:
-    """A 4:3 landscape that shows the given `CLASSES`. Equal arguments give equal pictures."""
+    """Draw a 4:3 landscape with the given `CLASSES`. Equal arguments give equal pictures."""
     if unknown := set(classes) - set(CLASSES):
         raise ValueError(f"Cannot draw {sorted(unknown)}. The classes are {', '.join(CLASSES)}.")
     rng = np.random.default_rng(seed)

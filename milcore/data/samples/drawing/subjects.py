@@ -20,12 +20,12 @@ _FABRICS = (
 
 
 def fabric(c: Canvas) -> np.ndarray:
-    """(n, 3) colours that go together."""
+    """Pick (n, 3) colours that go together."""
     return np.array([c.colour(code) for code in _FABRICS[c.rng.integers(len(_FABRICS))]])
 
 
 def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
-    """A hot-air balloon, centred on the widest part of its envelope."""
+    """Paint a hot-air balloon, centred on the widest part of its envelope."""
     cloth = fabric(c)
     gores, pattern = c.rng.integers(8, 13), c.rng.integers(3)
     levels = np.concatenate([-np.cos(np.linspace(0, np.pi / 2, 24)), np.linspace(0.04, 1.35, 24)])
@@ -59,7 +59,7 @@ def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
 
 
 def cottage(c: Canvas, x: float, y: float, size: float) -> None:
-    """A house with its gable to one side, standing on y. It is about twice `size` wide."""
+    """Paint a house that stands on y, about twice `size` wide, with its gable to one side."""
     turn = c.rng.choice([-1, 1])
     wall = c.colour(*WALLS)
     tiles = c.colour(*TILES)
@@ -117,7 +117,7 @@ def window(c: Canvas, x: float, y: float, size: float, trim: np.ndarray) -> None
 
 
 def sunflower(c: Canvas, x: float, y: float, radius: float) -> None:
-    """A flower with its head at x, y and its stem running out of the picture."""
+    """Paint a flower with its head at x, y and its stem running out of the picture."""
     green = c.colour("#3c7c2c", "#4a8a30")
     t = np.linspace(0, 1, 12)
     stem = np.column_stack([x + c.rng.uniform(-14, 14) * np.sin(t * 1.6), y + t * (250 - y)])

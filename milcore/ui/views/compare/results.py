@@ -15,10 +15,10 @@ from milcore.ui import work
 from milcore.ui.page_context import PageContext
 from milcore.ui.views.compare import controls
 from milcore.ui.views.compare.confusion import confusion
-from milcore.ui.views.compare.table import score_table
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.result_table import score_table
 from milcore.ui.widgets.text import md
 from milcore.viz.comparison import differences_figure, roc_figure
 

@@ -61,7 +61,7 @@ def show(context: PageContext) -> None:
 
 
 def open_derived(context: PageContext, data: Dataset, name: str, page: str = "data") -> None:
-    """From a page's body, keep `data`, which was made from the bench's, and go to it."""
+    """Add `data`, which was made from the current data set, to the library, and go to it."""
     _open(partial(context.visitor.derive, context.source, data, name), page)
 
 

@@ -25,5 +25,5 @@ def catalogue() -> None:
                     key=f"use {name}",
                     disabled=link_name == address()["data"] or not sample.available,
                     on_click=go,
-                    args=(PageAddress("data", {"data": link_name}),),
+                    args=(PageAddress("overview", {"data": link_name}),),
                 )

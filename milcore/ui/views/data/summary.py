@@ -21,7 +21,7 @@ from milcore.viz.dataset import bag_sizes, class_balance
 from milcore.viz.faces import View, face_of
 from milcore.viz.style import class_colour
 
-_ROWS, _COLUMNS = 200, 40
+_ROWS, _COLUMNS = 200, 40  # of the table of first instances: enough to check how a file was read
 
 
 def show(context: PageContext) -> None:

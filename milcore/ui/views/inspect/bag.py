@@ -23,7 +23,7 @@ from milcore.viz.overlay import data_uri, main_box, map_of
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import class_colour
 
-_SIDE, _MOST_FEATURES = 1024, 30
+_SIDE, _MOST_FEATURES = 1024, 30  # pixels of the picture, and columns of the table
 _picture = component("picture")
 
 

@@ -66,7 +66,7 @@ class Case:
         return self.shown.data.instance_name(self.bag, j)
 
     def change(self, **changes: object) -> None:
-        """Within the bag. Class and instance are pinned, so that they stay when scores move."""
+        """Change the address, and fix the class and instance so that they stay as scores move."""
         change({**self._place, **changes})
 
     def switch_off(self, off: frozenset[int], **changes: object) -> None:
@@ -85,7 +85,7 @@ class Case:
         )
 
     def jump_to(self, bag: int, instance: int, k: int) -> None:
-        """To a training instance, in such a way that Back returns here."""
+        """Open a training instance, in such a way that Back returns here."""
         self.change()
         leave(inspecting(self.run.data.bag_ids[bag], instance, self.run.data.class_names[k]))
 
@@ -122,7 +122,7 @@ def _leader(why: Explanation, k: int, quantity: str) -> int:
 
 
 def back_button() -> None:
-    """To the screen that led here, with the data and settings as they now stand."""
+    """Offer the way back to the screen that led here, with the present data and settings."""
     origin = PageAddress.parse(address()["back"])
     if address()["back"] and origin.page in PAGES:
         label = "Back" if origin.page == "inspect" else f"Back to {PAGES[origin.page]}"
@@ -133,6 +133,6 @@ def back_button() -> None:
 def mirror(
     label: str, options: Mapping[T, str], value: T, store: Callable[[T], None], **extras: Any
 ) -> None:
-    """A select box that shows `value`, whatever changed it, and passes a choice to `store`."""
+    """Draw a select box that shows `value`, whatever changed it, and passes a choice to `store`."""
     extras |= {"options": list(options), "format_func": lambda option: options.get(option, "")}
     controlled(st.selectbox, label, value, store, f"inspect {label}", **extras)

@@ -12,7 +12,7 @@ from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.views import captions
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.text import md
-from milcore.viz.trust import removal_curve
+from milcore.viz.explanation import removal_curve
 
 _LEADING = 3  # figures of a finding that fit on one screen; the rest are folded
 _COLOURS: dict[str, Literal["green", "orange", "red"]] = {

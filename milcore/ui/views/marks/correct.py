@@ -23,7 +23,7 @@ from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
 from milcore.viz.faces import View, face_of
 
-_QUESTIONS = 4
+_QUESTIONS = 4  # one row of the page
 _suggestions = lru_cache(8)(suggestions)
 
 
@@ -66,7 +66,7 @@ def show(context: PageContext, shown: KeyedRun) -> None:
 
 
 def _questions(context: PageContext, run: Run, k: int) -> None:
-    """An earlier run may stand in while the new one trains, so answers are passed over here too."""
+    """Ask about unmarked instances. `run` may be an earlier one that lacks the latest marks."""
     answered = {mark[:2] for mark in context.data.marks}
     asked = [
         each
@@ -147,7 +147,7 @@ def _listing(context: PageContext, run: Run) -> None:
 
 
 def _importer(context: PageContext) -> None:
-    """A new key empties the uploader, once its file has been read."""
+    """Offer an uploader of marks. A new key empties it once its file has been read."""
     key = f"imported marks {st.session_state.setdefault('imports of marks', 0)}"
 
     def arrived() -> None:

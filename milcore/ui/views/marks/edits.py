@@ -12,7 +12,7 @@ from milcore.ui.session import session
 
 
 def own(context: PageContext) -> tuple[Mark, ...]:
-    """The marks that this visitor may change. Shared data may also have its owner's."""
+    """Return the marks that this visitor may change. Shared data may also have its owner's."""
     return context.visitor.library.marks(context.source.entry or context.source.stored_as)
 
 
@@ -22,7 +22,7 @@ def edit(context: PageContext, add: Sequence[Mark] = (), remove: Sequence[Mark] 
 
 
 def undo_button(context: PageContext) -> None:
-    """Takes back this tab's last edit, and leaves alone what other tabs did meanwhile."""
+    """Offer to undo this browser tab's last edit, and none that other tabs made."""
 
     def undo() -> None:
         if steps := _steps(context):
@@ -36,7 +36,7 @@ def undo_button(context: PageContext) -> None:
 def _apply(
     context: PageContext, add: Sequence[Mark], remove: Sequence[Mark]
 ) -> tuple[list[Mark], list[Mark]]:
-    """The marks that came and went, which include any that a new one overruled."""
+    """Store an edit, and return the marks added and those removed or overruled."""
     try:
         old = own(context)
         new = context.data.with_marks([*(mark for mark in old if mark not in remove), *add]).marks

@@ -14,7 +14,7 @@ from milcore.ui.views.marks import edits
 from milcore.ui.widgets.bags import pick_instance
 from milcore.ui.widgets.text import md
 
-_PREVIEWED, _LONGEST_NAME = 10, 18
+_PREVIEWED, _LONGEST_NAME = 10, 18  # thumbnails in two rows, and characters that fit a button
 _look_alikes = lru_cache(4)(look_alikes)
 
 
@@ -27,7 +27,7 @@ def previewing(case: Case) -> bool:
 
 
 def buttons(case: Case) -> None:
-    """A button that is lit stands for a mark, and takes it away again."""
+    """Offer the three marks. A highlighted button stands for a mark, and removes it."""
     if not can_mark(case):
         return
     context, name = case.context, case.class_name

@@ -17,11 +17,11 @@ from milcore.ui.widgets.downloads import offer_overlays, offer_table
 from milcore.ui.widgets.text import md
 from milcore.viz.scale import Scale, scale_of
 
-_PER_PAGE = 6
+_PER_PAGE = 6  # bags, so that the table below them is near
 
 
 def show(new: Run, trained: Run | None) -> None:
-    """Without `trained`, the run that the model came from, nothing leads to Inspect."""
+    """Show predictions for new bags. They open in Inspect only if the `trained` run is known."""
     data, quantity = new.data, _quantity(new)
     scale = scale_of(trained or new, quantity)
     counts = zip(data.class_names, new.predicted.sum(axis=0), strict=True)
@@ -41,7 +41,7 @@ def show(new: Run, trained: Run | None) -> None:
 
 
 def held_out(run: Run) -> None:
-    """What the page shows until there are new files."""
+    """Show the predictions for held-out bags, until there are new files."""
     st.markdown(
         f"**{run.method.title} on the {counted(len(run.test), 'held-out bag')}**, which it has not "
         f"been trained on: {run.accuracy()[0]:.0%} are right. Click one to see why."
@@ -60,7 +60,7 @@ def _quantity(run: Run) -> str:
 
 
 def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
-    """The bags `run.test`, which are all of them if they are new, mapped for their predictions."""
+    """Map and list the bags `run.test`, which are all of them if they are new."""
     if note := threshold_note(run):
         st.markdown(md(note))
     map_legend(run, scale)
