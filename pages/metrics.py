@@ -28,7 +28,7 @@ else:
     with effects:
         metric_effects.show(run, reading, None)
 
-below = choices.tabs({"training": "Spectrum and training", "map": "Map before and after"}, "below")
+below = choices.tabs({"training": "Spectrum and training", "map": "UMAP before and after"}, "below")
 if below["map"].open:
     with below["map"]:
         umap_plots.metric_maps(context, run, reading)

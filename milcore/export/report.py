@@ -26,7 +26,7 @@ from milcore.viz.faces.reasons import legend_html
 from milcore.viz.scale import scale_of
 
 _EXAMPLES = 6  # bags under each map but the one that is browsed
-_MOST_ROWS = 500  # of a table
+_MOST_ROWS = 500  # of a table; nobody reads more on a page, and the CSV exports have all
 
 
 def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:

@@ -14,7 +14,7 @@ from milcore.evaluation.run import Run
 from milcore.viz.faces import View, draw_map, face_of
 from milcore.viz.faces.reasons import leading_reason
 
-MOST_BAGS = 200
+MOST_BAGS = 200  # that are drawn: with more, `_BYTES` leaves pictures too small to judge
 _BYTES = 8_000_000  # for all bags. With Plotly's 5 MB and the examples, a report is under 15 MB
 _MOST_CLASSES = 3  # that are mapped in one bag
 _SIDES = (720, 560, 440, 360, 280, 200, 120)  # pixels; pictures take the largest that fits

@@ -80,7 +80,7 @@ def need(
             st.error(f"{label} stopped. {md(job.error)} {note}")
         else:
             time = f"It takes about {duration(cost.seconds)}." if cost.seconds else ""
-            st.info(f"{label} {'was cancelled' if cancelled else 'waits for you'}. {time} {note}")
+            st.info(f"{label} {'was cancelled' if cancelled else 'has not started'}. {time} {note}")
         st.button(
             "Continue" if cancelled and live else button,
             key=f"start {label}",

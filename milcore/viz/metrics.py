@@ -24,7 +24,7 @@ from milcore.viz.style import (
 )
 
 MOST_NAMED = 32  # a heatmap with more rows than this names most of them on hover only
-_NOTABLE = 0.1  # a weight within this share of the mean is drawn faintly, and is not named
+_NOTABLE = 0.1  # a weight within this share of the mean is drawn faintly and not named; a judgement
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class RelativeReading(MetricReading):
         if self.named:
             return f"{start} a combination of {listed(name for name, _ in top.features)}, {weight}."
         return (
-            f"{start} the difference between the {self.run.data.nouns.instance}s at the two ends "
-            f"of the first row under Directions, {weight}."
+            f"{start} the first direction under Directions, {weight}. The "
+            f"{self.run.data.nouns.instance}s at its two ends show what it measures."
         )
 
     def heaviest_axes(self, count: int, ends: int) -> dict[int, Direction]:

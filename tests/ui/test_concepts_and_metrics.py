@@ -83,7 +83,7 @@ def test_an_unnamed_axis_is_shown_by_the_instances_at_its_ends(open_app):
     data.texts = [[f"Value {x:.2f}" for x in bag[:, 0]] for bag in data.bags]
     data.recipe = {"text_encoder": "test"}
     app = open_app("metrics", data, C=1000, margin=0.5, tab="features")
-    assert "two ends of the first row" in app.text and "features" not in charts(app)
+    assert "at its two ends show" in app.text and "features" not in charts(app)
     (ends,) = (one.proto.json for one in app.get("bidi_component") if "axis 0" in one.proto.id)
     values = [float(value) for value in re.findall(r"Value (-?[\d.]+)", ends)]
     assert max(values[:2]) < -1 and min(values[2:]) > 3

@@ -72,18 +72,21 @@ def controls(context: PageContext, run: Run) -> tuple[int, int]:
             )
         st.markdown(
             f"{counted(count, 'concept')} with {found.history[-1]['size']:,} of the "
-            f"{len(found.relevance):,} positive {run.noun}s. {STOP_REASONS[found.stop_reason]}",
+            f"{len(found.relevance):,} {run.noun}s in the class's training {run.data.nouns.bag}s. "
+            f"{STOP_REASONS[found.stop_reason]}",
             width=400,
         )
     return k, step
 
 
 def surveyed(context: PageContext, shown: KeyedRun, k: int, label: str) -> Survey | None:
+    """Return the survey of class k's concepts, or show its progress."""
     with st.container():
         return work.need(_SurveyTask(context.source, shown.key, shown.run, k), label, "Try again")
 
 
 def sheet(run: Run, k: int, survey: Survey, step: int) -> None:
+    """Show all concepts as cards, by their contribution."""
     with st.container(horizontal=True, vertical_alignment="center"):
         about = "A concept's share of the gap in score between the class and the other bags."
         st.markdown("**All concepts**, by contribution", help=about, width="stretch")
@@ -105,6 +108,7 @@ def sheets(before: Run, after: Run, k: int, old: Survey, new: Survey, step: int)
 
 
 def close_up(run: Run, k: int, survey: Survey, step: int) -> None:
+    """Show the members of concept number `step`, and what sets it apart."""
     name, row = md(run.data.class_names[k]), concepts.concept_sets(run)[k].history[step - 1]
     spots = concepts.members(run, k, step)
     st.markdown(
@@ -121,6 +125,7 @@ def close_up(run: Run, k: int, survey: Survey, step: int) -> None:
 
 
 def curves(run: Run, k: int, survey: Survey, step: int, before: Run | None) -> None:
+    """Plot the selection, with concept number `step` shaded."""
     found, name = concepts.concept_sets(run)[k], run.data.class_names[k]
     earlier = concepts.concept_sets(before).get(k) if before else None
     pictures_first()

@@ -16,9 +16,9 @@ from milcore.viz import metrics as figures
 from milcore.viz.metrics import MOST_NAMED, Metrics, RelativeReading
 from milcore.viz.style import plain
 
-_STRONGEST = 25
+_STRONGEST = 25  # rows of a large metric's heatmap, so that all their names can be read
 _VIEWS = {"change": "Against the mean", "whole": "M", "between": "Two classes"}
-_OFF_DIAGONAL = "Off the diagonal, blue forgives two features that differ in the same direction."
+_OFF_DIAGONAL = "Elsewhere, blue means that being higher in both features at once counts less."
 
 
 class MetricChoice(NamedTuple):
@@ -43,6 +43,7 @@ class MetricChoice(NamedTuple):
 
 
 def controls(run: Run, focus: int | None) -> MetricChoice:
+    """Offer the choice of class and matrix."""
     names, limit = run.data.class_names, None
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         k = other = (
@@ -76,6 +77,7 @@ def one_heatmap(run: Run, chosen: MetricChoice) -> None:
 
 
 def changed_heatmaps(before: Run, after: Run, chosen: MetricChoice) -> None:
+    """Show two runs' matrices and their difference, if they have the same axes."""
     old, new = _metrics(before), _metrics(after)
     one, other = (run.model.space_.components for run in (before, after))
     if old.axes != new.axes or not (one is other or np.array_equal(one, other)):
@@ -91,6 +93,7 @@ def changed_heatmaps(before: Run, after: Run, chosen: MetricChoice) -> None:
 
 
 def training(run: Run, k: int) -> None:
+    """Show the spectrum of each metric, and the curves of training."""
     history = run.model.history_
     st.caption(
         f"Training ended after {counted(history[-1]['round'], 'round')}. "
