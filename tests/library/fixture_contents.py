@@ -1,6 +1,6 @@
-"""A small library with something of every kind, and what must be seen in it ever after.
+"""A small library and saved models with something of every kind, and what must be seen in them.
 
-`python -m tests.library.fixture_contents` writes the fixture of the present format. Run it once,
+`python -m tests.library.fixture_contents` writes the fixtures of the present formats. Run it once,
 when a new format is settled. It needs DINOv2's weights and the abmil extra.
 """
 
@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from milcore import M3I, Dataset, load_dataset
+from milcore import M3I, Dataset, load_dataset, load_sample
 from milcore.data.files.sources import Upload
 from milcore.data.images.decoding import encode
 from milcore.data.marks import Mark
@@ -23,9 +23,11 @@ from milcore.data.media.tiles import TilePictures
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run
+from milcore.library.datasets import KeptPrediction
 from milcore.library.folder import VERSION
 from milcore.library.store import Library
-from milcore.models.registry import offered
+from milcore.models.registry import METHODS, offered
+from milcore.models.saving import header
 from tests.library.examples import table
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -113,6 +115,50 @@ def _tiles():
     )
 
 
+def _passages():
+    """Eight passages of the text sample, whose credit is in sample_data/README.md."""
+    data = load_sample("terms")
+    first, second = (np.flatnonzero(data.y == name) for name in data.class_names[:2])
+    shortest = [bags[np.argsort(data.sizes[bags], kind="stable")[:4]] for bags in (first, second)]
+    data = data.subset(np.column_stack(shortest).ravel())
+    names, truth = data.class_names[:2], [each[:, :2] for each in data.instance_truth]
+    return replace(data, name="passages", class_names=names, instance_truth=truth, groups=None)
+
+
+def _signals():
+    """Rows in half precision along a time axis. Rare extreme values carry the label."""
+    rng, y = np.random.default_rng(0), np.arange(48) % 2
+    bags = rng.normal(size=(len(y), 6, 12))
+    bags[np.flatnonzero(y), 2, np.flatnonzero(y) // 2 % 12] += 9
+    bags[:, :, 0] = np.exp(2 * bags[:, :, 0].clip(max=4))
+    return Dataset(
+        list(bags.astype(np.float16)),
+        np.array(["steady", "spike"])[y],
+        [f"strip {i}" for i in range(len(y))],
+        ["spike", "steady"],
+        [f"lead {j}" for j in range(12)],
+        name="signals",
+        times=[np.arange(6) / 4 + i for i in range(len(y))],
+    )
+
+
+def _save_models():
+    expected = {}
+    for name, data, method, parameters in (
+        ("m3i", _signals(), "m3i", {}),
+        ("milmpc", _cohort(), "milmpc", {"nc": 3}),
+        ("abmil", _tiles(), "abmil", {}),
+        ("text", _passages(), "m3i", {"n_components": 4}),
+        ("photographs", _photos(), "milmpc", {"nc": 2, "n_components": 2}),
+    ):
+        run = train_run(data, METHODS[method].build(**parameters), test=np.array([0, 5]))
+        save_run(run, FIXTURES / f"{name}-v{header.VERSION}.milcore")
+        expected[name] = {"data": seen(data), "run": seen_in(run)}
+        for picture in expected[name]["data"]["pictures"]:
+            del picture["colour"]  # a saved model encodes its pictures afresh
+    return expected
+
+
 def _fill(library):
     """The expected values are taken from what goes in, never from what comes out."""
     expected = {"data": {}, "runs": {}}
@@ -123,15 +169,15 @@ def _fill(library):
         expected["runs"][f"{data.name} {key}"] = seen_in(run)
         return run
 
-    cohort, photos, tiles = _cohort(), _photos(), _tiles()
-    ids = {data.name: library.add(data).id for data in (cohort, photos, tiles)}
+    added = cohort, photos, *_ = _cohort(), _photos(), _tiles(), _passages(), _signals()
+    ids = {data.name: library.add(data).id for data in added}
     for key, method in enumerate(offered()):
         run = keep(cohort, ids[cohort.name], str(key), method.build(), *holdout(cohort))
     best = keep(photos, ids["photos"], "a", M3I(n_components=2), np.array([0, 1, 3, 4]))
     expected["accuracy"] = best.accuracy()[0]
     graded = library.with_outcome(ids[cohort.name], "grade").name
     graded = replace(cohort.with_outcome("grade"), name=graded, marks=())
-    expected["data"] = {data.name: seen(data) for data in (cohort, photos, tiles, graded)}
+    expected["data"] = {data.name: seen(data) for data in (*added, graded)}
 
     save_run(run, file := BytesIO(), with_bags=False)
     id = library.add_model(Upload("first name.milcore", file.getvalue()))[0].id
@@ -141,6 +187,9 @@ def _fill(library):
     library.share(ids["photos"], True)
     library.rename_run(ids["photos"], "a", "best")
     library.set_marks("scenes", [Mark("x", 1, "is not", "beach")])
+    expected["predictions"] = {"bag": ["s0", "s1"], "predicted": ["sick", None]}
+    kept = KeptPrediction(key="k", model="M3I", query={}, table=expected["predictions"])
+    library.keep_prediction(ids[cohort.name], kept)
     return expected
 
 
@@ -149,3 +198,4 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         stem.with_suffix(".json").write_text(json.dumps(_fill(Library(folder))) + "\n")
         shutil.make_archive(str(stem), "zip", folder)
+    (FIXTURES / f"models-v{header.VERSION}.json").write_text(json.dumps(_save_models()) + "\n")

@@ -1,4 +1,4 @@
-"""A library that an earlier release wrote opens whole. Never write these fixtures again."""
+"""Libraries and models that a release wrote open whole. Never write these fixtures again."""
 
 import json
 import shutil
@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from milcore.data.marks import Mark
+from milcore.evaluation.predicting import restore_run
 from milcore.library.store import Library
+from milcore.models.saving import read_saved
 from tests.library.fixture_contents import FIXTURES, seen, seen_in
 
 
@@ -53,7 +55,8 @@ def test_its_runs(old):
         id = library.find(name).id
         run = library.run(id, key, library.data(id))
         found = seen_in(run)
-        if run.method.name == "milmpc":  # its map has since kept only the leading members
+        if run.method.name == "milmpc" and "predictions" not in expected:
+            # Since format 1, its map has kept only the leading members.
             mapped, stored = (np.vstack(each.pop("learned")) for each in (found, dict(values)))
             leading = np.isfinite(mapped)
             assert leading.any() and (mapped[leading] == stored[leading]).all()
@@ -74,3 +77,14 @@ def test_its_names_marks_and_sharing(old):
     assert saved.class_names == ["well", "worse"]
     bags = library.data(library.find("cohort.csv").id).bags[:3]
     assert_holds(seen(saved.model.predict_proba(bags)), expected["predictor"], "predictor")
+    tables = [kept.table for kept in library.predictions(library.find("cohort.csv").id)]
+    assert tables == ([expected["predictions"]] if "predictions" in expected else [])
+
+
+@pytest.mark.parametrize("name", ["m3i", "milmpc", "abmil", "text", "photographs"])
+def test_a_saved_model_of_format_3(name):
+    expected = json.loads((FIXTURES / "models-v3.json").read_text())[name]
+    saved = read_saved(FIXTURES / f"{name}-v3.milcore")
+    assert saved.version == 3
+    assert_holds(seen(saved.data), expected["data"], name)
+    assert_holds(seen_in(restore_run(saved)), expected["run"], name)
