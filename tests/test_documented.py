@@ -1,4 +1,4 @@
-"""What the manuals of earlier releases show keeps working. URLs are in tests/ui/test_links.py."""
+"""The names and flags that any release's manual shows keep working."""
 
 import inspect
 import re
@@ -19,12 +19,15 @@ NAMES = {
     "milcore:M3I.class_scores": "own",
     "milcore:M3I.explain": "own",
     "milcore:M3I.c2b_distances": "own",
+    "milcore:M3I.fit": "X y progress groups",
+    "milcore:MILMPC.fit": "X y progress groups",
+    "milcore:train": "model",
     "milcore:Mark": "",
     "milcore:Dataset": "",
     "milcore:DataError": "",
     "milcore:Cancelled": "",
     "milcore:load_dataset": "",
-    "milcore:load_sample": "",
+    "milcore:load_sample": "cut",
     "milcore:load_model": "",
     "milcore:save_model": "with_bags",
     "milcore.data.generators:generate": "",
@@ -37,18 +40,20 @@ NAMES = {
     "milcore.evaluation.inspection.claims:claims": "",
     "milcore.evaluation.explanation:Explanation": "bag",
     "milcore.evaluation.folds:Procedure": "folds repeats own_folds tuning",
-    "milcore.evaluation.holdout:holdout": "",
+    "milcore.evaluation.holdout:holdout": "share seed",
     "milcore.evaluation.methods:make_method": "",
     "milcore.evaluation.predicting:predict_run": "",
     "milcore.evaluation.predicting:read_new": "",
     "milcore.evaluation.predicting:save_run": "with_bags",
     "milcore.evaluation.run:train_run": "",
+    "milcore.evaluation.run:Run.show": "bag label quantity",
+    "milcore.evaluation.run:Run.report": "note",
     "milcore.evaluation.trust:check_trust": "",
     "milcore.evaluation.tuned:Tuned": "",
     "milcore.evaluation.tuning:search": "n_jobs",
     "milcore.export.comparison:to_latex": "",
     "milcore.export.comparison:to_text": "",
-    "milcore.export.report:html_report": "",
+    "milcore.export.report:html_report": "note",
     "milcore.export.overlays:overlays_zip": "style",
     "milcore.export.overlays:masks_zip": "",
     "milcore.export.sheet:before_after_png": "",
@@ -77,17 +82,17 @@ NAMES = {
 OPTIONS = (
     "labels missing training columns header feature_names regions n_regions features drop_blank "
     "masks patch_size coordinate_scale encoding decimal medians levels slides feature_set "
-    "tile_microns trusted cache dinov2_version"
+    "tile_microns trusted cache dinov2_version pattern text_model colour_profiles"
 )
 READING = (
     "--labels --column --header --no-header --missing --regions --n-regions --features "
     "--drop-blank --masks --patch-size --coordinate-scale --encoding --decimal --slides "
-    "--feature-set --tile-microns"
+    "--feature-set --tile-microns --pattern --text-model"
 )
 FLAGS = {
     "": "--port --host --data-dir --no-browser --home --dask",
     "add": f"--name --home {READING}",
-    "info": READING,
+    "info": f"--toml {READING}",
     "train": f"--method -o --set --held-out --without-bags {READING}",
     "predict": f"--instances --groups {READING}",
     "evaluate": f"--method --json --folds --repeats --seed --shuffle-labels --jobs --csv --latex "
@@ -95,10 +100,11 @@ FLAGS = {
 }
 METHODS = (
     "m3i c2b-sc c2b-m c2b milmpc m3i-tuned milmpc-tuned miles mi-svm minmax-svm mean-svm bag-size "
-    "majority m3i-paper milmpc-single citation-knn"
+    "majority m3i-paper milmpc-single citation-knn extra-trees"
 )
 SAMPLES = (
-    "flowers scenes scenes-multilabel digits musk1 musk2 elephant corel standard generalised hybrid"
+    "flowers scenes scenes-multilabel digits musk1 musk2 elephant corel standard generalised "
+    "hybrid platelets terms heartbeats"
 )
 
 
@@ -137,9 +143,10 @@ def test_members_of_data_and_estimators():
     members = "bags y bag_ids class_names feature_names groups folds coords instance_truth notes"
     assert not lacks(data, f"{members} recipe region_map subset pictures unlabelled candidates")
     assert not lacks(data, "with_outcome left_out_names with_feature marks with_marks")
+    assert not lacks(data, "texts times with_groups")
     m3i, milmpc = (make().fit(data.bags, y=data.y, progress=None) for make in (M3I, MILMPC))
     both = "predict score classes_ decision_function class_scores explain sweep history_"
-    both += " predict_proba choices bounded_"
+    both += " predict_proba choices bounded_ probability_thresholds_"
     assert not lacks(m3i, f"{both} stop_reason_ c2b_distances metrics_ significance_")
     assert not lacks(milmpc, f"{both} stop_reason_ transform positive_class_")
     (found,) = milmpc.concept_sets_.values()
@@ -158,6 +165,7 @@ def test_members_of_runs_explanations_and_comparisons():
     data = load_sample("standard")
     run = train_run(data, M3I(C=100, margin=0.3), *holdout(data))
     assert not lacks(run, "train test predicted model pixel_map top")
+    assert not lacks(run, "probabilities quantities description witness_class likeness_map")
     assert run.likeness.bounded is False
     assert run.values("evidence", [run.test[0]])[0].shape == (8, 2)
     why = Explanation(run, run, bag=run.test[0])

@@ -1,5 +1,6 @@
 """Train, show and report, as a notebook does."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -12,6 +13,7 @@ from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import predict_run
 from milcore.evaluation.trust import check_trust
+from tests.driving import ROOT
 
 
 @cache
@@ -89,19 +91,20 @@ def test_results_print_as_one_line_and_a_short_table():
 
 
 @pytest.mark.slow
-def test_in_a_jupyter_kernel(tmp_path):
+def test_the_readmes_example_in_a_jupyter_kernel(tmp_path):
     from nbclient import NotebookClient
     from nbformat import v4
 
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
     sources = [
-        'import milcore\nrun = milcore.train(milcore.load_sample("standard"))\nrun',
-        "run.show()",
+        example,
+        "run",
         'run.report("report.html", note="From a notebook")',
         'import sys\n"streamlit" in sys.modules',
     ]
     notebook = v4.new_notebook(cells=[v4.new_code_cell(source) for source in sources])
     NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
-    table, picture, _, streamlit = (cell.outputs[-1].data for cell in notebook.cells)
+    picture, table, _, streamlit = (cell.outputs[-1].data for cell in notebook.cells)
     assert "<table" in table["text/html"] and len(table["text/plain"]) < 200
     assert "<svg" in picture["text/html"] and streamlit["text/plain"] == "False"
     assert "From a notebook" in (tmp_path / "report.html").read_text(encoding="utf-8")
