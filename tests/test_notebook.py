@@ -43,7 +43,7 @@ def test_train_uses_the_apps_split_and_a_copy_of_the_model():
 def test_show_takes_names_or_positions_and_finds_the_witness():
     run = trained()
     shown = run.show("review 5", label="broken")
-    assert shown == run.show(5, label=0) and repr(shown).endswith("broken: sentence 3.")
+    assert shown == run.show(5, label=0) and repr(shown).endswith("at sentence 3.")
     page = BeautifulSoup(shown._repr_html_(), "html.parser")
     assert " ".join(reviews().texts[5]) in page.text and not page.find("i")
     assert "held out" in repr(run.show())
@@ -60,7 +60,7 @@ def test_unlabelled_and_new_bags_are_shown():
     new = replace(data.subset([39]), y=None)
     for each in (run, predict_run(run.model, new, run), predict_run(run.model, new)):
         said = repr(each.show("review 39", label="broken"))
-        assert said.startswith("review 39: new, predicted") and said.endswith("broken: sentence 3.")
+        assert said.startswith("review 39: new, predicted") and said.endswith("at sentence 3.")
 
 
 @pytest.mark.parametrize(
