@@ -15,7 +15,7 @@ class Remedy(NamedTuple):
     choices: Mapping[str, Any] = {}
 
     def applied(self, options: Mapping[str, Any], title: str) -> dict[str, Any]:
-        """`options` with this choice made. Roles of columns are added to those already given."""
+        """Return `options` with this choice made. Roles of columns are added to those given."""
         value = self.choices[title]
         if isinstance(value, Mapping):
             value = with_roles(options.get(self.option) or {}, value)

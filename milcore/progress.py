@@ -10,14 +10,14 @@ Progress = Callable[[float, str], None]
 
 
 def silent(fraction: float, message: str) -> None:
-    """The callback for callers that do not listen."""
+    """Ignore a report, for callers that do not listen."""
 
 
 def portion(progress: Progress, index: int, count: int, message: str | None = None) -> Progress:
-    """A callback for part `index` of `count` equal parts, optionally under its own message."""
+    """Return a callback for part `index` of `count` equal parts, perhaps with its own message."""
     return lambda fraction, inner: progress((index + fraction) / count, message or inner)
 
 
 def span(progress: Progress, start: float, end: float) -> Progress:
-    """A callback for the part of the work that runs from fraction `start` to fraction `end`."""
+    """Return a callback for the part of the work from fraction `start` to fraction `end`."""
     return lambda fraction, message: progress(start + fraction * (end - start), message)

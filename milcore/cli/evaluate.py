@@ -20,7 +20,7 @@ _METHODS = (
 
 
 class _ListMethods(argparse.Action):
-    """Apart from --help, which then does not wait for the engine to be imported."""
+    """--list, kept out of --help so that the help need not import the engine."""
 
     def __call__(self, parser: argparse.ArgumentParser, *given: Any, **named: Any) -> None:
         from milcore.evaluation.methods import COMPARABLE
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--repeats", type=int, default=3, metavar="R", help="default: 3")
     add("--seed", type=int, default=0, help="fixes the folds; default: 0")
     add("--shuffle-labels", action="store_true", help="a control, which should score at chance")
-    add("--jobs", type=int, metavar="N", help="folds to run at once; default: every core")
+    add("--jobs", type=int, metavar="N", help="folds to run at once; default: what saves time")
     add("--dask", metavar="ADDRESS", help="run the folds on the cluster of this Dask scheduler")
     form = parser.add_mutually_exclusive_group().add_argument
     form("--json", action="store_true", help="print each method's scores as JSON")
@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _scores(comparison: "Comparison", name: str) -> dict[str, Any]:
-    """A score that no fold defines is null."""
+    """Collect a method's scores for JSON, with null for one that no fold defines."""
     found = {
         measure: [None if isnan(v) else v for v in comparison.interval(name, measure)[:3]]
         for measure in comparison.measures

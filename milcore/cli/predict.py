@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file from milcore train or the app")
     reading.add_arguments(parser)
     rows = parser.add_mutually_exclusive_group().add_argument
-    rows("--instances", action="store_true", help="a row per instance: its class and evidence")
+    rows("--instances", action="store_true", help="a row per instance: its class and scores")
     rows("--groups", action="store_true", help="a row per patient or other group")
 
 

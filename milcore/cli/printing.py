@@ -14,7 +14,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 
 def print_file(text: str) -> None:
-    """A file's content, with its own line endings. If redirected it is UTF-8, in any locale."""
+    """Print a file's content with its own line endings, and as UTF-8 if it is redirected."""
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     print(text, end="")
@@ -22,7 +22,7 @@ def print_file(text: str) -> None:
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
-    """A callback that keeps one line up to date on a terminal, and clears it at the end."""
+    """Yield a callback that updates one line of a terminal, and clear that line at the end."""
 
     def show(line: str) -> None:
         if sys.stderr.isatty():

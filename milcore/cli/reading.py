@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from milcore.data.dataset import Dataset
     from milcore.data.options import OptionControl
 
-_METAVARS = {"integer": "N", "number": "X", "text": "NAME", "file": "PATH"}
+_METAVARS = {"integer": "N", "number": "X", "file": "PATH"}
 _TYPES = {"integer": int, "number": float}
 
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             if control.kind == "roles":
                 add("--column", action="append", metavar="NAME=ROLE", help=about)
             elif control.kind == "flag":
-                add(flag, action=argparse.BooleanOptionalAction, help=f"{control.title}. {about}")
+                add(flag, action=argparse.BooleanOptionalAction, help=about)
             elif control.kind == "choice":
                 choices = list(control.choices)
                 add(flag, choices=choices, metavar="|".join(choices), help=about)
@@ -34,13 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                     flag,
                     action="append" if control.name == "labels" else "store",
                     type=_TYPES.get(control.kind, str),
-                    metavar=_METAVARS[control.kind],
+                    metavar=_METAVARS.get(control.kind),
                     help=about,
                 )
 
 
 def _controls() -> dict[str, list["OptionControl"]]:
-    """Every option once, under the first reader that has it."""
+    """List every option once, under the first reader that has it."""
     from milcore.data.load import readers
     from milcore.data.options import Options, controls
 
@@ -54,7 +54,7 @@ def _controls() -> dict[str, list["OptionControl"]]:
 
 
 def options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The `load_dataset` options that were given."""
+    """Return the `load_dataset` options that were given."""
     names = [control.name for offered in _controls().values() for control in offered]
     given = {n: value for n in names if (value := getattr(arguments, n, None)) is not None}
     if len(given.get("labels", ())) == 1:
@@ -90,7 +90,7 @@ def with_flags(message: str) -> str:
 
 
 def read(arguments: argparse.Namespace, **more: Any) -> "Dataset":
-    """The data set that the arguments name."""
+    """Read the data set that the arguments name."""
     from milcore import load_dataset, load_sample
 
     if arguments.path.startswith("sample:"):

@@ -10,7 +10,7 @@ _SWITCH = {"true": True, "false": False, "1": True, "0": False}
 
 
 def read_settings(pairs: Iterable[str], defaults: Mapping[str, Any], where: str) -> dict[str, Any]:
-    """From NAME=VALUE pairs. `defaults` has every parameter, and `where` starts a message."""
+    """Parse NAME=VALUE pairs. `defaults` has every parameter, and `where` starts a message."""
     settings = {}
     for pair in pairs:
         name, equals, text = (part.strip() for part in pair.partition("="))
@@ -24,7 +24,7 @@ def read_settings(pairs: Iterable[str], defaults: Mapping[str, Any], where: str)
 
 
 def _value(name: str, text: str, default: object) -> object:
-    """The estimator checks numbers and choices, but would take any text for true."""
+    """Parse a value. The estimator checks numbers and choices, but takes any text for true."""
     if isinstance(default, bool):
         if text.lower() not in _SWITCH:
             raise DataError(f"{name} must be true or false, not {text!r}.")

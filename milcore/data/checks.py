@@ -18,8 +18,8 @@ from milcore.data.options import Options
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 
-_MEDIAN_OF = 20_000_000  # values. Of more, the medians are those of evenly spaced instances.
-_BLOCK = 400_000  # values that are sorted at a time
+_MEDIAN_OF = 20_000_000  # values; of more, medians come from a subsample. A judgement
+_BLOCK = 400_000  # values that are sorted at a time: a few MB
 _FILL = {"Fill the gaps with medians": "fill"}
 
 
@@ -49,7 +49,7 @@ def check_bags(data: Dataset) -> None:
 
 
 def without_gaps(data: Dataset, options: Options) -> Dataset:
-    """The data set with finite values only, and with the medians that fill new files' gaps."""
+    """Refuse, drop or fill missing values, and record the medians that fill those of new files."""
     gaps = np.array([bag.size - np.count_nonzero(np.isfinite(bag)) for bag in streamed(data.bags)])
     if gaps.any() and options.missing == "refuse":
         raise MissingValues.at(_first_gap(data, int(np.argmax(gaps > 0))), gaps.sum())
@@ -78,7 +78,7 @@ def doubts(data: Dataset) -> list[str]:
 
 
 def _medians(bags: Sequence[np.ndarray]) -> list[float]:
-    """Of each feature's finite values, or 0 if it has none."""
+    """Return the median of each feature's finite values, or 0 if it has none."""
     if (total := sum(bag.size for bag in bags)) > _MEDIAN_OF:
         step, starts = 1 + 4 * total // _MEDIAN_OF, np.cumsum([0, *map(len, bags)])
         pairs = zip(starts, streamed(bags), strict=False)

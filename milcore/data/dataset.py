@@ -191,17 +191,17 @@ class Dataset:
         return columns
 
     def instance_name(self, bag: int, instance: int) -> str:
-        """The name from the file, or else the instance's position in its bag, counted from 0."""
+        """Return the name from the file, or else the position in the bag, counted from 0."""
         return self.instance_names[bag][instance] if self.instance_names else str(instance)
 
     def in_turns(self, bags: np.ndarray, classes: Iterable[int]) -> list[int]:
-        """Of these bags: each class's first, then each one's second, and so on."""
+        """Interleave these bags by class: each class's first, then each one's second, and so on."""
         member = self.membership
         turns = zip_longest(*(bags[member[bags, k]].tolist() for k in classes))
         return list(dict.fromkeys(i for turn in turns for i in turn if i is not None))
 
     def mixed(self, bags: np.ndarray) -> list[int]:
-        """All of these bags: `in_turns` over every class, and then those without one."""
+        """Interleave these bags over all the classes, and end with those that have none."""
         labelled = self.in_turns(bags, range(len(self.class_names)))
         return list(dict.fromkeys([*labelled, *bags.tolist()]))
 
@@ -212,7 +212,7 @@ class Dataset:
         return self.pictures.region_map(i)
 
     def subset(self, indices: Indices) -> "Dataset":
-        """The chosen bags, in that order. Class names stay, even those that no chosen bag has."""
+        """Return the chosen bags, in that order. All class names stay, even unused ones."""
         chosen = [int(i) for i in indices]
         ids = {self.bag_ids[i] for i in chosen}
         changes: dict[str, Any] = {"marks": tuple(m for m in self.marks if m.bag in ids)}
@@ -227,7 +227,7 @@ class Dataset:
         return replace(self, **changes, whole=None)
 
     def labelled(self, rows: Indices, y: np.ndarray, class_names: list[str]) -> "Dataset":
-        """The bags at the ascending `rows`, with these labels. Any others become `unlabelled`."""
+        """Label the bags at the ascending `rows`. Any others become `unlabelled`."""
         whole = replace(self, y=None, class_names=class_names, whole=None)
         if len(rows) == len(self):
             return replace(whole, y=y)
@@ -276,7 +276,7 @@ class Dataset:
         return data.without_features(names, "a copy of the label")
 
     def without_features(self, names: Sequence[str], reason: str) -> "Dataset":
-        """A new data set in which these features are `left_out`, with a note that says as what."""
+        """Return a new data set with these features `left_out`, and a note of the `reason`."""
         if not names or set(names) >= set(self.feature_names):
             return self
         data = self._with_columns([name for name in self.feature_names if name not in names])
@@ -331,7 +331,7 @@ class Dataset:
         return self.origin | {"options": options}
 
     def _with_columns(self, features: list[str]) -> "Dataset":
-        """Deal the features and the left-out columns anew."""
+        """Return a new data set with these features, and all other columns `left_out`."""
         source = self.whole or self
         names = self.feature_names + self.left_out_names
         position, wanted = {name: j for j, name in enumerate(names)}, set(features)

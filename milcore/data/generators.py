@@ -22,7 +22,7 @@ def generate(
     noise: float = 0.5,
     seed: int = 0,
 ) -> Dataset:
-    """Positive and negative bags in turn. `instance_names` holds each instance's kind.
+    """Make positive and negative bags in turn. `instance_names` holds each instance's kind.
 
     The label is chosen first and the bag is built to suit it, so the classes stay balanced at
     any bag size.
@@ -71,7 +71,7 @@ def generate(
 def with_artefact(
     data: Dataset, kind: str, at: tuple[float, float], spread: float, chosen: np.ndarray
 ) -> Dataset:
-    """Generated data in which each `chosen` bag gains one instance near `at`, never a witness."""
+    """Add to each `chosen` generated bag one instance near `at`, which is never a witness."""
     assert data.instance_names and data.instance_truth
     bags, names, truth = list(data.bags), list(data.instance_names), list(data.instance_truth)
     points = np.random.default_rng(0).normal(at, spread, (len(data), 2))
@@ -83,7 +83,7 @@ def with_artefact(
 
 
 def _kinds(assumption: str, positive: bool, turn: int) -> tuple[str, ...]:
-    """What is planted in a bag. `turn` alternates between 0 and 1 within each class."""
+    """List the kinds planted in a bag. `turn` alternates between 0 and 1 within each class."""
     if assumption == "standard":
         return (WITNESS,) if positive else (BACKGROUND,)
     if not positive:

@@ -1,4 +1,4 @@
-"""How much input is accepted. Readers check these before they allocate."""
+"""How much input is accepted, by judgement. Readers check these before they allocate."""
 
 from collections.abc import Sequence
 from math import prod
@@ -15,7 +15,7 @@ MAX_CELLS = 20_000_000_000  # values of a data set: that cohort with 1,000 featu
 MAX_CELLS_IN_MEMORY = 1_000_000_000  # values of one file, which is read whole: 8 GB as doubles
 MAX_MEMBERSHIPS = 50_000_000  # bags times classes: 400 MB as integers
 MAX_EXPANSION = 250  # bytes in memory for each byte of a file; measurements seldom reach 20
-ALWAYS_ALLOWED_BYTES = 128 * 1024**2
+ALWAYS_ALLOWED_BYTES = 128 * 1024**2  # in memory for any file, however small
 
 
 def check_instances(count: int, where: str) -> None:
@@ -62,7 +62,7 @@ def check_files(count: int, size: int, where: str) -> None:
 
 
 def _allowance(stored: int) -> int:
-    """How many bytes of memory the content of a file of `stored` bytes may take."""
+    """Return the bytes of memory that the content of a file of `stored` bytes may take."""
     return max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * stored)
 
 
@@ -84,7 +84,7 @@ class Budget:
         self.stored, self.where, self.spent = stored, where, 0
 
     def allows(self, shape: Sequence[int]) -> bool:
-        """Whether there is room for an array of doubles."""
+        """Tell whether there is room for an array of doubles."""
         count = prod(map(int, shape))
         return count <= MAX_CELLS_IN_MEMORY and self.spent + 8 * count <= _allowance(self.stored)
 
@@ -93,7 +93,7 @@ class Budget:
         check_expansion(self.spent, self.stored, self.where)
 
     def array(self, shape: Sequence[int], itemsize: int) -> None:
-        """An array of any orientation. A narrow number counts as the double that it becomes."""
+        """Charge for an array. A narrow number counts as the double that it becomes."""
         count = prod(map(int, shape))
         if max(count, *shape, 0) > MAX_CELLS_IN_MEMORY:
             raise DataError(

@@ -32,7 +32,7 @@ class Mark(NamedTuple):
 def settled(
     marks: Iterable[Mark], sizes: Mapping[str, int], classes: Sequence[str]
 ) -> tuple[Mark, ...]:
-    """The marks that no later one overrules. Each must fit the `sizes` of the bags, by id."""
+    """Keep the marks that no later one overrules. Each must fit the bags' `sizes`, by id."""
     kept: dict[tuple[str, int], dict[str | None, Mark]] = {}
     for given in marks:
         mark = _checked(Mark(*given), sizes, classes)
@@ -57,7 +57,7 @@ def _checked(mark: Mark, sizes: Mapping[str, int], classes: Sequence[str]) -> Ma
 
 
 def marks_csv(marks: Iterable[Mark]) -> str:
-    """One row per mark, safe to open in a spreadsheet."""
+    """Write one row per mark, safe to open in a spreadsheet."""
     file = io.StringIO()
     rows = ([as_cell(m.bag), m.instance, m.kind, as_cell(m.label or "")] for m in marks)
     csv.writer(file).writerows([Mark._fields, *rows])
@@ -65,7 +65,7 @@ def marks_csv(marks: Iterable[Mark]) -> str:
 
 
 def read_marks(source: Source, encoding: str | None = None) -> list[Mark]:
-    """The marks in a file from `marks_csv`, also once a spreadsheet has saved it again."""
+    """Read a file from `marks_csv`, also once a spreadsheet has saved it again."""
     from milcore.data.tables.files import open_table
 
     table = open_table(entries_of(source, encoding)[0], header=True, may_be_empty=True)

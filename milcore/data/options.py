@@ -74,8 +74,8 @@ class Options(BaseModel):
     missing: Literal["refuse", "drop", "fill"] = option(
         "refuse",
         "Missing values",
-        "Refuse them, drop their instances, or fill them with the feature's median. Unless "
-        "refused, bags without a label are left out of training.",
+        "Refuse missing values, drop their instances, or fill them with the feature's median. "
+        "Unless refused, bags without a label are left out of training.",
         titles={"refuse": "Refuse", "drop": "Drop", "fill": "Fill"},
     )
     encoding: str | None = option(
@@ -91,7 +91,7 @@ class Options(BaseModel):
         True, "For training", "False for bags that are only to be predicted.", form=False
     )
     trusted: bool = option(
-        True, "Trusted", "False for a stranger's files, which may not be .pt files.", form=False
+        True, "Trusted", "False for untrusted files, which may not be .pt files.", form=False
     )
 
     @field_validator("feature_names", "medians", mode="before")
@@ -106,7 +106,7 @@ class Options(BaseModel):
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        """The options among `given`. None stands for the default."""
+        """Validate the options among `given`. None stands for the default."""
         try:
             return cls(**{k: v for k, v in given.items() if v is not None})
         except ValidationError as error:
@@ -174,7 +174,7 @@ class OptionControl(NamedTuple):
 
 
 def controls(model: type[Options]) -> list[OptionControl]:
-    """The options that a user may set: first the reader's own, then those of all readers."""
+    """List the options that a user may set: the reader's own, then those of all readers."""
     fields = sorted(model.model_fields.items(), key=lambda item: item[0] in Options.model_fields)
     return [_control(name, field) for name, field in fields if _extra(field)["form"]]
 

@@ -18,7 +18,7 @@ from milcore.data.reader import ClaimedFiles
 from milcore.errors import DataError, Question
 
 PATH = "{path}"
-_MANY_PICTURES = 3  # in the median folder, for it to be offered as a bag
+_MANY_PICTURES = 3  # in the median folder, for folders to be offered as bags. A judgement
 _FEWEST_FOLDERS = 4  # two for each of two classes
 
 

@@ -6,7 +6,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import streamed
 from milcore.data.wording import listed
 
-_SHOWN = 8
+_SHOWN = 8  # features that are listed: as many as fit a line
 
 
 def describe(data: Dataset) -> str:
@@ -51,7 +51,7 @@ def _classes(data: Dataset) -> str:
 
 
 def _values(data: Dataset) -> list[str]:
-    """The first features and the last, where a label column would most likely have slipped in."""
+    """Tabulate the first features and the last, where a label most likely slips in."""
     count = len(data.feature_names)
     shown = sorted({*range(min(count, _SHOWN - 1)), count - 1})
     parts = (bag[:, shown].astype(float) for bag in streamed(data.bags))

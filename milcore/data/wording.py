@@ -38,7 +38,7 @@ def chance(probability: float) -> str:
 
 
 def as_cell(text: str) -> str:
-    """The text, behind an apostrophe if a spreadsheet would run it. Numbers are left alone."""
+    """Put an apostrophe before text that a spreadsheet would run. Numbers are left alone."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

@@ -14,7 +14,7 @@ from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.evaluation.groups import divides_a_group, unit_counts, units
 
-USUAL_FOLDS = 10
+USUAL_FOLDS = 10  # the convention of the MIL benchmarks
 _TEST_LEFT_OUT = "The bags marked as test are left out."
 
 

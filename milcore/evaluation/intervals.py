@@ -11,7 +11,7 @@ from milcore.evaluation import groups
 from milcore.evaluation.folds import Split
 from milcore.evaluation.measures import MEASURES
 
-LEVEL = 0.95
+LEVEL = 0.95  # of every interval, by convention
 _Z = float(ndtri((1 + LEVEL) / 2))
 
 

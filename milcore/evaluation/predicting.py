@@ -32,28 +32,28 @@ def save_run(run: Run, path: PathLike | BinaryIO, with_bags: bool = True) -> Non
 
 
 def restore_run(saved: Saved, progress: Progress = silent) -> Run:
-    """The run that was saved, with its scores computed afresh."""
+    """Rebuild the run that was saved, with its scores computed afresh."""
     if saved.data is None:
         raise DataError("This model was saved without its bags, so it can only predict.")
     return score_run(saved.data, saved.model, saved.train, saved.test, saved.seconds, progress)
 
 
 def training_run(saved: Saved) -> Run | None:
-    """What `predict_run` needs for likeness, if the bags were saved. Nothing is scored."""
+    """Return the unscored run that `predict_run` needs for likeness, if the bags were saved."""
     if saved.data is None:
         return None
     return Run(saved.data, saved.model, saved.train, saved.test, np.empty(0))
 
 
 def predictor_of(run: Run) -> Saved:
-    """What `read_new` needs of a run, without its bags."""
+    """Return what `read_new` needs of a run, without its bags."""
     from milcore.models.saving import Saved
 
     return Saved(run.model, run.data.class_names, run.data.feature_names, run.data.recipe)
 
 
 def read_new(source: Source, saved: Saved, progress: Progress = silent, **options: Any) -> Dataset:
-    """New files as bags with the model's regions, features and classes.
+    """Read new files as bags with the model's regions, features and classes.
 
     `options` of `load_dataset` take precedence over the recipe.
     """
@@ -64,7 +64,7 @@ def read_new(source: Source, saved: Saved, progress: Progress = silent, **option
 
 
 def conform(data: Dataset, saved: Saved) -> Dataset:
-    """`data` with the model's features and classes. Labels stay if the model knows them all."""
+    """Give `data` the model's features and classes. Labels stay if the model knows them all."""
     data = with_features(data, saved.feature_names)
     whole = data.whole and with_features(data.whole, saved.feature_names)
     names, y = saved.class_names, None
@@ -93,7 +93,7 @@ def conform(data: Dataset, saved: Saved) -> Dataset:
 
 
 def predict_run(model: BagClassifier, data: Dataset, trained: Run | None = None) -> Run:
-    """A run in which every bag is new. `data` is from `read_new` or `conform`.
+    """Make a run in which every bag is new. `data` is from `read_new` or `conform`.
 
     With `trained`, the run that the model is from, the new bags have likeness too.
     """

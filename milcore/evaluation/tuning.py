@@ -25,7 +25,7 @@ from milcore.progress import Progress, silent
 
 Cell = tuple[Any, ...]  # one value for each of the grid's parameters
 
-TUNING_FOLDS = 5
+TUNING_FOLDS = 5  # of a search: a convention, at half the cost of ten
 _SMOOTHING = 0.8  # the Gaussian's width in cells: an adjacent cell gets about half the weight
 
 

@@ -1,5 +1,8 @@
 """A comparison's table, as text for a terminal or the screen and as LaTeX."""
 
+import re
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
@@ -9,10 +12,18 @@ from milcore.evaluation.intervals import with_interval
 from milcore.evaluation.measures import measure_title
 from milcore.evaluation.methods import title_of
 from milcore.evaluation.reporting import describe_marks
-from milcore.export.latex import escaped
 
 INTERVALS = "95% intervals are corrected for overlapping training sets (Nadeau and Bengio)"
 _MOST_COLUMNS = 6  # beside the methods' names; more would be too small to read on a page
+_SPECIAL = str.maketrans(
+    {symbol: f"\\{symbol}" for symbol in "&%$#_{}"}
+    | {symbol: f"{{{symbol}}}" for symbol in "[]*"}  # after \\, these would be its arguments
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"`": r"\textasciigrave{}", '"': r"\texttt{\symbol{34}}"}
+)
+# What stops pdfLaTeX with its default fonts: all but most of Latin, and some punctuation.
+_UNPRINTABLE = re.compile("(?:[^ -ž–—‘’“”…€]|[«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų])+")
 
 
 def heading(comparison: Comparison, measure: str) -> str:
@@ -108,3 +119,18 @@ def _latex_rows(frame: pd.DataFrame, bold: dict[str, str]) -> list[str]:
             intervals.append(rf"{{\scriptsize {interval}}}" if interval else "")
         lines += [" & ".join(means) + r" \\", " & ".join(intervals) + r" \\[2pt]"]
     return lines
+
+
+def escaped(text: str) -> str:
+    """Escape one line of text. Characters that pdfLaTeX lacks print only in XeLaTeX or LuaLaTeX."""
+    line = " ".join(unicodedata.normalize("NFC", text).split())
+    line = "".join(filter(str.isprintable, line)).translate(_SPECIAL)
+    line = re.sub(r"([-'])(?=\1)", r"\1{}", line)  # a pair would be set as one dash or quote
+    return _UNPRINTABLE.sub(_by_engine, line)
+
+
+def _by_engine(found: re.Match[str]) -> str:
+    """pdfLaTeX, which has no \\Umathchar, gets each letter without its accent, or a "?"."""
+    bases = (unicodedata.normalize("NFD", character)[0] for character in found[0])
+    plain = "".join(base if base.isascii() and base.isalpha() else "?" for base in bases)
+    return rf"\ifdefined\Umathchar {found[0]}\else {plain}\fi{{}}"

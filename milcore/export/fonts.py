@@ -23,14 +23,14 @@ def width(text: str, size: int) -> float:
 
 
 def write(pen: ImageDraw.ImageDraw, x: float, y: float, text: str, size: int, fill: str) -> None:
-    """One line, whose top left corner is at x and y."""
+    """Draw one line, whose top left corner is at x and y."""
     for font, part in _runs(text, size):
         pen.text((x, y + size), part, fill, font, anchor="ls")
         x += font.getlength(part)
 
 
 def wrapped(text: str, size: int, room: float) -> list[str]:
-    """Lines no wider than `room`. A word is broken only if it is wider than that by itself."""
+    """Wrap text to lines no wider than `room`. Only a word that is wider by itself is broken."""
     lines: list[str] = []
     for word in text.split():
         if lines and width(f"{lines[-1]} {word}", size) <= room:
@@ -46,14 +46,8 @@ def wrapped(text: str, size: int, room: float) -> list[str]:
     return lines
 
 
-def unwritable(text: str) -> str:
-    """The characters that no font on this machine has, and that would be drawn as boxes."""
-    shown = (character for character in dict.fromkeys(text) if character.isprintable())
-    return "".join(c for c in shown if not _has(_file_for(c), c))
-
-
 def _runs(text: str, size: int) -> list[tuple[ImageFont.FreeTypeFont, str]]:
-    """One font for the whole line if possible, since shaping and direction work within a font."""
+    """Split text by font. One font is used if possible, since shaping works within a font."""
     text = text.encode(errors="replace").decode()
     letters = [character for character in set(text) if character.isprintable()]
     for file in dict.fromkeys(map(_file_for, text)):
@@ -84,7 +78,7 @@ def _font(file: Path | None, size: int) -> ImageFont.FreeTypeFont:
 
 @cache
 def _files() -> list[Path | None]:
-    """Plain fonts first. None stands for Pillow's own, which has little more than ASCII."""
+    """List the fonts, plain ones first. None is Pillow's own, which has little but ASCII."""
 
     def rank(file: Path) -> tuple[int, bool, str]:
         name = file.stem.lower()

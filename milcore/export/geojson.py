@@ -1,9 +1,7 @@
 """A slide's top tiles and marks as GeoJSON, which QuPath opens as annotations."""
 
 import json
-import zipfile
 from collections.abc import Iterable
-from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -12,9 +10,9 @@ from milcore.data.dataset import Dataset
 from milcore.data.media.tiles import slide_tiles
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.export.overlays import file_name
+from milcore.export.overlays import file_name, zip_of
 
-TOP = 20
+TOP = 20  # tiles exported per slide by default: few enough to look through
 _TOP_COLOUR = [255, 214, 10]
 _MARK_COLOURS = {"is": [0, 158, 115], "is not": [213, 94, 0], "ignore": [150, 150, 150]}
 
@@ -60,15 +58,9 @@ def geojson_zip(
     """Zip `<bag>.geojson` of these bags: by default, for all whose tiles have a known place."""
     if bags is None:
         bags = [i for i in range(len(run.data)) if slide_tiles(run.data.pictures, i)] or [0]
-    file, taken = BytesIO(), set()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for i in bags:
-            name = file_name(run.data.bag_ids[i])
-            while name.casefold() in taken:
-                name += "_"
-            taken.add(name.casefold())
-            archive.writestr(f"{name}.geojson", slide_geojson(run, i, k, top, quantity))
-    return file.getvalue()
+    ids = run.data.bag_ids
+    files = ((file_name(ids[i]), slide_geojson(run, i, k, top, quantity)) for i in bags)
+    return zip_of(files, ".geojson")
 
 
 def _annotation(

@@ -61,18 +61,28 @@ def _zipped(
     folder: str,
     png: Callable[[int, int], bytes],
 ) -> bytes:
-    file, taken = BytesIO(), set()
+    data = run.data
     classes = run.truth | run.predicted if run.quantity(quantity).bags == "any" else run.truth
-    with zipfile.ZipFile(file, "w") as archive:
-        for i in run.bags_with(quantity) if bags is None else bags:
-            values = run.values(quantity, [i])[0]
-            for k in np.flatnonzero(classes[i] & np.isfinite(values).any(axis=0)).tolist():
-                name = f"{folder}/{file_name(run.data.class_names[k])}/"
-                name += file_name(run.data.bag_ids[i])
-                while name.casefold() in taken:
-                    name += "_"
-                taken.add(name.casefold())
-                archive.writestr(f"{name}.png", png(i, k))
+    files = (
+        (f"{folder}/{file_name(data.class_names[k])}/{file_name(data.bag_ids[i])}", png(i, k))
+        for i in (run.bags_with(quantity) if bags is None else bags)
+        for k in np.flatnonzero(classes[i]).tolist()
+        if np.isfinite(run.values(quantity, [i])[0][:, k]).any()
+    )
+    return zip_of(files, ".png", zipfile.ZIP_STORED)
+
+
+def zip_of(
+    files: Iterable[tuple[str, str | bytes]], suffix: str, compression: int = zipfile.ZIP_DEFLATED
+) -> bytes:
+    """Zip names and contents. Names that differ only in capitals are lengthened to differ more."""
+    file, taken = BytesIO(), set()
+    with zipfile.ZipFile(file, "w", compression) as archive:
+        for name, content in files:
+            while name.casefold() in taken:
+                name += "_"
+            taken.add(name.casefold())
+            archive.writestr(name + suffix, content)
     return file.getvalue()
 
 

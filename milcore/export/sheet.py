@@ -18,11 +18,11 @@ from milcore.viz.look import Look
 from milcore.viz.overlay import OPACITY, Style, legend
 from milcore.viz.scale import Scale, difference, difference_scale, scale_of
 
-SLIDE = (1920, 1080)
-MOST_PANELS = 60
+SLIDE = (1920, 1080)  # pixels: Full HD
+MOST_PANELS = 60  # pictures; more would be too small to see. A judgement
 _MARGIN, _GAP, _LEAST_SIDE, _BAR = 44, 14, 120, (300, 18)  # pixels
 _TITLE, _NOTE, _CAPTION, _CREDIT = 40, 20, 17, 13  # sizes of text
-_LEADING = 1.35
+_LEADING = 1.35  # the distance between lines, in sizes of their text
 _INK, _FAINT = "#1A1C23", "#5B606B"
 _LIGHT_INKS = "#E8EAF0", "#A9AEB9"  # the same two on dark paper
 

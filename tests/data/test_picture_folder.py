@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from milcore import DataError
-from milcore.data.files.file_sequences import Spilled
+from milcore.data.files.disk_bags import Spilled
 from milcore.data.images.decoding import encode
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.media.picture_folder import read_pictures, write_pictures

@@ -18,8 +18,7 @@ from milcore.evaluation.run import train_run
 from milcore.evaluation.tuned import Tuned
 from milcore.evaluation.tuning import search
 from milcore.export import tables
-from milcore.export.comparison import to_latex, to_text
-from milcore.export.latex import escaped
+from milcore.export.comparison import escaped, to_latex, to_text
 from milcore.export.script import to_script
 from milcore.export.spreadsheet import to_csv
 from milcore.library.datasets import with_class_names

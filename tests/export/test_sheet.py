@@ -100,16 +100,14 @@ def test_long_and_odd_text_makes_the_sheet_taller_and_is_never_cut():
 
 def test_each_character_takes_a_font_that_has_it(monkeypatch):
     installed = fonts._files()[0]
-    if not installed or fonts.unwritable("Ж"):
+    if not installed or not fonts._has(installed, "Ж"):
         pytest.skip("this machine has no font with Cyrillic")
     monkeypatch.setattr(fonts, "_files", lambda: [None, installed])
     fonts._file_for.cache_clear()
     ((font, text),) = fonts._runs("a Ж", 20)
     fonts._file_for.cache_clear()
     assert (font.path, text) == (installed, "a Ж")
-    monkeypatch.setattr(fonts, "_files", lambda: [None])
-    assert fonts.unwritable("a Ж") == "Ж"
-    fonts._file_for.cache_clear()
+    assert not fonts._has(None, "Ж")
 
 
 def test_a_sheet_needs_some_pictures_and_not_too_many():

@@ -37,7 +37,7 @@ class Content:
 
 
 def read_file(entry: SourceFile, role: str, trusted: bool) -> Content:
-    """What the file holds. An array that has no name is taken to have this `role`."""
+    """Read a file's arrays. One without a name is taken to have this `role`."""
     if entry.suffix in TEXT_SUFFIXES:
         return Content({role: _table(entry)})
     budget = limits.Budget(entry.size, str(entry.path))
@@ -74,7 +74,7 @@ def as_bag(array: np.ndarray, entry: SourceFile) -> np.ndarray:
 
 
 def _keys(names: Mapping[str, Any], role: str, entry: SourceFile) -> dict[str, str]:
-    """The name that each role has in the file. Only a file of features is asked for features."""
+    """Find each role's name in the file. Only a file of features is asked for features."""
     roles = (
         ARRAY_NAMES if role == "features" else {role: ARRAY_NAMES.get(role, ("labels", "label"))}
     )
@@ -114,13 +114,13 @@ def _hdf5(entry: SourceFile, opened: IO[bytes], role: str, budget: limits.Budget
 
 
 def _plain(value: Any) -> Any:
-    """An attribute as text, or as a list of numbers."""
+    """Return an attribute as text, or as a list of numbers."""
     values = np.ravel(value)
     return values.tolist() if values.dtype.kind in "fiu" else " ".join(values.astype(str))
 
 
 def _tensors(file: IO[bytes], budget: limits.Budget, trusted: bool) -> dict[str, np.ndarray]:
-    """A tensor, or tensors by name, through torch's loader that builds nothing but plain data."""
+    """Read a tensor, or tensors by name, with torch's loader that builds only plain data."""
     where = budget.where
     instead = "Save the features as .h5 or .npy files instead."
     if not trusted:
@@ -157,7 +157,7 @@ def _tensors(file: IO[bytes], budget: limits.Budget, trusted: bool) -> dict[str,
 
 
 def _table(entry: SourceFile) -> np.ndarray:
-    """DSMIL's header numbers the columns. pandas may add a column without a name, its index."""
+    """Read a table whose columns are numbered, as DSMIL's are, without pandas' index column."""
     from milcore.data.tables.files import open_table
     from milcore.data.tables.numbers import numbers_of
 

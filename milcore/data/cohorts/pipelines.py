@@ -48,7 +48,10 @@ _DECIMALS = re.compile(rb"((-?\d+\.\d+(e[-+]?\d+)?|nan)(, ?|[ \t]+|$)){2}", re.I
 
 @dataclass
 class PipelineFiles:
-    """The files of features, and every file by its role and its slide's name."""
+    """The files of features, and every file by its role and its slide's name.
+
+    "bag" is the file that is read, and "other format" a copy of it, as a .pt beside an .h5.
+    """
 
     features: list[SourceFile]
     by_role: dict[tuple[str, str], list[SourceFile]]
@@ -79,7 +82,7 @@ class PipelineFiles:
         for entry in sorted(features, key=lambda entry: ARRAY_SUFFIXES.index(entry.suffix)):
             parts = (part for part in entry.path.parts[:-1] if not _BY_FORMAT.fullmatch(part))
             if best.setdefault(PurePosixPath(*parts, entry.path.stem), entry) is not entry:
-                by_role["twin", _slide_name(entry.path)].append(entry)
+                by_role["other format", _slide_name(entry.path)].append(entry)
         for entry in (chosen := sorted(best.values(), key=lambda entry: entry.path)):
             by_role["bag", _slide_name(entry.path)].append(entry)
         return cls(chosen, by_role, notes)
@@ -88,25 +91,25 @@ class PipelineFiles:
         return [entry for (role, _), own in self.by_role.items() if role in roles for entry in own]
 
     def beside(self, role: str, path: PurePosixPath) -> SourceFile | None:
-        """The nearest file with this slide's name, unless it is nearer to a namesake's features."""
+        """Find the nearest file with this slide's name, unless it is nearer to a namesake's."""
         name = _slide_name(path)
         namesakes = [entry.path for entry in self.by_role["bag", name]]
         return nearest(self.by_role.get((role, name), []), path, namesakes)
 
     def bags(self) -> dict[SourceFile, tuple[str, PurePosixPath]]:
-        """For each file of features: its bag's id, and its path through classes and parts only."""
+        """Return each file's bag id, and its path through class and split folders only."""
         paths = without_common_folders([_class_path(entry.path) for entry in self.features])
         unique = len({path.stem for path in paths}) == len({p.with_suffix("") for p in paths})
         ids = [path.stem if unique else str(path.with_suffix("")) for path in paths]
         return dict(zip(self.features, zip(ids, paths, strict=True), strict=True))
 
     def cohorts(self) -> list[str]:
-        """The folders that lie above a pipeline's output."""
+        """Return the folders that lie above a pipeline's output."""
         above = {"/".join(entry.path.parts[: _output_depth(entry.path)]) for entry in self.features}
         return sorted(folder for folder in above if folder and not part_within(folder))
 
     def feature_set(self, chosen: str | None, name: str) -> list[SourceFile]:
-        """One file per bag. Where there are several, `chosen` names the folders of the one."""
+        """List one file per bag. Of several sets of features, `chosen` names one's folders."""
         files = self.features
         if chosen:
             wanted = set(PurePosixPath(chosen).parts)
@@ -124,15 +127,15 @@ class PipelineFiles:
         )
 
     def _sets(self, files: Sequence[SourceFile]) -> list[str]:
-        """The folders in which the files of one bag differ."""
-        bags, twins = self.bags(), defaultdict(list)
+        """Return the folders in which the files of one bag differ."""
+        bags, folders = self.bags(), defaultdict(list)
         for entry in files:
-            twins[bags[entry][0]].append(entry.path.parts[:-1])
+            folders[bags[entry][0]].append(entry.path.parts[:-1])
         return sorted(
             {
                 "/".join(part for part in own if not all(part in other for other in paths))
                 or "/".join(own)
-                for paths in twins.values()
+                for paths in folders.values()
                 if len(paths) > 1
                 for own in paths
             }
@@ -140,7 +143,7 @@ class PipelineFiles:
 
 
 def label_tables(tables: Sequence[SourceFile], features: Sequence[SourceFile]) -> list[SourceFile]:
-    """The tables that may say something new about the bags.
+    """Return the tables that may say something new about the bags.
 
     CLAM lists each slide's settings, whose yes-or-no columns would pass for labels. DSMIL lists
     each class folder, and then all of them, with a number in place of the folder's name.
@@ -156,7 +159,7 @@ def label_tables(tables: Sequence[SourceFile], features: Sequence[SourceFile]) -
 def nearest(
     candidates: Iterable[SourceFile], path: PurePosixPath, namesakes: Sequence[PurePosixPath]
 ) -> SourceFile | None:
-    """The candidate that shares most folders with `path`, and no more with any of `namesakes`."""
+    """Find the candidate that shares most folders with `path`, and no more with a namesake."""
 
     def shared(entry: SourceFile, other: PurePosixPath) -> int:
         return len(set(entry.path.parent.parts) & set(other.parent.parts))
@@ -194,12 +197,12 @@ def _slide_name(path: PurePosixPath) -> str:
 
 
 def _output_depth(path: PurePosixPath) -> int:
-    """How many folders lie above the outermost one that a pipeline names, if there is one."""
+    """Count the folders above the outermost one that a pipeline names, if there is one."""
     return next((i for i, folder in enumerate(path.parts[:-1]) if _OUTPUT.fullmatch(folder)), 0)
 
 
 def _class_path(path: PurePosixPath) -> PurePosixPath:
-    """Of cohorts' and pipelines' folders, only a word such as train or test is kept."""
+    """Drop the folders of cohorts and pipelines, but for a word in them such as train or test."""
     depth = _output_depth(path)
     folders = (
         part_within(folder)
@@ -211,7 +214,7 @@ def _class_path(path: PurePosixPath) -> PurePosixPath:
 
 
 def _holds_numbers(entry: SourceFile) -> bool:
-    """Whether a table is only features: under the header 0,1,2 or f1,f2,f3, or under none."""
+    """Tell whether a table is only features, under a header such as 0,1,2 or f1,f2, or none."""
     head = entry.read(200).removeprefix(b"\xef\xbb\xbf").splitlines() or [b""]
     names = re.split(rb"[,;\t]", head[0].lstrip(b",;\t"))[: None if head[1:] else -1]
     alike = len({name.strip(b'" ').rstrip(b"0123456789") for name in names}) == 1
@@ -219,13 +222,13 @@ def _holds_numbers(entry: SourceFile) -> bool:
 
 
 def _one_data_set(files: Sequence[SourceFile]) -> bool:
-    """Whether each file is likelier to hold many bags: it is alone, or is one part of a split."""
+    """Tell whether each file likely holds many bags: it is alone, or is a part of a split."""
     parts = {part_within(entry.path.stem) for entry in files} - {""}
     return len(files) < 2 or len(parts) == len(files)
 
 
 def _are_bags(archives: Sequence[SourceFile]) -> bool:
-    """Whether .npz files hold a bag each, judged by the names of the first one's arrays."""
+    """Tell whether .npz files hold a bag each, judged by the names of the first one's arrays."""
     with suppress(Exception), archives[0].open() as file:
         names = {name.removesuffix(".npy").lower() for name in zipfile.ZipFile(file).namelist()}
         others = names - {"arr_0", *ARRAY_NAMES["features"], *ARRAY_NAMES["coords"]}
@@ -236,6 +239,6 @@ def _are_bags(archives: Sequence[SourceFile]) -> bool:
 
 
 def _is_dsmil(tables: Sequence[SourceFile]) -> bool:
-    """Whether a lone table starts with DSMIL's four decimals, where a bag's id would stand."""
+    """Tell whether a lone table has DSMIL's four decimals where a bag's id would stand."""
     row = rb"\A0,1[\d,]*\r?\n(-?\d+\.\d{4},){2}"
     return len(tables) == 1 and bool(re.match(row, tables[0].read(2**16)))

@@ -18,7 +18,7 @@ from milcore.data.slides.opening import opened_slide
 from milcore.data.wording import listed
 from milcore.progress import Progress
 
-_SMALLEST_TILE = 8  # pixels; coordinates that are closer together count rows and columns
+_SMALLEST_TILE = 8  # pixels; closer coordinates count rows and columns. A judgement
 _STAMP_1_SIDE, _STAMP_1_MICRONS = 224, 256  # of a tile, in its coordinates and on the glass
 
 
@@ -82,7 +82,7 @@ def _is_stamp_1(coords: np.ndarray, attributes: dict[str, Any]) -> bool:
 
 
 def side_in_microns(config: SourceFile | None) -> float | None:
-    """The side of a tile in Slideflow's bags_config.json, unless it is given as a power, as 20x."""
+    """Read a tile's side from Slideflow's bags_config.json, unless it is a power such as 20x."""
     if config is None:
         return None
     with parsing(config.path, "Slideflow's settings"):
@@ -93,7 +93,7 @@ def side_in_microns(config: SourceFile | None) -> float | None:
 def matched_slides(
     files: Sequence[SourceFile], paths: Sequence[PurePosixPath]
 ) -> list[SourceFile | None]:
-    """The slide of each file of features. Either name may go on after a dot, as TCGA's do."""
+    """Find each file's slide. Either name may go on after a dot, as TCGA's do."""
     exact, longer, namesakes = defaultdict(list), defaultdict(list), defaultdict(list)
     for entry in files:
         exact[entry.path.stem].append(entry)
@@ -112,7 +112,7 @@ def matched_slides(
 
 
 def _starts(name: str) -> Iterator[str]:
-    """The name up to each of its dots, and then all of it."""
+    """Yield the name up to each of its dots, and then all of it."""
     parts = name.split(".")
     return (".".join(parts[: count + 1]) for count in range(len(parts)))
 
@@ -128,7 +128,7 @@ def pictures_of(
     trusted: bool,
     progress: Progress,
 ) -> TilePictures:
-    """Tiles over their slide, or else over their thumbnail. `notes` says why any has neither."""
+    """Lay tiles over their slide, or else their thumbnail. `notes` says why any has neither."""
     faults: dict[str, list[str]] = defaultdict(list)
     opened: list[tuple[SlideFile, bytes] | None] = []
     for bag, entry in zip(ids, slides, strict=True):
@@ -182,7 +182,7 @@ def _side(tiles: Tiles, slide: SlideFile | None) -> float | None:
 
 
 def _misfit(tiles: Tiles, corners: np.ndarray, side: float, slide: SlideFile) -> str | None:
-    """Why the tiles cannot be placed on this slide, if they cannot."""
+    """Say why the tiles cannot be placed on this slide, if they cannot."""
     if not (unit := tiles.per_pixel(slide)):
         return "the coordinates are in microns, and the slide does not give the size of a pixel"
     size = np.array([slide.width, slide.height])
@@ -198,7 +198,7 @@ def _misfit(tiles: Tiles, corners: np.ndarray, side: float, slide: SlideFile) ->
 def _backdrop(
     source: SourceFile | bytes | None, tiles: Tiles, notes: list[str]
 ) -> tuple[bytes | None, list[float] | None]:
-    """A thumbnail, and how far its pixels reach in x and y if the slide's extent is known."""
+    """Return a thumbnail, and the size of its pixels in x and y if the slide's size is known."""
     if source is None:
         return None, None
     file, name = (source, "") if isinstance(source, bytes) else (source.read(), str(source.path))
@@ -215,7 +215,7 @@ def _backdrop(
 
 
 def _in_pixels(frame: Any, tiles: Tiles, side: float, slide: SlideFile | None) -> Any:
-    """A picture's frame in the pixels of level 0, or None if the units do not convert."""
+    """Return a picture's frame in the pixels of level 0, or None if the units do not convert."""
     unit = tiles.per_pixel(slide)
     if not unit or side / unit < _SMALLEST_TILE:
         return None

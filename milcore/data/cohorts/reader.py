@@ -21,7 +21,7 @@ from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 from milcore.progress import Progress, span
 
-_PICTURES_PER_BAG = 8  # with more, the arrays are strays among photographs
+_PICTURES_PER_BAG = 8  # with more, the arrays are strays among photographs. A judgement
 
 
 class CohortOptions(Options):
@@ -47,50 +47,50 @@ class CohortReader(Reader[CohortOptions]):
     name, title, Options = "slides", "One file of features per bag", CohortOptions
 
     def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
-        layout = PipelineFiles.of(entries)
-        bags, pictures = layout.features, layout.having("picture")
-        in_place = len(layout.having("features")) > 1
+        output = PipelineFiles.of(entries)
+        bags, pictures = output.features, output.having("picture")
+        in_place = len(output.having("features")) > 1
         if not bags or (len(pictures) > _PICTURES_PER_BAG * len(bags) and not in_place):
             return None
         if pictures and bags[0].suffix == ".txt":  # points or boxes that annotate photographs
             return None
-        others = layout.having("twin", "coords", "truth", "label", "slide", "config")
-        strays = [entry for entry in layout.having("array") if layout.notes]
+        others = output.having("other format", "coords", "truth", "label", "slide", "config")
+        strays = [entry for entry in output.having("array") if output.notes]
         taken = {*bags, *others, *pictures, *strays}
         tables = [e for e in entries if e.suffix in TABLE_SUFFIXES and e not in taken]
         tables = label_tables(tables, bags)
         files = [entry for entry in entries if entry in taken]
-        named = layout.bags()
+        named = output.bags()
         paths = {bag: entry.path for entry, (bag, _) in named.items()}
         return ClaimedFiles(
-            name, files, tables, dict(named.values()), bool(layout.having("label")), paths
+            name, files, tables, dict(named.values()), bool(output.having("label")), paths
         )
 
     def read(self, claim: ClaimedFiles, options: CohortOptions, progress: Progress) -> Dataset:
-        layout = PipelineFiles.of(claim.files)
-        files = layout.feature_set(options.feature_set, claim.name)
-        slides = _slides(layout, files, options)
+        output = PipelineFiles.of(claim.files)
+        files = output.feature_set(options.feature_set, claim.name)
+        slides = _slides(output, files, options)
         share = 0.5 if any(slides.values()) else 1
-        bags, tiles = _read_bags(layout, files, options, claim.name, span(progress, 0, share))
-        notes = list(layout.notes)
+        bags, tiles = _read_bags(output, files, options, claim.name, span(progress, 0, share))
+        notes = list(output.notes)
         if empty := [entry.path for entry in files if entry not in tiles]:
             notes.append(f"Skipped files without any instance: {listed(empty)}.")
-        if len(cohorts := layout.cohorts()) > 1 and len(files) == len(layout.features):
+        if len(cohorts := output.cohorts()) > 1 and len(files) == len(output.features):
             notes.append(f"The folders {listed(cohorts)} were taken for cohorts, not for classes.")
-        files, named = list(tiles), layout.bags()
+        files, named = list(tiles), output.bags()
         ids = [named[entry][0] for entry in files]
         features = numbered_features(bags[0].shape[1] if bags else 0)
         data = Dataset(bags, None, ids, [], features, name=claim.name, notes=notes)
-        if layout.having("label"):
-            data.y = np.array([_label(layout.beside("label", e.path), options) for e in files])
-        data.instance_labels = _instance_labels(layout, files, data.sizes, options)
+        if output.having("label"):
+            data.y = np.array([_label(output.beside("label", e.path), options) for e in files])
+        data.instance_labels = _instance_labels(output, files, data.sizes, options)
         placed = [own for own in tiles.values() if own]
         if placed and len(placed) == len(files):
             pictures = pictures_of(
                 ids,
                 placed,
                 [slides[entry] for entry in files],
-                [_thumbnail(layout, entry) for entry in files],
+                [_thumbnail(output, entry) for entry in files],
                 patch_size=options.patch_size,
                 scale=options.coordinate_scale,
                 trusted=options.trusted,
@@ -98,20 +98,20 @@ class CohortReader(Reader[CohortOptions]):
             )
             data.coords, data.pictures = [own.coords for own in placed], pictures
             data.notes += pictures.notes + upload_notes(filter(None, slides.values()))
-        elif placed or any(slides.values()) or layout.having("picture"):
+        elif placed or any(slides.values()) or output.having("picture"):
             lacking = (bag for bag, entry in zip(ids, files, strict=True) if not tiles[entry])
             data.notes.append(f"No maps are drawn, since {listed(lacking)} has no x and y.")
         return data
 
 
 def _read_bags(
-    layout: PipelineFiles,
+    output: PipelineFiles,
     files: list[SourceFile],
     options: CohortOptions,
     name: str,
     progress: Progress,
 ) -> tuple[list[np.ndarray], dict[SourceFile, Tiles | None]]:
-    """The bags that have instances, and their tiles by file. One bag is held at a time."""
+    """Read the bags that have instances, one at a time, and their tiles by file."""
     spill, tiles = Spill(), {}
     widths: dict[str, SourceFile] = {}
     encoders: dict[str, SourceFile] = {}
@@ -119,7 +119,7 @@ def _read_bags(
     stored = sum(entry.size for entry in files)
     for done, entry in enumerate(files):
         progress(done / len(files), f"Bag {done + 1:,} of {len(files):,}")
-        content = _content(layout, entry, options.trusted)
+        content = _content(output, entry, options.trusted)
         array = content.arrays["features"]
         one_instance = options.gathering and array.ndim == 1 and array.size
         if not len(bag := as_bag(array[None] if one_instance else array, entry)):
@@ -131,19 +131,19 @@ def _read_bags(
         limits.check_cells(count, bag.shape[1], name, on_disk=True)
         limits.check_expansion(needed, stored, name)
         spill.add(bag)
-        tiles[entry] = _tiles(layout, entry, content, len(bag), options)
+        tiles[entry] = _tiles(output, entry, content, len(bag), options)
     return spill.bags(), tiles
 
 
-def _content(layout: PipelineFiles, entry: SourceFile, trusted: bool) -> Content:
-    """Some pipelines keep only the coordinates in the .h5 file, and the features in its twin."""
+def _content(output: PipelineFiles, entry: SourceFile, trusted: bool) -> Content:
+    """Read a bag's arrays. If its .h5 file has only coordinates, a .pt file has the features."""
     try:
         return read_file(entry, "features", trusted)
     except NoFeatures:
-        if not (twin := layout.beside("twin", entry.path)):
+        if not (other := output.beside("other format", entry.path)):
             raise
     content = read_file(entry, "coords", trusted)
-    content.arrays["features"] = read_file(twin, "features", trusted).arrays["features"]
+    content.arrays["features"] = read_file(other, "features", trusted).arrays["features"]
     return content
 
 
@@ -155,11 +155,11 @@ def _check_alike(seen: dict[str, SourceFile], kind: str, entry: SourceFile) -> N
 
 
 def _tiles(
-    layout: PipelineFiles, entry: SourceFile, content: Content, count: int, options: CohortOptions
+    output: PipelineFiles, entry: SourceFile, content: Content, count: int, options: CohortOptions
 ) -> Tiles | None:
-    """The coordinates in the file of features, or in one beside it, which may say more of them."""
+    """Read the coordinates from the file of features, and from any file of them beside it."""
     coords, attributes, centred = content.arrays.get("coords"), content.attributes, False
-    if beside := layout.beside("coords", entry.path):
+    if beside := output.beside("coords", entry.path):
         other = read_file(beside, "coords", options.trusted)
         attributes = other.attributes | attributes
         if coords is None:
@@ -176,16 +176,16 @@ def _tiles(
         )
     tiles = Tiles.of(coords, attributes)
     if centred:
-        configs = layout.by_role.get(("config", "bags_config"), [])
+        configs = output.by_role.get(("config", "bags_config"), [])
         config = next((file for file in configs if file.path.parent == entry.path.parent), None)
         tiles.centred, tiles.side_microns = True, side_in_microns(config)
     return tiles
 
 
 def _slides(
-    layout: PipelineFiles, files: list[SourceFile], options: CohortOptions
+    output: PipelineFiles, files: list[SourceFile], options: CohortOptions
 ) -> dict[SourceFile, SourceFile | None]:
-    """Each bag's slide, from the option or from among the files."""
+    """Find each bag's slide, through the option or among the files."""
     paths = [entry.path for entry in files]
     if options.slides:
         suffixes = slide_files.SUFFIXES + slide_files.TIFF_SUFFIXES
@@ -198,13 +198,13 @@ def _slides(
                 Remedy("slides"),
             )
     else:
-        given = [entry for entry in layout.having("slide", "picture") if is_slide(entry)]
+        given = [entry for entry in output.having("slide", "picture") if is_slide(entry)]
         found = matched_slides(given if find_spec("openslide") else [], paths)
     return dict(zip(files, found, strict=True))
 
 
-def _thumbnail(layout: PipelineFiles, entry: SourceFile) -> SourceFile | None:
-    picture = layout.beside("picture", entry.path)
+def _thumbnail(output: PipelineFiles, entry: SourceFile) -> SourceFile | None:
+    picture = output.beside("picture", entry.path)
     return None if picture is None or is_slide(picture) else picture
 
 
@@ -220,15 +220,15 @@ def _label(entry: SourceFile | None, options: CohortOptions) -> str:
 
 
 def _instance_labels(
-    layout: PipelineFiles, files: list[SourceFile], sizes: np.ndarray, options: CohortOptions
+    output: PipelineFiles, files: list[SourceFile], sizes: np.ndarray, options: CohortOptions
 ) -> list[np.ndarray] | None:
-    """A text per instance. Beside 0 and 1, torchmil's -1 means that a label is not known."""
-    if not layout.having("truth"):
+    """Read a label per instance. Beside 0 and 1, torchmil's -1 means that it is unknown."""
+    if not output.having("truth"):
         return None
     labels = []
     for entry, size in zip(files, sizes, strict=True):
         values = np.full(size, np.nan)
-        if file := layout.beside("truth", entry.path):
+        if file := output.beside("truth", entry.path):
             with parsing(file.path, "numbers"):
                 values = read_file(file, "truth", options.trusted).arrays["truth"].astype(float)
             if values.size != size:

@@ -10,7 +10,7 @@ from milcore.errors import DataError
 
 
 def read_npy(file: IO[bytes], budget: limits.Budget) -> np.ndarray:
-    """The array in a .npy file. Nothing is ever unpickled."""
+    """Read the array in a .npy file. Nothing is ever unpickled."""
     old = np.lib.format.read_magic(file) == (1, 0)
     header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
     shape, _, dtype = header(file)
@@ -25,7 +25,7 @@ def read_npy(file: IO[bytes], budget: limits.Budget) -> np.ndarray:
 
 
 def read_npz(file: IO[bytes], budget: limits.Budget) -> dict[str, np.ndarray]:
-    """The arrays in a .npz file, by name."""
+    """Read the arrays in a .npz file, by name."""
     with zipfile.ZipFile(file) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         unpacked = sum(member.file_size for member in members)
@@ -39,7 +39,7 @@ def read_npz(file: IO[bytes], budget: limits.Budget) -> dict[str, np.ndarray]:
 
 
 def hdf5_member(group: Any, key: str, where: str) -> Any:
-    """A member of an HDF5 group. A link is refused, since it could lead to another file."""
+    """Return a member of an HDF5 group. A link is refused, since it could lead to another file."""
     import h5py
 
     if not isinstance(group.get(key, getlink=True), h5py.HardLink):
@@ -48,7 +48,7 @@ def hdf5_member(group: Any, key: str, where: str) -> Any:
 
 
 def hdf5_values(dataset: Any, budget: limits.Budget) -> np.ndarray:
-    """The numbers, or the references to other objects, in an HDF5 dataset."""
+    """Return the numbers, or the references to other objects, in an HDF5 dataset."""
     import h5py
 
     name, dtype = dataset.name.lstrip("/"), dataset.dtype

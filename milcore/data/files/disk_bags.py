@@ -1,10 +1,13 @@
-"""Bags that are too many to hold in memory: written to a temporary file, and mapped from there."""
+"""Arrays and pictures that are too many to hold in memory: kept in a file, and read on demand."""
 
 import mmap
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +15,8 @@ from milcore.errors import DataError
 
 HELD_BYTES = 256 * 1024**2  # of bags in memory: enough for every classic benchmark
 _ALIGNMENT = 64  # bytes: a cache line
+Item = TypeVar("Item")
+_NONE, _BYTES, _ARRAY = range(3)
 
 
 class NoTemporarySpace(DataError):
@@ -31,7 +36,7 @@ def temporary_space() -> Iterator[None]:
 
 
 class Spill:
-    """Collects bags. Past `HELD_BYTES`, all go to a file that vanishes with the last of them."""
+    """Collects arrays. Past `HELD_BYTES`, all go to a file that vanishes with the last of them."""
 
     def __init__(self) -> None:
         self._held: list[np.ndarray] = []
@@ -54,7 +59,7 @@ class Spill:
         self._held.clear()
 
     def bags(self) -> list[np.ndarray]:
-        """The bags, in the order added. Call it once, at the end."""
+        """Return the bags, in the order added. Call it once, at the end."""
         if self._file is None:
             return self._held
         with self._file as file:
@@ -70,7 +75,7 @@ def all_finite(bag: np.ndarray) -> bool:
 
 
 def streamed(bags: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Each bag in turn. A mapped file's pages are given back after use, so none stays resident."""
+    """Yield each bag, and then release its pages if it is mapped from a file."""
     for bag in bags:
         yield bag
         owner: object = bag
@@ -78,3 +83,83 @@ def streamed(bags: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             owner = owner.base  # a copy-on-write map is left alone: it would lose its changes
         if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
             owner.madvise(mmap.MADV_DONTNEED)
+
+
+@dataclass(frozen=True, eq=False)
+class FileSequence(Sequence[Any]):
+    """Items of the file at `path`. A row of `spans` has an item's start, its end and its type."""
+
+    path: Path
+    spans: np.ndarray
+
+    @classmethod
+    def write(cls, path: Path, items: Iterable[np.ndarray | bytes | None]) -> "FileSequence":
+        """Write the items one at a time, and their spans beside them."""
+        spans = []
+        with path.open("wb") as file:
+            for item in items:
+                start, kind = file.tell(), _NONE
+                if isinstance(item, np.ndarray):
+                    kind = _ARRAY
+                    file.write(_npy(item))
+                elif item is not None:
+                    kind = _BYTES
+                    file.write(item)
+                spans.append((start, file.tell(), kind))
+        path.with_suffix(".npy").write_bytes(_npy(np.array(spans, dtype=np.int64).reshape(-1, 3)))
+        return cls.open(path)
+
+    @classmethod
+    def open(cls, path: Path) -> "FileSequence":
+        spans = np.load(path.with_suffix(".npy"))
+        if spans[:, 1].max(initial=0) != path.stat().st_size:
+            raise DataError(f"{path} is not of the length that was written.")
+        return cls(path.resolve(), spans)
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, i: Any) -> Any:
+        if isinstance(i, slice):
+            return FileSequence(self.path, self.spans[i])
+        start, stop, kind = self.spans[i].tolist()
+        if kind == _NONE:
+            return None
+        try:
+            with self.path.open("rb") as file:
+                file.seek(start)
+                content = file.read(stop - start)
+            return content if kind == _BYTES else np.load(BytesIO(content))
+        except (OSError, ValueError, EOFError) as error:
+            raise DataError(f"{self.path} is damaged or gone. Add the data again.") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Spilled(Sequence[bytes]):
+    """Files as the uint8 arrays of a `Spill`, so that many large ones do not fill the memory."""
+
+    arrays: Sequence[np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.arrays)
+
+    def __getitem__(self, i: Any) -> Any:
+        if isinstance(i, slice):
+            return Spilled(self.arrays[i])
+        (content,) = (array.tobytes() for array in streamed([self.arrays[i]]))
+        return content
+
+
+def _npy(array: np.ndarray) -> bytes:
+    """Encode an array. Given a real file, NumPy would miss a disk that fills at the last flush."""
+    np.save(buffer := BytesIO(), array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def take(items: Sequence[Item], indices: Sequence[int]) -> Sequence[Item]:
+    """Return the chosen items, in that order. Those on disk stay unread."""
+    if isinstance(items, FileSequence):
+        return FileSequence(items.path, items.spans[np.asarray(indices, dtype=np.intp)])
+    if isinstance(items, Spilled):
+        return cast(Sequence[Item], Spilled(take(items.arrays, indices)))
+    return [items[i] for i in indices]

@@ -12,6 +12,7 @@ from milcore.data.files.sources import (
     Source,
     SourceFile,
     Upload,
+    entries_of,
     parsing,
     resolve_under,
 )
@@ -31,23 +32,16 @@ def with_stated_options(
 ) -> dict[str, Any]:
     """Add the options in the source's milcore.toml, if it has one. Those given take precedence."""
     given = {name: value for name, value in options.items() if value is not None}
-    folder, file = None, next((e for e in entries if str(e.path) == OPTIONS_FILE), None)
-    content = file.read(_MOST_BYTES) if file else None
-    if file and file.file:
-        folder = file.file.parent
-    elif not file and isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        if path.is_file() and path.with_name(OPTIONS_FILE).is_file():
-            folder = path.parent
-            with (
-                parsing(OPTIONS_FILE, "a file"),
-                resolve_under(folder, OPTIONS_FILE).open("rb") as f,
-            ):
-                content = f.read(_MOST_BYTES)
-    if content is None:
+    file = next((entry for entry in entries if str(entry.path) == OPTIONS_FILE), None)
+    folder = file.file.parent if file and file.file else None
+    if not file and isinstance(source, str | os.PathLike):
+        beside = Path(source).expanduser()
+        if beside.is_file() and beside.with_name(OPTIONS_FILE).is_file():
+            (file,), folder = entries_of(resolve_under(beside.parent, OPTIONS_FILE)), beside.parent
+    if not file:
         return given
     with parsing(OPTIONS_FILE, "TOML"):
-        stated = tomllib.loads(content.decode("utf-8-sig"))
+        stated = tomllib.loads(file.read(_MOST_BYTES).decode("utf-8-sig"))
     if odd := [name for name in stated if name not in allowed()]:
         raise DataError(
             f"{OPTIONS_FILE} cannot set {listed(odd)}. It takes {listed(allowed(), 30)}."

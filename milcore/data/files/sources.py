@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,6 @@ from unicodedata import normalize
 import numpy as np
 
 from milcore.data import limits
-from milcore.data.files.encoding import DOS_PAGES, WINDOWS_PAGES, decoding_as, encoding_of
 from milcore.errors import DataError, Remedy
 
 _DELIMITED = (".csv", ".tsv", ".psv", ".tab", ".txt")
@@ -23,8 +23,13 @@ TABLE_SUFFIXES = (*_DELIMITED, ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
 TEXT_SUFFIXES = (*_DELIMITED, ".data", ".dat", ".train", ".test")  # of what may be a table as text
 OPTIONS_FILE = "milcore.toml"
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
-_LISTED_PER_READ = 50  # pipelines leave many files that are passed over, such as pictures of tiles
+_LISTED_PER_READ = 50  # files in a folder for each that may be read, as pipelines leave many others
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800  # flags of a ZIP member
+_WORD = re.compile(rb"[@-\x7f]{0,12}[\x80-\xff][@-\xff]*")  # one that is not ASCII
+_UNIT = re.compile(rb"[@-z]*[\xb5\xb0][A-z]+[\xb2\xb3]?")  # µm and °C belong to no language
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs", "cp932", "cp949")
+_WINDOWS_PAGES = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
+_DOS_PAGES = ("cp850", "cp852", "cp866")  # Windows names the members of a ZIP in these
 
 
 class Upload(NamedTuple):
@@ -69,8 +74,8 @@ class SourceFile:
     def text(self) -> tuple[str, list[str]]:
         """Return the decoded content, and a note if its encoding had to be assumed."""
         content = self.read()
-        encoding = self.encoding or encoding_of(content, WINDOWS_PAGES)
-        with decoding_as(self.path, encoding):
+        encoding = self.encoding or _encoding_of(content, _WINDOWS_PAGES)
+        with _decoding_as(self.path, encoding):
             text = content.decode(encoding).removeprefix("\ufeff")
         if text[:200].count("\0") > 1:
             raise DataError(
@@ -130,7 +135,7 @@ def entries_of(source: Source, encoding: str | None = None) -> list[SourceFile]:
 
 
 def name_of(source: Source) -> str:
-    """What to call a source: the name of its file or folder."""
+    """Name a source after its file or folder."""
     if isinstance(source, str | os.PathLike):
         return Path(source).absolute().name
     uploads = [source] if isinstance(source, Upload) else source
@@ -159,11 +164,7 @@ def _from_path(path: Path, encoding: str | None) -> list[SourceFile]:
 
 
 def _on_disk(relative: PurePosixPath, path: Path) -> SourceFile:
-    return SourceFile(relative, path.stat().st_size, partial(_opened, path), path)
-
-
-def _opened(path: Path) -> IO[bytes]:
-    return path.open("rb")
+    return SourceFile(relative, path.stat().st_size, lambda: path.open("rb"), path)
 
 
 def _from_folder(root: Path) -> list[SourceFile]:
@@ -238,8 +239,8 @@ def _names(archive: zipfile.ZipFile, name: str, encoding: str | None) -> list[st
     }
     if not raw:
         return [member.filename for member in members]
-    encoding = encoding or encoding_of(b"\n".join(raw.values()), DOS_PAGES)
-    with decoding_as(f"A name in {name}", encoding):
+    encoding = encoding or _encoding_of(b"\n".join(raw.values()), _DOS_PAGES)
+    with _decoding_as(f"A name in {name}", encoding):
         return [raw[m].decode(encoding) if m in raw else m.filename for m in members]
 
 
@@ -271,3 +272,33 @@ def _unwrap(entries: list[SourceFile], wrapped: bool = False) -> list[SourceFile
         entries = [replace(entry, path=PurePosixPath(*entry.path.parts[1:])) for entry in entries]
         wrapped = True
     return entries
+
+
+def _encoding_of(content: bytes, pages: tuple[str, ...]) -> str:
+    """Ask chardet, which expects prose, about each distinct word that is not ASCII."""
+    if content.isascii():
+        return "utf-8"
+    import chardet
+
+    words = dict.fromkeys(word[0] for word in _WORD.finditer(content))
+    found = chardet.detect(
+        b",".join(word for word in words if not _UNIT.fullmatch(word)),
+        include_encodings=_ENCODINGS + pages,
+        no_match_encoding=pages[0],
+        empty_input_encoding=pages[0],
+        compat_names=False,
+    )
+    return found["encoding"] or pages[0]
+
+
+@contextmanager
+def _decoding_as(name: object, encoding: str) -> Iterator[None]:
+    """Turn a failure to decode into a `DataError` that names the option."""
+    try:
+        yield
+    except (UnicodeError, LookupError) as error:
+        raise DataError(
+            f"{name} cannot be read as {encoding[:40]} text ({str(error)[:200]}). Set the "
+            'encoding, such as encoding="gbk" or "cp1252", or save it again as UTF-8.',
+            Remedy("encoding"),
+        ) from error

@@ -121,7 +121,7 @@ def _is_as_wide(entry: SourceFile, data: SourceFile) -> bool:
 
 
 def _first_round(files: Sequence[SourceFile]) -> list[SourceFile]:
-    """If the files are numbered rounds of a split, which repeat the same rows, return the first."""
+    """Return the first round, if the files are numbered rounds that split the same rows."""
     ordered = sorted(files, key=lambda entry: natural_order(str(entry.path)))
     by_part = {part_of_file(entry.path): entry for entry in reversed(ordered)}
     if "" in by_part or "train" not in by_part or not 1 < len(by_part) <= len(files) / 2:
@@ -172,11 +172,13 @@ def _has_many_bags(entry: SourceFile, head: list[list[str]]) -> bool:
     return not header or len(set(map(part_within, header)) - {""}) > 1
 
 
-def read_parts(files: Sequence[SourceFile], read: Callable[[SourceFile], Dataset]) -> Dataset:
-    """Return the bags of the files from `claim_files`, with each file's part as their fold."""
-    if len(files) == 1:
-        return read(files[0])
-    first, *rest = map(read, files)
+def read_parts(
+    files: Sequence[SourceFile], read: Callable[[SourceFile, Dataset | None], Dataset]
+) -> Dataset:
+    """Read the files of `claim_files` as parts. `read` also gets the training part, once known."""
+    first = read(files[0], None)
+    if not (rest := [read(entry, first) for entry in files[1:]]):
+        return first
     first = first if part_of_file(files[0].path) else _without_bags_of(first, rest)
     data = joined_parts(dict(zip(map(_part, files), [first, *rest], strict=True)))
     names = [str(entry.path) for entry in files]
@@ -185,7 +187,7 @@ def read_parts(files: Sequence[SourceFile], read: Callable[[SourceFile], Dataset
 
 
 def joined_parts(by_part: Mapping[str, Dataset]) -> Dataset:
-    """The bags of all the parts, with the first one's features, and each part's name as a fold."""
+    """Join the parts' bags, with the first one's features, and each part's name as a fold."""
     names, (first, *rest) = list(by_part), by_part.values()
     # A column that could be the label, and that the test part lacks, is no feature.
     absent = {n for n in first.metadata for part in rest if n not in part.feature_names}
@@ -200,14 +202,12 @@ def joined_parts(by_part: Mapping[str, Dataset]) -> Dataset:
             f"The parts share {counted(repeats, 'bag id')}. These are taken for different bags, "
             "and each id now begins with its part."
         )
-    members: dict[str, Any] = {}
-    for member in PER_BAG:
+    members: dict[str, Any] = dict.fromkeys(PER_BAG)
+    for member in members.keys() - {"y"}:
         values = [getattr(part, member) for part in parts]
-        if member != "y" and all(value is not None for value in values):
-            listy = isinstance(values[0], list)
-            members[member] = list(chain(*values)) if listy else np.concatenate(values)
-        else:
-            members[member] = None
+        if all(value is not None for value in values):
+            are_lists = isinstance(values[0], list)
+            members[member] = list(chain(*values)) if are_lists else np.concatenate(values)
     members["folds"] = np.repeat(names, [len(part) for part in parts])
     members["y"], classes = _labels(parts)
     if any(part.class_names != first.class_names for part in parts):
@@ -244,7 +244,7 @@ def _renamed(data: Dataset, part: str) -> Dataset:
 
 
 def _labels(parts: Sequence[Dataset]) -> tuple[np.ndarray | None, list[str]]:
-    """The labels of all parts, as `Reader.read` gives them. A part may have none."""
+    """Return the labels of all parts, as `Reader.read` gives them. A part may have none."""
     if all(part.y is None for part in parts):
         return None, []
     if not any(part.multilabel for part in parts):

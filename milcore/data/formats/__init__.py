@@ -27,7 +27,7 @@ _BY_CONTENT = {
 
 
 def _format_of(entry: SourceFile) -> str | None:
-    """The name of the file's format, or None for a table."""
+    """Return the name of the file's format, or None for a table."""
     if entry.suffix in (*_BY_SUFFIX, *_NOT_TEXT):
         return _BY_SUFFIX.get(entry.suffix)
     head = re.sub(rb"[^\t\n\r -~]", b"", entry.read(2**16)).decode().replace("\r", "\n")
@@ -50,14 +50,11 @@ class FormatReader(Reader[FormatOptions]):
         lists = [entry for entry in given if entry.suffix == ".xml"]
         lists = lists or [entry for entry in claim.beside if entry.suffix == ".xml"]
         tabled = any(entry.suffix in TABLE_SUFFIXES for entry in [*given, *claim.beside])
-        wanted = options.feature_names
+        label_list = lists[0] if len(lists) == 1 else None
 
-        def read_one(entry: SourceFile) -> Dataset:
-            nonlocal wanted
-            label_list = lists[0] if len(lists) == 1 else None
-            data = _read(entry, label_list, wanted, options.training and not tabled)
-            wanted = wanted or data.feature_names
-            return data
+        def read_one(entry: SourceFile, training: Dataset | None) -> Dataset:
+            wanted = options.feature_names or (training.feature_names if training else None)
+            return _read(entry, label_list, wanted, options.training and not tabled)
 
         return read_parts(claim.files, read_one)
 
@@ -68,6 +65,7 @@ def _read(
     wanted: Sequence[str] | None,
     needs_label: bool,
 ) -> Dataset:
+    """Read one file. Each format's module is imported here, as some are slow to import."""
     layout = _format_of(entry)
     with parsing(entry.path, layout or "a file like the first"):
         if layout == "ARFF":

@@ -76,7 +76,7 @@ class _Instances:
 
 
 def read_arff(entry: SourceFile, label_list: SourceFile | None, needs_label: bool) -> Dataset:
-    """`label_list` is MIML's XML. Unless it `needs_label`, a file's class may be a measurement."""
+    """Read an ARFF file. `label_list` is MIML's XML. Unless it `needs_label`, it may lack one."""
     file = _Instances(entry)
     bag = _bag_column(file)
     ids = file.texts(bag)
@@ -141,7 +141,7 @@ def _check_ids(file: _Instances, ids: np.ndarray) -> None:
 def _label_columns(
     file: _Instances, others: list[_Column], label_list: SourceFile | None
 ) -> list[_Column]:
-    """Those that the XML or `@outputs` names, or all that say yes or no of a bag, or the last."""
+    """Find the labels: those that the XML or `@outputs` names, all 0/1 ones, or the last."""
     names = file.outputs
     if label_list:
         with parsing(label_list.path, "an XML list of labels"):
@@ -159,7 +159,7 @@ def _label_columns(
 
 
 def _labels(file: _Instances, columns: list[_Column], needed: bool) -> np.ndarray | None:
-    """A text, or a row of 0, 1 and NaN, for each instance."""
+    """Return a text, or a row of 0, 1 and NaN, for each instance."""
     texts = [file.texts(column) for column in columns]
     if len(columns) > 1:
         for column, own in zip(columns, texts, strict=True):
@@ -183,7 +183,7 @@ def _labels(file: _Instances, columns: list[_Column], needed: bool) -> np.ndarra
 
 
 def _sorts_bags(column: _Column, texts: dict[str, str]) -> bool:
-    """Whether a column among the features is in fact the bags' name, group or split."""
+    """Tell whether a column among the features is in fact the bags' name, group or split."""
     if _is_name(column) or key(column.name) in NAMES["group"] + NAMES["fold"]:
         return True
     words = not are_numbers(set(texts.values()))
@@ -191,14 +191,14 @@ def _sorts_bags(column: _Column, texts: dict[str, str]) -> bool:
 
 
 def _is_name(column: _Column) -> bool:
-    """A number inside a bag is a feature, whatever it is called."""
+    """Tell whether a column holds names. A number inside a bag is always a feature."""
     if column.attribute.kind in ("string", "date"):
         return True
     return column.outer and (is_id(column.name) or key(column.name) in NAMES["instance"])
 
 
 def _features(file: _Instances, columns: Sequence[_Column]) -> tuple[np.ndarray, list[str]]:
-    """(n, p) values and their names. Nominal text gets a 0/1 feature for each of its values."""
+    """Return (n, p) values and their names. Nominal text gives a 0/1 feature per value."""
     names: list[str] = []
     spans: dict[int, tuple[_Column, int, dict[str, int]]] = {}
     for column in columns:

@@ -80,7 +80,7 @@ def parse_arff(text: str, name: str) -> Arff:
 
 
 def row_of(line: str, attributes: Sequence[Attribute], place: str) -> Row:
-    """The values of a dense or sparse row, unquoted. A missing value is empty."""
+    """Return the values of a dense or sparse row, unquoted. A missing value is empty."""
     tokens = _TOKEN.findall(line)
     if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
         del tokens[-3:]  # Weka's weight of the row
@@ -105,7 +105,7 @@ def row_of(line: str, attributes: Sequence[Attribute], place: str) -> Row:
 
 
 def rows_within(value: str) -> list[str]:
-    """The lines of a relational value."""
+    """Return the lines of a relational value."""
     return [line for line in map(_without_comment, re.split(r"[\r\n]", value)) if line]
 
 

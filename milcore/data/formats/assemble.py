@@ -16,14 +16,14 @@ from milcore.errors import DataError
 
 
 def as_texts(values: np.ndarray) -> np.ndarray:
-    """Ids or labels as text. Whole numbers lose the decimal point that their storage adds."""
+    """Return ids or labels as text, with whole numbers written without a decimal point."""
     if values.dtype.kind == "b" or (values.dtype.kind == "f" and is_whole(values)):
         values = values.astype(np.int64)
     return np.strings.strip(values.astype(str))
 
 
 def text_array(texts: list[str], budget: limits.Budget) -> np.ndarray:
-    """In an array, every text takes as much room as the longest."""
+    """Make an array of texts, if there is room for each to be as wide as the longest."""
     budget.array((len(texts),), 4 * max(map(len, texts), default=0))
     return np.array(texts, dtype=str)
 
@@ -31,7 +31,7 @@ def text_array(texts: list[str], budget: limits.Budget) -> np.ndarray:
 def filled_in(
     matrix: Any, budget: limits.Budget, wanted: Sequence[str] | None, first: int = 1
 ) -> tuple[np.ndarray, list[str], list[str]]:
-    """A dense or sparse matrix's values, their names from `f<first>` on, and notes.
+    """Return a dense or sparse matrix's values, their names from `f<first>` on, and notes.
 
     A sparse one gets the `wanted` columns. Otherwise it loses its empty ones if they do not fit.
     """
@@ -68,7 +68,7 @@ def from_bags(
     ids: Sequence[str] | None = None,
     classes: Sequence[str] | None = None,
 ) -> Dataset:
-    """`labels` has a value per bag, or a row in which a positive value marks each class.
+    """Make a data set. `labels` has a value per bag, or a row with classes marked above 0.
 
     `classes` names the columns of such rows, or the values of labels that count from 0 or 1.
     """
@@ -103,7 +103,7 @@ def from_instances(
     labels: np.ndarray | None,
     classes: Sequence[str] | None = None,
 ) -> Dataset:
-    """`ids` and `labels` have one entry for each row of `values`."""
+    """Make a data set from the rows of `values`, each with its entry in `ids` and `labels`."""
     distinct, codes = first_met(as_texts(ids))
     bags, bag_ids = split_by(codes, values), distinct.tolist()
     if labels is None:
@@ -128,7 +128,7 @@ def from_instances(
 
 
 def per_bag(texts: np.ndarray, ids: np.ndarray, codes: np.ndarray) -> dict[str, str] | None:
-    """Each bag's text, if all its instances have the same. `ids` and `codes` are `first_met`'s."""
+    """Return each bag's text, if its instances agree. `ids` and `codes` are `first_met`'s."""
     firsts = texts[np.unique(codes, return_index=True)[1]]
     if (texts != firsts[codes]).any():
         return None

@@ -19,7 +19,7 @@ _SEPARATOR = re.compile(r"\s*,\s*")
 
 
 def birdsong_files(entries: Sequence[SourceFile]) -> dict[str, SourceFile]:
-    """The files by their role, or none unless the features start as `bag_id, [...]` does."""
+    """Find the files by their role, or none unless the features begin with `bag_id, [`."""
     files = {
         match[0].lower(): entry
         for entry in entries
@@ -29,7 +29,7 @@ def birdsong_files(entries: Sequence[SourceFile]) -> dict[str, SourceFile]:
 
 
 def read_birdsong(files: dict[str, SourceFile]) -> Dataset:
-    """Features by segment; optionally each bag's classes, each segment's class, and their names."""
+    """Read the segments' features, and any labels of bags and segments and names of classes."""
     entry = files["features"]
     name, rows = str(entry.path), _rows(entry)
     width = len(rows[0][1]) - 1
@@ -57,7 +57,7 @@ def read_birdsong(files: dict[str, SourceFile]) -> Dataset:
 
 
 def _rows(entry: SourceFile) -> list[tuple[int, list[str]]]:
-    """The cells of each line below the header, with its number."""
+    """Return the cells of each line below the header, with its number."""
     lines = entry.text()[0].splitlines()
     limits.check_instances(len(lines), str(entry.path))
     filled = [(number, line.strip(" \t,")) for number, line in enumerate(lines, 1)]
@@ -67,7 +67,7 @@ def _rows(entry: SourceFile) -> list[tuple[int, list[str]]]:
 
 
 def _class_names(entry: SourceFile) -> dict[str, str]:
-    """Each line is a class's number and its name."""
+    """Read a class's number and its name from each line."""
     lines = (re.fullmatch(r"\s*(\d+)[\s,]+(\S.*)", line) for line in entry.text()[0].splitlines())
     return {line[1]: line[2].strip() for line in lines if line}
 
@@ -75,7 +75,7 @@ def _class_names(entry: SourceFile) -> dict[str, str]:
 def _add_labels(
     data: Dataset, entry: SourceFile, names: dict[str, str], budget: limits.Budget
 ) -> None:
-    """A row lists the numbers of all the classes that its bag has."""
+    """Label the bags from rows that list the numbers of all their classes."""
     held = {cells[0]: set(cells[1:]) for _, cells in _rows(entry)}
     numbers = list(names) or sorted(set().union(*held.values()), key=lambda text: text.zfill(20))
     if unnamed := sorted(set().union(*held.values()) - set(numbers)):
@@ -93,7 +93,7 @@ def _add_labels(
 def _instance_labels(
     entry: SourceFile, ids: np.ndarray, names: dict[str, str], budget: limits.Budget
 ) -> list[np.ndarray]:
-    """A row per segment has its bag and its class, or -1 if nobody has labelled it."""
+    """Read each segment's bag and class, which is -1 if nobody has labelled it."""
     rows = [cells for _, cells in _rows(entry)]
     if [cells[0] for cells in rows] != ids.tolist():
         raise DataError(

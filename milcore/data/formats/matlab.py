@@ -12,15 +12,13 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
 from milcore.data.formats.assemble import text_array
-from milcore.data.formats.cells import read_cells
-from milcore.data.formats.flat import read_flat
-from milcore.data.formats.prtools import read_prtools
 from milcore.data.formats.split_variables import read_with_split
-from milcore.data.formats.variables import Variables, shapes
+from milcore.data.formats.variables import Variables, read_cells, read_flat, read_prtools, shapes
 from milcore.errors import DataError
 
 
 def read_matlab(entry: SourceFile, feature_names: Sequence[str] | None = None) -> Dataset:
+    """Read a MATLAB file in any of the layouts of `variables`."""
     name, raw = str(entry.path), entry.read()
     budget = limits.Budget(entry.size, name)
     if matfile_version(io.BytesIO(raw))[0] == 2:
@@ -57,7 +55,7 @@ def read_matlab(entry: SourceFile, feature_names: Sequence[str] | None = None) -
 
 
 def _unpack(name: str, value: Any, budget: limits.Budget) -> Iterator[tuple[str, Any]]:
-    """A variable as plain arrays: `s.field` for a struct, `c{:,2}` for a column of cells.
+    """Yield a variable as plain arrays: `s.field` for a struct, `c{:,2}` for a column of cells.
 
     A sparse matrix that is too large to fill in stays sparse.
     """
@@ -94,7 +92,7 @@ def _dense(value: Any, budget: limits.Budget) -> np.ndarray:
 
 
 def _gather(cells: list[np.ndarray], budget: limits.Budget) -> np.ndarray:
-    """Cells of one number or text each as a vector, and other cells as a vector of arrays."""
+    """Turn cells of one number or text each into a vector, and others into a vector of arrays."""
     if not all(cell.size == 1 and cell.dtype.kind in "Ufiub" for cell in cells):
         return np.fromiter(cells, dtype=object, count=len(cells))
     values = [cell.item() for cell in cells]

@@ -10,12 +10,12 @@ from scipy.io.matlab import MatlabOpaque
 from milcore.data import limits
 from milcore.data.files.arrays import hdf5_member, hdf5_values
 
-_PER_OBJECT = 4_000  # charged for each cell and field, since many may refer to one array
-_DEEPEST = 20  # a cell can refer to itself
+_PER_OBJECT = 4_000  # bytes charged for a cell or field, as many may refer to one array
+_DEEPEST = 20  # levels of nesting, since a cell can refer to itself. A judgement
 
 
 def load_hdf5(file: IO[bytes], budget: limits.Budget) -> dict[str, Any]:
-    """The file's variables."""
+    """Read the file's variables."""
     with h5py.File(file) as root:
         names = [name for name in root if not name.startswith("#")]
         return {name: _value(hdf5_member(root, name, budget.where), budget, 0) for name in names}
@@ -44,7 +44,7 @@ def _value(node: Any, budget: limits.Budget, depth: int) -> Any:
 
 
 def _struct(group: Any, budget: limits.Budget, depth: int) -> np.ndarray:
-    """In a struct array, each field is an array of references that has no class of its own."""
+    """Read a struct. In an array of structs, each field holds references and has no class."""
     members = {name: hdf5_member(group, name, budget.where) for name in group}
     fields = {name: _value(member, budget, depth + 1) for name, member in members.items()}
     several = members and not any("MATLAB_class" in member.attrs for member in members.values())
@@ -57,7 +57,7 @@ def _struct(group: Any, budget: limits.Budget, depth: int) -> np.ndarray:
 
 
 def _sparse(group: Any, budget: limits.Budget) -> Any:
-    """A matrix of zeros has only `jc`, where its columns start."""
+    """Read a sparse matrix. One of zeros has only `jc`, where its columns start."""
     values, rows, starts = (
         hdf5_values(hdf5_member(group, name, budget.where), budget)
         if name in group

@@ -13,10 +13,10 @@ from scipy.io.matlab import matfile_version
 
 from milcore.data import limits
 
-_HEADER = 128
+_HEADER = 128  # bytes; this and the codes below are from the MAT-file format
 _MATRIX, _COMPRESSED = 14, 15  # types of element
 _CELL, _STRUCT, _OBJECT, _SPARSE, _OPAQUE = 1, 2, 3, 5, 17  # classes of array
-_PER_ARRAY = 400  # bytes that an array takes besides its values
+_PER_ARRAY = 400  # bytes that an array takes besides its values, roughly
 _LOADMAT = """
 import io, pickle, sys, scipy.io
 pickle.dump(scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read())), sys.stdout.buffer, 5)
@@ -24,7 +24,7 @@ pickle.dump(scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read())), sys.stdout.bu
 
 
 def load_v5(raw: bytes, budget: limits.Budget) -> dict[str, Any]:
-    """The file's variables."""
+    """Read the file's variables."""
     if matfile_version(io.BytesIO(raw))[0] == 1:  # version 4 holds every value as it is
         order = "<" if raw[_HEADER - 2 : _HEADER] == b"IM" else ">"
         _weigh(memoryview(raw)[_HEADER:], order, budget, padded=False)
@@ -32,7 +32,7 @@ def load_v5(raw: bytes, budget: limits.Budget) -> dict[str, Any]:
 
 
 def _loadmat(raw: bytes) -> dict[str, Any]:
-    """`scipy.io.loadmat` in a process of its own, because a damaged file can crash it outright.
+    """Run `scipy.io.loadmat` in a process of its own, because a damaged file can crash it.
 
     What is unpickled is that process's result, not the file.
     """
@@ -75,7 +75,7 @@ def _weigh_array(body: memoryview, order: str, budget: limits.Budget) -> None:
 def _elements(
     content: memoryview, order: str, padded: bool = True
 ) -> Iterator[tuple[int, memoryview]]:
-    """The type and the bytes of each element. One of up to four bytes lies inside its tag."""
+    """Yield each element's type and bytes. One of up to four bytes lies inside its tag."""
     at = 0
     while at + 8 <= len(content):
         kind, size = struct.unpack_from(f"{order}II", content, at)
@@ -90,7 +90,7 @@ def _elements(
 
 
 def _inflated(body: memoryview, budget: limits.Budget) -> memoryview:
-    """The one element in a compressed one. Its tag comes first, and says how long it is."""
+    """Decompress an element. Its tag comes first, and says how long it is."""
     tag = zlib.decompressobj().decompress(body, 8)
     size = struct.unpack("<II" if tag[0] else ">II", tag)[1]
     limits.check_expansion(budget.spent + size, budget.stored, budget.where)

@@ -19,7 +19,7 @@ _MILL = re.compile(r"([^,]+),([^,]+),([^,]+)(?:,(.*))?")
 
 
 def read_sparse(entry: SourceFile, feature_names: Sequence[str] | None = None) -> Dataset:
-    """Feature k is named `fk`, and is 0 where absent. `feature_names` fixes the width."""
+    """Read a file whose feature k, `fk`, is 0 where absent. `feature_names` fixes the width."""
     name = str(entry.path)
     text, notes = entry.text()
     lines = text.splitlines()

@@ -22,7 +22,7 @@ _SHORT = re.compile(r"(^[xy]|_)(?P<end>tr|te|ts)$|^(?P<start>tr|te|ts)_", re.IGN
 def read_with_split(
     variables: Variables, file: str, read: Callable[[Variables, str], Dataset | None]
 ) -> Dataset | None:
-    """The data set that `read` finds in the variables of each part, or else in all of them."""
+    """Apply `read` to the variables of each part of a split, or else to all of them."""
     part_of = {name: _part(name) for name in variables}
     common = {name: array for name, array in variables.items() if not part_of[name]}
     shared = {name: array for name, array in common.items() if _ABOUT_ALL.search(name)}
@@ -46,7 +46,7 @@ def read_with_split(
 
 
 def _part(name: str) -> str:
-    """As in train_bags, testY, Xtrain, X_te or test.data."""
+    """Return the part that a name such as train_bags, testY, X_te or test.data says."""
     if short := _SHORT.search(name):
         return "train" if (short["end"] or short["start"]).lower() == "tr" else "test"
     glued = re.fullmatch(r"(?:[a-z]|bags?|data|labels?)?(train|test).*", name, re.IGNORECASE)
@@ -54,7 +54,7 @@ def _part(name: str) -> str:
 
 
 def _numbered_on(by_part: dict[str, Dataset]) -> dict[str, Dataset]:
-    """Bags that have only their place for an id are counted on from one part to the next."""
+    """Number the bags on from one part to the next, if their only ids are their positions."""
     start = 0
     if all(data.bag_ids == [str(i + 1) for i in range(len(data))] for data in by_part.values()):
         for data in by_part.values():
@@ -68,7 +68,7 @@ def _numbered_on(by_part: dict[str, Dataset]) -> dict[str, Dataset]:
 
 
 def _add_listed_split(data: Dataset, lists: Variables, file: str) -> None:
-    """Each variable is a 0/1 per bag, or lists bags by id or by place, counted from 0 or 1."""
+    """Apply variables that have a 0/1 per bag, or that list bags by id or by position."""
     given = {name: vector(array) for name, array in lists.items()}
     members, masks = {}, False
     for name, values in given.items():

@@ -27,7 +27,7 @@ FEATURE_NAMES = [
 
 
 def describe(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
-    """(n, p) features of each region, in the order of `FEATURE_NAMES`."""
+    """Return (n, p) features of each region, in the order of `FEATURE_NAMES`."""
     height, width = region_map.shape
     small = picture.resize((width, height), Image.Resampling.BOX)
     lab = to_lab(small)
@@ -54,7 +54,7 @@ def _colour(lab: np.ndarray, region_map: np.ndarray) -> np.ndarray:
 
 
 def _texture(lab: np.ndarray, fine: np.ndarray, region_map: np.ndarray) -> np.ndarray:
-    """`fine` is the lightness at twice the size of the map, where grain and thin lines show."""
+    """Measure texture. `fine` is the lightness at twice the map's size, where grain shows."""
     lightness = lab[0]
     blurred = ndimage.gaussian_filter(lightness, 1.5, truncate=2.5)
     fine_slope, slope, coarse_slope = _slope(fine), _slope(lightness), _slope(blurred)
@@ -83,7 +83,7 @@ def _texture(lab: np.ndarray, fine: np.ndarray, region_map: np.ndarray) -> np.nd
 
 
 def _slope(layer: np.ndarray) -> np.ndarray:
-    """The gradient at each pixel, as the complex number dx + i dy."""
+    """Return the gradient at each pixel, as the complex number dx + i dy."""
     slope = np.zeros(layer.shape, dtype=np.complex64)
     slope.real[:, 1:-1] = (layer[:, 2:] - layer[:, :-2]) / 2
     slope.imag[1:-1] = (layer[2:] - layer[:-2]) / 2
@@ -96,7 +96,7 @@ def _laplacian(layer: np.ndarray) -> np.ndarray:
 
 
 def _coherence(axis: np.ndarray, window: int) -> np.ndarray:
-    """Near 1 where the edges around a pixel run one way, near 0 where they scatter or are faint."""
+    """Score each pixel: near 1 if the edges around it run one way, near 0 if they scatter."""
     together = np.abs(ndimage.uniform_filter(axis, window))
     return together / (ndimage.uniform_filter(np.abs(axis), window) + 1)
 

@@ -12,7 +12,7 @@ _TO_XYZ = np.array(  # each row is divided by the D65 white point
 
 
 def to_lab(picture: Image.Image) -> np.ndarray:
-    """(3, H, W) lightness, green to red, and blue to yellow."""
+    """Return (3, H, W) lightness, green to red, and blue to yellow."""
     linear = _LINEAR.take(np.array([np.asarray(band) for band in picture.split()]))
     xyz = np.einsum("ij,jhw->ihw", _TO_XYZ, linear)
     x, y, z = np.where(xyz > 0.008856, xyz ** np.float32(1 / 3), 7.787 * xyz + 16 / 116)

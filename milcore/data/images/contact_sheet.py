@@ -14,8 +14,7 @@ from PIL import Image
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import Spill
-from milcore.data.files.file_sequences import Spilled, take
+from milcore.data.files.disk_bags import Spill, Spilled, take
 from milcore.data.files.sources import SourceFile
 from milcore.data.images import classic, dinov2
 from milcore.data.images.decoding import Size, UnreadableImage, decode, encode
@@ -138,6 +137,14 @@ def read_picture_bags(
     )
 
 
+def describe_whole(square: Image.Image, features: str) -> np.ndarray:
+    """Return the (p,) features of a picture or tile that is one instance."""
+    if features == "dinov2":
+        return dinov2.embed(np.asarray(square))
+    # The classic textures are measured at twice the size of the region map.
+    return classic.describe(square, np.zeros((square.height // 2, square.width // 2), np.intp))[0]
+
+
 def _describe(
     entry: SourceFile, features: str, levels: Levels, colour_profiles: bool, cache: Any
 ) -> _Described | None:
@@ -153,11 +160,7 @@ def _describe(
         picture = decode(file, str(entry.path), 2 * _SIDE, colour_profiles)
     except UnreadableImage:
         return None
-    square = picture.resize((_SIDE, _SIDE))
-    if features == "dinov2":
-        values = dinov2.embed(np.asarray(square))
-    else:  # the classic textures are measured at twice the size of the region map
-        values = classic.describe(square, np.zeros((_SIDE // 2, _SIDE // 2), np.intp))[0]
+    values = describe_whole(picture.resize((_SIDE, _SIDE)), features)
     picture.thumbnail((_SIDE, _SIDE))
     small = encode(picture, quality=95)
     if cache is not None:

@@ -19,7 +19,7 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 _WHITE_LEVELS = (1, 255, 4095, 65535)  # floats, and 8, 12 and 16 bits
-_STRIP = 256  # rows that are converted at a time
+_STRIP = 256  # rows that are converted at a time, to bound the memory
 
 Size = tuple[int, int]
 
@@ -69,7 +69,7 @@ def decode_with_size(
 
 
 def decode_mask(data: bytes, name: str, image: bytes) -> Image.Image:
-    """255 where the mask is not zero, upright. It turns with `image` unless it has its own turn."""
+    """Decode a mask to 0 and 255, upright. Without an orientation of its own, it has `image`'s."""
     with _opened(data, name) as source:
         check_expansion(source.width * source.height * len(source.getbands()), len(data), name)
         has_own_turn = _orientation(source) != 1
@@ -93,7 +93,7 @@ def decode_mask(data: bytes, name: str, image: bytes) -> Image.Image:
 
 
 def encode(picture: Image.Image, format: str = "JPEG", quality: int = 90) -> bytes:
-    """The bytes of a file that holds `picture`."""
+    """Return the bytes of a file that holds `picture`."""
     buffer = BytesIO()
     picture.save(buffer, format, quality=quality)
     return buffer.getvalue()
@@ -109,7 +109,7 @@ def check_pixels(count: int, name: str) -> None:
 
 @contextmanager
 def decoding(name: str) -> Iterator[None]:
-    """Any failure to decode is `UnreadableImage`."""
+    """Turn any failure to decode into `UnreadableImage`."""
     try:
         yield
     except Image.DecompressionBombError:
@@ -172,7 +172,7 @@ def _orientation(source: Image.Image) -> int:
 
 
 def _stored_size(source: Image.Image) -> Size:
-    """Width and height of the pixels as they lie in the file."""
+    """Return width and height of the pixels as they lie in the file."""
     turned = source.format == "TIFF" and _orientation(source) in _QUARTER_TURNS
     return (source.height, source.width) if turned else source.size
 
@@ -182,7 +182,7 @@ def _wide(size: Size) -> bool:
 
 
 def _to_rgb(picture: Image.Image) -> Image.Image:
-    """A deep picture that `depth` has not converted is scaled by itself, as old recipes ask."""
+    """Convert to RGB on white. A deep picture is scaled by itself, as with `levels="own"`."""
     if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
         levels = np.nan_to_num(np.asarray(picture, dtype=np.float32), posinf=0).clip(0)
         top = levels.max()

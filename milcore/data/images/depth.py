@@ -26,8 +26,8 @@ Levels = tuple[float, ...] | Literal["own"] | None
 
 _TIFF, _PNG = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), b"\x89PNG"
 _NO_DATA = 1e30  # the largest floats mark pixels without a value
-_MOST_PAGES = 64  # more unnamed pages than this are no channels
-_ROWS = 256  # that are scaled at a time
+_MOST_PAGES = 64  # more unnamed pages than this are no channels. A judgement
+_ROWS = 256  # that are scaled at a time, to bound the memory
 
 
 class _Samples(NamedTuple):
@@ -40,7 +40,7 @@ class _Samples(NamedTuple):
 
 
 def shared_levels(images: Iterable[SourceFile]) -> tuple[float, ...] | None:
-    """Black and white for all the images of more than 8 bits, or None if there is none.
+    """Find black and white for all the images of more than 8 bits, or None if there is none.
 
     If all have the same stains, each stain gets its own: one may be a hundred times as bright.
     """
@@ -57,7 +57,7 @@ def shared_levels(images: Iterable[SourceFile]) -> tuple[float, ...] | None:
 
 
 def levels_note(levels: Levels) -> list[str]:
-    """What the reader says about the scale, if there is one."""
+    """Describe the scale in a note, if there is one."""
     if levels is None or isinstance(levels, str):
         return []
     if len(levels) > 2:
@@ -70,7 +70,7 @@ def levels_note(levels: Levels) -> list[str]:
 
 
 def as_eight_bit(data: bytes, name: str, levels: Levels) -> bytes:
-    """A PNG file of the image on this scale. An ordinary image is returned as it is."""
+    """Convert the image to a PNG file on this scale. An ordinary image is returned as it is."""
     if isinstance(levels, str) or not (samples := _samples(data, name)):
         return data
     channels = samples.channels
@@ -101,7 +101,7 @@ def as_eight_bit(data: bytes, name: str, levels: Levels) -> bytes:
 
 
 def _samples(data: bytes, name: str) -> _Samples | None:
-    """The values in a file that Pillow would cut down or refuse, and otherwise None."""
+    """Read the values of a file that Pillow would cut down or refuse, or else return None."""
     with decoding(name):
         if data.startswith(_TIFF):
             return _of_tiff(data, name)
@@ -164,7 +164,7 @@ def _of_tiff(data: bytes, name: str) -> _Samples | None:
 
 
 def _span(channel: np.ndarray) -> Span:
-    """The lowest and highest level that two neighbours reach, which a hot pixel alone does not."""
+    """Find the lowest and highest level that two neighbours reach, as a hot pixel does not."""
     lows: list[float] = []
     highs: list[float] = []
     neighbours = [(channel[1:], channel[:-1]), (channel[:, 1:], channel[:, :-1])]
@@ -177,7 +177,7 @@ def _span(channel: np.ndarray) -> Span:
 
 
 def _rounded(spans: Sequence[Span]) -> Span:
-    """White is the top of the fewest bits that hold every level, as 4,095 is of a 12-bit camera."""
+    """Round white up to the top of the fewest bits that hold every level, such as 4,095."""
     low, high = min(low for low, _ in spans), max(high for _, high in spans)
     if high > 16:
         white = max(255, 2.0 ** ceil(log2(high + 1)) - 1)
@@ -190,7 +190,7 @@ def _rounded(spans: Sequence[Span]) -> Span:
 
 
 def _colours(count: int) -> np.ndarray:
-    """(C, 3) what each channel adds: red, green and blue, or hues that together make white."""
+    """Return (C, 3) what each channel adds: red, green and blue, or hues that make white."""
     if count <= 3:
         return np.eye(count, 1 if count == 1 else 3)
     hues = np.array([colorsys.hsv_to_rgb(c / count, 1, 1) for c in range(count)])

@@ -18,12 +18,12 @@ from milcore.data.wording import counted, listed
 from milcore.progress import Progress
 
 _ENDING = re.compile(r"[_\-. ](mask|gt|seg|segmentation)$", re.IGNORECASE)
-_SHAPE_TOLERANCE = 0.03
+_SHAPE_TOLERANCE = 0.03  # by which a mask's aspect ratio may differ, as rounding makes it
 HIT_DISTANCE = 1 / 40  # of a picture's longer side: half a DINOv2 token, the finest that maps get
 
 
 def split_masks(entries: Sequence[SourceFile]) -> tuple[list[SourceFile], list[SourceFile]]:
-    """Images and masks. A mask is named after an image, and is in `masks/` or ends in `_mask`."""
+    """Separate images from masks, which have an image's name and are in masks/ or end in _mask."""
     files = [entry for entry in entries if entry.suffix in SUFFIXES]
     inside = {e.path for e in files if {"mask", "masks"} & {p.lower() for p in e.path.parts[:-1]}}
     outside = [e.path for e in files if e.path not in inside]

@@ -9,8 +9,7 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import Spill
-from milcore.data.files.file_sequences import Spilled
+from milcore.data.files.disk_bags import Spill, Spilled
 from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of
 from milcore.data.images import dinov2
 from milcore.data.images.cutting import CutImage, Recipe, cut, pictures_of
@@ -35,7 +34,7 @@ class ImageOptions(Options):
         "Regions",
         "Group the parts of an image that DINOv2 finds alike, so that a small, odd thing gets a "
         "region of its own (features); cut along colour borders (slic); or into equal cells "
-        "(grid). With the classic features, the first is slic.",
+        "(grid). With the classic features, the default is slic.",
         recipe=True,
         titles={"features": "By features", "slic": "By colour", "grid": "Grid"},
     )
@@ -165,7 +164,7 @@ class ImageReader(Reader[ImageOptions]):
 
 
 def _recipe(options: ImageOptions, name: str) -> Recipe:
-    """A model that does not say how its features were made gets those that are as many."""
+    """Return how to cut images. For a model that does not say, match its number of features."""
     recipe = Recipe(**{field.name: getattr(options, field.name) for field in fields(Recipe)})
     if options.feature_names is None or "features" in options.model_fields_set:
         return recipe
@@ -188,7 +187,7 @@ def preview_regions(
     n_regions: int = DEFAULT_REGIONS,
     drop_blank: bool = False,
 ) -> Dataset:
-    """One image, cut as loading would cut it. `index` wraps round after the last image."""
+    """Cut one image as loading would. `index` wraps round after the last image."""
     images = split_masks(entries)[0]
     if not images:
         raise DataError("There is no image to preview. Choose a folder or ZIP of images.")
@@ -204,7 +203,7 @@ def preview_regions(
 def _cut_all(
     images: Sequence[SourceFile], recipe: Recipe, levels: Levels, cache: Any, progress: Progress
 ) -> tuple[Sequence[bytes], list[CutImage | str]]:
-    """The files of the usable images, and what became of each image."""
+    """Return the files of the usable images, and what became of each image."""
     recipe.prepare(progress)
     spill = Spill()
     results: list[CutImage | str] = []
@@ -222,7 +221,7 @@ def _cut_all(
 def _cut_one(
     entry: SourceFile, recipe: Recipe, levels: Levels, cache: Any
 ) -> tuple[bytes, CutImage] | str:
-    """The file's bytes and its bag, or a phrase that says why it has none."""
+    """Return the file's bytes and its bag, or a phrase that says why it has none."""
     try:
         file = as_eight_bit(entry.read(), str(entry.path), levels)
         image = cut(file, str(entry.path), recipe, cache)

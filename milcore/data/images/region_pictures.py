@@ -6,13 +6,13 @@ from dataclasses import dataclass, fields
 import numpy as np
 from PIL import Image
 
-from milcore.data.files.file_sequences import take
+from milcore.data.files.disk_bags import take
 from milcore.data.images.decoding import Size, decode, decode_with_size
 from milcore.data.media.patches import Patches
 from milcore.data.media.pictures import Pictures
 
-PREVIEW_SIDE = 640
-_SMOOTHED_SIDE = 1280
+PREVIEW_SIDE = 640  # pixels of the stored copy that galleries draw. A judgement
+_SMOOTHED_SIDE = 1280  # pixels up to which borders are smoothed; beyond, they are stretched
 
 
 @dataclass(eq=False, repr=False)
@@ -85,12 +85,12 @@ class RegionPictures(Pictures):
 
 
 def compact(region_map: np.ndarray) -> np.ndarray:
-    """The map in the narrowest signed type that also holds its number of regions."""
+    """Return the map in the narrowest signed type that also holds its number of regions."""
     return region_map.astype(np.min_scalar_type(-int(region_map.max()) - 2), copy=False)
 
 
 def _doubled(region_map: np.ndarray) -> np.ndarray:
-    """Twice the size, with the steps of slanting borders smoothed (the Scale2x rule)."""
+    """Double the size, and smooth the steps of slanting borders (the Scale2x rule)."""
     padded = np.pad(region_map, 1, mode="edge")
     above_below = padded[:-2, 1:-1], padded[2:, 1:-1]
     left_right = padded[1:-1, :-2], padded[1:-1, 2:]

@@ -8,11 +8,12 @@ import numpy as np
 
 from milcore.data.files.disk_bags import streamed
 
-_SAMPLED_BAGS, _SAMPLED_ROWS = 200, 20
-_FEW = 0.08  # the share of bags that may disagree
+# All of these are judgements.
+_SAMPLED_BAGS, _SAMPLED_ROWS = 200, 20  # read to find the columns that have few values
+_MAY_DISAGREE = 0.08  # the share of bags that may disagree
 _BY_CHANCE = 0.12  # how many columns may be expected to agree as well by chance
-_FEWEST_BAGS = 6
-_MOST_GRADES = 10
+_FEWEST_BAGS = 6  # for a copy to be told from chance, and on average for each grade
+_MOST_GRADES = 10  # values of a finer grade of the label
 
 
 class Copy(NamedTuple):
@@ -47,20 +48,21 @@ def label_copies(
         part = bag[:, columns]
         low[i], high[i] = np.fmin.reduce(part), np.fmax.reduce(part)
     bottom, top = np.fmin.reduce(low), np.fmax.reduce(high)
-    varied, inside = bottom < top, (low < high).any(axis=0)
-    telling = np.zeros(len(columns), dtype=bool)
+    varied, within_bags = bottom < top, (low < high).any(axis=0)
+    agreeing = np.zeros(len(columns), dtype=bool)
+    # A quick screen: does having a column's lowest or highest value follow the classes?
     for present in (low == bottom, high == top, high == np.fmin.reduce(high)):
-        telling |= _agrees(present, member, multilabel)[0]
+        agreeing |= _agrees(present, member, multilabel)[0]
     graded = np.zeros(len(columns), dtype=bool)
     if not multilabel and max(map(len, bags)) > 1:
-        for j in np.flatnonzero(varied & ~inside):
+        for j in np.flatnonzero(varied & ~within_bags):
             graded[j] = _is_grade(high[:, j], member, grades)
     flags = (top - bottom == 1) & ((high == top) | (high == bottom)).all(axis=0)
-    others = np.where(flags, np.sum(flags & ~telling), np.sum(varied & ~telling))
+    others = np.where(flags, np.sum(flags & ~agreeing), np.sum(varied & ~agreeing))
     among_many = (others >= 5) & (others >= bags[0].shape[1] * np.where(others >= 10, 0.2, 0.5))
-    telling &= ~among_many | (~inside & inside.any()) | np.isin(columns, suspects)
+    agreeing &= ~among_many | (~within_bags & within_bags.any()) | np.isin(columns, suspects)
     found = []
-    for j in columns[telling & varied].tolist():
+    for j in columns[agreeing & varied].tolist():
         cells = [bag[:, j].copy() for bag in streamed(bags)]
         if copy := _examined(j, cells, member, multilabel, most, int(varied.sum())):
             found.append(copy)
@@ -77,10 +79,11 @@ def _is_grade(values: np.ndarray, member: np.ndarray, most: int) -> bool:
     np.add.at(counts, codes, member)
     rarer = len(values) - member.sum(axis=0).max()
     errors = len(values) - counts.max(axis=1).sum()
-    return rarer >= _FEWEST_BAGS and errors <= min(_FEW * len(values), rarer / 8)
+    return rarer >= _FEWEST_BAGS and errors <= min(_MAY_DISAGREE * len(values), rarer / 8)
 
 
 def _few_valued(bags: Sequence[np.ndarray], most: int) -> np.ndarray:
+    """Find the columns that have at most `most` values in a sample of the instances."""
     some = bags[:: 1 + len(bags) // _SAMPLED_BAGS]
     rows = max(1, min(_SAMPLED_ROWS, 2_000_000 // (len(some) * bags[0].shape[1])))
     sample = np.sort(np.concatenate([bag[:rows].copy() for bag in streamed(some)]), axis=0)
@@ -90,6 +93,7 @@ def _few_valued(bags: Sequence[np.ndarray], most: int) -> np.ndarray:
 def _examined(
     j: int, cells: list[np.ndarray], member: np.ndarray, multilabel: bool, most: int, tried: int
 ) -> Copy | None:
+    """Judge column j by all its cells. Of `tried` columns, some may agree by chance."""
     values = np.unique(np.concatenate(cells))
     values = values[np.isfinite(values)]
     if len(values) > most or len(values) >= len(cells):
@@ -113,7 +117,7 @@ def _examined(
 def _agrees(
     present: np.ndarray, member: np.ndarray, multilabel: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each (N, c) column of booleans: whether it follows the classes, and in how many not."""
+    """Tell which columns of (N, c) booleans follow the classes, and count each one's errors."""
     count, sizes = len(member), member.sum(axis=0)[:, None]
     having = present.sum(axis=0)
     both = member.T.astype(float) @ present
@@ -123,4 +127,4 @@ def _agrees(
     else:  # any union of classes
         errors = np.minimum(both, sizes - both).sum(axis=0)
     rarer = np.minimum(having, count - having)
-    return (rarer > 0) & (errors <= np.minimum(max(2, _FEW * count), rarer / 4)), errors
+    return (rarer > 0) & (errors <= np.minimum(max(2, _MAY_DISAGREE * count), rarer / 4)), errors

@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from milcore.data.files.disk_bags import streamed
-from milcore.data.files.file_sequences import FileSequence
+from milcore.data.files.disk_bags import FileSequence, streamed
 from milcore.data.images.contact_sheet import ContactSheets
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.media.pictures import Pictures, ThinnedPictures
@@ -56,7 +55,7 @@ def write_pictures(pictures: Pictures, folder: Path) -> None:
 
 
 def read_pictures(folder: Path) -> Pictures:
-    """The pictures in `folder`. They read a bag's share when it is drawn, and pickle as paths."""
+    """Open the pictures in `folder`. Each is read when it is drawn, and they pickle as paths."""
     try:
         contents = json.loads((folder / _CONTENTS).read_bytes())
         stored = (

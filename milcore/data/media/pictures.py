@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milcore.data.files.file_sequences import take
+from milcore.data.files.disk_bags import take
 from milcore.data.media.patches import Patches
 
 
@@ -20,40 +20,40 @@ class Pictures(ABC):
 
     @abstractmethod
     def full_size(self, i: int) -> tuple[int, int]:
-        """Width and height in pixels."""
+        """Return width and height in pixels."""
 
     @abstractmethod
     def image(self, i: int, max_side: int | None = None) -> np.ndarray:
-        """(H, W, 3) uint8 RGB."""
+        """Return (H, W, 3) uint8 RGB."""
 
     @abstractmethod
     def region_map(self, i: int, max_side: int | None = None) -> np.ndarray:
-        """(H, W) integers: the instance at each pixel, or -1."""
+        """Return (H, W) integers: the instance at each pixel, or -1."""
 
     @abstractmethod
     def boxes(self, i: int) -> np.ndarray:
-        """(n_i, 4) left, top, right and bottom of each instance, in full-size pixels."""
+        """Return (n_i, 4) left, top, right and bottom of each instance, in full-size pixels."""
 
     @abstractmethod
     def subset(self, indices: Sequence[int]) -> "Pictures":
-        """The pictures of the chosen bags, in that order."""
+        """Return the pictures of the chosen bags, in that order."""
 
     def patches(self, i: int) -> Patches | None:
-        """Features on a grid that is finer than the instances, if there are any."""
+        """Return features on a grid that is finer than the instances, if there are any."""
         return None
 
     def credit(self, i: int) -> str | None:
-        """Whom to credit wherever bag i's picture is shown, if anyone."""
+        """Return whom to credit wherever bag i's picture is shown, if anyone."""
         return None
 
     def size(self, i: int, max_side: int | None = None) -> tuple[int, int]:
-        """Width and height once reduced to `max_side`."""
+        """Return width and height once reduced to `max_side`."""
         width, height = self.full_size(i)
         scale = min(1.0, max_side / max(width, height)) if max_side else 1.0
         return max(1, round(width * scale)), max(1, round(height * scale))
 
     def paint(self, i: int, values: np.ndarray, max_side: int | None = None) -> np.ndarray:
-        """(H, W) floats: each instance's value over its pixels, NaN where there is no instance."""
+        """Return (H, W) floats: each instance's value over its pixels, and NaN elsewhere."""
         return np.append(np.asarray(values, dtype=float), np.nan)[self.region_map(i, max_side)]
 
 

@@ -21,7 +21,7 @@ HOW_TO_INSTALL = (
 )
 
 _PLAUSIBLE_MICRONS = (0.02, 20)  # per pixel; a TIFF's nominal 72 dots per inch would be 353
-_PIECE = 2048  # the side of the largest region that is read at once
+_PIECE = 2048  # the side of the largest region that is read at once: 16 MB
 _CACHE_BYTES = 64 * 1024**2  # of decoded tiles, for all slides together
 _SAMPLES, _SAMPLE_BYTES = 64, 2**18  # a checksum reads 16 MB of a slide, which may have 10 GB
 
@@ -46,7 +46,7 @@ class SlideFile(NamedTuple):
 
     @classmethod
     def at(cls, path: Path, name: object) -> "SlideFile":
-        """`name` is what a message calls the file."""
+        """Open the slide at `path`. `name` is what a message calls it."""
         with _opened(path, name) as (slide, checksum):
             microns, left, top = (
                 float(slide.properties.get(f"openslide.{key}", 0))
@@ -77,7 +77,7 @@ class SlideFile(NamedTuple):
         return self.region((0, 0, self.width, self.height), size)
 
     def region(self, box: Box, size: tuple[int, int]) -> Image.Image:
-        """The tissue in `box`, in RGB at this size. What was not scanned is white."""
+        """Return the tissue in `box`, in RGB at this size. What was not scanned is white."""
         steps = (box[2] - box[0]) / size[0], (box[3] - box[1]) / size[1]
         picture = Image.new("RGB", size)
         with self._opened() as slide:
@@ -93,7 +93,7 @@ class SlideFile(NamedTuple):
         return picture
 
     def _factor(self, slide: Any, level: int) -> float:
-        """OpenSlide says 4.0003 for a level that was reduced by 4 and lost an odd pixel."""
+        """Return a level's reduction. OpenSlide says 4.0003 for 4, if an odd pixel was lost."""
         stated, (width, height) = slide.level_downsamples[level], slide.level_dimensions[level]
         whole = max(1, round(stated))
         exact = abs(self.width / whole - width) <= 1 and abs(self.height / whole - height) <= 1
@@ -118,7 +118,7 @@ def close_slides() -> None:
 
 
 def _read(slide: Any, level: int, edges: list[float], size: tuple[int, int]) -> Image.Image:
-    """`edges` are in the pixels of this level."""
+    """Read the part of a level within `edges`, which are in that level's pixels."""
     x, y = floor(edges[0]), floor(edges[1])
     corner = [round(edge * slide.level_downsamples[level]) for edge in (x, y)]
     rgba = slide.read_region(corner, level, (ceil(edges[2]) - x, ceil(edges[3]) - y))

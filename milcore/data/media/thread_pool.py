@@ -12,7 +12,7 @@ _MOST_THREADS = 4  # each may hold a decoded image of 100 megapixels
 
 @contextmanager
 def picture_pool() -> Iterator[ThreadPoolExecutor]:
-    """One thread per core. BLAS gets no more, since its idle threads would spin against these."""
+    """Yield a thread per core. BLAS gets one, since its idle threads would spin against these."""
     pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
     with threadpool_limits(1):
         try:

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milcore.data.files.disk_bags import Spill
-from milcore.data.files.file_sequences import take
+from milcore.data.files.disk_bags import Spill, take
 from milcore.data.images.decoding import Size, decode, decode_with_size
 from milcore.data.media.pictures import Pictures, ThinnedPictures
 from milcore.data.media.slide_files import SlideFile
 from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 
-SLIDE_SIDE = 1280  # of the thumbnail that is made of a slide
-_PLAIN_SIDE, _LARGEST_SIDE = 640, 4096  # of the picture that stands in for a thumbnail
+SLIDE_SIDE = 1280  # pixels of a slide's thumbnail, which fills most screens
+_PLAIN_SIDE, _LARGEST_SIDE = 640, 4096  # usual and most pixels of a picture without a thumbnail
 _PAPER, _TISSUE = (250, 250, 250), (205, 205, 212)
 
 PerBag = float | Sequence[float | None] | None
@@ -102,14 +101,14 @@ class TilePictures(Pictures):
         return palette[(self.region_map(i, max_side) >= 0).astype(np.intp)]
 
     def region_map(self, i: int, max_side: int | None = None) -> np.ndarray:
-        """Where tiles overlap, the later one is on top."""
+        """Number each pixel by its tile. Where tiles overlap, the later one is on top."""
         region_map = np.full(self.size(i, max_side)[::-1], -1, dtype=np.int32)
         for j, (left, top, right, bottom) in enumerate(self._boxes(i, max_side).tolist()):
             region_map[top:bottom, left:right] = j
         return region_map
 
     def paint(self, i: int, values: np.ndarray, max_side: int | None = None) -> np.ndarray:
-        """The mean over the tiles that cover each pixel, and NaN where none does."""
+        """Return the mean over the tiles that cover each pixel, and NaN where none does."""
         values = np.asarray(values, dtype=float)
         known = ~np.isnan(values)
         total, count = np.zeros((2, *self.size(i, max_side)[::-1]))
@@ -139,7 +138,7 @@ class TilePictures(Pictures):
         return None
 
     def _boxes(self, i: int, max_side: int | None) -> np.ndarray:
-        """Each edge is rounded on its own, so nothing drifts. A tile keeps at least one pixel."""
+        """Round each edge on its own, so that nothing drifts. A tile keeps at least one pixel."""
         size = np.array(self.size(i, max_side))
         edges = np.floor(self.edges[i] * np.tile(size / self.sizes[i], 2) + 0.5).astype(int)
         starts = edges[:, :2].clip(0, size - 1)
@@ -154,7 +153,7 @@ class SlideTiles(NamedTuple):
 
 
 def slide_tiles(pictures: Pictures | None, i: int) -> SlideTiles | None:
-    """Where bag i's instances lie on its slide, or None if that is not known."""
+    """Locate bag i's instances on its slide, or return None if their places are not known."""
     if isinstance(pictures, ThinnedPictures):
         whole = slide_tiles(pictures.whole, i)
         return whole and whole._replace(boxes=whole.boxes[pictures.kept[i]])
@@ -184,7 +183,7 @@ def checked_coords(coords: np.ndarray, name: str) -> np.ndarray:
 
 
 def tile_sides(corners: Sequence[np.ndarray], given: PerBag) -> tuple[np.ndarray, list[str]]:
-    """(N,) the side of each bag's tiles, and a note if some had to be inferred."""
+    """Return (N,) the side of each bag's tiles, and a note if some had to be inferred."""
     sides = np.broadcast_to(np.array(given, dtype=float), len(corners)).copy()
     if (wrong := (sides <= 0) | np.isinf(sides)).any():
         raise DataError(
@@ -201,7 +200,7 @@ def tile_sides(corners: Sequence[np.ndarray], given: PerBag) -> tuple[np.ndarray
 
 
 def _spacing(corners: np.ndarray) -> float:
-    """The distance between neighbouring tiles. A low quantile, since some tiles stand alone."""
+    """Estimate the distance between neighbouring tiles by a low quantile, as some stand alone."""
     from scipy.spatial import KDTree
 
     probes = corners[:: max(1, len(corners) // 64)]
@@ -230,7 +229,7 @@ def _on_thumbnail(
 
 
 def _on_paper(corners: np.ndarray, side: float) -> tuple[np.ndarray, Size, Frame]:
-    """The picture is the box around the tiles, with a whole number of pixels to each tile."""
+    """Lay tiles on plain paper that just encloses them, with a whole number of pixels each."""
     left, top = corners.min(axis=0).tolist()
     tiles = (corners - (left, top)) / side
     across = tiles.max() + 1

@@ -11,11 +11,11 @@ from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.media.slide_files import SUFFIXES, TIFF_SUFFIXES, SlideFile, close_slides
 from milcore.errors import DataError
 
-_LARGEST_PICTURE = 1024  # a pyramid that is no larger is an ordinary image
+_LARGEST_PICTURE = 1024  # pixels; a pyramid no larger is an ordinary image. A judgement
 
 
 def is_slide(entry: SourceFile) -> bool:
-    """Whether it is a scanner's file, or a tiled colour TIFF that is a pyramid or is huge."""
+    """Tell whether it is a scanner's file, or a tiled colour TIFF that is a pyramid or huge."""
     if entry.suffix in TIFF_SUFFIXES:
         from tifffile import TiffFile
 
@@ -32,7 +32,7 @@ def is_slide(entry: SourceFile) -> bool:
 
 @contextmanager
 def opened_slide(entry: SourceFile, trusted: bool) -> Iterator[SlideFile]:
-    """OpenSlide reads only from disk, so an uploaded slide is copied there while it is read."""
+    """Open a slide. OpenSlide reads only from disk, so an upload is copied there meanwhile."""
     if not trusted and entry.read(2) not in (b"II", b"MM"):  # the others can name further files
         raise DataError(
             f"{entry.path} is not a slide in one TIFF file, such as .svs or .ndpi. Only this "

@@ -5,28 +5,34 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import Spill
 from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile
+from milcore.data.files.split_files import bag_paths
 from milcore.data.images.decoding import encode
-from milcore.data.labels.paths import without_common_folders
 from milcore.data.media.slide_files import SlideFile
 from milcore.data.media.thread_pool import picture_pool
 from milcore.data.media.tiles import SLIDE_SIDE, TilePictures
 from milcore.data.options import Options, option
 from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.slides.opening import is_slide, opened_slide, upload_notes
-from milcore.data.slides.tissue import tissue_tiles
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 from milcore.progress import Progress, span
 
-_SEEN = 224  # pixels along the side of a tile, as it is described
-_USUAL_MICRONS = 0.5  # per pixel, as at 20×
-_SMALLEST_TILE = 16  # pixels
-_FINDING_SHARE = 0.05  # of the progress bar
+_SEEN = 224  # pixels along a tile's side when it is described: what DINOv2 was trained on
+_USUAL_MICRONS = 0.5  # per pixel at 20×, by convention; assumed of a slide that gives none
+_SMALLEST_TILE = 16  # pixels of the slide along a tile's side: about one DINOv2 token
+_FINDING_SHARE = 0.05  # of the progress bar, for finding the tissue
+# What counts as tissue. These are judgements for brightfield slides, not fitted to labelled data.
+_SAMPLES = 8  # pixels along a tile's side, in which tissue is told from glass
+_LEAST_TISSUE = 0.25  # the share of those pixels that must be tissue
+_COLOURED = 20  # levels between a stained pixel's brightest channel and its darkest
+_DARKER = 30  # levels by which unstained tissue is darker than the glass
+_DIMMEST_GLASS, _BLACK = 200, 25  # levels of the darkest glass, and of what was not scanned
 
 
 class SlideOptions(Options):
@@ -59,11 +65,8 @@ class SlideReader(Reader[SlideOptions]):
     def claims(self, entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None:
         if not (slides := list(filter(is_slide, entries))):
             return None
-        paths = without_common_folders([entry.path for entry in slides])
-        ids = [path.stem for path in paths]
-        ids = ids if len(set(ids)) == len(ids) else list(map(str, paths))
         tables = [entry for entry in entries if entry.suffix in TABLE_SUFFIXES]
-        return ClaimedFiles(name, slides, tables, dict(zip(ids, paths, strict=True)))
+        return ClaimedFiles(name, slides, tables, bag_paths(slides))
 
     def read(self, claim: ClaimedFiles, options: SlideOptions, progress: Progress) -> Dataset:
         from milcore.data.images.cutting import Recipe
@@ -136,13 +139,10 @@ def _described(tiles: list[_Tiled], options: SlideOptions, progress: Progress) -
 
 
 def _describe(slide: SlideFile, side: int, features: str, corner: list[int]) -> np.ndarray:
-    from milcore.data.images import classic, dinov2
+    from milcore.data.images.contact_sheet import describe_whole
 
     x, y = corner
-    tile = slide.region((x, y, x + side, y + side), (_SEEN, _SEEN))
-    if features == "dinov2":
-        return dinov2.embed(np.asarray(tile))
-    return classic.describe(tile, np.zeros((_SEEN // 2, _SEEN // 2), dtype=int))[0]
+    return describe_whole(slide.region((x, y, x + side, y + side), (_SEEN, _SEEN)), features)
 
 
 def _pictures(tiles: list[_Tiled]) -> TilePictures:
@@ -154,6 +154,25 @@ def _pictures(tiles: list[_Tiled]) -> TilePictures:
     )
     pictures.slides = [tiled.slide if tiled.entry.file else None for tiled in tiles]
     return pictures
+
+
+def tissue_tiles(overview: Image.Image, slide: SlideFile, side: int) -> np.ndarray:
+    """Return (n, 2) x and y of the top left corners, row by row, on a grid of whole tiles.
+
+    Tissue is what is stained, or is darker than the glass. Some scanners leave black where they
+    did not look.
+    """
+    columns, rows = max(1, slide.width // side), max(1, slide.height // side)
+    glass = max(_DIMMEST_GLASS, np.quantile(np.asarray(overview).min(axis=2), 0.95))
+    corners = []
+    for row in range(rows):
+        strip = 0, row * side, columns * side, (row + 1) * side
+        pixels = np.asarray(slide.region(strip, (columns * _SAMPLES, _SAMPLES)), dtype=int)
+        low, high = pixels.min(axis=2), pixels.max(axis=2)
+        tissue = (high > _BLACK) & ((high - low > _COLOURED) | (low < glass - _DARKER))
+        shares = tissue.reshape(_SAMPLES, columns, _SAMPLES).mean(axis=(0, 2))
+        corners += [(column, row) for column in np.flatnonzero(shares >= _LEAST_TISSUE)]
+    return np.array(corners, dtype=np.int64).reshape(-1, 2) * side
 
 
 READER = SlideReader()

@@ -1,8 +1,7 @@
 """Tables of instances: CSV, TSV, XLSX and Parquet."""
 
 from milcore.data.options import ROLES
-from milcore.data.tables.preview import TablePreview, preview_table
-from milcore.data.tables.reader import TableReader
+from milcore.data.tables.reader import TablePreview, TableReader, preview_table
 
 READER = TableReader()
 

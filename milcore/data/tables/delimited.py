@@ -13,26 +13,20 @@ import pyarrow.csv
 from milcore.data import limits
 from milcore.data.files.sources import SourceFile
 from milcore.data.labels.names import is_known
-from milcore.data.tables.grid import Grid
-from milcore.data.tables.header import HEAD_ROWS, find_start
+from milcore.data.tables.grid import HEAD_ROWS, Grid, find_start
 from milcore.errors import DataError
 
-_CELL_BYTES = 16  # its place in a column of text, and the number that it becomes
-_PEEKED_LINES = 12  # enough for some titles, a header and a few rows
+_CELL_BYTES = 16  # of memory for a cell: its place in a column, and the number that it becomes
+_HEAD_CHARACTERS = 2**23  # in which the header is sought: room for the widest table's
 _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since a comma can also be a decimal mark
 
 
 def read_delimited(entry: SourceFile) -> Grid:
-    """Every cell as text, from the header or first row of data onwards."""
+    """Read every cell as text, from the header or first row of data onwards."""
     text, notes = entry.text()
     limits.check_instances(max(text.count("\n"), text.count("\r")) - 1, str(entry.path))
-    lines = list(islice(io.StringIO(text[: 2**23], newline=None), HEAD_ROWS))
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
-    if _is_aligned(lines, separator):
-        text, separator = _with_tabs(text), "\t"
-        lines = list(islice(io.StringIO(text[: 2**23], newline=None), HEAD_ROWS))
-    head, first_lines = _split(lines, separator)
+    text, separator, head, first_lines = head_of(text)
     if not any(map(any, head)):
         raise DataError(f"{entry.path} is empty. Check that the export finished.")
     start = find_start(head)
@@ -80,13 +74,17 @@ def read_delimited(entry: SourceFile) -> Grid:
     return Grid([column.combine_chunks() for column in cells.columns], rows, notes, separator)
 
 
-def head_of(text: str) -> list[list[str]]:
-    """Split the first few lines of a text into cells."""
-    lines = text.splitlines(keepends=True)[:_PEEKED_LINES]
+def head_of(text: str) -> tuple[str, str, list[list[str]], list[int]]:
+    """Return the text with tabs for aligning spaces, its separator, and `_split` of its top."""
+
+    def top(text: str) -> list[str]:
+        return list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline=None), HEAD_ROWS))
+
+    lines = top(text)
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
     if _is_aligned(lines, separator):
-        lines, separator = list(map(_with_tabs, lines)), "\t"
-    return _split(lines, separator)[0]
+        text, separator = _with_tabs(text), "\t"
+    return text, separator, *_split(top(text), separator)
 
 
 def _is_aligned(lines: list[str], separator: str) -> bool:
@@ -102,7 +100,7 @@ def _is_aligned(lines: list[str], separator: str) -> bool:
 
 
 def _with_tabs(text: str) -> str:
-    """One tab for each run of spaces and tabs between fields, outside quotes."""
+    """Replace each run of spaces and tabs between fields, outside quotes, with one tab."""
     text = re.sub(r"(?m)^[ \t]+|(?<![ \t])[ \t]++(?=\r|$)", "", text)
     if '"' not in text:
         return re.sub(r"[ \t]+", "\t", text)
@@ -110,7 +108,7 @@ def _with_tabs(text: str) -> str:
 
 
 def _lacks_a_corner(rows: list[list[str]]) -> bool:
-    """Whether the header leaves out the column of row numbers, as R and a printed DataFrame do."""
+    """Tell whether the header omits the column of row numbers, as R's and pandas' prints do."""
     below = [row for row in rows[1:] if any(row)]
     numbers = [row[0] for row in below]
     return (
@@ -122,7 +120,7 @@ def _lacks_a_corner(rows: list[list[str]]) -> bool:
 
 
 def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
-    """The rows, and the index of each one's first line. A quoted cell may span lines."""
+    """Return the rows, and the index of each one's first line. A quoted cell may span lines."""
     reader = csv.reader(lines, delimiter=separator)
     rows, first_lines = [], [0]
     for row in reader:
@@ -132,7 +130,7 @@ def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
 
 
 def _regularity(lines: list[str], separator: str) -> int:
-    """How many lines hold the separator equally often, outside quotes."""
+    """Count the lines that hold the separator equally often, outside quotes."""
     counts = Counter(_QUOTED.sub("", line).count(separator) for line in lines)
     del counts[0]
     return max(counts.values(), default=0)

@@ -4,8 +4,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 from milcore.data.files.sources import TEXT_SUFFIXES, SourceFile, parsing
 from milcore.data.tables.delimited import head_of, read_delimited
-from milcore.data.tables.grid import table_from
-from milcore.data.tables.header import HEAD_ROWS, find_start
+from milcore.data.tables.grid import HEAD_ROWS, find_start, table_from
 from milcore.data.tables.table import Table
 from milcore.errors import DataError
 
@@ -14,7 +13,7 @@ _UTF_16 = (BOM_UTF16_LE, BOM_UTF16_BE)
 
 
 def open_table(entry: SourceFile, header: bool | None = None, may_be_empty: bool = False) -> Table:
-    """The cells of a CSV, TSV, XLSX or Parquet file. Parquet files always name their columns."""
+    """Read the cells of a CSV, TSV, XLSX or Parquet file. Parquet always names its columns."""
     name = str(entry.path)
     if entry.suffix == ".xls":
         raise DataError(f"{name} is in the old Excel format. Save it as .xlsx or .csv.")
@@ -53,5 +52,5 @@ def first_rows(entry: SourceFile) -> list[list[str]]:
         if entry.suffix not in TEXT_SUFFIXES:
             return []
         head = entry.read(_HEAD_BYTES)
-        rows = head_of(head.decode("utf-16" if head[:2] in _UTF_16 else "utf-8-sig", "replace"))
+        rows = head_of(head.decode("utf-16" if head[:2] in _UTF_16 else "utf-8-sig", "replace"))[2]
         return rows[find_start(rows) :] if rows else []

@@ -20,7 +20,7 @@ from milcore.data.reader import ClaimedFiles
 from milcore.data.rows import split_by
 from milcore.data.tables.files import open_table
 from milcore.data.tables.numbers import numbers_of
-from milcore.data.tables.options import TableOptions
+from milcore.data.tables.reader import TableOptions
 from milcore.data.tables.roles import bag_question
 from milcore.data.tables.table import Column, Table
 from milcore.data.text import split_sentences
@@ -28,7 +28,7 @@ from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 
 _BAG, _FILE = "{bag}", "{file}"
-_FLAG_ROWS = 12
+_FLAG_ROWS = 12  # values that a two-valued column needs to pass for a label's copy
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 _ADVICE = {
     "label": "A bag has one label. Write several as a;b in every row or, if these are labels of "

@@ -55,7 +55,7 @@ def numbers_of(table: Table, names: list[str], decimal: str | None = None) -> np
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
-    """Lower case, plain digits, and no spaces or apostrophes between thousands."""
+    """Convert to lower case and plain digits, without spaces or apostrophes in thousands."""
     cells = pc.utf8_lower(cells)
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pa.array([_ascii_digits(text) for text in cells.to_pylist()], pa.large_string())
@@ -132,5 +132,5 @@ def _parse(table: Table, name: str, cells: pa.Array, decimal: str) -> np.ndarray
 
 
 def _ascii_digits(text: str) -> str:
-    """Full-width digits and the typographic minus in plain form. Powers such as 10² stay."""
+    """Convert full-width digits and the typographic minus. Powers such as 10² stay."""
     return "".join(normalize("NFKC", c) if "！" <= c <= "～" else c for c in text).replace("−", "-")

@@ -14,7 +14,7 @@ from milcore.errors import DataError
 
 
 def read_parquet(entry: SourceFile) -> Table:
-    """The file's columns. A list of labels becomes `a;b`, and a vector becomes several columns."""
+    """Read the columns. A list of labels becomes `a;b`, and a vector becomes several columns."""
     name = str(entry.path)
     raw = entry.read()
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(raw))

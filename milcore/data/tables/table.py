@@ -72,7 +72,7 @@ class Column:
         return cells.filter(pc.invert(pc.is_in(cells, pa.array(MISSING_MARKS))))
 
     def share(self, pattern: str) -> float:
-        """About what fraction of the filled cells match a regular expression."""
+        """Estimate the share of the filled cells that match a regular expression."""
         share = pc.mean(pc.match_substring_regex(self._sample, pattern)).as_py()
         return 1.0 if share is None else share
 
@@ -126,7 +126,7 @@ class Column:
         return readings[0] if readings and (readings[0] == readings[-1]).all() else None
 
     def flags(self) -> np.ndarray:
-        """For each row 1 or 0 if the text means yes or no, and otherwise NaN."""
+        """Return for each row 1 or 0 if the text means yes or no, and otherwise NaN."""
         return np.array([FLAGS.get(text.lower(), np.nan) for text in self.values])[self.codes]
 
     @property
@@ -139,7 +139,7 @@ class Column:
         return self.pairs_with(bags) == len(bags.values)
 
     def pairs_with(self, other: "Column") -> int:
-        """How many distinct pairs of texts the two columns have."""
+        """Count the distinct pairs of texts that the two columns have."""
         return len(np.unique(other.codes * len(self.values) + self.codes))
 
 
@@ -174,12 +174,12 @@ class Table:
         return sorted(found, key=lambda name: -self[name].text.nbytes)
 
     def place(self, row: int | np.integer, column: str) -> str:
-        """Where a cell is, for a message."""
+        """Say where a cell is, for a message."""
         file = self.name if self.files is None else self.files[row]
         return f"{file}, row {self.rows[row]}, {'column ' if self.header else ''}{column}"
 
     def uncomputed(self, name: str) -> str:
-        """Where a column has a formula without a value, if it has one."""
+        """Say where a column has a formula without a value, if it has one."""
         row = pc.index(self[name].text, UNCOMPUTED).as_py() if self.workbook else -1
         if row < 0:
             return ""
@@ -191,7 +191,7 @@ class Table:
     def texts_by(
         self, ids: str, name: str, what: str = "value", used: np.ndarray | None = None
     ) -> tuple[np.ndarray, str]:
-        """For each of the values of `ids`, its text in a column. One of its rows may give it.
+        """Return a column's text for each of the values of `ids`. One of its rows may give it.
 
         The second result says why the column is no such thing, judging by the `used` rows.
         """

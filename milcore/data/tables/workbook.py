@@ -14,21 +14,20 @@ import pyarrow as pa
 from milcore.data import limits
 from milcore.data.files.sources import SourceFile
 from milcore.data.labels.names import is_known
-from milcore.data.tables.grid import Grid
-from milcore.data.tables.header import HEAD_ROWS, find_start
+from milcore.data.tables.grid import HEAD_ROWS, Grid, find_start
 from milcore.data.tables.table import UNCOMPUTED
 
-_LAST_ROW = 2**20  # of any sheet
-_TITLE_ROWS = 2000  # within which a table starts
-_GAP = 32  # so many empty columns end a table
-_CELL_BYTES = 16
+_LAST_ROW = 2**20  # of any sheet: Excel's limit
+_TITLE_ROWS = 2000  # rows within which a table must start. A judgement
+_GAP = 32  # so many empty columns end a table. A judgement
+_CELL_BYTES = 16  # of memory for a cell, as in `delimited`
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")  # its namespaces
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def read_workbook(entry: SourceFile) -> Grid:
-    """The visible sheet that looks most like a table of bags, every cell as text."""
+    """Read as text the visible sheet that looks most like a table of bags."""
     content, name = entry.read(), str(entry.path)
     archive = zipfile.ZipFile(io.BytesIO(content))
     members = archive.infolist()
@@ -71,7 +70,7 @@ def _transitional(archive: zipfile.ZipFile) -> bytes:
 
 
 def _filled(sheet: Any, last: int, width: int | None) -> Iterator[tuple[int, tuple[Any, ...]]]:
-    """The number and values of each row that has any. A cell that is only coloured is empty."""
+    """Yield the number and values of each row that has any. A coloured cell may be empty."""
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
     empty = None
     for number, row in enumerate(islice(sheet.iter_rows(max_col=width, values_only=True), last), 1):
@@ -88,13 +87,13 @@ def _head(sheet: Any) -> list[list[str]]:
 
 
 def _promise(head: list[list[str]]) -> tuple[bool, bool]:
-    """Whether a sheet has a header with usual names, and whether it has anything."""
+    """Rank a sheet by whether its header has usual names, and whether it has anything."""
     header = head[find_start(head)] if head else []
     return sum(map(bool, header)) > 1 and any(map(is_known, header)), any(header)
 
 
 def _width(head: list[list[str]]) -> int:
-    """The last column of the table. What lies far to its right is a remark."""
+    """Find the last column of the table. What lies far to its right is a remark."""
     used = sorted({j for row in head for j, cell in enumerate(row, 1) if cell}) or [1]
     return next((j for j, following in pairwise(used) if following - j > _GAP), used[-1])
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from milcore.data.dataset import Dataset
 from milcore.data.wording import counted
+from milcore.errors import DataError
 from milcore.evaluation.cross_validation.cost import fold_cost
-from milcore.evaluation.cross_validation.sklearn_adapter import Outside
 from milcore.evaluation.cross_validation.workers import jobs_for, on_cluster, on_cores
 from milcore.evaluation.folds import Split
 from milcore.evaluation.groups import pooled
@@ -25,6 +26,47 @@ from milcore.models.registry import method_of
 from milcore.progress import Progress, portion, silent, span
 
 _NEVER = -1e6  # the score of a class that a fold's training bags lack
+
+
+class _SklearnModel:
+    """A fitted copy of any scikit-learn classifier or pipeline whose X is a list of bags.
+
+    It is handed copies of the bags, since it may write to them.
+    """
+
+    def __init__(self, estimator: Any, train: Dataset) -> None:
+        labels = np.asarray(train.y)
+        self.multilabel_ = train.multilabel
+        self.classes_ = np.arange(labels.shape[1]) if train.multilabel else np.unique(labels)
+        self.estimator = clone(estimator)
+        grouped = train.groups is not None and has_fit_parameter(estimator, "groups")
+        self.estimator.fit(_copies(train), labels, **({"groups": train.groups} if grouped else {}))
+        self.best_params_ = getattr(self.estimator, "best_params_", {})
+
+    def decide(self, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
+        """Return (N, K) scores, and as (N, K) booleans the labels that its `predict` gives.
+
+        The scores are its `decision_function`, or else its `predict_proba`, or else those labels.
+        """
+        fitted = self.estimator
+        labels = np.asarray(fitted.predict(_copies(test)))
+        chosen = labels.astype(bool) if self.multilabel_ else labels[:, None] == self.classes_
+        ranking = getattr(fitted, "decision_function", getattr(fitted, "predict_proba", None))
+        scores = chosen if ranking is None else ranking(_copies(test))
+        if isinstance(scores, list) and self.multilabel_:  # a table per label
+            scores = np.column_stack([table[:, -1] for table in scores])
+        scores = np.asarray(scores, dtype=float)
+        scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
+        if scores.shape != chosen.shape:
+            raise DataError(
+                f"{type(fitted).__name__} gives scores of the shape {scores.shape}. Comparing it "
+                f"needs one for each bag and class: {chosen.shape}."
+            )
+        return scores, chosen
+
+
+def _copies(data: Dataset) -> list[np.ndarray]:
+    return [np.array(bag) for bag in data.bags]
 
 
 class Sweep(NamedTuple):
@@ -126,10 +168,12 @@ def _trials(
         yield Trial(name, number, scores, chosen, measures, seconds, tuned)
 
 
-def _fits(sweep: Sweep, train: Dataset, progress: Progress) -> Iterator[BagClassifier | Outside]:
+def _fits(
+    sweep: Sweep, train: Dataset, progress: Progress
+) -> Iterator[BagClassifier | _SklearnModel]:
     copies = (clone(sweep.model).set_params(**setting) for setting in sweep.settings.values())
     if not isinstance(sweep.model, BagClassifier):
-        return (Outside(model, train) for model in copies)
+        return (_SklearnModel(model, train) for model in copies)
     # The test bags' marks went with those bags. A model numbers only the classes that it meets.
     met = train.membership.any(axis=0) | train.multilabel
     names = list(compress(train.class_names, np.ravel(met)))
@@ -142,14 +186,14 @@ def _fits(sweep: Sweep, train: Dataset, progress: Progress) -> Iterator[BagClass
     )
 
 
-def _decided(model: BagClassifier | Outside, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(model, Outside):
+def _decided(model: BagClassifier | _SklearnModel, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(model, _SklearnModel):
         return model.decide(test)
     scores = model.class_scores(test.bags)
     return scores, model.choose(scores)
 
 
-def _columns(model: BagClassifier | Outside, data: Dataset) -> list[int]:
+def _columns(model: BagClassifier | _SklearnModel, data: Dataset) -> list[int]:
     """Find the position of each of the model's classes among the data's."""
     if data.multilabel:
         return model.classes_.tolist()

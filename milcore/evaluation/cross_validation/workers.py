@@ -13,7 +13,7 @@ from milcore.errors import DataError
 from milcore.models.cost import MEMORY_BUDGET, Cost
 
 T = TypeVar("T")
-_STARTING = 2.5  # seconds for workers to start and import the engine
+_STARTING = 2.5  # seconds for workers to start and import the engine, roughly
 _CONNECTING = 10  # seconds to wait for a scheduler, and then for its first worker
 
 

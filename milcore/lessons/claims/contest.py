@@ -7,10 +7,9 @@ from typing import Any
 from milcore.data.dataset import Dataset
 from milcore.evaluation.comparison import compare
 from milcore.evaluation.cross_validation.cost import fold_cost
-from milcore.evaluation.cross_validation.multi_dataset import across, scores_of
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import make_method, title_of
-from milcore.export.multi_dataset import sheet_of
+from milcore.export.multi_dataset import across, scores_of, sheet_of
 from milcore.lessons.claims.claim import ClaimResult, PaperClaim, Results, Ruling, joined, ruling_of
 from milcore.progress import Progress
 

@@ -4,11 +4,10 @@ import streamlit as st
 
 from milcore.errors import DataError
 from milcore.evaluation.comparison import Comparison
-from milcore.evaluation.cross_validation.multi_dataset import across, scores_of
 from milcore.evaluation.cross_validation.trials import Sweep
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import make_method
-from milcore.export.multi_dataset import sheet_of, sheet_to_latex
+from milcore.export.multi_dataset import across, scores_of, sheet_of, sheet_to_latex
 from milcore.export.spreadsheet import to_csv
 from milcore.library.source import Source
 from milcore.library.tasks.trials import Across, Trials
