@@ -258,4 +258,4 @@ def test_a_bag_whose_table_has_no_rows_is_named():
 
 def test_coordinates_in_text_files_leave_photographs_as_they_are():
     files = photos(in_folders("{y}/{bag}.png")) | per_bag(lambda _: "1.5 2.5\n", "{y}/{bag}.txt")
-    assert load(files).nouns.bag == "photograph"
+    assert load(files).recipe["regions"] == "grid"

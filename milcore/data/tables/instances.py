@@ -20,7 +20,7 @@ from milcore.data.reader import ClaimedFiles
 from milcore.data.rows import split_by
 from milcore.data.tables.files import open_table
 from milcore.data.tables.numbers import numbers_of
-from milcore.data.tables.reader import TableOptions
+from milcore.data.tables.options import TableOptions
 from milcore.data.tables.roles import bag_question
 from milcore.data.tables.table import Column, Table
 from milcore.data.text import split_sentences
