@@ -158,7 +158,7 @@ class Method:
     @property
     def quantities(self) -> dict[str, Quantity]:
         """What its models say of single instances."""
-        known = [EVIDENCE, self.learned] if self.learned else []
+        known = [EVIDENCE, self.learned] if self.learned else [EVIDENCE] * (self.kind == "main")
         return {each.name: each for each in [ACTIVATION] * bool(self.activation) + known}
 
     def build(self, **parameters: Any) -> BagClassifier:

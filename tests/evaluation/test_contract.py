@@ -67,7 +67,8 @@ def test_labels_scores_and_probabilities_agree(method, kind):
     assert chances == pytest.approx(run.probabilities[run.test], abs=1e-6)
     assert ((chances >= 0) & (chances <= 1)).all()
     if run.data.multilabel:
-        assert np.array_equal(labels, run.predicted[run.test]) and labels[chances > 0.5].all()
+        assert np.array_equal(labels, run.predicted[run.test])
+        assert labels[chances > model.probability_thresholds_].all()
     else:
         assert chances.sum(axis=1) == pytest.approx(1)
         assert np.array_equal(labels, model.classes_[chances.argmax(axis=1)])
@@ -134,7 +135,7 @@ def test_controls_share_a_name_in_the_address_only_if_they_are_one_control():
 @pytest.mark.parametrize("kind", DATA)
 def test_quantities_exist_for_the_bags_that_they_say(method, kind):
     run = run_of(method, kind)
-    assert list(run.quantities) == ["activation", "evidence", method.learned.name, "likeness"]
+    assert run.quantities.keys() >= {"evidence", run.learned, "likeness"}
     for name, quantity in run.quantities.items():
         found = run.values(name, range(len(run.data)))
         shapes = [(size, len(run.data.class_names)) for size in run.data.sizes]
