@@ -13,7 +13,7 @@ from milcore.models.milmpc import concepts
 from milcore.models.milmpc.credit import credit
 from milcore.models.svm import SvmProblem
 from tests.planted import planted
-from tests.runs import table_of
+from tests.runs import run_of, table_of
 
 
 def test_credit_is_the_integral_of_the_gradient_and_adds_up():
@@ -72,3 +72,11 @@ def test_two_parts_that_count_only_together_are_not_called_background(nc, seed):
         kind(concept) == "background" for concept in found
     ]
     assert sum(concept.use for concept in found) == pytest.approx(1)
+
+
+def test_many_instances_are_embedded_in_batches_with_progress(monkeypatch):
+    run, reports = run_of("table", "milmpc"), []
+    whole = concepts.embedding(run, 1)
+    monkeypatch.setattr(concepts, "_BATCH_INSTANCES", int(run.data.sizes.sum()) // 3)
+    batched = concepts.embedding(run, 1, lambda fraction, message: reports.append(fraction))
+    assert batched == pytest.approx(whole, rel=1e-5) and len(set(reports)) >= 3

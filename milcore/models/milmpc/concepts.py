@@ -10,12 +10,14 @@ from milcore.models.milmpc.credit import credit
 from milcore.models.milmpc.detector import Detector
 from milcore.models.milmpc.selection import ConceptSet
 from milcore.models.quantities import Spot, Trained
+from milcore.progress import Progress, silent
 from milcore.reduction import condensed
 
 MARKS_FROM = 0.65  # the AUC from which a concept marks its class alone
 _USED_FROM = 0.5  # of an even share of the classifier's use
 _CLEAR = 3.0  # standard errors by which a concept's credit must differ between the classes
 _SAME = 0.5  # the share of members that a concept keeps, if it is still the same concept
+_BATCH_INSTANCES = 100_000  # embedded at once: under a second between reports of progress
 ROLES = {
     "alone": "marks the class",
     "together": "marks it with others",
@@ -94,11 +96,11 @@ def detector_of(run: Trained, k: int) -> Detector:
     return run.model.detectors_[run.model.classes_.tolist()[k]]
 
 
-def survey(run: Trained, k: int) -> Survey:
+def survey(run: Trained, k: int, progress: Progress = silent) -> Survey:
     """Kept as long as the run is. The embedding behind it is slow to make and too large to keep."""
     known = _SURVEYS.setdefault(run, {})
     if k not in known:
-        h = embedding(run, k)
+        h = embedding(run, k, progress)
         known[k] = Survey(
             _judged(run, k, h[run.train]),
             condensed(h),
@@ -115,10 +117,15 @@ def members(run: Trained, k: int, number: int) -> list[Spot]:
     return [Spot(int(run.train[found.bag[x]]), int(found.instance[x]), number) for x in indices]
 
 
-def embedding(run: Trained, k: int) -> np.ndarray:
+def embedding(run: Trained, k: int, progress: Progress = silent) -> np.ndarray:
     """(N, c) h(B, x) of every bag, for the members of class k's concept set in the order added."""
-    bags = run.model._queries(run.data.bags, run.own(range(len(run.data))))
-    return detector_of(run, k).embed(bags)
+    data, parts = run.data, []
+    batches = min(len(data), 1 + int(data.sizes.sum()) // _BATCH_INSTANCES)
+    for batch in np.array_split(np.arange(len(data)), batches):
+        progress(batch[0] / len(data), "Measuring every bag")
+        bags = run.model._queries([data.bags[i] for i in batch], run.own(batch))
+        parts.append(detector_of(run, k).embed(bags))
+    return np.vstack(parts)
 
 
 def profiles(run: Trained, k: int, count: int = 5) -> list[list[Trait]]:

@@ -43,8 +43,7 @@ class _SurveyTask(Task[Survey]):
         return "survey", self.source.identity_of(self.key), self.k
 
     def run(self, progress: Progress) -> Survey:
-        progress(0, "Measuring every bag")
-        return survey(self.trained, self.k)
+        return survey(self.trained, self.k, progress)
 
 
 _sheet = component("concepts")
