@@ -16,6 +16,7 @@ from milcore.evaluation.run import Run, train_run
 from milcore.export.report import html_report
 from milcore.export.report_bags import default_quantity
 from milcore.models.m3i import M3I
+from milcore.models.registry import METHODS
 from milcore.viz.faces import View, draw_map, face_of
 from milcore.viz.faces.reasons import leading_reason, legend_html
 from milcore.viz.scale import scale_of
@@ -33,7 +34,7 @@ _ORIGINAL = Markup('<div style="margin:.6em 0 .3em">Original</div><div style="wi
 
 
 @dataclass(frozen=True, repr=False)
-class Shown:
+class BagFigure:
     """A bag under its map. A notebook draws `html`, and a terminal prints `text`."""
 
     html: str
@@ -49,6 +50,7 @@ class Shown:
 def train(data: Dataset, model: Any = None) -> Run:
     """Train a copy of `model`, by default M3I, and test it on held-out bags.
 
+    A method's name, such as "milmpc", stands for its model with the default settings.
     The split is the app's: the data's own, or else a quarter of each class, with groups together.
 
     >>> import milcore
@@ -64,6 +66,10 @@ def train(data: Dataset, model: Any = None) -> Run:
     if data.y is None:
         raise DataError(f"{data.name} has no labels, and training needs them.")
     model = M3I() if model is None else model
+    if isinstance(model, str):
+        if model not in METHODS:
+            raise DataError(f"There is no method {model!r}. There are {', '.join(METHODS)}.")
+        model = METHODS[model].build()
     if isinstance(model, type) or not hasattr(model, "refit"):
         raise DataError(f"The model is {model!r}. Give one such as M3I() or MILMPC(nc=5).")
     return train_run(data, model, *holdout(data))
@@ -74,7 +80,7 @@ def show(
     bag: str | int | None = None,
     label: str | int | None = None,
     quantity: str | None = None,
-) -> Shown:
+) -> BagFigure:
     """Draw a bag under a map, beside its leading instance and the training instances it matched.
 
     Args:
@@ -122,7 +128,7 @@ def show(
         credits="; ".join(reason.credits.values()),
     )
     leader = f"{data.nouns.instance} {data.instance_name(i, reason.instance)}"
-    return Shown(str(html), f"{name}: {outcome}. {title} peaks at {leader}.")
+    return BagFigure(str(html), f"{name}: {outcome}. {title} peaks at {leader}.")
 
 
 def report(run: Run, path: str | PathLike[str], note: str = "") -> Path:

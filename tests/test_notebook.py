@@ -108,3 +108,9 @@ def test_the_readmes_example_in_a_jupyter_kernel(tmp_path):
     assert "<table" in table["text/html"] and len(table["text/plain"]) < 200
     assert "<svg" in picture["text/html"] and streamlit["text/plain"] == "False"
     assert "From a notebook" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_method_can_be_named():
+    assert type(milcore.train(reviews(), "milmpc").model) is milcore.MILMPC
+    with pytest.raises(milcore.DataError, match=r"no method 'svm'\. There are m3i, "):
+        milcore.train(reviews(), "svm")

@@ -28,7 +28,7 @@ from milcore.models.registry import method_of
 from milcore.progress import Progress, silent, span
 
 if TYPE_CHECKING:
-    from milcore.notebook import Shown
+    from milcore.notebook import BagFigure
 
 # From this many training instances a model's own scores of its training bags are used, which saves
 # a third of the wait. Rounding makes them differ from a reloaded model's, so small runs rescore.
@@ -311,7 +311,7 @@ class Run(Summarised):
         bag: str | int | None = None,
         label: str | int | None = None,
         quantity: str | None = None,
-    ) -> "Shown":
+    ) -> "BagFigure":
         """Draw a bag under its map, for a notebook. See `milcore.notebook.show`."""
         from milcore.notebook import show  # drawing is a higher layer, and loads on first use
 

@@ -31,6 +31,7 @@ class Cache:
         return value if content[:4] == _checksum(value) else None
 
     def put(self, key: str, value: bytes) -> None:
+        """Store a value, and evict the least recently used if the cache is then too large."""
         size = len(value) + 4
         if size > self.most_bytes:
             return

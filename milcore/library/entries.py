@@ -145,6 +145,7 @@ class DataEntry(Entry, frozen=True):
 
     @classmethod
     def of(cls, name: str, files: dict[str, File], classes: list[str], multilabel: bool) -> Self:
+        """Make the entry of data that has just been written as these files."""
         content = digest(sorted((path, file.sha256) for path, file in files.items()))
         return cls(
             name=name,
@@ -158,6 +159,7 @@ class DataEntry(Entry, frozen=True):
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
+        """Read a data set's entry and compute its `revision`, unless it has been deleted."""
         if folder.with_suffix(DELETED).exists():
             return None
         blank = cls.of(f"damaged-{folder.name[:6]}", {}, [], False)

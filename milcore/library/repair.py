@@ -10,8 +10,8 @@ from milcore.library.folder import Folder, link_or_copy
 from milcore.library.runs import MODEL
 from milcore.storage.arrays import chunks, indexed, read_arrays
 
-# These hold the features and the labels, or a model without bags. The other files also hold notes
-# and options, which differ between releases for the same data.
+# Two entries hold the same data if the `_DEFINING` files agree: the features and the labels, or a
+# model without bags. Other files also hold notes and options, which differ between releases.
 _BAGS = "bags.bin"
 _DEFINING = (_BAGS, "labels.bin", MODEL)
 

@@ -21,6 +21,7 @@ MODEL = "model.milcore"
 
 
 def write_run(run: Run, folder: Path, settings: Mapping[str, Any], name: str) -> RunEntry:
+    """Write the model, its split, scores and marks, and the run's entry, into a draft."""
     with (folder / MODEL).open("wb") as file:
         save_model(run.model, file)
     tree = {

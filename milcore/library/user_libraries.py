@@ -27,11 +27,11 @@ class UserLibraries:
     Attributes:
         hosted: Whether guests may come from other machines. Their libraries are then temporary
             and bounded. Otherwise they are other browsers on this machine, whose work is kept.
-        trouble: Why the owner's library is a temporary one, if it is.
+        fallback_warning: Why the owner's library is a temporary one, if it is.
     """
 
     def __init__(self, home: Path, hosted: bool = False, data_dir: Path | None = None) -> None:
-        self.hosted, self.data_dir, self.trouble = hosted, data_dir, ""
+        self.hosted, self.data_dir, self.fallback_warning = hosted, data_dir, ""
         self._temporary: Path | None = None
         self._sizes: TTLCache = TTLCache(1, ttl=5)
         self._lock = Lock()
@@ -41,7 +41,9 @@ class UserLibraries:
         except DataError as error:
             if home.is_dir() and os.access(home, os.W_OK):  # a newer library, or a full disk
                 raise
-            self.trouble = f"{error} Until then, your work is kept only while the app runs."
+            self.fallback_warning = (
+                f"{error} Until then, your work is kept only while the app runs."
+            )
             self.owner = Library(self._temporary_folder() / "owner")
             self.key = self.owner.owner_key()
         self.offered = Library(self.owner.folder / "offered")

@@ -12,7 +12,11 @@ from milcore.models.base import BagClassifier
 
 
 class Part(BaseModel):
-    """A part of model.json."""
+    """Base of the pydantic models that validate a saved model's `model.json`.
+
+    A codec subclasses it for the plain values that its method saves. A method that saves only
+    arrays uses `Part` itself, which has no fields.
+    """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -29,8 +33,9 @@ class Codec(Generic[Estimator, State]):
 
     Attributes:
         name: What the file calls the method.
-        state: The fields that `write` returns and `read` is given, once they are validated.
-        write: Adds the model's arrays to the members, under names that start with `name`.
+        state: The class of the plain values that `write` returns and `read` is given.
+        write: Adds the model's arrays to the members, under names that start with `name`, and
+            returns the plain values.
         read: Sets the fitted attributes. It trusts nothing in the archive: see `require`.
         trained_on: Whether the model's references to training instances suit bags of these (N,)
             sizes and (N, K) classes.

@@ -28,7 +28,7 @@ _SAME_FIT = ("release", "parameters", "split", "marks_key")  # settings that dec
 
 
 def resolve_address() -> PageContext | None:
-    """Open what the tab's address names, and spell the address out so that it keeps its meaning.
+    """Open what the address names, and write the settings into it, to fix its meaning.
 
     What cannot be found is said, and nothing is opened in its place.
     """

@@ -96,7 +96,9 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     path = f"/{st.get_option('server.baseUrlPath').strip('/')}/".replace("//", "/")
     link = f"{scheme}://{place}{path}?key={libraries().key}"
     print(f"MIL Explorer is running. This link opens your library, so keep it to yourself:\n{link}")
-    print(libraries().trouble or f"Your library is in {libraries().owner.folder}", flush=True)
+    print(
+        libraries().fallback_warning or f"Your library is in {libraries().owner.folder}", flush=True
+    )
     if not st.get_option("server.headless"):
         Thread(target=webbrowser.open, args=(link,), daemon=True).start()
     Thread(target=_preload, daemon=True).start()

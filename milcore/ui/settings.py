@@ -1,4 +1,4 @@
-"""The sidebar's settings, as an address spells them and as a method takes them."""
+"""The sidebar's settings, as text in a URL and as the parameters of a model."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +19,7 @@ from milcore.models.method import Control, Method
 from milcore.models.registry import METHODS, OWN, offered
 from milcore.ui.page_address import naming
 
-NO_MARKS = "none"  # spelled out, so that a link made without marks can notice later ones
+NO_MARKS = "none"  # written in the URL, so that a link made without marks can notice later ones
 _DEFAULT_SPLIT = {"share": 0.25, "seed": 0}
 
 
@@ -96,7 +96,7 @@ class Settings:
         source, main = self.source, {c.url for c in self.method.controls if not c.advanced}
         query = naming(source) | {"method": self.method.name}
         for name, value in self.values.items():
-            query[name] = spelled(value) if name in main or value != self.usual[name] else None
+            query[name] = url_text(value) if name in main or value != self.usual[name] else None
         query["positive_class"] = None
         if query["positive"] and self.positive is not None:
             query |= {"positive": None, "positive_class": _classes(source)[self.positive]}
@@ -134,7 +134,7 @@ def base_of(run: RunEntry, library: Library, source: Source) -> Inherited:
 
 
 def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str | None]:
-    """Spell a kept run's settings as a part of an address."""
+    """Write a kept run's settings as a part of an address."""
     kept, query = run.settings, dict[str, str | None](base=None, marks=None)
     query["method"], parameters = kept.get("method", ""), kept.get("parameters", {})
     split = kept.get("split", {})
@@ -145,7 +145,7 @@ def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str |
             query["base"] = run.key if base.parameters or base.lists_bags else None
     own = [c for method in offered() if method.name == query["method"] for c in method.controls]
     for controls, given in ((own, parameters), (SPLIT_CONTROLS, split)):
-        query |= {c.url: spelled(given[c.parameter]) for c in controls if c.parameter in given}
+        query |= {c.url: url_text(given[c.parameter]) for c in controls if c.parameter in given}
     if METHODS.get(run.method, OWN).positive_parameter in parameters:
         name = positive_of(run, source)
         query |= {"positive_class": name, "positive": None if name else "None"}
@@ -167,7 +167,7 @@ def is_pair(source: Source) -> bool:
     return len(about.classes) == 2 and not (about.multilabel or about.damage) and about.bags > 0
 
 
-def spelled(value: Any) -> str:
+def url_text(value: Any) -> str:
     """Write a value exactly, so that it reads back as the same number."""
     return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
 
@@ -194,7 +194,7 @@ def _suggested(source: Source, method: Method) -> dict[str, Any]:
 def _value(control: Control, text: str) -> Any:
     """Read one of its choices or another number of their kind, or raise `ValueError`."""
     for choice in control.choices:
-        if spelled(choice) == text:
+        if url_text(choice) == text:
             return choice
     kinds = {type(choice) for choice in control.choices}
     for kind in kinds & {float} or kinds & {int}:

@@ -17,7 +17,7 @@ from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, go, session
-from milcore.ui.settings import is_pair, spelled
+from milcore.ui.settings import is_pair, url_text
 from milcore.ui.views.next_steps import DEMONSTRATIONS, demonstration
 from milcore.ui.views.runs import opening, run_list, space_note
 from milcore.ui.widgets.text import link, md
@@ -95,8 +95,8 @@ def results(context: PageContext | None) -> None:
         st.warning(md(trouble))
     if not any(turn == here.turn for _, turn in here.watched.values()):  # else a rerun is near
         here.pending_warnings -= said
-    if here.visitor.libraries.trouble and here.visitor.is_owner:
-        st.warning(md(here.visitor.libraries.trouble))
+    if here.visitor.libraries.fallback_warning and here.visitor.is_owner:
+        st.warning(md(here.visitor.libraries.fallback_warning))
     library = link("Library", address().to("data", tab="library"))
     st.caption(f"{library} · {space_note(here.visitor)}")
 
@@ -144,7 +144,7 @@ def _setting(context: PageContext, control: Control, disabled: bool = False) -> 
         widget,
         control.label,
         control.word(value),
-        lambda word: context.adjust({control.url: spelled(by_word[word])}),
+        lambda word: context.adjust({control.url: url_text(by_word[word])}),
         key=f"setting {control.url}",
         options=list(by_word),
         help=_help(control),

@@ -63,4 +63,4 @@ def test_a_killed_servers_folder_is_removed_and_a_live_ones_is_not(tmp_path, tem
 def test_without_a_writable_home_the_app_says_that_work_is_not_kept(tmp_path):
     (tmp_path / "file").touch()
     libraries = UserLibraries(tmp_path / "file" / "home")
-    assert "only while the app runs" in libraries.trouble and libraries.owner.add(DATA)
+    assert "only while the app runs" in libraries.fallback_warning and libraries.owner.add(DATA)

@@ -25,6 +25,7 @@ _PRIVATE_OPTIONS = {"text_model", "trusted", "cache"}  # they choose a path, a d
 
 
 def write_bags(data: Dataset, seconds: float, members: Members) -> tuple[header.Data, Contents]:
+    """Add the data's indexes and pictures to `members`, and return its fields and its arrays."""
     whole = data.whole and replace(data.whole, origin=_shareable(data.whole.origin))
     data = replace(data, origin=_shareable(data.origin), whole=whole)
     contents = {}

@@ -29,6 +29,7 @@ def codec_of(model: object) -> Codec:
 
 
 def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
+    """Add the model's arrays to `members`, and return its fields for `model.json`."""
     codec = codec_of(model)
     scaler, classes = model.space_, None
     arrays = {name: v for step in scaler.steps_.values() for name, v in asdict(step).items()}
@@ -61,6 +62,7 @@ def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
 
 
 def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
+    """Rebuild a fitted model, and check every array against the others."""
     require(fields.state.method in CODECS, "its method is unknown")
     codec = CODECS[fields.state.method]
     model = codec.estimator(**fields.parameters)
@@ -88,6 +90,8 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
 
 
 def _read_scaler(fields: header.Estimator, archive: Archive) -> BagScaler:
+    """Rebuild the scaler's steps. The format calls its folder `space/`."""
+
     def has(name: str) -> bool:
         return f"space/{name}.npy" in archive
 

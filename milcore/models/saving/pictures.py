@@ -46,6 +46,7 @@ def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
 def read_pictures(
     kind: Kind, bag_sizes: list[int], credits: list[str | None] | None, archive: Archive
 ) -> Pictures:
+    """Rebuild the pictures of bags of these sizes, and check that each can be decoded."""
     shapes = archive.integers("pictures/sizes", range(1, MAX_PIXELS), len(bag_sizes), 2)
     require((shapes.prod(axis=1) <= MAX_PIXELS).all(), "a picture is too large")
     sizes = [(width, height) for width, height in shapes.tolist()]

@@ -22,7 +22,7 @@ def is_connected(session: str) -> bool:
 
 
 def drop_stale_widgets() -> None:
-    """At the end of a run of the script, forget the widgets that it did not draw.
+    """Forget the widgets that this run of the script did not draw. Call it at the run's end.
 
     Streamlit keeps their callbacks, and all that these refer to, until the session ends.
     """

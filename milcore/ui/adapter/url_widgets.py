@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+# The widgets whose first value is their argument `default`, and not `value` or `index`.
 _WITH_DEFAULT = ("pills", "segmented_control", "pagination", "multiselect")
 
 

@@ -14,7 +14,7 @@ from milcore.ui.widgets.text import md
 
 
 def locate_slides(context: PageContext) -> None:
-    """On the Data page, offer to find the slides that have moved or were never given."""
+    """Offer to find the slides that have moved or were never given."""
     source, slides = context.source, slides_of(context.data)
     lost = [bag for bag, tiles in slides.items() if tiles.slide and tiles.slide.fault]
     without = sum(tiles.slide is None for tiles in slides.values())

@@ -39,6 +39,7 @@ def choose_files(key: str, label: str) -> ChosenFiles | None:
 
 
 def upload(key: str, label: str, many: Any, help: str | None = None) -> ChosenFiles | None:
+    """Draw an uploader. `many` is Streamlit's `accept_multiple_files`."""
     given: Any = st.file_uploader(
         label, accept_multiple_files=many, key=f"{_uploader_key(key)} {many}", help=help
     )

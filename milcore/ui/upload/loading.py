@@ -30,6 +30,7 @@ _QUICK_BYTES = 2_000_000  # a smaller table is read sooner than a worker process
 _MOST_BUTTONS = 3  # of a remedy's choices, which fit in a row; more become a list
 # Where an error names a keyword of load_dataset. The app cuts that, since it has a control for it.
 _KEYWORD = re.compile(r' \(\w+=[^)]*\)|, as in \w+=(\{.*?\}|".*?")')
+# Archives and pictures may take long however small they are, so they are read in a worker.
 _SLOW_SUFFIXES = (".zip", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic")
 
 

@@ -23,7 +23,7 @@ from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
 from milcore.viz.overlay import bare, outlined
 
-_CUTTING = ("regions", "n_regions", "features", "drop_blank")
+_CUTTING = ("regions", "n_regions", "features", "drop_blank")  # options that change the preview
 
 
 @dataclass

@@ -12,7 +12,7 @@ from milcore.library.tasks.fit import Fit
 from milcore.models.method import Control
 from milcore.ui import work
 from milcore.ui.page_context import PageContext
-from milcore.ui.settings import spelled
+from milcore.ui.settings import url_text
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import Look, map_legend, map_panel
 from milcore.ui.widgets.downloads import offer_figure
@@ -73,7 +73,7 @@ def show(
         for value, each in runs.items()
     ]
     if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", face=face):
-        context.adjust({control.url: spelled(list(runs)[click.card])})
+        context.adjust({control.url: url_text(list(runs)[click.card])})
         st.rerun()
     offer_figure(figure, run)
 

@@ -122,7 +122,7 @@ def _how_to_read(run: Run, chosen: MetricChoice) -> str:
         f"is 10% more. {_OFF_DIAGONAL}",
         "whole": f"The diagonal is each feature's weight in the distance. {_OFF_DIAGONAL}",
     }[chosen.view]
-    space = run.model.space_
-    if constant := int((~space.kept).sum()):
+    scaler = run.model.space_
+    if constant := int((~scaler.kept).sum()):
         text += f" Left out as constant: {counted(constant, 'feature')}."
-    return text + " The axes are principal components." * (space.components is not None)
+    return text + " The axes are principal components." * (scaler.components is not None)

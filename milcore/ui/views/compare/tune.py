@@ -14,7 +14,7 @@ from milcore.library.tasks.trials import Trials
 from milcore.ui import work
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import session
-from milcore.ui.settings import spelled
+from milcore.ui.settings import url_text
 from milcore.ui.views.compare import controls
 from milcore.ui.widgets.charts import selectable_chart
 from milcore.ui.widgets.downloads import offer
@@ -65,7 +65,7 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
 
 def _apply(context: PageContext, setting: dict[str, Any]) -> None:
     urls = {control.parameter: control.url for control in context.method.controls}
-    context.adjust({urls[name]: spelled(value) for name, value in setting.items()})
+    context.adjust({urls[name]: url_text(value) for name, value in setting.items()})
     st.session_state["cells chosen"] = st.session_state.get("cells chosen", 0) + 1
 
 

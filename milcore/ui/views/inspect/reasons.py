@@ -19,6 +19,7 @@ _OFFERED = 200  # instances in the list; a click on the bag reaches the rest
 
 
 def show(case: Case) -> None:
+    """Show the chosen instance, its controls, and why it counts for the class."""
     _controls(case)
     marking.buttons(case)
     if marking.previewing(case):

@@ -20,6 +20,7 @@ from milcore.viz.scale import scale_of
 
 
 def show(context: PageContext, shown: KeyedRun) -> None:
+    """Offer each of the run's downloads."""
     run = shown.run
     _report(run, TrustChecks(context.source, shown.key, run))
     st.subheader("Tables, as CSV", anchor=False)
