@@ -16,6 +16,16 @@ import psutil
 ROOT = Path(__file__).parent.parent
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 _QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync")
+# Milliseconds after which a wait fails. A passing test never waits this long.
+PATIENCE = int(os.environ.get("MILCORE_TEST_PATIENCE", 90)) * 1000
+# Playwright calls this in each frame. Streamlit leaves "notRunning" when it sends a request, which
+# is two queued tasks after the action: one to collect the widgets' values, and one to render.
+# Frames slow down with the browser, so four of them cover that also on a loaded machine.
+_IDLE = """(idle) => {
+  const app = document.querySelector('[data-testid="stApp"]');
+  idle.frames = app?.dataset.testScriptState === "notRunning" ? idle.frames + 1 : 0;
+  return idle.frames > 4;
+}"""
 
 
 def chromium_path():
@@ -35,6 +45,12 @@ def chromium(*more_flags):
         browser.close()
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def serve(
     *flags, command=(sys.executable, "-m", "milcore"), cwd=ROOT, env=None, log=None, port=None
@@ -43,10 +59,7 @@ def serve(
 
     Yields the process, with a guest's address as its `url` and the owner's as its `link`.
     """
-    if port is None:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+    port = port or free_port()
     home = TemporaryDirectory()
     process = psutil.Popen(
         [*command, "--port", str(port), "--no-browser", *flags],
@@ -74,15 +87,29 @@ def serve(
 
 
 def settle(page):
-    """Wait until the script has run to its end and stayed there for a moment."""
-    idle = '[data-testid="stApp"][data-test-script-state="notRunning"]'
-    for _ in range(2):
-        page.wait_for_timeout(120)
-        page.wait_for_selector(idle, state="attached")
+    """Wait until the server has answered the last action, and the answer has been painted.
+
+    Work that goes on in the background redraws the page later: wait for its result with `expect`.
+    """
+    page.wait_for_function(_IDLE, arg={"frames": 0})
+
+
+def eventually(page, read, expected):
+    """Wait until `read()` gives `expected`, for values that Playwright's `expect` cannot see."""
+    deadline = time.monotonic() + PATIENCE / 1000
+    while (found := read()) != expected:
+        assert time.monotonic() < deadline, f"{found!r:.500} is not {expected!r:.500}"
+        settle(page)
 
 
 def query(page):
     return dict(parse_qsl(urlsplit(page.url).query, keep_blank_values=True))
+
+
+def wait_for_query(page, /, **choices):
+    """Wait until the address holds these choices. None stands for one that it must not hold."""
+    eventually(page, lambda: {name: query(page).get(name) for name in choices}, choices)
+    settle(page)
 
 
 def choose(page, name):
@@ -103,12 +130,13 @@ def select(page, label, option):
 
 
 def nudge(page, label, steps=1):
-    """Move a slider by whole steps, with the keyboard."""
+    """Move a slider by whole steps with the keyboard, and wait for each to reach the address."""
     slider = page.get_by_role("group", name=label, exact=True).get_by_role("slider")
     for _ in range(abs(steps)):
+        before = page.url
         slider.press("ArrowRight" if steps > 0 else "ArrowLeft")
-    page.wait_for_timeout(250)
-    settle(page)
+        page.wait_for_url(lambda url, before=before: url != before)
+        settle(page)
 
 
 def upload(page, path, features=None):
@@ -120,5 +148,5 @@ def upload(page, path, features=None):
     if features:
         choose(page, features)
     page.get_by_role("button", name="Load", exact=True).click()
-    page.get_by_text("Your own data.").wait_for(timeout=300_000)
+    page.get_by_text("Your own data.").wait_for(timeout=4 * PATIENCE)
     settle(page)

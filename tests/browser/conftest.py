@@ -1,10 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from tests import driving
-
-_PATIENCE = int(os.environ.get("MILCORE_TEST_PATIENCE", 90)) * 1000
 
 
 def pytest_collection_modifyitems(items):
@@ -18,14 +17,22 @@ def browser():
     pytest.importorskip("playwright", reason="browser tests need Playwright")
     if not driving.chromium_path():
         pytest.skip("browser tests need Chromium, on PATH or named by MILCORE_CHROMIUM")
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=driving.PATIENCE)
     # Pages close before optimised code would repay its compiling.
     with driving.chromium("--js-flags=--no-opt") as browser:
         yield browser
 
 
 @pytest.fixture(scope="session")
-def server(browser):
-    with driving.serve(env={"MILCORE_WARM_UP": "0"}) as server:
+def server(browser, tmp_path_factory):
+    """One server for all tests, each of which is a new guest. Its library is in `server.home`."""
+    path = [str(Path(__file__).with_name("quick_umap")), os.environ.get("PYTHONPATH")]
+    env = {"MILCORE_WARM_UP": "0", "PYTHONPATH": os.pathsep.join(filter(None, path))}
+    home = tmp_path_factory.mktemp("server") / "home"
+    with driving.serve("--home", home, env=env) as server:
+        server.home = home
         yield server
 
 
@@ -52,7 +59,7 @@ def new_page(browser, spare_contexts, request):
                 spare_contexts.append(browser.new_context(viewport=size))
                 spare_contexts[0].add_init_script("try { localStorage.clear() } catch {}")
             contexts.append(spare_contexts.pop())
-            contexts[-1].set_default_timeout(_PATIENCE)
+            contexts[-1].set_default_timeout(driving.PATIENCE)
         page = (beside.context if beside else contexts[-1]).new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("request", note_outside)
@@ -60,9 +67,6 @@ def new_page(browser, spare_contexts, request):
         driving.settle(page)
         return page
 
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=_PATIENCE)
     yield open_page
     for context in contexts:
         for page in context.pages:

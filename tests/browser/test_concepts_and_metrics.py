@@ -1,26 +1,20 @@
 """The point maps, the contact sheet and figures for a talk, as a pointer meets them."""
 
 import re
-from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from tests.driving import settle
+from tests.driving import query, settle
 
 expect = pytest.importorskip("playwright.sync_api").expect
-pytestmark = pytest.mark.slow
-
-
-def query(page):
-    return dict(parse_qsl(urlsplit(page.url).query))
 
 
 def steady_map(page):
     """The map of instances, once UMAP can no longer replace PCA under the pointer."""
     for title in ("UMAP of training instances", "UMAP of bags"):
-        page.get_by_role("img", name=title).wait_for(timeout=400_000)
+        page.get_by_role("img", name=title).wait_for()
     settle(page)
     plot = page.locator(".point-map").first
     plot.scroll_into_view_if_needed()

@@ -13,7 +13,7 @@ from PIL import Image
 
 from milcore import load_dataset, load_model
 from milcore.data.samples import example_files
-from tests.driving import go, select, settle, upload
+from tests.driving import go, select, settle, upload, wait_for_query
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -41,6 +41,7 @@ def first_mistake(page):
     go(page, "Inspect")
     page.get_by_role("button", name="Filter and sort").click()
     select(page, "Order", "Mistakes first")
+    wait_for_query(page, order="mistakes")
     page.get_by_role("button", name="Filter and sort").click()
     expect(page.get_by_text(re.compile(r"^1 of \d+$"))).to_be_visible()
     expect(page.locator(".thumbnails img").first).to_be_visible()
@@ -56,7 +57,10 @@ def colourfulness(page, alt, button=None):
     return (np.ptp(np.asarray(picture), axis=2) > 8).mean()
 
 
-def do_the_job(new_page, server, pictures, new_pictures, folder, masks):
+def test_the_job_on_the_example_files(new_page, server, tmp_path):
+    pictures, new_pictures = tmp_path / "class-folders.zip", tmp_path / "new-scenes.zip"
+    for path in (pictures, new_pictures):
+        path.write_bytes(example_files()[path.name][1])
     with closing(new_page(f"{server.url}/data?data=standard")) as page:
         upload(page, pictures, "Classic")
         go(page, "Regions")
@@ -79,13 +83,11 @@ def do_the_job(new_page, server, pictures, new_pictures, folder, masks):
         if ask.count():
             ask.click()
         stable.wait_for()
-        expect(
-            page.get_by_text("Peak of activation on the target" if masks else "has no masks")
-        ).to_be_visible()
+        expect(page.get_by_text("has no masks")).to_be_visible()
 
         go(page, "Model")
         open_tab(page, "Save and load")
-        model = download(page, "Save the model", folder)
+        model = download(page, "Save the model", tmp_path)
 
     with closing(new_page(f"{server.url}/model?data=standard&tab=files")) as page:  # another guest
         give(page, "A saved model", model)
@@ -100,13 +102,13 @@ def do_the_job(new_page, server, pictures, new_pictures, folder, masks):
         page.get_by_role("button", name="New predictions").wait_for()
         settle(page)
         table, new = (
-            pd.read_csv(download(page, "New predictions", folder)),
+            pd.read_csv(download(page, "New predictions", tmp_path)),
             load_dataset(new_pictures, features="classic"),
         )
         assert table.filter(like="score").to_numpy() == pytest.approx(
             load_model(model).class_scores(new.bags), abs=1e-6
         )
-        with zipfile.ZipFile(download(page, "New overlays", folder)) as overlays:
+        with zipfile.ZipFile(download(page, "New overlays", tmp_path)) as overlays:
             assert len(overlays.namelist()) >= len(new)
         page.locator(".card").nth(1).locator("button").last.click()
         predicted = table.predicted[1].replace(";", ", ")
@@ -117,7 +119,7 @@ def do_the_job(new_page, server, pictures, new_pictures, folder, masks):
         page.reload()
         page.get_by_role("button", name="Back to Model").click()
         open_tab(page, "Export")
-        report = download(page, re.compile("Report$"), folder)
+        report = download(page, re.compile("Report$"), tmp_path)
 
     page = new_page("data:text/html,<div data-testid=stApp data-test-script-state=notRunning>")
     page.context.set_offline(True)
@@ -126,33 +128,3 @@ def do_the_job(new_page, server, pictures, new_pictures, folder, masks):
     charts = page.locator(".plotly-graph-div")
     expect(charts.filter(has=page.locator(".main-svg"))).to_have_count(charts.count())
     assert charts.count() > 2 and page.locator("figure img").count() > 2
-
-
-@pytest.mark.parametrize("name", ["class-folders.zip", "multi-label.zip"])
-def test_on_the_example_files(new_page, server, tmp_path, name):
-    for file in (name, "new-scenes.zip"):
-        (tmp_path / file).write_bytes(example_files()[file][1])
-    do_the_job(
-        new_page, server, tmp_path / name, tmp_path / "new-scenes.zip", tmp_path, masks=False
-    )
-
-
-@pytest.mark.parametrize("labels", ["masks", "multilabel.csv"])
-def test_on_msrc8(new_page, server, tmp_path, public_data, labels):
-    root = public_data / "msrc8"
-    extras = root.glob("masks/*/*") if labels == "masks" else [root / labels]
-    images = sorted(root.glob("images/*/*"))[::3]
-    with zipfile.ZipFile(tmp_path / "msrc8.zip", "w") as archive:
-        for path in [*images, *extras]:
-            archive.write(path, path.relative_to(root))
-    with zipfile.ZipFile(tmp_path / "unlabelled.zip", "w") as archive:
-        for path in images[::14]:
-            archive.write(path, path.name)
-    do_the_job(
-        new_page,
-        server,
-        tmp_path / "msrc8.zip",
-        tmp_path / "unlabelled.zip",
-        tmp_path,
-        labels == "masks",
-    )

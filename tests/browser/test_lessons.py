@@ -5,7 +5,7 @@ from PIL import Image, ImageColor
 
 from milcore.lessons import LESSONS
 from milcore.lessons.figures.plane import COLOURS
-from tests.driving import choose, nudge, query, settle
+from tests.driving import choose, eventually, nudge, query, settle
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -18,6 +18,10 @@ def press(page, name):
 def flip(page, name):
     page.get_by_test_id("stCheckbox").filter(has_text=name).locator("label").click()
     settle(page)
+
+
+def has_query(page, expected):
+    eventually(page, lambda: query(page), expected)
 
 
 def shows(page, name, frame=-1, **changes):
@@ -36,7 +40,7 @@ def test_the_five_lessons(new_page, server):
     flip(page, "True labels")
     choose(page, "Generalised")
     shows(page, "bags", reveal=True, assumption="generalised")
-    assert query(page) == {"lesson": "bags", "reveal": "1", "assumption": "generalised"}
+    has_query(page, {"lesson": "bags", "reveal": "1", "assumption": "generalised"})
     press(page, "Reset")
     shows(page, "bags")
 
@@ -46,7 +50,7 @@ def test_the_five_lessons(new_page, server):
     shows(page, "distance", bag=2)
     page.get_by_role("button", name="Bag 5").press("Enter")
     shows(page, "distance", bag=5)
-    assert query(page) == {"lesson": "distance", "bag": "5"}
+    has_query(page, {"lesson": "distance", "bag": "5"})
 
     press(page, "Next")
     shows(page, "m3i", 0)
@@ -58,7 +62,7 @@ def test_the_five_lessons(new_page, server):
     shows(page, "m3i", gap=1.0, learns="c2b-sc")
     press(page, "Reset")
     shows(page, "m3i", 0)
-    assert query(page) == {"lesson": "m3i"}
+    has_query(page, {"lesson": "m3i"})
 
     press(page, "Next")
     press(page, "Instance 19:")
@@ -78,7 +82,7 @@ def test_the_five_lessons(new_page, server):
     press(page, "Next")
     flip(page, "Stamp on new bags")
     shows(page, "shortcut", stamped=False)
-    assert query(page) == {"lesson": "shortcut", "stamped": "0"}
+    has_query(page, {"lesson": "shortcut", "stamped": "0"})
     flip(page, "Mark three stamps")
     shows(page, "shortcut", stamped=False, ignore=True)
 
@@ -112,7 +116,7 @@ def test_a_lessons_link_gives_a_fresh_browser_the_same_screen(new_page, server):
     press(page, "Instance 19:")
     shows(page, "milmpc", instance=19)
     press(page, "Step back")
-    assert query(page) == {"lesson": "milmpc", "instance": "19", "step": "1"}
+    has_query(page, {"lesson": "milmpc", "instance": "19", "step": "1"})
     shows(new_page(page.url), "milmpc", 1, instance=19)
 
 

@@ -17,7 +17,7 @@ def text_of(page):
     return page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
 
 
-def test_names_stay_literal_on_every_page(page, tmp_path):
+def test_names_stay_literal_on_every_page(new_page, server, tmp_path):
     bags, y = planted(0, 32, 4)
     path = tmp_path / "_my_ $file$.csv"
     with path.open("w", newline="") as file:
@@ -25,6 +25,7 @@ def test_names_stay_literal_on_every_page(page, tmp_path):
         writer.writerow(["bag", "label", "<b>f</b>", "2020-01", "$a$", "%{x}"])
         for i, (bag, k) in enumerate(zip(bags, y, strict=True)):
             writer.writerows([f"<u>{i}</u>", CLASSES[k], *np.round(row, 3)] for row in bag)
+    page = new_page(f"{server.url}/data?data=standard")
     upload(page, path)
     assert path.name in text_of(page)
     main = page.get_by_test_id("stMain")

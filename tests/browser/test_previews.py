@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.driving import query, settle
+from tests.driving import eventually, query, settle
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -42,7 +42,8 @@ def test_a_held_slider_shows_the_pictures_that_letting_go_gives(new_page, server
     assert ahead != before and query(page)["margin"] == margin
     page.mouse.up()
     expect(early).to_have_count(0)
+    page.wait_for_url(lambda _: query(page)["margin"] != margin)
     settle(page)
-    assert query(page)["margin"] != margin
-    assert pictures(page) == ahead
-    assert pictures(new_page(page.url, beside=page)) == ahead
+    eventually(page, lambda: pictures(page), ahead)
+    other = new_page(page.url, beside=page)
+    eventually(other, lambda: pictures(other), ahead)

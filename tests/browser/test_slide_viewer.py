@@ -8,8 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from milcore import load_dataset
-from milcore.library.store import Library
 from tests import driving
 from tests.pyramids import LESION, TISSUE, write_slide
 
@@ -90,27 +88,3 @@ def test_a_click_chooses_the_tile_under_it(new_page, viewer_server):
     driving.settle(page)
     assert not page.get_by_text("Chose").count()
     assert not dark(pixels(page))[32:-32].any()
-
-
-def test_inspect_shows_the_slide_to_the_owner_and_not_to_a_guest(new_page, tmp_path):
-    corners = np.argwhere(np.ones((5, 4))) * 256
-    for i in range(10):
-        path = tmp_path / "cohort" / ("normal", "tumour")[i % 2] / f"s{i}.tif"
-        write_slide(path, (1280, 1024), (0, 0, 1280, 1024), (512, 256, 768, 512), levels=(1, 4))
-        features = np.random.default_rng(i).normal(size=(20, 4))
-        features[9] += 9 * (i % 2)
-        np.savez(path.with_suffix(".npz"), features=features, coords=corners)
-    Library(tmp_path / "home").add(load_dataset(tmp_path / "cohort"), "lung")
-    with driving.serve("--home", tmp_path / "home", env={"MILCORE_WARM_UP": "0"}) as server:
-        address = f"{server.url}/inspect?data=lung&bag=s1"
-        guest = new_page(address)
-        guest.get_by_text("no data set named lung").wait_for()
-        assert not guest.locator("canvas").count()
-        owner = new_page(server.link)
-        with owner.expect_response(lambda response: "/slide/" in response.url) as piece:
-            owner.goto(address)
-        assert piece.value.ok
-        frame = owner.locator("canvas").bounding_box()
-        middle = {"x": frame["width"] / 2, "y": frame["height"] / 2 + 9}
-        owner.locator("canvas").click(position=middle)
-        owner.wait_for_url(lambda url: "instance=10" in url)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.driving import settle
+from tests.driving import PATIENCE, eventually, settle
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -8,10 +8,11 @@ expect = pytest.importorskip("playwright.sync_api").expect
 def test_a_swipe_over_a_chart_scrolls_and_a_tap_brings_its_tools(browser, server):
     size = {"width": 390, "height": 800}
     with browser.new_context(viewport=size, is_mobile=True, has_touch=True) as phone:
+        phone.set_default_timeout(PATIENCE)
         page = phone.new_page()
-        page.goto(f"{server.url}/metrics?data=scenes", timeout=90_000)
+        page.goto(f"{server.url}/metrics?data=scenes")
         cells = page.locator(".nsewdrag").first
-        expect(cells).to_be_attached(timeout=90_000)
+        expect(cells).to_be_attached()
         settle(page)
         tools = page.locator(".modebar").first
         expect(tools).to_have_css("opacity", "0")
@@ -26,7 +27,7 @@ def test_a_swipe_over_a_chart_scrolls_and_a_tap_brings_its_tools(browser, server
             screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
         page.wait_for_timeout(300)  # at rest, so that the page does not glide on
         screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-        assert middle()["y"] < start["y"] - 50
+        eventually(page, lambda: middle()["y"] < start["y"] - 50, True)
         page.touchscreen.tap(**middle())
         expect(tools).to_have_css("opacity", "1")
         expect(page.locator(".modebar .talk")).to_be_visible()
