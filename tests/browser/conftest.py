@@ -64,7 +64,8 @@ def new_page(browser, spare_contexts, request):
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("request", note_outside)
         page.goto(url)
-        driving.settle(page)
+        if url.startswith("http"):
+            driving.settle(page)
         return page
 
     yield open_page
@@ -80,6 +81,22 @@ def new_page(browser, spare_contexts, request):
         else:
             spare_contexts.append(context)
     assert not faults
+
+
+@pytest.fixture
+def open_offline(new_page):
+    """Opens a file with the network turned off. It may ask for no other file."""
+
+    def open_file(path):
+        page = new_page("about:blank")
+        page.context.set_offline(True)
+        page.on("request", lambda asked: asked.url == path.as_uri() or others.append(asked.url))
+        page.goto(path.as_uri())
+        return page
+
+    others = []
+    yield open_file
+    assert not [url for url in others if not url.startswith(("data:", "blob:"))]
 
 
 @pytest.fixture

@@ -57,7 +57,7 @@ def colourfulness(page, alt, button=None):
     return (np.ptp(np.asarray(picture), axis=2) > 8).mean()
 
 
-def test_the_job_on_the_example_files(new_page, server, tmp_path):
+def test_the_job_on_the_example_files(new_page, open_offline, server, tmp_path):
     pictures, new_pictures = tmp_path / "class-folders.zip", tmp_path / "new-scenes.zip"
     for path in (pictures, new_pictures):
         path.write_bytes(example_files()[path.name][1])
@@ -121,9 +121,7 @@ def test_the_job_on_the_example_files(new_page, server, tmp_path):
         open_tab(page, "Export")
         report = download(page, re.compile("Report$"), tmp_path)
 
-    page = new_page("data:text/html,<div data-testid=stApp data-test-script-state=notRunning>")
-    page.context.set_offline(True)
-    page.goto(report.as_uri())
+    page = open_offline(report)
     expect(page.locator(".numbers b").first).to_have_text(percent)
     charts = page.locator(".plotly-graph-div")
     expect(charts.filter(has=page.locator(".main-svg"))).to_have_count(charts.count())

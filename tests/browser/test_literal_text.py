@@ -1,14 +1,17 @@
-"""Names that hold Markdown, HTML or formulas appear as they were written."""
+"""Names and sentences that hold Markdown, HTML or formulas appear as they were written."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from milcore.library.store import Library
 from milcore.ui.shell import PAGES
-from tests.awkward import CLASSES
-from tests.driving import go, upload
+from tests.awkward import CLASSES, ODD_NAMES
+from tests.driving import go, upload, wait_for_query
 from tests.planted import planted
+from tests.runs import table_of
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -42,3 +45,20 @@ def test_names_stay_literal_on_every_page(new_page, server, tmp_path):
                 assert f"Concept 1 of {name}" in text_of(page)
         assert not main.locator('u, .katex, a[href="u"], img[src$="i.png"]').count(), title
         assert "😄" not in text_of(page)
+
+
+def test_the_sentences_of_a_text_bag_stay_text(new_page, server):
+    sentences = [*ODD_NAMES, CLASSES[0], '"><u>quoted</u> &amp;']
+    data = table_of(*planted(sizes=(5, 6)))
+    Library(server.home).add(replace(data, texts=[sentences] * len(data)), "letters")
+    page = new_page(server.link.replace("/?", "/regions?data=letters&"))
+    markup = page.get_by_test_id("stMain").locator(
+        'u, .katex, a[href*="x.y"], img[src="x"], img[src$="i.png"]'
+    )
+    spans = page.locator(".card").first.locator("span[data-instance]")
+    expect(spans).to_have_text(sentences)
+    assert not markup.count()
+    spans.nth(4).click()
+    wait_for_query(page, instance="4")
+    expect(page.locator(".single span[data-instance]")).to_have_text(sentences)
+    assert not markup.count() and "😄" not in text_of(page)

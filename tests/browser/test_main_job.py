@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from milcore.data.samples import example_files
-from tests.driving import go, select, settle, upload, wait_for_query
+from tests.data.files import csv
+from tests.driving import go, query, select, settle, upload, wait_for_query
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -40,6 +41,31 @@ def test_each_upload_joins_the_library_and_no_stranger_sees_it(new_page, server,
     stranger = new_page(page.url)
     expect(stranger.get_by_text("There is no data set named")).to_be_visible()
     assert "slide-embeddings" not in stranger.content()
+
+
+def test_the_layout_form_asks_and_reopens_without_the_files(new_page, server, tmp_path):
+    rows = [(f"v{i // 3}", "ab"[i // 3 % 2], "xy"[i // 18], np.sin(i)) for i in range(36)]
+    (tmp_path / "trial.csv").write_text(csv("ID,arm,fate,size", rows))
+    page = new_page(f"{server.url}/data?data=standard&tab=upload")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "trial.csv")
+    expect(page.get_by_text("Which column is the outcome?")).to_be_visible()
+    settle(page)
+    load = page.get_by_role("button", name="Load", exact=True)
+    select(page, "Label", "fate")
+    expect(page.get_by_text("12 bags · 36 instances · 1 feature · 2 classes (x: 6")).to_be_visible()
+    load.click()
+    wait_for_query(page, data="trial.csv")
+    first = query(page)["id"]
+
+    page.reload()
+    page.get_by_role("button", name="Change how the files are read").click()
+    expect(page.get_by_role("combobox", name="Label")).to_have_value("fate")
+    settle(page)
+    select(page, "Label", "arm")
+    expect(page.get_by_text("2 classes (a: 6, b: 6)")).to_be_visible()
+    load.click()
+    expect(page.get_by_role("combobox", name="Outcome")).to_have_value("arm")
+    assert query(page)["id"] != first
 
 
 def test_a_folder_can_be_uploaded(new_page, server, example, tmp_path):

@@ -15,7 +15,6 @@ from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import train_run
 from milcore.export import report_bags
 from milcore.export.report import html_report
-from tests.driving import chromium
 
 ODD = "</template></script><img src=x onerror=alert(1)>"
 
@@ -105,28 +104,3 @@ def test_pictures_shrink_to_fit_and_keep_their_credits(monkeypatch):
     drawn = report_bags.entries(run, [30, 31, 32])
     assert len(drawn) == 3 and sum(entry.size for entry in drawn) <= 150_000
     assert drawn[0].credits["passage 30"] == "Photographer 30" and len(drawn[0].credits) > 1
-
-
-@pytest.mark.slow
-def test_a_reader_filters_enlarges_and_steps_offline(tmp_path):
-    path = tmp_path / "report.html"
-    path.write_text(html_report(trained()), encoding="utf-8")
-    with chromium() as browser:
-        page, faults = browser.new_context(offline=True).new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda asked: asked.url == path.as_uri() or faults.append(asked.url))
-        page.goto(path.as_uri())
-        cards = page.locator("#bags .card:visible")
-        page.get_by_label("Labelled").select_option(label="0")
-        assert cards.count() == (passages().y[39:] == 0).sum()
-        page.get_by_label("Mistakes only").check()
-        first, second = cards.locator("figcaption .name").all_inner_texts()
-        cards.first.click()
-        dialog = page.get_by_role("dialog")
-        assert first in dialog.inner_text() and "best match for" in dialog.inner_text()
-        page.keyboard.press("ArrowRight")
-        assert second in dialog.inner_text()
-        dialog.get_by_role("button", name="Evidence for 0").click()
-        assert dialog.locator("[data-view]:visible").get_attribute("data-view") == "Evidence for 0"
-        page.keyboard.press("Escape")
-        assert not dialog.is_visible() and not faults

@@ -30,10 +30,15 @@ def audited(hook):
 
 def held_files(folder):
     """The files under `folder` that this process has open or mapped, deleted or not."""
-    process = psutil.Process()
-    if not hasattr(process, "memory_maps"):
+    process, maps = psutil.Process(), Path("/proc/self/maps")
+    if maps.exists():  # psutil also counts each mapping's pages, which is far slower
+        lines = (line for line in maps.read_text().splitlines() if str(folder) in line)
+        mapped = [line.split(maxsplit=5)[5] for line in lines]
+    elif hasattr(process, "memory_maps"):
+        mapped = [one.path for one in process.memory_maps()]
+    else:
         pytest.skip("this system does not list a process's mapped files")
-    paths = (Path(one.path) for one in [*process.open_files(), *process.memory_maps()])
+    paths = map(Path, [*(one.path for one in process.open_files()), *mapped])
     return {path for path in paths if path.is_relative_to(folder)}
 
 
