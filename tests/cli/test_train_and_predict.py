@@ -68,6 +68,7 @@ def test_a_bare_model_takes_features_by_position(capsys):
     assert predicted(capsys, "m", "n.csv").predicted.tolist() == model.predict(bags).tolist()
 
 
+@pytest.mark.slow
 def test_a_redirected_csv_is_utf_8_whatever_the_locale():
     rows = pd.read_csv("bags.csv")
     rows.assign(bag="数据 " + rows.bag.astype(str)).to_csv("named.csv", index=False)

@@ -164,6 +164,7 @@ def test_each_thumbnail_has_the_scale_of_its_own_slide():
     assert "tiles of c are drawn without their thumbnail" in " ".join(data.notes)
 
 
+@pytest.mark.slow
 def test_clam_tensors_take_their_places_from_the_patches():
     attrs = {"patch_size": 128, "patch_level": 1, "downsample": [2, 2], "level_dim": [1280, 640]}
     tensor = pt(lambda torch: torch.from_numpy(A))

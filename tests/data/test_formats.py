@@ -40,6 +40,7 @@ def loadmat_in_this_process(monkeypatch):
     monkeypatch.setattr(matlab_v5, "_loadmat", lambda raw: scipy.io.loadmat(io.BytesIO(raw)))
 
 
+@pytest.mark.slow
 def test_public_files_give_their_expected_answers(public_data):
     folder = public_data / "formats"
     for name, expected in json.loads((folder / "expected.json").read_text()).items():

@@ -198,6 +198,7 @@ FILES = {
 } | ({"expanded.pt": (expanded_tensor, LIMIT)} if find_spec("torch") else {})
 
 
+@pytest.mark.slow
 def test_no_small_file_takes_much_memory(tmp_path):
     for name, (make, _) in FILES.items():
         assert (tmp_path / name).write_bytes(make()) < 1.2e6, name

@@ -19,6 +19,7 @@ def test_terms_opens_without_the_sentence_model(monkeypatch):
     assert ((clauses > 0) == data.membership * [1, 1, 0, 1]).all()
 
 
+@pytest.mark.slow
 def test_the_stored_embeddings_are_those_that_new_text_gets():
     data = load_sample("terms").subset([0, 199])
     try:

@@ -39,6 +39,7 @@ def assert_reproduced(comparison, script, folder):
     )
 
 
+@pytest.mark.slow
 def test_the_script_reproduces_a_sample(tmp_path):
     methods = {name: make_method(name) for name in BASELINES}
     methods |= {"m3i": M3I(C=np.float64(30), margin=0.3)}
@@ -100,6 +101,7 @@ def path(tmp_path):
     return str(tmp_path / "bags.csv")
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_apis_numbers_as_json(path, capsys):
     assert main(["evaluate", path, "--method", "c2b-sc", "--method", "milmpc:nc=1", "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)

@@ -31,6 +31,7 @@ def witnessed(method, witness=0):
     return train_run(data, model, *holdout(data))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 def test_a_map_that_finds_the_witness_beats_chance(method):
     trust = check_trust(witnessed(method))

@@ -17,6 +17,7 @@ from tests.planted import planted, planted_labels
 SMALL = {"C": (1.0, 100.0), "nc": (1, 3, 10)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "grid"), [(M3I(), {"C": (3.0, 300.0), "margin": (0.05, 0.5)}), (MILMPC(), SMALL)]
 )
@@ -74,6 +75,7 @@ def test_a_search_never_sees_the_datas_test_bags():
         assert search(data, MILMPC(), {"nc": (1,)}, procedure).data.bag_ids == data.bag_ids[12:]
 
 
+@pytest.mark.slow
 def test_tuning_on_shuffled_labels_reports_chance():
     data = dataset(*planted(n_bags=60))
     shuffles = [Procedure(3, 1, seed, shuffled=True) for seed in range(4)]

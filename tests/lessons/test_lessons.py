@@ -26,6 +26,7 @@ def sent(screen):
     return json.dumps([screen.backdrop, *map(vars, screen.frames)])
 
 
+@pytest.mark.slow
 @every_lesson
 def test_every_control_changes_the_figure_and_draws_it_soundly(lesson):
     for change in changes(lesson):

@@ -1,6 +1,6 @@
 import pytest
 
-from milcore.library.tasks import task, umap_layout
+from milcore.library.tasks import load, task, umap_layout
 from milcore.library.user_libraries import UserLibraries
 from milcore.library.visitor import Visitor
 from milcore.ui.page_address import PageAddress
@@ -12,6 +12,7 @@ def in_this_process(monkeypatch):
     """Worker processes and UMAP are left to the browser tests, and to their own."""
     monkeypatch.setenv("MILCORE_WARM_UP", "0")
     monkeypatch.setattr(task, "_QUICK_SECONDS", float("inf"))
+    monkeypatch.setattr(load.Load, "lane", lambda self: "quick")
     # No browser answers a link, and AppTest would search all packages for components in each tab.
     monkeypatch.setattr("milcore.ui.session.sleep", lambda seconds: None)
     monkeypatch.setattr("milcore.ui.widgets.charts.sleep", lambda seconds: None)

@@ -40,6 +40,7 @@ def halted(monkeypatch):
     state.released.set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [planted, partial(planted, classes=3), planted_labels])
 def test_the_page_opens_on_the_numbers_that_the_api_gives(open_app, make):
     data = dataset(*make(n_bags=30))
@@ -50,12 +51,14 @@ def test_the_page_opens_on_the_numbers_that_the_api_gives(open_app, make):
     assert "the best" in app.text and len(app.get("plotly_chart")) == 3
 
 
+@pytest.mark.slow
 def test_the_ablation_takes_one_click(open_app):
     app = open_app("compare", dataset(*planted()), methods="majority").press("Add the ablation")
     assert all(f">{title}</th>" in app.html for title in ("M3I", "C2B-SC", "C2B-M", "C2B"))
     assert "folds</small>" not in app.html
 
 
+@pytest.mark.slow
 def test_long_work_waits_for_its_button_and_only_changed_rows_are_redone(open_app, monkeypatch):
     monkeypatch.setattr(trials.Trials, "automatic", 0)
     app = open_app("compare", dataset(*planted()), methods="m3i,majority")
@@ -65,6 +68,7 @@ def test_long_work_waits_for_its_button_and_only_changed_rows_are_redone(open_ap
     assert "folds</small>" not in app.press("Compare").html
 
 
+@pytest.mark.slow
 def test_cancel_keeps_finished_folds_and_continuing_does_not_redo_them(open_app, halted):
     app = open_app("data", dataset(*planted()))
     app.patient = False
@@ -80,6 +84,7 @@ def test_cancel_keeps_finished_folds_and_continuing_does_not_redo_them(open_app,
     assert len(halted.ran) == len(set(halted.ran)) == 60
 
 
+@pytest.mark.slow
 def test_auto_tune_and_a_chosen_cell_set_the_sidebar(open_app):
     data = dataset(*planted(strength=2))
     app = open_app("compare", data, "milmpc", view="tune", svm_C=0.1).press("Auto-tune")
@@ -91,6 +96,7 @@ def test_auto_tune_and_a_chosen_cell_set_the_sidebar(open_app):
     assert app.find("select_slider", "Concept limit").value == "5" and not app.get("progress")
 
 
+@pytest.mark.slow
 def test_auto_tune_never_overwrites_a_later_choice(open_app, halted, monkeypatch):
     monkeypatch.setattr(trials.Trials, "automatic", 0)
     app = open_app("compare", dataset(*planted(strength=2)), "milmpc", view="tune")
@@ -101,6 +107,7 @@ def test_auto_tune_never_overwrites_a_later_choice(open_app, halted, monkeypatch
     assert "Recommended" in app.settle().text and app.address["nc"] == "7"
 
 
+@pytest.mark.slow
 def test_a_confusion_cell_opens_its_bags(open_app):
     data = dataset(*planted(strength=1))
     app = open_app("compare", data, methods="m3i").set("selectbox", "Cell", (1, 0))
@@ -121,6 +128,7 @@ def test_a_class_of_one_bag_is_named_literally(open_app):
     assert r"\*\*rare\*\* has only one bag" in app.error[0].value
 
 
+@pytest.mark.slow
 def test_the_datas_test_bags_are_scored_once_and_kept_out_of_tuning(open_app):
     bags, y = planted(n_bags=40, strength=2)
     data = dataset(bags, y, folds=np.repeat(["train", "test"], [30, 10]))
@@ -146,6 +154,7 @@ def test_under_shuffled_labels_a_cell_lists_its_own_bags(open_app):
     assert app.press("Open in Inspect").address.numbers("among", 999) == cell.tolist()
 
 
+@pytest.mark.slow
 def test_tuning_never_says_to_keep_what_the_sidebar_does_not_have(open_app):
     app = open_app("compare", dataset(*planted(strength=2)), "milmpc", view="tune", svm_C=0.1)
     assert "The sidebar has C 0.1" in app.text and "Keep" not in app.text

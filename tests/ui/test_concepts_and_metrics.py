@@ -57,6 +57,7 @@ def test_the_chosen_class_and_concept_are_drawn_last():
     assert on_top == {spot[:2] for spot in members(run, 1, 3)} and shown.groups[-1].number == 3
 
 
+@pytest.mark.slow
 def test_a_bounded_fit_says_how_to_read_what_it_left_out(open_app):
     data = table_of(*planted(n_bags=40, sizes=(300, 301)))
     assert "The rest have no significance" in open_app("regions", data, exact=False).text

@@ -42,6 +42,7 @@ def test_every_page_shows_every_kind_of_data(open_app, form, labels, method, mon
         assert not [text for text in markdown for name in CLASSES if name in text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize("name", [name for name, sample in SAMPLES.items() if sample.available])
 def test_every_sample_opens(open_app, name, method, monkeypatch):

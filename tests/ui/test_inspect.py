@@ -33,6 +33,7 @@ def test_every_kind_of_data_is_explained_and_checked(open_app, kind, method):
     assert ("AUC of evidence" in app.text) == (dataset(kind).instance_truth is not None)
 
 
+@pytest.mark.slow
 def test_switching_off_shows_the_score_of_the_smaller_bag(open_app):
     app = open_app("inspect", dataset("table"))
     run, top = app.run, app.find("selectbox", "Why this").value
@@ -63,6 +64,7 @@ def test_significance_is_offered_only_where_it_exists(open_app):
     assert "for the class" in app.html and "by significance" not in app.text
 
 
+@pytest.mark.slow
 def test_stepping_follows_the_filter_and_the_order(open_app):
     app = open_app("inspect", dataset("three classes"))
     run = app.run

@@ -10,6 +10,7 @@ def app(open_app):
     return open_app("learn", "standard")
 
 
+@pytest.mark.slow
 def test_next_walks_through_every_lesson_without_the_sidebar(app):
     assert not app.sidebar.selectbox
     titles = [app.header[0].value]

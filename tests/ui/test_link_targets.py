@@ -26,6 +26,7 @@ def patients():
     return table(classes=("healthy", "sick"))
 
 
+@pytest.mark.slow
 def test_each_loaded_model_of_the_same_bags_opens_itself(open_app):
     app, data = open_app("model", "standard"), patients()
     for model in (M3I(C=7), M3I(C=9), MILMPC(nc=2), M3I(C=7)):

@@ -14,6 +14,7 @@ def on_a_training_bag(app, instance=1):
     return bag, name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["table", "pictures", "tiles"])
 def test_a_mark_retrains_shows_what_moved_and_can_be_taken_back(open_app, kind):
     app = open_app("inspect", dataset(kind))

@@ -74,6 +74,7 @@ def test_loading_needs_no_run_and_explains_a_bad_file(open_app, monkeypatch):
     assert len(app.library.entries()) == 2
 
 
+@pytest.mark.slow
 def test_new_rows_are_labelled_and_can_be_inspected_with_either_method(open_app):
     app = predict(open_app("model", dataset("table")), "new.csv", ROWS)
     table = app.dataframe[0].value
