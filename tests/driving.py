@@ -140,13 +140,14 @@ def nudge(page, label, steps=1):
 
 
 def upload(page, path, features=None):
-    """Load a file on the Data page, with the options as they stand."""
-    go(page, "Data")
-    page.get_by_role("tab", name="Upload your own").click()
-    settle(page)
+    """Load a file on the Data page, with the options as they stand. It opens on Overview."""
+    if query(page).get("tab") != "upload":
+        go(page, "Data")
+        page.get_by_role("tab", name="Upload your own").click()
+        settle(page)
     page.locator("input[type=file]").first.set_input_files(path)
     if features:
         choose(page, features)
     page.get_by_role("button", name="Load", exact=True).click()
-    page.get_by_text("Your own data.").wait_for(timeout=4 * PATIENCE)
+    page.wait_for_url(lambda url: urlsplit(url).path == "/", timeout=4 * PATIENCE)
     settle(page)

@@ -61,7 +61,7 @@ def test_the_job_on_the_example_files(new_page, open_offline, server, tmp_path):
     pictures, new_pictures = tmp_path / "class-folders.zip", tmp_path / "new-scenes.zip"
     for path in (pictures, new_pictures):
         path.write_bytes(example_files()[path.name][1])
-    with closing(new_page(f"{server.url}/data?data=standard")) as page:
+    with closing(new_page(f"{server.url}/data?data=standard&tab=upload")) as page:
         upload(page, pictures, "Classic")
         go(page, "Regions")
         train = page.get_by_role("button", name="Train")

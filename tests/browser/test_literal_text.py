@@ -9,7 +9,7 @@ import pytest
 from milcore.library.store import Library
 from milcore.ui.shell import PAGES
 from tests.awkward import CLASSES, ODD_NAMES
-from tests.driving import go, upload, wait_for_query
+from tests.driving import eventually, go, upload, wait_for_query
 from tests.planted import planted
 from tests.runs import table_of
 
@@ -28,9 +28,9 @@ def test_names_stay_literal_on_every_page(new_page, server, tmp_path):
         writer.writerow(["bag", "label", "<b>f</b>", "2020-01", "$a$", "%{x}"])
         for i, (bag, k) in enumerate(zip(bags, y, strict=True)):
             writer.writerows([f"<u>{i}</u>", CLASSES[k], *np.round(row, 3)] for row in bag)
-    page = new_page(f"{server.url}/data?data=standard")
+    page = new_page(f"{server.url}/data?data=standard&tab=upload")
     upload(page, path)
-    assert path.name in text_of(page)
+    eventually(page, lambda: path.name in text_of(page), True)
     main = page.get_by_test_id("stMain")
     for title in [title for title in PAGES.values() if title != "Learn"]:
         go(page, title)

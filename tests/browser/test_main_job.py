@@ -6,7 +6,9 @@ import zipfile
 import numpy as np
 import pytest
 
+from milcore import load_dataset
 from milcore.data.samples import example_files
+from milcore.library.store import Library
 from tests.data.files import csv
 from tests.driving import go, query, select, settle, upload, wait_for_query
 
@@ -23,11 +25,13 @@ def example(tmp_path):
 
 
 def test_each_upload_joins_the_library_and_no_stranger_sees_it(new_page, server, example):
-    page = new_page(f"{server.url}/data?data=standard")
+    page = new_page(f"{server.url}/data?data=standard&tab=upload")
     for name in ("bags.csv", "slide-embeddings.zip"):
         upload(page, example(name))
         expect(page.get_by_role("combobox", name="Data set")).to_have_value(f"Yours: {name}")
+        go(page, "Data")
         page.get_by_role("tab", name="Upload your own").click()
+        wait_for_query(page, tab="upload")
         expect(page.get_by_role("button", name="Load", exact=True)).to_have_count(0)
     go(page, "Overview")
     expect(page.get_by_text("Held-out accuracy")).to_be_visible()
@@ -57,13 +61,15 @@ def test_the_layout_form_asks_and_reopens_without_the_files(new_page, server, tm
     wait_for_query(page, data="trial.csv")
     first = query(page)["id"]
 
-    page.reload()
+    page.goto(f"{server.url}/data?data=trial.csv")
     page.get_by_role("button", name="Change how the files are read").click()
     expect(page.get_by_role("combobox", name="Label")).to_have_value("fate")
     settle(page)
     select(page, "Label", "arm")
     expect(page.get_by_text("2 classes (a: 6, b: 6)")).to_be_visible()
     load.click()
+    wait_for_query(page, tab=None)
+    go(page, "Data")
     expect(page.get_by_role("combobox", name="Outcome")).to_have_value("arm")
     assert query(page)["id"] != first
 
@@ -77,6 +83,8 @@ def test_a_folder_can_be_uploaded(new_page, server, example, tmp_path):
     expect(page.get_by_text(f"{count} files")).to_be_visible()
     page.get_by_role("radio", name="Classic").click()
     page.get_by_role("button", name="Load", exact=True).click()
+    wait_for_query(page, data="photos")
+    go(page, "Data")
     expect(page.get_by_text("Your own data.")).to_be_visible()
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(str(count))
 
@@ -86,9 +94,8 @@ def test_a_long_job_outlasts_its_page_and_a_reload_and_can_be_cancelled(new_page
     bag = np.repeat(np.arange(1000), 120)
     features = rng.normal(size=(len(bag), 8))
     np.savez(tmp_path / "large.npz", X=features, bag=bag, y=np.arange(1000) % 2)
-    page = new_page(f"{server.url}/data?data=standard")
-    upload(page, tmp_path / "large.npz")
-    page.goto(f"{server.url}/metrics?data=large.npz&formulation=paper")
+    Library(server.home).add(load_dataset(tmp_path / "large.npz"), "large")
+    page = new_page(server.link.replace("/?", "/metrics?data=large&formulation=paper&"))
     page.get_by_role("button", name="Train").click()
     cancel = page.get_by_role("button", name="Cancel")
     expect(cancel).to_be_visible()

@@ -32,7 +32,7 @@ def forget_results():
 def test_loading_replaces_nothing_and_empties_the_uploader(open_app):
     app = add(open_app("data", "standard"), "cells.csv", table())
     assert app.address["data"] == "cells.csv" and "Your own data" in app.text
-    assert not app.find("file_uploader", "A table").value
+    assert not app.go("data").find("file_uploader", "A table").value
     add(app, "cells.csv", table().replace(b"b0,", b"c0,"))
     assert len({entry.name for entry in app.library.entries()}) == 2
     assert sum("Yours" in option for option in app.find("selectbox", "Data set").options) == 2
@@ -41,7 +41,7 @@ def test_loading_replaces_nothing_and_empties_the_uploader(open_app):
 def test_a_left_out_copy_of_the_label_can_be_put_back(open_app):
     app = add(open_app("data", "standard"), "cells.csv", table(lambda i: f",{i % 2}", ",flag"))
     assert app.context().data.feature_names == ["size"]
-    assert app.press("Put flag back").context().data.feature_names == ["size", "flag"]
+    assert app.go("data").press("Put flag back").context().data.feature_names == ["size", "flag"]
 
 
 def test_renaming_keeps_links_and_runs(open_app, monkeypatch):

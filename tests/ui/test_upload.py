@@ -21,8 +21,8 @@ def test_the_outcome_is_asked_for_with_its_counts_and_can_be_changed(open_app):
     app = uploaded(open_app, COHORT)
     assert "Which column is the outcome?" in app.text and not app.error
     assert "2 classes** (high: 4, low: 6) · 2 bags without a label" in app.text
-    app.press("Load")
-    data = app.context().data
+    assert app.press("Load").address.page == "overview"
+    data = app.go("data").context().data
     assert (data.class_names, data.unlabelled.bag_ids) == (["high", "low"], ["s08", "s09"])
     app.set("selectbox", "Outcome", "stage").press("Use this outcome")
     assert app.context().data.class_names == ["I", "II", "III"] and len(app.library.entries()) == 2
@@ -44,11 +44,11 @@ def test_a_remedy_is_a_button_and_its_keyword_is_not_shown(open_app, text, butto
     )
     app.settle(remedy.click())
     assert np.concatenate(app.context().data.bags).ravel().tolist() == values
-    assert not app.error and not app.find("file_uploader", "A table").value
+    assert not app.error and not app.go("data").find("file_uploader", "A table").value
 
 
 def test_a_copy_of_the_label_is_named_and_can_be_put_back(open_app):
-    app = uploaded(open_app, {"t.csv": table(flag=Y)}).press("Load")
+    app = uploaded(open_app, {"t.csv": table(flag=Y)}).press("Load").go("data")
     assert "as a copy of the label: flag" in app.text
     assert app.press("Put flag back").context().data.feature_names == ["u", "v", "flag"]
 
@@ -76,7 +76,7 @@ def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app)
     assert "12 bags" in app.text and not app.error
     app.set("selectbox", "Label", "fate").press("Load")
     assert app.context().data.class_names == ["x", "y"]
-    app.press("Change how the files are read")
+    app.go("data").press("Change how the files are read")
     assert app.find("selectbox", "Label").value == "fate"
     app.set("multiselect", "Bag", ["ID", "Recording"]).set("selectbox", "Label", "arm")
     data = app.press("Load").context().data

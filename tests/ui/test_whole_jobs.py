@@ -137,7 +137,7 @@ def test_a_bad_file_is_explained_and_loses_nothing(open_app):
     app.upload("A table", "gaps.csv", csv("bag,label,width,height", rows).encode())
     assert "What each column is taken for" in app.text
     assert "width" in app.press("Load").error[0].value and app.address["data"] == "musk1"
-    assert "Filled 1 missing" in app.press("Fill the gaps with medians").text
+    assert "Filled 1 missing" in app.press("Fill the gaps with medians").go("data").text
 
 
 def test_the_servers_disk_is_offered_only_within_the_data_folder(open_app, libraries, tmp_path):
