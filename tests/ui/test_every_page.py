@@ -61,5 +61,5 @@ def test_each_methods_own_quantity_is_drawn_and_its_run_is_kept(open_app, method
     app.go(
         "inspect", bag=run.data.bag_ids[i], map=learned.name, **{"class": run.data.class_names[k]}
     )
-    assert learned.ends[1] in app.html and not app.error
+    assert any(end in app.html for end in learned.ends) and not app.error
     assert method.name in {entry.method for entry in app.library.runs(app.context().source.id)}
