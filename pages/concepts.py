@@ -12,11 +12,14 @@ with st.container(gap="xsmall"):
     st.header("MILMPC's concepts", anchor=False)
     shown = require_run(context)
     run, difference = shown.run, before.difference_of(context, shown, same_method=True)
-    k, step = view.controls(context, run)
+    with (controls := st.container(horizontal=True, vertical_alignment="bottom", gap="medium")):
+        k = view.choose_class(context, run)
     before.what_moved(difference, k)
     captions.class_caution(run, k)
     if (survey := view.surveyed(context, shown, k, "Judging the concepts")) is None:
         raise PageEnd
+    with controls:
+        step = view.choose_concept(run, k, survey)
     earlier = None
     if difference and context.before and k in concept_sets(difference.before):
         earlier = view.surveyed(context, context.before, k, "Judging the earlier concepts")

@@ -78,13 +78,22 @@ def profile_bars(traits: list[Trait]) -> go.Figure:
         x=apart,
         orientation="h",
         marker_color=np.where(apart > 0, DIVERGING[-2], DIVERGING[1]),
-        text=[f"{trait.value:.3g}, usually {trait.usual:.3g}" for trait in traits],
-        textangle=0,
         hovertext=[plain(trait) for trait in traits],
         hoverinfo="text",
     )
+    fig.add_scatter(  # on the side of zero that the bar leaves free
+        x=np.zeros(len(traits)),
+        y=np.arange(len(traits)),
+        mode="text",
+        text=[f" {trait.value:.3g}, usually {trait.usual:.3g} " for trait in traits],
+        textposition=np.where(apart > 0, "middle left", "middle right").tolist(),
+        textfont_size=11,
+        hoverinfo="skip",
+    )
     reach = max(1.0, np.abs(apart).max()) * 1.05
-    fig.update_xaxes(zeroline=True, range=[-reach, reach]).update_layout(dragmode=False)
+    fig.update_xaxes(zeroline=True, range=[-reach, reach]).update_layout(
+        dragmode=False, showlegend=False
+    )
     return fig.update_yaxes(**named_ticks([t.feature for t in traits]), autorange="reversed")
 
 

@@ -26,6 +26,12 @@ def test_the_two_true_parts_lead_the_concepts(open_app):
     assert len(before) == 6 and after == before[:3]
 
 
+def test_concepts_opens_on_the_one_that_contributes_most(open_app):
+    app = open_app("concepts", "platelets", "milmpc")
+    leading = survey(app.run, app.run.witness_class).by_use[0]
+    assert leading.number > 1 and f"Concept {leading.number} of platelet" in app.text
+
+
 def test_a_lasso_is_kept_in_the_address_and_nonsense_in_it_is_passed_over(open_app):
     app = open_app("concepts", "standard", "milmpc", lasso="0.1,2.3,2.99,999.0,x", of="")
     assert "2 selected instances" in app.text and "selected" not in app.press("Clear").text[-300:]

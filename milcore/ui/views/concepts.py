@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -48,34 +49,34 @@ class _SurveyTask(Task[Survey]):
 
 _sheet = component("concepts")
 _PER_CARD = 3  # pictures of members on a concept's card; a wider drawing fills it alone
-_MEMBERS = 8  # pictures to a page of the close-up, in two rows; half as many wider drawings
+_MEMBERS, _WIDE_MEMBERS = 8, 3  # to a page of the close-up: two rows of pictures, or wider drawings
 _LAZY_PICTURE = Markup('<img loading="lazy" alt="" src="{}/{}/{}">')
 
 
-def controls(context: PageContext, run: Run) -> tuple[int, int]:
-    """Offer the choice of class and concept, and return both."""
-    sets, names = concepts.concept_sets(run), run.data.class_names
-    classes = [k for k, found in sets.items() if found.concepts]
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        resets = ["concept", "page"]
-        k = choices.a_class(
-            names, "class", "Concepts of", classes, context.focus(run), resets=resets
-        )
-        assert k is not None
-        found, step = sets[k], 1
-        if (count := len(found.concepts)) > 1:
-            steps = {str(number): str(number) for number in range(1, count + 1)}
-            label = "Replay the selection: concept"
-            step = int(
-                choices.pick(st.select_slider, "concept", label, steps, resets=["page"], width=230)
-            )
-        st.markdown(
-            f"{counted(count, 'concept')} with {found.history[-1]['size']:,} of the "
-            f"{len(found.relevance):,} {run.noun}s in the class's training {run.data.nouns.bag}s. "
-            f"{STOP_REASONS[found.stop_reason]}",
-            width=400,
-        )
-    return k, step
+def choose_class(context: PageContext, run: Run) -> int:
+    """Offer the classes that have concepts."""
+    classes = [k for k, found in concepts.concept_sets(run).items() if found.concepts]
+    names, resets = run.data.class_names, ["concept", "page"]
+    k = choices.a_class(names, "class", "Concepts of", classes, context.focus(run), resets=resets)
+    assert k is not None
+    return k
+
+
+def choose_concept(run: Run, k: int, survey: Survey) -> int:
+    """Offer the concepts by their numbers, and start on the one that contributes most."""
+    found, step = concepts.concept_sets(run)[k], survey.by_use[0].number
+    if (count := len(found.concepts)) > 1:
+        steps = {str(number): str(number) for number in range(1, count + 1)}
+        label = "Replay the selection: concept"
+        slider = partial(st.select_slider, width=230)
+        step = int(choices.pick(slider, "concept", label, steps, str(step), resets=["page"]))
+    st.markdown(
+        f"{counted(count, 'concept')} with {found.history[-1]['size']:,} of the "
+        f"{len(found.relevance):,} {run.noun}s in the class's training {run.data.nouns.bag}s. "
+        f"{STOP_REASONS[found.stop_reason]}",
+        width=400,
+    )
+    return step
 
 
 def surveyed(context: PageContext, shown: KeyedRun, k: int, label: str) -> Survey | None:
@@ -111,11 +112,12 @@ def close_up(run: Run, k: int, survey: Survey, step: int) -> None:
     name, row = md(run.data.class_names[k]), concepts.concept_sets(run)[k].history[step - 1]
     spots = concepts.members(run, k, step)
     st.markdown(
-        f"**Concept {step} of {name}** has one {run.noun} from each of {len(spots)} bags, "
+        f"**Concept {step} of {name}** has one {run.noun} from each of "
+        f"{counted(len(spots), run.data.nouns.bag)}, "
         f"{row['novelty']} of them new. {md(survey.concepts[step - 1].sentence)}"
     )
     place = st.container()
-    page = choices.one_page(spots, _MEMBERS if face_of(run).covers else _MEMBERS // 2)
+    page = choices.one_page(spots, _MEMBERS if face_of(run).covers else _WIDE_MEMBERS)
     with place:
         show_instances(run, page, k, "members")
     if traits := _traits(run, survey, step):
@@ -191,6 +193,7 @@ def _cards(
         "chosen": chosen,
         "credits": credits,
         "width": face.instance_width,
+        "height": 300 if face.covers else 400,  # CSS pixels: as tall as the close-up beside it
     }
     clicked = _sheet(data=content, key=key, on_clicked_change=lambda: None).get("clicked")
     if clicked and clicked != chosen:

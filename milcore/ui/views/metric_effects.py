@@ -19,7 +19,6 @@ from milcore.ui.widgets.text import md
 from milcore.viz.faces import face_of
 from milcore.viz.metrics import Metrics, RelativeReading, leading_features
 
-_AXES = 4  # rows of axes that fit beside the heatmap
 _EXAMPLES = 8  # instances offered for matching: a list that needs no scrolling
 _SLIDE_WIDTH = 280  # pixels of an instance in a figure for a talk, where six fill the width
 Row = Sequence[tuple[Spot, str]]  # instances, each with a word for its place in the row
@@ -46,7 +45,8 @@ def show(run: Run, reading: RelativeReading, before: RelativeReading | None) -> 
 
 def _directions(run: Run, reading: RelativeReading) -> None:
     rows: list[Row] = []
-    for number, direction in enumerate(reading.directions(ends=_row_length(run) // 2)):
+    count, length = _grid(run)
+    for number, direction in enumerate(reading.directions(count // 2, length // 2)):
         st.markdown(md(direction.sentence if reading.named else f"{direction.change}."))
         _row(run, reading.k, row := _ends(direction), f"direction {number}")
         rows.append([(spot, f"×{direction.factor:.2f}, {word}") for spot, word in row])
@@ -58,7 +58,8 @@ def _directions(run: Run, reading: RelativeReading) -> None:
 def _axes(run: Run, reading: RelativeReading) -> None:
     """Show the heatmap's heaviest rows, which have only numbers, by the instances at their ends."""
     names = Metrics.of(run.model, run.data.feature_names, run.data.class_names).axes
-    for j, axis in reading.heaviest_axes(_AXES, _row_length(run) // 2).items():
+    count, length = _grid(run)
+    for j, axis in reading.heaviest_axes(count, length // 2).items():
         st.markdown(f"**{md(names[j].capitalize())}** has {axis.factor:.2f}× the mean weight.")
         _row(run, reading.k, _ends(axis), f"axis {j}")
 
@@ -78,7 +79,7 @@ def _matches(run: Run, reading: RelativeReading) -> None:
     }
     at = choices.listed("at", f"One of the most significant {run.noun}s", options)
     asked = spots[list(options).index(at)]
-    found, rows = reading.neighbours(asked.bag, asked.instance, _row_length(run) - 1), []
+    found, rows = reading.neighbours(asked.bag, asked.instance, _grid(run)[1] - 1), []
     for word, matches in (("Before", found.before), ("After", found.after)):
         st.markdown(f"**{word} learning**, the nearest first")
         row = [(asked, "this one"), *((spot, "match") for spot in matches)]
@@ -88,9 +89,9 @@ def _matches(run: Run, reading: RelativeReading) -> None:
     _offer(run, rows, f"Nearest matches before and after the metric of {reading.name} was learned")
 
 
-def _row_length(run: Run) -> int:
-    """Count the instances to a row: six fit as square pictures, and four as wider drawings."""
-    return 6 if face_of(run).covers else 4
+def _grid(run: Run) -> tuple[int, int]:
+    """Count the rows that fit beside the heatmap, and their instances. Pictures take least room."""
+    return (4, 6) if face_of(run).covers else (2, 4)
 
 
 def _row(run: Run, k: int, row: Row, key: str) -> None:

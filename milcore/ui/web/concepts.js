@@ -8,6 +8,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const sheet = parentElement.querySelector(".sheet") ?? html(parentElement, "div", "sheet");
   const scrolled = sheet.scrollTop;
   sheet.replaceChildren();
+  sheet.style.maxHeight = `${data.height}px`;
   sheet.style.setProperty("--width", `${Math.max(150, data.width)}px`);
   for (const concept of data.concepts) {
     const card = html(sheet, "button", "concept");
