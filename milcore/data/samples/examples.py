@@ -24,9 +24,9 @@ def example_files() -> dict[str, tuple[str, bytes]]:
     single = scenes.load("scenes")
     return {
         "bags.csv": ("A table with one row per instance: bag, label, features.", _table(single)),
-        "class-folders.zip": ("Images in one folder per class.", _class_folders(single)),
+        "class-folders.zip": ("Pictures in one folder per class.", _class_folders(single)),
         "multi-label.zip": (
-            "Images, and a table that gives each of them one or more labels.",
+            "Pictures, and a table that gives each of them one or more labels.",
             _with_table(scenes.load("scenes-multilabel")),
         ),
         "slide-embeddings.zip": (

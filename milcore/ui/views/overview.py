@@ -134,8 +134,8 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
         return (
-            f"Lit for its label in {hits / (having or 1):.0%} of held-out {bag}s, and for "
-            f"{false_alarms / (lacking or 1):.0%} of wrong labels."
+            f"Lit in {hits / (having or 1):.0%} of held-out {bag}s that have the class, and "
+            f"{false_alarms / (lacking or 1):.0%} of the others."
         )
     return (
         f"Lit in {hits:,} of {having:,} held-out “{run.data.class_names[k]}” {bag}s, and "

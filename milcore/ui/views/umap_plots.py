@@ -28,7 +28,7 @@ from milcore.viz.points import PointMap, bag_map, instance_map, with_concepts
 _MOST_LASSOED = 120  # which the address holds
 _HOW = (
     "Click a point to open it, drag around several to see them, and zoom with Ctrl and the wheel. "
-    "Neighbours on a map are alike, but the sizes of gaps and clusters mean little."
+    "Neighbours in a plot are alike, but the sizes of gaps and clusters mean little."
 )
 
 

@@ -33,7 +33,9 @@ def choose_look(data: Dataset, beside: bool = True) -> Look:
     """Offer the ways to draw. `beside` offers the original picture beside each map."""
     has_truth = data.instance_truth is not None
     if not face_of(data).covers:
-        return Look(masks=has_truth and choices.switch("masks", "Star the true ones", True))
+        label = f"Star the true {data.nouns.instance}s"
+        about = "Those that the data says show the class. The model is never told them."
+        return Look(masks=has_truth and choices.switch("masks", label, True, help=about))
     with st.popover("Drawing"):
         style = choices.one_of("style", "Style", {**STYLES})
         shares = {f"{step / 20:g}": f"{step / 20:.0%}" for step in range(21)}

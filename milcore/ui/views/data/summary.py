@@ -37,7 +37,7 @@ def show(context: PageContext) -> None:
         counts["Set aside for testing"] = test.sum()
     if data.instance_truth is not None:
         known = sum(not np.isnan(rows).all() for rows in data.instance_truth)
-        counts["Bags with instance labels (never trained on)"] = known
+        counts["Bags with true instances, to check maps"] = known
     with st.container(horizontal=True, gap="large"):
         for label, count in counts.items():
             st.metric(label, f"{count:,}", width="content")

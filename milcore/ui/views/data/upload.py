@@ -24,7 +24,7 @@ def form(visible: bool) -> None:
         loading_form("upload", chosen, _opened, visible)
         return
     try:
-        chosen = choose_files("upload", "A table, images, text, slide features or a saved model")
+        chosen = choose_files("upload", "A table, pictures, text, slide features or a saved model")
     except DataError as error:
         st.error(md(error))
         return
@@ -43,7 +43,7 @@ def _help() -> None:
     st.markdown(
         "- **Tables** (CSV, TSV, XLSX, Parquet): one row per instance, with the columns `bag`, "
         "`label` and the features.\n"
-        "- **Images**: one folder per class, or a table that labels each image. A folder of "
+        "- **Pictures**: one folder per class, or a table that labels each picture. A folder of "
         "crops or tiles can also be one bag.\n"
         "- **Text**: a table with a `text` column, or one folder of `.txt` files per class.\n"
         "- **The field's formats**: MATLAB, ARFF, KEEL, UCI, MILL, Andrews' text, NPZ.\n"
