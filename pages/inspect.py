@@ -11,7 +11,7 @@ from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import pictures_first
 
 context = enter_with_data()
-with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+with st.container(horizontal=True, vertical_alignment="center"):
     st.header("Inspect", anchor=False, width="content")
     views = {"bag": "One bag", "marks": "Correct the model", "trust": "Can the map be trusted?"}
     view = choices.one_of(

@@ -19,13 +19,14 @@ with st.container():
     source = context.source
     # Never the run before: all that this page makes is from the model that it names.
     shown = None if source.predicts_only else context.need(stand_in=False)
-    if shown:
-        st.markdown(f"**{md(context.title(shown))}**, trained on {md(source.title)}.")
-        st.caption(md(" ".join(shown.run.choices)))
-    elif source.predicts_only:
-        st.markdown(f"**{md(source.title)}**, a saved model without bags. It can only predict.")
-        saved = source.saved
-        st.caption(md(" ".join(saved.model.choices(saved.feature_names, saved.class_names))))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if shown:
+            st.markdown(f"**{md(context.title(shown))}**, trained on {md(source.title)}.")
+            st.popover("About the fit").markdown(md(" ".join(shown.run.choices)))
+        elif source.predicts_only:
+            st.markdown(f"**{md(source.title)}**, a saved model without bags. It can only predict.")
+            notes = source.saved.model.choices(source.saved.feature_names, source.saved.class_names)
+            st.popover("About the fit").markdown(md(" ".join(notes)))
 
 titles = {"predict": "Predict", "files": "Save and load", "export": "Export"}
 views = views_of(context.method)

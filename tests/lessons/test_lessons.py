@@ -4,6 +4,7 @@ import json
 import re
 from urllib.parse import parse_qsl
 
+import numpy as np
 import pytest
 
 from milcore.data.generators import ASSUMPTIONS
@@ -92,3 +93,11 @@ def test_the_lesson_plan_links_to_every_lesson_with_valid_settings():
         lesson = LESSONS[link["lesson"]]
         link.pop("step", None)
         assert lesson.as_query(lesson.read_query(link)) == link
+
+
+def test_m3is_bars_are_proportional_to_the_leads_however_long():
+    screen = LESSONS["m3i"].screen(gap=1.0)
+    marks = {mark["key"]: mark["shape"] for mark in screen.frames[-1].marks}
+    leads = np.abs(screen.facts["leads"][-1])
+    heights = np.array([float(marks[f"lead {i}"]["height"]) for i in range(len(leads))])
+    np.testing.assert_allclose(heights / heights.max(), leads / leads.max(), atol=0.01)

@@ -2,8 +2,14 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pytest
+from sklearn.base import clone
 
-from milcore.evaluation.inspection.browsing import lit_counts
+import milcore
+from milcore.data.samples import SAMPLES
+from milcore.evaluation.inspection.browsing import clearest, lit_counts
+from milcore.ui.views.next_steps import demonstration
+from milcore.viz.scale import scale_of
 from tests.planted import planted
 from tests.runs import dataset, run_of, table_of
 
@@ -49,3 +55,32 @@ def test_a_rare_class_has_its_threshold_stated(open_app):
     note = f"predicts class 1 from {app.run.model.probability_thresholds_[1]:.0%} probability"
     assert note in app.text and note in app.go("inspect").text
     assert "to allow for class sizes" not in open_app("overview", dataset("table")).text
+
+
+def test_the_first_heartbeats_shown_have_their_odd_beat_lit_and_explained(open_app):
+    app = open_app("overview", "heartbeats")
+    run, cards = app.run, galleries(app)[0]
+    assert "which beats earned the label" in app.header[0].value
+    for card in cards:
+        i = run.data.bag_index(card["title"])
+        weights = run.values("significance", [i])[0][:, 0]
+        assert weights.max() > scale_of(run, "significance").cutoff
+        assert run.data.instance_truth[i][weights.argmax(), 0] == 1
+        assert card["remark"].startswith("It comes early")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("setting", "low", "high"), [("C", 1, 3e4), ("margin", 0.1, 1), ("nc", 1, 30)]
+)
+def test_each_demonstration_lights_more_of_its_first_bag(setting, low, high):
+    there = demonstration(setting)
+    name, method = there["data"], there["method"] or "m3i"
+    sample, data = SAMPLES[name], milcore.load_sample(name)
+    usual = {"m3i": milcore.M3I, "milmpc": milcore.MILMPC}[method](**sample.settings[method])
+    changes = [{}, {setting: low}, {setting: high}]
+    run, *ends = (milcore.train(data, clone(usual).set_params(**change)) for change in changes)
+    k, scale = data.class_index(sample.positive_class), scale_of(run, run.learned, *ends)
+    i = clearest(run, run.learned, run.train[run.truth[run.train, k]], k)[0]
+    few, many = ((scale.steps(end.values(run.learned, [i])[0][:, k]) > 0).sum() for end in ends)
+    assert few < many

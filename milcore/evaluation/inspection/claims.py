@@ -144,9 +144,10 @@ def map_claim(run: Run, quantity: str, k: int) -> Claim:
             text = f"{shortcut.text} This map may show nothing else."
             return Claim("shortcut", text, shortcut.next_step)
         what = "to rely on" if about.shape != "signed" else "count"
-        text = f"Only whole bags were labelled, yet {run.method.title} learned which {run.noun}s"
+        source = f"Only whole {run.data.nouns.bag}s were labelled, yet"
         if run.training.marks:
-            text = f"From the labels and your marks, {run.method.title} learned which {run.noun}s"
+            source = "From the labels and your marks,"
+        text = f"{source} {run.method.title} learned which {run.noun}s"
         caveat = f"{shortcut.text} " if shortcut else ""
         return Claim("learned", f"{caveat}{text} {what} for {name}.")
     doubt = "may be noise" if tested.kind == "chance" else "is untested"

@@ -42,7 +42,7 @@ def explain_map(run: Run, quantity: str, k: int | None, look: Look) -> None:
     claim = f" {md(said[0].text)}" if not doubts and len({c.text for c in said}) == 1 else ""
     st.markdown(
         f"**{about.question}** {md(about.reading.format(noun=run.noun))}{claim} These are "
-        f"{side(run, quantity)} {run.data.nouns.bag}s, clearest first. Click one to see why. "
+        f"{side(run, quantity)} {run.data.nouns.bag}s, clearest first; click one. "
         + md(threshold_note(run))
         * (side(run, quantity) == "held-out")
     )

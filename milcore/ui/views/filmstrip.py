@@ -17,7 +17,7 @@ from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import Look, map_legend, map_panel
 from milcore.ui.widgets.downloads import offer_figure
 from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.text import duration, md
+from milcore.ui.widgets.text import duration
 from milcore.viz.faces import View, face_of
 from milcore.viz.scale import scale_of
 
@@ -37,6 +37,7 @@ def show(
         labels = {url: control.label for url, control in controls.items()}
         control = controls[choices.one_of("along", "Across", labels)]
         i = ids.index(choices.listed("bag", "Bag", {ids[i]: ids[i] for i in bags}, width=300))
+        st.caption("All frames share one colour scale.", width="stretch")
     k = int(run.truth[i].argmax()) if k is None else k
     now = context.settings.values[control.url]
     with st.container():
@@ -47,7 +48,6 @@ def show(
     titles = {value: f"{control.label} = {control.word(value)}" for value in runs}
     notes = {v: f"accuracy {r.accuracy()[0]:.0%}" if len(r.test) else "" for v, r in runs.items()}
     name = run.data.class_names[k]
-    st.markdown(f"{scale.title} for **{md(name)}** in {md(ids[i])}, all on one scale.")
     face = face_of(run)
 
     def figure() -> bytes:
@@ -72,7 +72,7 @@ def show(
         )
         for value, each in runs.items()
     ]
-    if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", face=face):
+    if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", aspect=1.5, face=face):
         context.adjust({control.url: url_text(list(runs)[click.card])})
         st.rerun()
     offer_figure(figure, run)

@@ -17,7 +17,10 @@ _OFFERED = 6  # one row of the gallery
 DEMONSTRATIONS = {
     "C": ("See a larger C take in more of the sevens", {"data": "digits"}),
     "margin": ("See too large a margin light more than the platelets", {"data": "platelets"}),
-    "nc": ("See too few concepts miss the platelets", {"data": "platelets", "method": "milmpc"}),
+    "nc": (
+        "See too few concepts miss the platelets",
+        {"data": "platelets", "method": "milmpc", "masks": "1"},
+    ),
 }
 
 

@@ -55,7 +55,7 @@ def introduction(context: PageContext, run: Run, brief: bool) -> None:
             st.markdown(_about_bags(context))
             with st.container():  # keeps its place when it is empty
                 if not (claim.caution or brief):
-                    st.markdown(md(f"{claim} {threshold_note(run)} The clearest examples follow."))
+                    st.markdown(md(f"{claim} {threshold_note(run)}"))
         if face_of(run).covers:  # other drawings show their instances anyway
             with st.container(width=220):
                 _bag_and_instances(run, _examples(run, run.learned, context.focus(run))[0])
@@ -116,8 +116,8 @@ def _examples(run: Run, quantity: str, k: int | None) -> list[int]:
     pool = clearest(run, quantity, run.bags_with(quantity), k)
     count = _EXAMPLES if face_of(run).covers else _EXAMPLES // 2
     if k is None:
-        clearest_classes = dict.fromkeys(run.truth[pool].nonzero()[1].tolist())
-        chosen = sorted(list(clearest_classes)[:count])
+        leading = clearest(run, run.learned, run.bags_with(run.learned))  # the same in each row
+        chosen = sorted(list(dict.fromkeys(run.truth[leading].nonzero()[1].tolist()))[:count])
         return (run.data.in_turns(pool, chosen) or pool.tolist())[:count]
     has = run.truth[pool, k]
     lacking = pool[~has][::-1][: count // 2 * (run.quantity(quantity).bags == "any")]
@@ -135,11 +135,11 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     if k is None:
         return (
             f"Lit in {hits / (having or 1):.0%} of held-out {bag}s that have the class, and "
-            f"{false_alarms / (lacking or 1):.0%} of the others."
+            f"{false_alarms / (lacking or 1):.0%} of the others. The clearest:"
         )
     return (
         f"Lit in {hits:,} of {having:,} held-out “{run.data.class_names[k]}” {bag}s, and "
-        f"{false_alarms:,} of {lacking:,} others."
+        f"{false_alarms:,} of {lacking:,} others. The clearest:"
     )
 
 

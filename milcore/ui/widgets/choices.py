@@ -56,9 +56,8 @@ def a_class(
 def switch(name: str, label: str, usual: bool = False, **extras: Any) -> bool:
     value = {"0": False, "1": True}.get(address()[name], usual)
     store = _store(name)
-    controlled(
-        st.toggle, label, value, lambda on: store(int(on)), f"{address().page} {name}", **extras
-    )
+    key = f"{address().page} {name} {usual}"  # or one switch would inherit another's default
+    controlled(st.toggle, label, value, lambda on: store(int(on)), key, **extras)
     return value
 
 

@@ -30,7 +30,7 @@ from milcore.viz.faces.profile import (
 from milcore.viz.faces.svg import INK, Box, Canvas, round_ticks
 from milcore.viz.scale import Scale, number
 
-BAG_WIDTH = {"small": 320, "large": 680}
+BAG_WIDTH = {"small": 320, "large": 500}
 _GRID = {"small": (3, 2), "large": (4, 3)}  # columns, and the most lines, of a bag's profiles
 _WIDE_GRID = {"small": (2, 2), "large": (2, 4)}  # the same where a profile needs more width
 _WIDE_FROM = 60  # features
@@ -152,7 +152,7 @@ class PlaneFace(RowFace):
         rest = order[leading :: max(1, -(-(len(rows) - leading) // (most - leading)))]
         chosen = [] if view.chosen is None else [view.chosen]
         shown = list(dict.fromkeys([*chosen, *order[:leading].tolist(), *rest.tolist()]))[::-1]
-        canvas = Canvas(680, 400) if large else Canvas(300, 150)
+        canvas = Canvas(500, 310) if large else Canvas(300, 150)
         x, y = self._plane(canvas, rows, large)
         radius = (7 if large else 5) * float(np.clip(np.sqrt(40 / len(shown)), 0.4, 1))
         for j in shown:

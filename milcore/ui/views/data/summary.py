@@ -49,12 +49,12 @@ def show(context: PageContext) -> None:
     locate_slides(context)
     loading.reopen_button(context.source)
     outcomes.show(context)
+    _previews(data)
     left, right = st.columns(2)
     with left:
         chart(class_balance(data), "class-balance")
     with right:
         chart(bag_sizes(data), "bag-sizes")
-    _previews(data)
     title = "The first instances, as they were read"
     rows = st.expander(title, expanded=not data.described, on_change="rerun")
     if rows.open:
@@ -64,7 +64,7 @@ def show(context: PageContext) -> None:
 def _previews(data: Dataset) -> None:
     face, member, cards = face_of(data), data.membership, []
     place = st.container()
-    bags = one_page(data.mixed(np.arange(len(data))), 12 if face.covers else 6)
+    bags = one_page(data.mixed(np.arange(len(data))), 8 if face.covers else 3)
     for i in bags:
         label = ", ".join(np.array(data.class_names)[member[i]])
         colour = class_colour(member[i].argmax()) if label else ""

@@ -42,9 +42,10 @@ def show(new: Run, trained: Run | None) -> None:
 
 def held_out(run: Run) -> None:
     """Show the predictions for held-out bags, until there are new files."""
+    bags = counted(len(run.test), f"held-out {run.data.nouns.bag}")
     st.markdown(
-        f"**{run.method.title} on the {counted(len(run.test), 'held-out bag')}**, which it has not "
-        f"been trained on: {run.accuracy()[0]:.0%} are right. Click one to see why."
+        f"**{run.method.title} on the {bags}**, which it has not been trained on: "
+        f"{run.accuracy()[0]:.0%} are right. Click one to see why."
     )
     _bags(run, scale_of(run, _quantity(run)), {})
 
