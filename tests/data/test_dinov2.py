@@ -53,7 +53,8 @@ def test_features_equal_those_of_the_torch_model(weights, picture):
         quarters = np.reshape(tokens, (2, rows // 2, 2, columns // 2, -1)).mean(axis=(1, 3))
         expected = quarters.reshape(4, -1) - np.mean(tokens, axis=0) / 2
         regions = grid_regions(resized, 4)
-        exact, quick = (cutting.pool_tokens(dinov2.tokens(resized, v), regions) for v in (1, 2))
+        pooled = (cutting.pool_tokens(dinov2.tokens(resized, v), regions) for v in (1, 2))
+        exact, quick = (bag - bag.mean(axis=0) / 2 for bag in pooled)
         np.testing.assert_allclose(exact, expected, atol=1e-3)
         patches = Patches.from_tokens(dinov2.tokens(resized))
         assert cosines(quick, expected).min() > 0.98

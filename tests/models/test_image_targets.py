@@ -96,7 +96,7 @@ def test_photographs_with_default_features(public_data):
     assert localising.pointing_in_pairs(runs, masks, 12) >= 0.8
     assert localising.accuracy(runs) >= 0.97
     assert localising.held_out_agreement(runs, masks, "evidence")[0] >= 0.82
-    assert localising.significance_auc(runs) >= 0.82
+    assert localising.significance_auc(runs) >= 0.85
 
 
 @pytest.mark.slow

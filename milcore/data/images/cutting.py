@@ -31,7 +31,7 @@ from milcore.progress import Progress
 
 REGIONS = ("features", "slic", "grid")
 FEATURES = ("classic", "dinov2")
-_CACHE_LAYOUT = 2  # raise it whenever a recipe comes to give another `CutImage`
+_CACHE_LAYOUT = 3  # raise it whenever a recipe comes to give another `CutImage`
 
 
 @dataclass(frozen=True)
@@ -163,9 +163,10 @@ def _cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
     elif tokens is None:
         bag = classic.describe(picture, region_map)
     elif recipe.regions == "features":  # its own tokens alone, so that no border dilutes a region
-        bag = pool_tokens(tokens, numbers[clusters])
-    else:
+        bag = pool_tokens(tokens, numbers[clusters]) - CONTEXT * tokens.mean(axis=(0, 1))
+    else:  # these regions are about equally large, so their mean is nearly the picture's
         bag = pool_tokens(tokens, region_map)
+        bag -= CONTEXT * bag.mean(axis=0)
     if recipe.regions == "grid":  # with one entry per cell, borders are exact at any size
         region_map = numbers.reshape(-1, whole[0, -1] + 1)
     preview = encode(picture) if max(size) > 2 * PREVIEW_SIDE else None
@@ -174,11 +175,7 @@ def _cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
 
 
 def pool_tokens(tokens: np.ndarray, region_map: np.ndarray) -> np.ndarray:
-    """Return the (n, p) mean of the (rows, columns, p) tokens under each region, by shared area.
-
-    Attention spreads the whole picture into every token, so that the grass beside a cow also
-    says "cow". Taking out part of the picture's mean leaves more of what is in the region itself.
-    """
+    """Return the (n, p) mean of the (rows, columns, p) tokens under each region, by shared area."""
     rows, columns, _ = tokens.shape
     y, x = np.nonzero(region_map >= 0)
     height, width = region_map.shape
@@ -186,8 +183,7 @@ def pool_tokens(tokens: np.ndarray, region_map: np.ndarray) -> np.ndarray:
     shape = (int(region_map.max()) + 1, rows, columns)
     shared = np.bincount(np.ravel_multi_index(under, shape), minlength=np.prod(shape))
     weights = shared.reshape(shape[0], -1).astype(np.float32)
-    pooled = weights @ tokens.reshape(rows * columns, -1) / weights.sum(axis=1, keepdims=True)
-    return pooled - CONTEXT * pooled.mean(axis=0)
+    return weights @ tokens.reshape(rows * columns, -1) / weights.sum(axis=1, keepdims=True)
 
 
 def regions_on(mask: Image.Image, region_map: np.ndarray) -> np.ndarray:

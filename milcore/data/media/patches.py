@@ -7,7 +7,9 @@ import numpy as np
 
 from milcore.errors import DataError
 
-CONTEXT = 0.5  # the share of a picture's mean that is taken out of each region's features
+# Attention spreads the whole picture into every token, so the grass beside a cow also says "cow".
+# This share of the picture's mean is subtracted from each region. 0.25 and 0.8 did worse on tiles.
+CONTEXT = 0.5
 _RANK = 24  # one picture's tokens vary in few directions; more did not improve the maps
 _HEAD = struct.Struct("<4H")  # rows, columns, rank and width
 
