@@ -5,8 +5,12 @@ the components, and new ones do not. So the automatic reduction keeps only the c
 held-out bags confirm, and the training instances' scores are shrunk to the size of new ones.
 """
 
-import numpy as np
+from typing import NamedTuple
 
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+FOLDS = 4  # of the training bags, on which the scaler checks its choices; a convention
 WIDE = 256  # features, above which n_components="auto" reduces: M3I's work grows with their square
 AUTO_COMPONENTS = 48  # the most that it keeps; 96 lowered M3I's accuracy on sentence embeddings
 # Both methods overfit more components than these, unless there are many instances. Set on pictures
@@ -16,7 +20,7 @@ _LEAST_COMPONENTS = 2  # so that instances can still be plotted
 # A component is confirmed if held-out instances vary this many times more along it than along an
 # average remaining direction. A component of noise gives 1, give or take a tenth.
 _ABOVE_NOISE = 1.5
-_NEGLIGIBLE = 0.9  # no shrinkage is applied unless some component needs more than this
+_NEGLIGIBLE = 0.97  # no shrinkage unless a ratio is below this; 0.9 left false alarms on text
 
 
 def working_features(p: int, standardize: bool, n_components: int | str | None) -> int:
@@ -43,33 +47,47 @@ def principal_axes(instances: np.ndarray, count: int) -> np.ndarray:
     return axes
 
 
-def score_shrinkage(instances: np.ndarray, axes: np.ndarray) -> np.ndarray | None:
-    """Estimate each axis's ratio of new instances' scores to those of the fitted instances.
+class Validation(NamedTuple):
+    """What held-out bags say of the principal axes of the other bags. Both members are (axes,).
 
-    In the spiked covariance model, with unit noise and g features per instance, a component of
-    strength s has the sample variance (1 + s)(1 + g / s), and the ratio is s / (s + g).
+    Attributes:
+        signal: The held-out variance along each axis, over that along an axis of mere noise.
+        inflation: The log ratio of the fitted instances' spread to the held-out ones'. It is
+            taken within bags, since an offset of a whole bag does not inflate its witnesses.
     """
-    (n, q), variance = instances.shape, (instances @ axes).var(axis=0, dtype=float)
-    remaining = instances.var(axis=0, dtype=float).sum() - variance.sum()
-    if len(variance) >= min(n - 1, q) or remaining <= 0:
-        return None
-    g = (q - len(variance)) / n
-    half = np.maximum((variance * (q - len(variance)) / remaining - 1 - g) / 2, np.sqrt(g))
-    strength = half + np.sqrt((half**2 - g).clip(0))
-    ratio: np.ndarray = strength / (strength + g)
-    return ratio if ratio.min() < _NEGLIGIBLE else None
 
+    signal: np.ndarray
+    inflation: np.ndarray
 
-def confirmed_count(instances: np.ndarray, held_out: np.ndarray, most: int) -> int:
-    """Count the leading components of the other instances that those marked `held_out` confirm."""
-    if min(held_out.sum(), (~held_out).sum()) < 2:
-        return most
-    fitted = instances[~held_out]
-    new, axes = instances[held_out] - fitted.mean(axis=0), principal_axes(fitted, most)
-    variance = np.square(new @ axes).mean(axis=0)
-    features = np.square(new).mean(axis=0)
-    remaining = (features.sum() - variance.sum()) / (len(axes) - len(variance))
-    # Clipping leaves rare words far less variance than common ones, and noise follows the common.
-    noise = remaining * (features @ np.square(axes)) / (features.mean() or 1)
-    lead = np.cumsum(np.log(variance.clip(1e-12) / (_ABOVE_NOISE * noise).clip(1e-12)))
-    return max(int(lead.argmax()) + 1, _LEAST_COMPONENTS)
+    @classmethod
+    def of(
+        cls, instances: np.ndarray, bag: np.ndarray, held_out: np.ndarray, count: int
+    ) -> "Validation":
+        """Fit `count` axes to (n, q) instances. `bag` and `held_out` are (n,)."""
+        centred = instances - instances[~held_out].mean(axis=0)
+        axes = principal_axes(centred[~held_out], count)
+        scores, features = centred @ axes, np.square(centred[held_out]).mean(axis=0)
+        variance = np.square(scores[held_out]).mean(axis=0)
+        remaining = (features.sum() - variance.sum()) / (len(axes) - len(variance))
+        # Clipping leaves rare words far less variance than common ones, and noise follows those.
+        noise = remaining * (features @ np.square(axes)) / (features.mean() or 1)
+        sizes = np.bincount(bag)[bag, None]
+        sums = np.column_stack([np.bincount(bag, column)[bag] for column in scores.T])
+        within = np.square(scores - sums / sizes * (sizes > 1)).clip(1e-12)
+        ratio = within[~held_out].mean(axis=0) / within[held_out].mean(axis=0)
+        return cls(variance.clip(1e-12) / noise.clip(1e-12), np.log(ratio) / 2)
+
+    def confirmed_count(self) -> int:
+        """Count the leading axes along which held-out instances vary clearly more than noise."""
+        lead = np.cumsum(np.log(self.signal / _ABOVE_NOISE))
+        return max(int(lead.argmax()) + 1, _LEAST_COMPONENTS)
+
+    def shrinkage(self, count: int) -> np.ndarray | None:
+        """Estimate the (count,) ratios of new instances' scores to the fitted instances'.
+
+        Weaker axes overfit more, so the inflation is smoothed to rise. It is also inversely
+        proportional to the number of instances, and the final axes are fitted to every fold.
+        """
+        smoothed = isotonic_regression(self.inflation).x.take(np.arange(count), mode="clip")
+        ratios: np.ndarray = 1 / (1 + np.expm1(smoothed).clip(0) * (FOLDS - 1) / FOLDS)
+        return ratios if ratios.min() < _NEGLIGIBLE else None

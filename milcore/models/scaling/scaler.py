@@ -13,6 +13,7 @@ from milcore.data.files.disk_bags import streamed
 from milcore.models.calibration import inner_folds
 from milcore.models.scaling import extremes, projection
 from milcore.models.scaling.moments import Moments, robust_moments
+from milcore.models.scaling.projection import FOLDS
 from milcore.models.scaling.steps import (
     CLIP,
     Clip,
@@ -27,7 +28,6 @@ from milcore.models.scaling.steps import (
 from milcore.models.targets import bags_of_each_class, read_groups, read_labels
 from milcore.progress import Progress, silent
 
-FOLDS = 4  # of the training bags, on which the scaler checks its choices
 _SINGLE_PRECISION_FROM = 50_000  # values; smaller problems are quick enough in float64
 _CHUNK_VALUES = 250_000  # scaled at once, within the processor's cache
 _SAMPLE_VALUES, _SAMPLE_ROWS = 5_000_000, 4000  # moments and axes come from the larger of these
@@ -101,7 +101,8 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
             classes = np.ones((len(X), 1), bool) if membership is None else membership
             folds = inner_folds(classes, ends.sum(axis=(1, 2)), FOLDS, groups)
             supported = projection.supported_count(max(classes.shape[1], 2), sum(map(len, X)))
-            self._fit_projection(self._apply(sample)[:, :q], folds[sources] == 0, count, supported)
+            scaled = self._apply(sample)[:, :q]
+            self._fit_projection(scaled, sources, folds[sources] == 0, count, supported)
         return self
 
     def transform(
@@ -255,7 +256,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         return extremes.Tails(reach, vstack(parts, "csr"), starts, means, membership, folds)
 
     def _fit_projection(
-        self, sample: np.ndarray, held_out: np.ndarray, count: int, supported: int
+        self, sample: np.ndarray, bag: np.ndarray, held_out: np.ndarray, count: int, supported: int
     ) -> None:
         """Take principal axes, and then the unclipped features, which those might miss."""
         clip = self.steps_.get("clip")
@@ -264,8 +265,12 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         single = unclipped if len(unclipped) <= count // 4 else unclipped[:0]
         others, count = np.setdiff1d(np.arange(sample.shape[1]), single), count - len(single)
         sample = sample[:, others].astype(self.dtype)
+        most, validation = count, None
+        count = min(count, supported) if self.n_components == "auto" else count
+        if min(held_out.sum(), (~held_out).sum()) > 1:
+            validation = projection.Validation.of(sample, bag, held_out, count)
         if self.n_components == "auto":
-            most, count = count, projection.confirmed_count(sample, held_out, min(count, supported))
+            count = validation.confirmed_count() if validation else count
             if isinstance(clip, Clip):  # its sums were sized to stand out among `most` axes
                 self.steps_["clip"] = clip.with_sums_scaled(np.sqrt(count / most))
         principal = projection.principal_axes(sample, count)
@@ -273,7 +278,8 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         axes[others, : principal.shape[1]] = principal
         axes[single, principal.shape[1] + np.arange(len(single))] = 1
         self.steps_["project"] = Project(axes)
-        if self.robust and (shrinkage := projection.score_shrinkage(sample, principal)) is not None:
+        shrinkage = validation.shrinkage(principal.shape[1]) if validation and self.robust else None
+        if shrinkage is not None:
             shrinkage = np.append(shrinkage, np.ones(len(single)))
             self.steps_["project"] = Project(axes, shrinkage, sample @ principal[:, :_KEY_AXES])
 
