@@ -56,7 +56,9 @@ SCALING = {
     "Unclipped tails": patch.object(extremes, "_gains", lambda _, kept, *__: 0.0 * kept.T[[0, 0]]),
     "Sums of tails": _never(extremes, "_SUM_Z"),
     "Fewer components for small data": _never(projection, "_PER_CLASS", 48),
-    "Only confirmed components": patch.object(projection, "confirmed_count", lambda *a: a[-1]),
+    "Only confirmed components": patch.object(
+        projection.Validation, "confirmed_count", lambda self: len(self.signal)
+    ),
     "Training scores shrunk": _never(projection, "_NEGLIGIBLE", 0),
     "Sums cross-fitted": patch.object(
         BagScaler, "transform", lambda self, X, *_, scale=BagScaler.transform: scale(self, X)
@@ -77,6 +79,7 @@ M3I_RULES = {
     "5. First term dropped": patch.object(
         Balanced, "own_class_term", lambda self: self.margins.own / self.margins.own.sum()
     ),
+    "6. A tenth of C for the metric": _never(balanced, "_METRIC_SHARE", 1),
     "6. A floor under the eigenvalues": _never(balanced, "_LEAST_EIGENVALUE", 0),
     "7. Pooled metrics": _never(balanced, "_POOLED_SHARE", 0),
     "8. A smooth hinge": _as_in_paper("hinge_rounding"),

@@ -108,6 +108,16 @@ def _least_in_large(left: np.ndarray, right: np.ndarray, n_bags: int) -> tuple[n
     return position.T, np.take_along_axis(products, position[..., None], 2)[..., 0].T
 
 
+def closeness(points: np.ndarray, centres: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Return the (q, c) max(0, limit - squared distance) of each point and centre, in float32."""
+    # With two more columns, one product gives limit - |c|^2 + 2 c.x - |x|^2.
+    left = np.column_stack([points, np.ones(len(points)), np.square(points).sum(axis=1)])
+    offsets = limits - np.square(centres).sum(axis=1)
+    right = np.column_stack([2 * centres, offsets, -np.ones(len(centres))])
+    values: np.ndarray = left.astype(np.float32) @ right.astype(np.float32).T
+    return np.maximum(values, 0, out=values)
+
+
 def spread_out(bags: Bags, limit: int | None) -> np.ndarray:
     """Mark up to `limit` instances per bag, each the farthest from those marked before it.
 

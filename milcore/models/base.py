@@ -183,7 +183,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     ) -> tuple[BagScaler, TrainingSet]:
         progress(0, "Scaling")
         space = self._fit_space(bags, membership, groups)
-        scaled = _transform(space, bags, np.arange(len(bags)), span(progress, 0.4, 1))
+        scaled = space.transform(bags, np.arange(len(bags)), span(progress, 0.4, 1))
         guidance = Guidance.fit(scaled, membership, marks) if len(marks) else None
         scaled = _without_ignored(scaled, guidance)
         eligible = spread_out(scaled, self.max_instances)
@@ -316,7 +316,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         homes = None if own is None else np.asarray(own)
         if homes is not None and (homes.shape != (len(checked),) or homes.dtype.kind not in "iu"):
             raise DataError(f"own must hold one whole number for each of the {len(checked)} bags.")
-        scaled = _without_ignored(_transform(self.space_, checked, homes), self.guidance_)
+        scaled = _without_ignored(self.space_.transform(checked, homes), self.guidance_)
         return replace(scaled, own=homes)
 
     def _check_parameters(self) -> None:
@@ -374,16 +374,6 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def _transform(
-    space: Any, bags: list[np.ndarray], own: np.ndarray | None, progress: Progress = silent
-) -> Bags:
-    """Scale bags. The baselines' plain scalers treat training bags as they do new ones."""
-    if isinstance(space, BagScaler):
-        return space.transform(bags, own, progress)
-    scaled: Bags = space.transform(bags)
-    return scaled
 
 
 def _without_ignored(bags: Bags, guidance: Guidance | None) -> Bags:

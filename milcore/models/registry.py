@@ -1,5 +1,6 @@
 """The one list of methods. To add one, describe it as a `Method` and name it here."""
 
+from itertools import product
 from typing import Any
 
 from milcore.models.base import BagClassifier
@@ -26,14 +27,14 @@ OWN = Method("own", "Your own", "A classifier that is not in this list.", BagCla
 
 
 def offered() -> list[Method]:
-    """The methods that can be trained and inspected here: those of the sidebar."""
+    """List the methods that can be trained and inspected here: those of the sidebar."""
     return [method for method in METHODS.values() if method.kind == "main" and method.available]
 
 
 def method_of(model: Any) -> Method:
-    """The method of a model, whichever variant of it the model is."""
-    for method in METHODS.values():
-        if method.kind != "variant" and method.estimator in type(model).__mro__:
+    """Find the method of a model, whichever variant of it the model is."""
+    for kind, method in product(type(model).__mro__, METHODS.values()):  # a subclass comes first
+        if method.kind != "variant" and method.estimator is kind:
             given = model.get_params(deep=False)
             if all(given.get(name) == value for name, value in method.fixed.items()):
                 return method

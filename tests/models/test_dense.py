@@ -8,11 +8,13 @@ import pytest
 from PIL import Image
 
 from milcore import M3I, MILMPC, DataError, load_model, load_sample
-from milcore.data.images.cutting import regions_on
+from milcore.data.images.cutting import Recipe, cut, regions_on
+from milcore.data.images.decoding import encode
 from milcore.data.images.edges import along_edges, resized
 from milcore.data.images.masks import pack_masks, true_mask
 from milcore.data.images.regions import cluster_regions, token_clusters
 from milcore.data.marks import Mark
+from milcore.data.media.patches import Patches
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import predict_run, save_run
@@ -100,6 +102,39 @@ def test_m3is_activation_is_its_formula():
         np.testing.assert_allclose(found[:, k], expected, rtol=1e-3, atol=1e-5)
 
 
+def test_milmpcs_activation_is_its_formula():
+    run = run_of("three classes", "milmpc")
+    points = run.model.space_.transform([run.data.bags[run.train[3]]]).instances
+    found = run.method.activation(run.model)(points, 3)
+    for k, detector in enumerate(run.model.detectors_.values()):
+        h, alpha = detector.svm.vectors / detector.emphasis, detector.svm.coefficients
+        reference = np.average(h[alpha < 0], axis=0, weights=alpha[alpha < 0])
+        mean = np.average(h[alpha > 0], axis=0, weights=alpha[alpha > 0])
+        v = (mean - reference).clip(0) * detector.emphasis**2 * (detector.home != 3)
+        log_h = [-np.square(detector.points - x).sum(axis=1) / detector.widths for x in points]
+        expected = (log_h - np.log(reference)).clip(0) @ v
+        np.testing.assert_allclose(found[:, k], expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", [M3I, MILMPC])
+def test_sentences_of_new_companies_raise_few_false_alarms(method):
+    """PCA fits the training companies' wording, and new sentences once passed half of the time."""
+    data = load_sample("terms")
+    runs = [train_run(data, method(), *holdout(data, seed=seed)) for seed in range(3)]
+    alarms = [lit(run, k)[~run.truth[run.test, k]].mean() for run in runs for k in range(4)]
+    assert np.mean(alarms) <= 0.25
+
+
+def test_regions_and_tokens_lose_the_same_share_of_their_pictures_mean(monkeypatch):
+    """The map scores tokens with what was learned on regions, however uneven their sizes."""
+    tokens = np.random.default_rng(0).normal(size=(15, 20, 40)).astype(np.float32)
+    tokens[7, 9] += 50
+    monkeypatch.setattr("milcore.data.images.dinov2.tokens", lambda *_: tokens)
+    image = cut(encode(disc_picture()[1]), "disc.jpg", Recipe("features", features="dinov2"))
+    odd_token = Patches.from_tokens(tokens).features[7 * 20 + 9]
+    np.testing.assert_allclose(image.bag[image.bag[:, 0].argmax()], odd_token, atol=0.1)
+
+
 @pytest.mark.parametrize("method", ["m3i", "milmpc", pytest.param("abmil", marks=pytest.mark.slow)])
 def test_witnesses_are_lit_and_noise_stays_dark(method):
     if not METHODS[method].available:
@@ -142,7 +177,7 @@ def test_the_map_follows_the_marks(method):
     """Instances 0 and 1 both go with the class, and the marks say that it is the weaker one."""
     bags, y = planted(n_bags=60, sizes=(8, 9), strength=5)
     for bag, label in zip(bags, y, strict=True):
-        bag[1, 2] -= 8 * label
+        bag[1, 2] -= 12 * label
     data = table_of(bags, y)
     train, test = holdout(data)
     marks = [

@@ -1,4 +1,7 @@
-"""The baselines' preprocessing, which owes nothing to the scaling that M3I and MILMPC use."""
+"""The baselines' preprocessing, which owes nothing to the scaling that M3I and MILMPC use.
+
+Both classes take the arguments of `BagScaler.transform`, but treat training bags as new ones.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from milcore.bags import Bags
 from milcore.data.files.disk_bags import streamed
+from milcore.progress import Progress, silent
 
 _STATISTICS: dict[str, Callable[[np.ndarray], ArrayLike]] = {
     "min": lambda bag: bag.min(axis=0),
@@ -38,7 +42,9 @@ class PlainScaler:
             steps.append(PCA(count, random_state=0).fit(steps[0].transform(instances)))
         return cls(steps)
 
-    def transform(self, bags: Sequence[np.ndarray]) -> Bags:
+    def transform(
+        self, bags: Sequence[np.ndarray], own: np.ndarray | None = None, progress: Progress = silent
+    ) -> Bags:
         stacked = _stacked(bags)
         instances = stacked.instances
         for step in self.steps:
@@ -55,7 +61,9 @@ class Summariser:
 
     statistics: tuple[str, ...]
 
-    def transform(self, bags: Sequence[np.ndarray]) -> Bags:
+    def transform(
+        self, bags: Sequence[np.ndarray], own: np.ndarray | None = None, progress: Progress = silent
+    ) -> Bags:
         rows = [
             np.hstack([_STATISTICS[name](bag) for name in self.statistics], dtype=float)
             for bag in streamed(bags)

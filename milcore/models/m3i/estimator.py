@@ -214,7 +214,7 @@ class M3I(BagClassifier):
     ) -> BagScaler:
         if self.formulation == "paper":
             return BagScaler(self.standardize, self.n_components, robust=False).fit(bags)
-        return BagScaler(self.standardize, self.n_components).fit(bags, membership, groups)
+        return super()._fit_space(bags, membership, groups)
 
     def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         used, sources, self.bounded_ = cache.get_or_compute(

@@ -7,12 +7,19 @@ import numpy as np
 from milcore.bags import fair_size
 from milcore.data.wording import listed
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
-from milcore.models.m3i.dense import activation
 from milcore.models.m3i.estimator import FORMULATIONS, M3I, STARTS, VARIANTS
 from milcore.models.m3i.metric_reading import collapsed
 from milcore.models.m3i.reasons import MatchReasons
 from milcore.models.m3i.storage import CODEC
-from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method, in_words
+from milcore.models.method import (
+    COMPONENTS,
+    EXACT,
+    INSTANCES,
+    Activation,
+    Control,
+    Method,
+    in_words,
+)
 from milcore.models.quantities import Quantity, Trained
 from milcore.models.scaling import working_features
 from milcore.models.shortlist import members_per_class, screening_pairs
@@ -113,6 +120,12 @@ def _cost(model: M3I, shape: Shape) -> Cost:
     return Cost(float(seconds), float(memory))
 
 
+def _activation(model: M3I) -> Activation:
+    return lambda points, own: np.column_stack(
+        [super_bag.activation(points, own) for super_bag in model.super_bags_]
+    )
+
+
 def _significance(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     return run.model.significance_
 
@@ -157,7 +170,7 @@ METHOD: Method = Method(
     cost=_cost,
     further_cell=0.6,
     learned=SIGNIFICANCE,
-    activation=activation,
+    activation=_activation,
     localised_by=lambda model: (
         "significance" if "weight" in VARIANTS[model.variant] else "evidence"
     ),

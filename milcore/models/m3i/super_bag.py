@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.bags import Bags
-from milcore.matching import Neighbours, nearest
+from milcore.matching import Neighbours, closeness, nearest
 from milcore.models.m3i.symmetric import root
 
 
@@ -82,9 +82,21 @@ class SuperBag:
             ]
         )
 
+    def activation(self, points: np.ndarray, own: int) -> np.ndarray:
+        """Return the (q,) evidence that each point x would earn as the match of every s_j:
+
+        sum_j w_kj max(0, ref_j - d_k(s_j, x))
+        """
+        gains = closeness(points @ self._root, self._mapped_points, self.reference)
+        return gains @ self.shares(own).astype(gains.dtype)
+
+    @cached_property
+    def _mapped_points(self) -> np.ndarray:
+        return self.points @ self._root
+
     @cached_property
     def _root(self) -> np.ndarray:
         return root(self.metric).astype(self.points.dtype)
 
     def _nearest(self, bags: Bags) -> Neighbours:
-        return nearest(self.points @ self._root, bags.mapped(self._root))
+        return nearest(self._mapped_points, bags.mapped(self._root))

@@ -21,7 +21,7 @@ def activation_scorer(model: Any) -> Scorer:
     at = activation(model)
 
     def scores(features: np.ndarray, own: int) -> np.ndarray:
-        points = space.transform([features]).instances
+        points = space.transform([features], np.array([own])).instances
         with threads_for(_BLOCK):
             blocks = range(0, len(points), _BLOCK)
             found = np.vstack([at(points[first : first + _BLOCK], own) for first in blocks])

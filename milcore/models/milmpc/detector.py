@@ -1,21 +1,23 @@
 """Step 5, for one class against the rest: the embedding by concept members, and the SVM on it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
 
 from milcore.bags import Bags
-from milcore.matching import nearest
+from milcore.matching import closeness, nearest
 from milcore.models.calibration import validation_sets
 from milcore.models.svm import RbfSvm, SvmProblem, squared_distances
 
 _WIDTH = 0.7  # s over a typical squared distance; from 0.4 to 1.5 the benchmarks move by a point
+_LEAST_NEARNESS = 1e-30  # keeps the logarithm of h finite
 _LEAST_SPREAD = 0.01  # added to a column's standard deviation, so that a flat one stays small
 # A member counts more once the classes' means of its h differ by this many standard deviations,
 # and no more from three times that. Without it, the benchmarks' sparse text falls to near chance.
-_SEPARATION, _MOST_SEPARATION = 0.7, 3.0
+SEPARATING, _MOST_SEPARATION = 0.7, 3.0
 
 
 class Answers(NamedTuple):
@@ -89,6 +91,29 @@ class Detector:
             falls.append(np.zeros(len(bag)))
             falls[-1][used] = self.svm.decision_at(squared) - self.svm.decision_at(squared + change)
         return falls
+
+    def activation(self, points: np.ndarray, own: int) -> np.ndarray:
+        """Return how near each of (q, r) points x is to the members that the SVM relies on:
+
+            sum_c v_c max(0, log h_c(x) - log ref_c)
+
+        ref_c is the mean nearness of member c in the support vectors without the class, and v_c
+        its weight in the SVM's linear part, if that is positive.
+        """
+        used, weights, limits = self._linear_part
+        gains = closeness(points, self.points[used], limits)
+        return gains @ (weights * (self.home[used] != own)).astype(gains.dtype)
+
+    @cached_property
+    def _linear_part(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The members with v_c > 0, their v_c / s, and the squared distance at which h is ref_c."""
+        vectors, coefficients = self.svm.vectors, self.svm.coefficients
+        against = -coefficients.clip(max=0)
+        total = against.sum() or 1.0  # there are no support vectors if all bags have one label
+        weights = coefficients @ vectors * self.emphasis / total / self.widths
+        reference = against @ vectors / total / self.emphasis
+        used = np.flatnonzero(weights > 0)
+        return used, weights[used], -(self.widths * np.log(reference.clip(_LEAST_NEARNESS)))[used]
 
 
 class Embedding:
@@ -186,10 +211,14 @@ def _emphasis(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
     """
     if min(positive.sum(), (~positive).sum()) < 3:
         return np.ones(h.shape[1])
+    return np.clip(separation(h, positive) / SEPARATING, 1, _MOST_SEPARATION) ** 2
+
+
+def separation(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Return each member's (c,) effect size, Cohen's d, between the positive and other bags' h."""
     inside, outside = h[positive].astype(float), h[~positive].astype(float)
     spread = np.sqrt((inside.var(axis=0) + outside.var(axis=0)) / 2 + 1e-6)
-    separation = (inside.mean(axis=0) - outside.mean(axis=0)) / spread
-    return np.clip(separation / _SEPARATION, 1, _MOST_SEPARATION) ** 2
+    return (inside.mean(axis=0) - outside.mean(axis=0)) / spread
 
 
 def _threshold_shift(values: np.ndarray, positive: np.ndarray, rivals: int) -> float:

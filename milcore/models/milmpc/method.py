@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
-from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method
+from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Activation, Control, Method
 from milcore.models.milmpc.candidates import COMPILED_FROM
 from milcore.models.milmpc.concepts import changes, concept_sets, detector_of
-from milcore.models.milmpc.dense import activation, leading_members
+from milcore.models.milmpc.detector import SEPARATING, separation
 from milcore.models.milmpc.estimator import MILMPC
 from milcore.models.milmpc.reasons import ConceptReasons
 from milcore.models.milmpc.stages import VOTING_BAGS
@@ -19,6 +19,7 @@ from milcore.models.shortlist import MOST_BAGS, members_per_class, screening_pai
 from milcore.models.targets import bags_of_each_class
 
 _JUDGES = (40, 5000)  # the least bags, and the usual instances, on which members are judged
+_SHOWN_SHARES = (0.02, 0.25)  # of the members, on the map: the most fill an object in msrc8
 _CONTROLS = (
     Control(
         "C",
@@ -73,6 +74,25 @@ def _cost(model: MILMPC, shape: Shape) -> Cost:
     return Cost(float(seconds), float(memory))
 
 
+def _activation(model: MILMPC) -> Activation:
+    """Of two classes only the positive one has concepts, and so a map."""
+    detectors = [model.detectors_.get(label) for label in model.classes_.tolist()]
+    return lambda points, own: np.column_stack(
+        [each.activation(points, own) if each else np.zeros(len(points)) for each in detectors]
+    )
+
+
+def _leading_members(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Return the members whose nearness alone predicts the class, from the bags' (N, c) nearness.
+
+    At the default nc nearly every instance of a positive bag is in some concept, background too.
+    """
+    if positive.all() or not positive.any():
+        return np.arange(h.shape[1])
+    effects, bounds = separation(h, positive), np.ceil(np.multiply(_SHOWN_SHARES, h.shape[1]))
+    return np.argsort(-effects, kind="stable")[: int(np.sum(effects > SEPARATING).clip(*bounds))]
+
+
 def _first_concepts(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     sizes = run.data.sizes[run.train]
     starts = np.cumsum(sizes) - sizes
@@ -84,7 +104,7 @@ def _first_concepts(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
         membership[own],
     )
     for k, found in concept_sets(run).items():
-        members = found.members[leading_members(detector_of(run, k).embed(scaled), has[:, k])]
+        members = found.members[_leading_members(detector_of(run, k).embed(scaled), has[:, k])]
         rows = starts[found.bag[members]] + found.instance[members]
         table[rows, k] = found.first_concept[members] + 1
     return np.split(table, starts[1:])
@@ -115,7 +135,7 @@ METHOD: Method = Method(
     cost=_cost,
     further_cell=0.25,
     learned=CONCEPT,
-    activation=activation,
+    activation=_activation,
     changes=changes,
     reasons=ConceptReasons,
     codec=CODEC,
