@@ -10,6 +10,7 @@ from milcore.models.milmpc.reasons import Answer
 from milcore.viz.style import ACCENT, NEUTRAL, class_colour, figure, named_ticks, plain
 
 FOR, AGAINST = "#E4572E", "#3D8BD4"  # the two sides of the evidence scale, on light and dark
+_LEAST_STEP = 0.005  # of the largest; a smaller step is about a pixel, and joins the rest
 _MOST_STEPS, _MOST_CLASSES = 7, 12  # bars that stay legible in charts of this height
 
 
@@ -139,6 +140,7 @@ def _strongest(
     """Return the chosen instance and those with the largest parts, and their names."""
     count = _MOST_STEPS + (len(why.on) == _MOST_STEPS + 1)  # a rest of one is named too
     largest = why.on[np.argsort(-np.abs(parts[why.on]), kind="stable")[:count]]
+    largest = largest[np.abs(parts[largest]) >= _LEAST_STEP * np.abs(parts[largest[0]])]
     wanted = {*largest.tolist(), chosen} - why.off
     named = [j for j in np.argsort(-parts, kind="stable").tolist() if j in wanted]
     data, noun = why.shown.data, why.shown.noun

@@ -1,8 +1,14 @@
+import json
+from io import BytesIO
 from urllib.parse import parse_qsl
 
+import numpy as np
 import pytest
+from PIL import Image
 
+from milcore import load_dataset
 from milcore.data.samples import SAMPLES
+from milcore.export.sheet import bag_png, gallery_png
 from milcore.models.registry import offered
 from milcore.ui.shell import PAGES
 from tests.awkward import CLASSES, KINDS, awkward
@@ -63,3 +69,36 @@ def test_each_methods_own_quantity_is_drawn_and_its_run_is_kept(open_app, method
     )
     assert any(end in app.html for end in learned.ends) and not app.error
     assert method.name in {entry.method for entry in app.library.runs(app.context().source.id)}
+
+
+def folders_of_crops(root):
+    """Bags of five plain pictures. An infected bag has one that is purple."""
+    rng = np.random.default_rng(0)
+    for i in range(16):
+        (folder := root / ("infected", "healthy")[i % 2] / f"p{i}").mkdir(parents=True)
+        for j in range(5):
+            colour = (90, 40, 140) if (i % 2, j) == (0, 3) else (215, 140, 150)
+            pixels = rng.normal(colour + rng.normal(0, 8, 3), 4, (24, 24, 3))
+            Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{j}.png")
+    return load_dataset(root, pattern="{label}/{bag}/*", features="classic")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "drawn_as"), [("terms", "<div dir"), ("heartbeats", "<svg"), ("crops", "<img")]
+)
+def test_text_signals_and_contact_sheets_are_drawn_marked_and_exported(
+    open_app, tmp_path, kind, drawn_as
+):
+    app = open_app(data=folders_of_crops(tmp_path / "crops") if kind == "crops" else kind)
+    views = ["overview", "data", "regions", "regions?show=top", "inspect", "model"]
+    for page, _, query in (view.partition("?") for view in [*views, "inspect?view=marks"]):
+        assert_useful(app.go(page, **dict(parse_qsl(query))))
+        shown = (json.loads(one.proto.json or "{}") for one in app.get("bidi_component"))
+        cards = next(each["grid"]["cards"] for each in shown if "clickable" in each)
+        assert cards[0]["panels"][0]["html"].startswith(drawn_as)
+    run = app.press("Yes").run
+    assert len(run.training.marks) == 1
+    i = int(run.test[0])
+    for figure in (bag_png(run, i, 0), gallery_png(run, "activation", [(i, 0)])):
+        assert np.asarray(Image.open(BytesIO(figure)).convert("L")).std() > 5
