@@ -37,6 +37,7 @@ function enlarge(card) {
   choose(views[0]);
   byId("heading").replaceChildren(details.querySelector(".heading"));
   byId("choices").replaceChildren(...buttons);
+  byId("choices").hidden = buttons.length < 2;
   byId("views").replaceChildren(details);
   byId("previous").disabled = card === visible()[0];
   byId("next").disabled = card === visible().at(-1);

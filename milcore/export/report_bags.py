@@ -99,12 +99,12 @@ def _entry(run: Run, i: int, side: int) -> ReportedBag:
     wanted = [(first, k) for k in classes]
     if first != "evidence" and not run.right[i]:  # a mistake raises the question "why this label?"
         wanted.append(("evidence", classes[0]))
-    reasons = {k: leading_reason(run, i, k) for k in classes}
     for quantity, k in wanted:
-        view = View("large", None if face.covers else reasons[k].instance, side=side)
+        reason = leading_reason(run, i, k, quantity)
+        view = View("large", None if face.covers else reason.instance, side=side)
         drawing = draw_map(run, quantity, i, k, view=view)
-        maps.append(ClassMap(quantity, k, drawing.html, reasons[k].html))
-        credits |= reasons[k].credits
+        maps.append(ClassMap(quantity, k, drawing.html, reason.html))
+        credits |= reason.credits
     card, original = Markup(), Markup()
     if face.covers:
         original = face.bag(i, view=View(side=side)).html

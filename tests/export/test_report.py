@@ -104,3 +104,13 @@ def test_pictures_shrink_to_fit_and_keep_their_credits(monkeypatch):
     drawn = report_bags.entries(run, [30, 31, 32])
     assert len(drawn) == 3 and sum(entry.size for entry in drawn) <= 150_000
     assert drawn[0].credits["passage 30"] == "Photographer 30" and len(drawn[0].credits) > 1
+
+
+def test_the_instance_beside_a_map_is_the_one_that_it_lights_most():
+    run = milcore.train(milcore.load_sample("platelets"))
+    k, name = run.witness_class, run.data.instance_name
+    peaks = {i: int(np.nanargmax(run.values("activation", [i])[0][:, k])) for i in run.test}
+    other = [i for i, j in peaks.items() if j != run.values("evidence", [i])[0][:, k].argmax()]
+    i = max(other, key=lambda i: run.values("activation", [i])[0][:, k].max())
+    (entry,) = report_bags.entries(run, [i])
+    assert f"Region {name(i, peaks[i])}<" in entry.maps[0].reason
