@@ -20,8 +20,9 @@ def browser():
     from playwright.sync_api import expect
 
     expect.set_options(timeout=driving.PATIENCE)
-    # Pages close before optimised code would repay its compiling.
-    with driving.chromium("--js-flags=--no-opt") as browser:
+    # Pages close before optimised code would repay its compiling, and an emulated GPU is slow.
+    flags = "--js-flags=--no-opt", "--disable-gpu", "--disable-software-rasterizer"
+    with driving.chromium(*flags) as browser:
         yield browser
 
 
@@ -58,6 +59,7 @@ def new_page(browser, spare_contexts, request):
             if not spare_contexts:
                 spare_contexts.append(browser.new_context(viewport=size))
                 spare_contexts[0].add_init_script("try { localStorage.clear() } catch {}")
+                spare_contexts[0].new_page()  # holds the window, which is costly to open
             contexts.append(spare_contexts.pop())
             contexts[-1].set_default_timeout(driving.PATIENCE)
         page = (beside.context if beside else contexts[-1]).new_page()
@@ -70,7 +72,7 @@ def new_page(browser, spare_contexts, request):
 
     yield open_page
     for context in contexts:
-        for page in context.pages:
+        for page in context.pages[1:]:
             if page.get_by_text("This page could not be drawn").count():
                 faults.append(f"{page.url} failed")
             page.close()
