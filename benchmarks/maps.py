@@ -1,4 +1,4 @@
-"""Whether maps find small targets and large objects, what marks add, and what photographs cost."""
+"""Whether maps find sentences, beats, small targets and objects; what marks add; what it costs."""
 
 import os
 import subprocess
@@ -7,12 +7,13 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from time import perf_counter, process_time
 
 import numpy as np
 from PIL import Image
+from sklearn.model_selection import StratifiedGroupKFold
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import has_public_data, header, row, verdict
@@ -21,7 +22,7 @@ from milcore.data.images import dinov2
 from milcore.data.images.cutting import Recipe, cut
 from milcore.data.media.patches import Patches
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.run import train_run
+from milcore.evaluation.run import Run, train_run
 from milcore.models.registry import METHODS
 from milcore.viz.overlay import draw
 
@@ -30,6 +31,7 @@ _SEEDS = (0, 1, 2)  # of the folds
 
 
 def run() -> None:
+    sequences()
     if not has_public_data():
         return
     public = Path(os.environ["MILCORE_TEST_DATA"])
@@ -38,6 +40,38 @@ def run() -> None:
     localisation(public)
     marks(public)
     cost(public / "msrc8/images")
+
+
+def sequences() -> None:
+    """Measure the text and signal samples. A company's passages stay in one fold."""
+    columns = ("Balanced accuracy", "Top evidence is a witness", "Lit with", "Lit without")
+    header(f"5-fold, held out, {len(_SEEDS)} repeats", "Method", *columns)
+    for data in map(load_sample, ("terms", "heartbeats")):
+        units = np.arange(len(data)) if data.groups is None else data.groups
+        splitters = (StratifiedGroupKFold(5, shuffle=True, random_state=seed) for seed in _SEEDS)
+        splits = [split for each in splitters for split in each.split(units, data.y, units)]
+        for method in (METHODS[name] for name in ("m3i", "milmpc", "mean-svm", "minmax-svm")):
+            runs = [train_run(data, method.build(), *split) for split in splits]
+            right = np.concatenate([run.right[run.test] for run in runs])
+            labels = np.concatenate([run.truth[run.test] for run in runs])
+            figures = [np.mean(right @ labels / labels.sum(axis=0))]
+            figures += _found_instances(runs) if method.activation else []
+            row(data.name, method.title, *[*(f"{x:.2f}" for x in figures), "", "", ""][:4])
+
+
+def _found_instances(runs: list[Run]) -> list[float]:
+    """Return how often the top instance is a witness, and a bag is lit with and without one."""
+    truths = runs[0].data.instance_truth
+    assert truths is not None
+    classes = np.flatnonzero(np.nansum(np.concatenate(truths), axis=0))
+    hits, lit, has = [], [], []
+    for run in runs:
+        for i, k in product(run.test, classes):
+            has.append(run.truth[i, k])
+            lit.append(run.values("activation", [i])[0][:, k].max() > 0)
+            if has[-1]:
+                hits.append(truths[i][run.values("evidence", [i])[0][:, k].argmax(), k])
+    return [np.mean(hits), np.mean(lit, where=has), np.mean(lit, where=~np.array(has))]
 
 
 def small_targets(public: Path) -> None:

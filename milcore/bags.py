@@ -16,8 +16,9 @@ from milcore.errors import DataError
 
 BagsLike = Iterable[ArrayLike]
 IN_MEMORY_BYTES = 2**27  # a larger array of instances is kept in a temporary file
-_TAKEN_ROWS = 500  # at once from all over such a file, as each brings its neighbours into memory
-_COPIED_ROWS = 20_000  # at once, so that such an array never passes through memory whole
+# How many rows of such a file are read before its pages are released. Scattered rows each bring
+# their neighbours into memory, so fewer are read at once. Both are judgements.
+_TAKEN_ROWS, _COPIED_ROWS = 500, 20_000
 
 
 def check_bags(
@@ -108,20 +109,20 @@ class Bags:
         return np.repeat(np.arange(len(self)), self.sizes)
 
     @property
-    def homes(self) -> list[int]:
-        """`own`, also when every bag is new."""
+    def own_or_new(self) -> list[int]:
+        """`own` as a list, with -1 throughout if it is None."""
         return [-1] * len(self) if self.own is None else self.own.tolist()
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
-        """Values given per instance, as one array per bag."""
+        """Split values given per instance into one array per bag."""
         return np.split(values, self.starts[1:])
 
     def rows_of(self, chosen: np.ndarray) -> np.ndarray:
-        """The ascending rows of the instances of some bags."""
+        """Return the ascending rows of the instances of some bags."""
         return np.flatnonzero(np.isin(np.arange(len(self)), chosen)[self.owner])
 
     def thinned(self, kept: np.ndarray) -> "Bags":
-        """Only the instances marked in `kept`, of which every bag must have one."""
+        """Keep only the instances marked in `kept`, of which every bag must have one."""
         if kept.all():
             return self
         rows = np.flatnonzero(kept)
@@ -133,12 +134,12 @@ class Bags:
         return self.sizes if self.kept is None else self.kept[0]
 
     def given_positions(self, rows: np.ndarray) -> np.ndarray:
-        """Where the instances at `rows` were in their bags before any thinning."""
+        """Find where the instances at `rows` were in their bags before any thinning."""
         starts = np.cumsum(self.given_sizes) - self.given_sizes
         return (rows if self.kept is None else self.kept[1][rows]) - starts[self.owner[rows]]
 
     def restored(self, values: np.ndarray, fill: float) -> list[np.ndarray]:
-        """As `split`, with `fill` for the instances that thinning took out."""
+        """Split as `split` does, with `fill` for the instances that thinning took out."""
         if self.kept is None:
             return self.split(values)
         sizes, rows = self.kept
@@ -147,7 +148,7 @@ class Bags:
         return np.split(whole, np.cumsum(sizes)[:-1])
 
     def select(self, rows: np.ndarray) -> "Bags":
-        """The instances at the ascending `rows`, in their bags. Bags left empty are dropped."""
+        """Copy the instances at the ascending `rows`, in their bags. Empty bags are dropped."""
         sizes = np.bincount(self.owner[rows])
         selected = allocate(len(rows), self.instances.shape[1], self.instances.dtype)
         for part in _parts(len(rows), self.instances, selected):
@@ -163,7 +164,7 @@ class Bags:
         return taken
 
     def mapped(self, matrix: np.ndarray) -> "Bags":
-        """The same bags with every instance multiplied by `matrix`."""
+        """Multiply every instance by `matrix`."""
         matrix = matrix.astype(self.instances.dtype)
         mapped = allocate(len(self.instances), matrix.shape[1], matrix.dtype)
         for part in _parts(len(mapped), self.instances, mapped):
@@ -171,7 +172,7 @@ class Bags:
         return replace(self, instances=mapped)
 
     def blocks(self, max_rows: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Groups of equally large bags, which NumPy can treat as one 3-D array.
+        """Yield groups of equally large bags, which NumPy can treat as one 3-D array.
 
         Yields the (b,) bags of a group and the (b, size) rows of their instances. A group has at
         most `max_rows` instances, unless one bag alone is larger.
@@ -211,6 +212,9 @@ def _parts(n_rows: int, *arrays: np.ndarray) -> Iterator[slice]:
         release(*arrays)
 
 
-def fair_size(sizes: np.ndarray) -> int:
-    """Return how many of one bag's instances may count, so that a giant bag does not dominate."""
+def size_cap(sizes: np.ndarray) -> int:
+    """Return how many of one bag's instances may count, so that a giant bag does not dominate.
+
+    The factor and the minimum are judgements, meant to leave ordinary bags whole.
+    """
     return max(32, 4 * int(np.quantile(sizes, 0.75, method="lower")))

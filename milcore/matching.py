@@ -12,11 +12,12 @@ from threadpoolctl import ThreadpoolController
 from milcore.bags import Bags, release
 from milcore.progress import Progress, silent
 
+# These affect only speed.
 _BLOCK_ROWS, _BLOCK_QUERIES = 1024, 2048  # a block of products that stays in the cache
 _SMALL_BAG = 128  # up to this size a bag's positions fit a byte, and whole rows compare fastest
 COMPILED_PAIRS = 2e8  # of query and instance, from which the compiled search is quicker
-_COMPILED_VALUES = 500_000
-_THREADED_INSTANCES = 15_000
+_COMPILED_VALUES = 500_000  # products in one block of the compiled search
+_THREADED_INSTANCES = 15_000  # from which BLAS may use several threads
 
 
 class Neighbours(NamedTuple):
@@ -27,7 +28,7 @@ class Neighbours(NamedTuple):
 
 
 def nearest(queries: np.ndarray, bags: Bags, progress: Progress = silent) -> Neighbours:
-    """Each query's Euclidean nearest instance in each bag; the first of equally near ones.
+    """Find each query's Euclidean nearest instance in each bag; the first of equally near ones.
 
     For a Mahalanobis distance, map both sides by a square root of the metric. Distances come
     from |q|^2 - 2 q.x + |x|^2 in the precision of the input, so centre the data first.
@@ -61,7 +62,7 @@ def nearest(queries: np.ndarray, bags: Bags, progress: Progress = silent) -> Nei
 def _search_compiled(
     right: np.ndarray, lengths: np.ndarray, bags: Bags, found: Neighbours, progress: Progress
 ) -> None:
-    """Runs of whole bags are shared among as many threads as BLAS would use, each with one."""
+    """Fill `found`, sharing runs of whole bags among as many threads as BLAS would use."""
     from milcore.matching_compiled import least_per_bag  # importing numba takes a second
 
     def search(run: tuple[int, int]) -> int:
@@ -92,7 +93,7 @@ def _search_compiled(
 
 
 def _least_in_small(left: np.ndarray, right: np.ndarray, n_bags: int) -> tuple[np.ndarray, ...]:
-    """`left` holds every bag's first instance, then every bag's second, and so on."""
+    """Take each bag's minimum. `left` has every bag's first instance, then every second, etc."""
     products = (left @ right.T).reshape(-1, n_bags, len(right))
     least = products.min(axis=0)
     # argmin is slow along a short or an outer axis. Marking each hit with a countdown is not.
@@ -102,7 +103,7 @@ def _least_in_small(left: np.ndarray, right: np.ndarray, n_bags: int) -> tuple[n
 
 
 def _least_in_large(left: np.ndarray, right: np.ndarray, n_bags: int) -> tuple[np.ndarray, ...]:
-    """`left` holds one bag after another."""
+    """Take each bag's minimum. `left` has one bag after another."""
     products = (right @ left.T).reshape(len(right), n_bags, -1)
     position = products.argmin(axis=2)
     return position.T, np.take_along_axis(products, position[..., None], 2)[..., 0].T
@@ -118,7 +119,7 @@ def closeness(points: np.ndarray, centres: np.ndarray, limits: np.ndarray) -> np
     return np.maximum(values, 0, out=values)
 
 
-def spread_out(bags: Bags, limit: int | None) -> np.ndarray:
+def farthest_points(bags: Bags, limit: int | None) -> np.ndarray:
     """Mark up to `limit` instances per bag, each the farthest from those marked before it.
 
     Unlike a random sample, this keeps a rare kind of instance, which a witness often is.
@@ -141,7 +142,7 @@ def spread_out(bags: Bags, limit: int | None) -> np.ndarray:
 
 
 def threads_for(n_instances: int) -> AbstractContextManager[object]:
-    """Hold BLAS to one thread for small work, which more threads only slow down."""
+    """Limit BLAS to one thread for small work, which more threads only slow down."""
     limit = 1 if n_instances < _THREADED_INSTANCES else None
     return _thread_pools().limit(limits=limit, user_api="blas")
 

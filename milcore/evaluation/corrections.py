@@ -11,14 +11,15 @@ from milcore.evaluation.run import Run
 from milcore.models.marks import Guidance, Placed, placed
 from milcore.models.quantities import Spot
 
-_BAGS, _INSTANCES = (8, 100), 20_000  # how much of a class suggestions come from
+# All are judgements.
+_BAGS, _INSTANCES = (8, 100), 20_000  # of a class, that suggestions are drawn from
 _PREVIEWED = 200_000  # training instances searched for look-alikes, which takes about a second
-_LEADING = 4  # instances of each such bag
+_LEADING = 4  # instances of each bag, by likeness, that may be suggested
 _WIDTH = 0.5  # of the similarity between two of them, as a share of the total variance
 
 
 class Suggestion(NamedTuple):
-    """Ask whether this instance of a training bag is class k. `bags` lead with one like it."""
+    """Ask whether this instance of a training bag is class k. `bags` counts those like it."""
 
     bag: int
     instance: int
@@ -27,7 +28,7 @@ class Suggestion(NamedTuple):
 
 
 def look_alikes(run: Run, bag: int | str, instance: int) -> list[Spot]:
-    """The training instances that "ignore" on this one would leave out, the most alike first.
+    """List the training instances that "ignore" on this one would leave out, nearest first.
 
     Each value is the squared distance from the marked instance. Of very large data, only evenly
     spaced training bags are searched.
@@ -51,14 +52,14 @@ def look_alikes(run: Run, bag: int | str, instance: int) -> list[Spot]:
 
 
 def ignored(run: Run, bag: np.ndarray) -> np.ndarray:
-    """The positions of those instances of an (n_i, p) bag that the run's model leaves out."""
+    """Return the positions of the instances of an (n_i, p) bag that the model leaves out."""
     if (guidance := getattr(run.model, "guidance_", None)) is None:
         return np.empty(0, dtype=int)
     return np.flatnonzero(~guidance.kept(run.model.space_.transform([bag])))
 
 
 def suggestions(run: Run, count: int = 6, k: int | str | None = None) -> list[Suggestion]:
-    """The instances whose marks would help most, for class k or for each class in turn.
+    """List the instances whose marks would help most, for class k or for each class in turn.
 
     They are typical of what likeness now puts first, and unlike each other and those already
     marked. So one answer confirms or corrects the maps of many bags.
@@ -69,7 +70,7 @@ def suggestions(run: Run, count: int = 6, k: int | str | None = None) -> list[Su
 
 
 def _for_class(run: Run, k: int, count: int) -> list[Suggestion]:
-    """Greedy facility location over each bag's leading instances."""
+    """Choose among each bag's top instances by greedy facility location."""
     mixed = np.random.default_rng(0).permutation(run.train[run.truth[run.train, k]])
     affordable = np.cumsum(run.data.sizes[mixed]).searchsorted(_INSTANCES)
     bags = mixed[: np.clip(affordable, *_BAGS)].tolist()

@@ -75,7 +75,7 @@ class Explanation(Summarised):
 
     @property
     def probabilities(self) -> np.ndarray:
-        """(K,)"""
+        """(K,) class probabilities."""
         return self.run.model.probabilities(self.scores[None])[0]
 
     @property
@@ -84,7 +84,7 @@ class Explanation(Summarised):
         return self.run.worded(self.scores)
 
     def contrast(self, k: int | str | None = None, other: int | str | None = None) -> Contrast:
-        """By default the leading class, against the bag's label if that lost or the next best."""
+        """Compare two classes: by default the best, with the bag's label or else the next best."""
         order, many = np.argsort(-self.scores, kind="stable").tolist(), self.run.model.multilabel_
         k = order[0] if k is None else self.shown.data.class_index(k)
         other = None if other is None else self.shown.data.class_index(other)
@@ -119,7 +119,7 @@ class Explanation(Summarised):
         return table
 
     def ranked(self, k: int | str) -> np.ndarray:
-        """The instances from the most evidence for class k to the least, then those off."""
+        """Order the instances by falling evidence for class k, with those that are off last."""
         return np.argsort(-self.evidence[:, self.shown.data.class_index(k)], kind="stable")
 
     @cached_property
@@ -129,7 +129,7 @@ class Explanation(Summarised):
         return self.run.method.reasons(self.run, bag, self.on, self.own, self.scores, self.evidence)
 
     def matched(self, instance: int, k: int | str) -> Any:
-        """The training instances of class k that this one is the nearest to, as `Matched`."""
+        """Return the training instances of class k whose match is this instance, as `Matched`."""
         if not hasattr(self.reasons, "matched"):
             raise DataError(f"{self.run.method.title} does not match training instances.")
         return self.reasons.matched(instance, self.shown.data.class_index(k))

@@ -15,7 +15,8 @@ from milcore.models.maps.scorers import likeness_scorer
 from milcore.models.quantities import Quantity, Trained
 from milcore.models.targets import bags_of_each_class
 
-_SPLITS = 3  # of a data set, whose likeness is kept
+# Judgements that limit memory and time:
+_SPLITS = 3  # of a data set, whose likeness is cached
 _PROBES = 4000  # training instances on which the witness class is judged
 
 
@@ -33,7 +34,7 @@ _SHARED: WeakKeyDictionary[Dataset, dict[bytes, Shared]] = WeakKeyDictionary()
 
 
 def shared_likeness(run: Trained) -> Shared:
-    """Other marks make another data set, so the training bags are all that the key needs."""
+    """Fit or look up a split's likeness. Other marks make another data set, and key."""
     known, split = _SHARED.get(run.data, {}), run.train.tobytes()
     if split not in known:
         fitted = Shared(Likeness.fit(run.data.subset(run.train)))

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 # From this many training instances a model's own scores of its training bags are used, which saves
 # a third of the wait. Rounding makes them differ from a reloaded model's, so small runs rescore.
 _SCORED_ONCE_FROM = 15_000
+_BATCH_BAGS, _BATCH_INSTANCES = 64, 100_000  # the most explained between two reports of progress
 
 
 @dataclass(eq=False, repr=False)
@@ -118,7 +119,7 @@ class Run(Summarised):
         return {name: value for name, value in vars(self).items() if name not in dropped}
 
     def own(self, bags: Iterable[int]) -> np.ndarray:
-        """Each bag's position in `train`, or -1: the `own` that a model's methods take."""
+        """Return each bag's position in `train`, or -1: the `own` that a model takes."""
         return positions(self.train, len(self.data))[np.fromiter(bags, int)]
 
     @cached_property
@@ -143,7 +144,7 @@ class Run(Summarised):
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """(N, K)"""
+        """(N, K) class probabilities."""
         return self.model.probabilities(self.scores)
 
     @property
@@ -181,12 +182,12 @@ class Run(Summarised):
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        """(N, K) booleans."""
+        """(N, K) booleans: the predicted labels."""
         return self.model.choose(self.scores)
 
     @cached_property
     def truth(self) -> np.ndarray:
-        """(N, K) booleans."""
+        """(N, K) booleans: the given labels."""
         return self.data.membership
 
     @cached_property
@@ -196,19 +197,19 @@ class Run(Summarised):
 
     @cached_property
     def trained_on(self) -> np.ndarray:
-        """(N,) booleans."""
+        """(N,) booleans: the training bags."""
         return np.isin(np.arange(len(self.data)), self.train)
 
     def names(self, chosen: np.ndarray) -> str:
-        """A row of `truth` or `predicted` in words."""
+        """Put a row of `truth` or `predicted` in words."""
         return ", ".join(self.data.class_names[k] for k in np.flatnonzero(chosen)) or "no label"
 
     def prediction(self, i: int | str) -> str:
-        """Bag i's predicted labels in words, such as "roses (93%)"."""
+        """Put bag i's predicted labels in words, such as "roses (93%)"."""
         return self.worded(self.scores[self.data.bag_index(i)])
 
     def worded(self, scores: np.ndarray) -> str:
-        """The labels that (K,) scores give, with their probabilities if those are calibrated."""
+        """Name the labels that (K,) scores give, with their probabilities if calibrated."""
         chosen, chances = (
             self.model.choose(scores[None])[0],
             self.model.probabilities(scores[None])[0],
@@ -221,13 +222,13 @@ class Run(Summarised):
         return ", ".join(said)
 
     def accuracy(self) -> tuple[float, float]:
-        """On held-out bags: the model's, and that of always giving training's commonest answer."""
+        """Return the held-out accuracy of the model, and of predicting the commonest label."""
         answers, counts = np.unique(self.truth[self.train], axis=0, return_counts=True)
         majority = (self.truth[self.test] == answers[counts.argmax()]).all(axis=1)
         return float(self.right[self.test].mean()), float(majority.mean())
 
     def group_accuracy(self) -> tuple[int, int] | None:
-        """How many held-out groups the mean score of their bags gets right, and of how many.
+        """Count the held-out groups that their bags' mean score gets right, and all of them.
 
         None unless the groups say more than the bags. Groups of mixed labels are left out, and
         must not be the majority.
@@ -245,7 +246,7 @@ class Run(Summarised):
         return self.quantities[name]
 
     def bags_with(self, quantity: str) -> np.ndarray:
-        """The bags that a map of this quantity is about: the held-out ones, if they have it."""
+        """Return the bags to show a quantity on: the held-out ones, if they have it."""
         learned = self.method.learned
         in_training = learned and learned.name == quantity and learned.bags == "training"
         if in_training and getattr(self.model, "bounded_", False):  # it keeps only some bags
@@ -253,11 +254,11 @@ class Run(Summarised):
         return self.train if in_training or not len(self.test) else self.test
 
     def in_turns(self, quantity: str, classes: Iterable[int | str]) -> list[int]:
-        """Of `bags_with(quantity)`: each class's first, then each one's second, and so on."""
+        """Order `bags_with(quantity)`: each class's first, then each one's second, and so on."""
         return self.data.in_turns(self.bags_with(quantity), map(self.data.class_index, classes))
 
     def values(self, quantity: str, bags: Iterable[int | str]) -> list[np.ndarray]:
-        """Per bag, (n_i, K) values, NaN where undefined."""
+        """Return (n_i, K) values per bag, NaN where undefined."""
         about, wanted = self.quantity(quantity), [self.data.bag_index(i) for i in bags]
         missing = [i for i in dict.fromkeys(wanted) if (quantity, i) not in self.known]
         if about.bags == "training":
@@ -295,7 +296,7 @@ class Run(Summarised):
         return found * np.float32(mapper.levels.unit[k])
 
     def top(self, quantity: str, k: int | str, count: int) -> list[Spot]:
-        """The leading instances for class k, at most one from each bag that has the class."""
+        """List the top instances for class k, at most one from each bag that has the class."""
         k = self.data.class_index(k)
         bags = [int(i) for i in self.bags_with(quantity) if self.truth[i, k]]
         sign = -1 if self.quantity(quantity).shape == "order" else 1
@@ -380,7 +381,7 @@ def fitted(
     progress: Progress = silent,
     memory: dict[str, Any] | None = None,
 ) -> Any:
-    """A copy of `model`, fitted on the bags `train` and on nothing else of `data`."""
+    """Fit a copy of `model` on the bags `train` and on nothing else of `data`."""
     training = data.subset(train)
     if data.y is not None and not data.multilabel:
         absent = np.array(data.class_names)[~training.membership.any(axis=0)].tolist()
@@ -402,7 +403,7 @@ def score_run(
     training_scores: np.ndarray | None = None,
     maps: bool = True,
 ) -> Run:
-    """The run of a model that is already fitted. Known `training_scores` save matching again."""
+    """Make the run of a fitted model. Known `training_scores` save matching those bags again."""
     progress(0, "Scoring the bags")
     scores, unscored = np.empty((len(data), len(model.classes_))), np.arange(len(data))
     if training_scores is not None:
@@ -413,15 +414,16 @@ def score_run(
     run = Run(data, model, train, test, scores, seconds)
     large = data.sizes.sum() >= _SCORED_ONCE_FROM  # a page would wait for its activation
     wanted = [name for name in ["evidence", *["activation"] * int(large)] if name in run.quantities]
-    for first in range(0, len(test) * maps, 64):
+    batch = int(np.clip(_BATCH_INSTANCES // data.sizes.mean(), 1, _BATCH_BAGS))
+    for first in range(0, len(test) * maps, batch):
         progress(0.5 + 0.5 * first / len(test), "Explaining the held-out bags")
         for name in wanted:
-            run.values(name, test[first : first + 64])
+            run.values(name, test[first : first + batch])
     return run
 
 
 def positions(train: np.ndarray, count: int) -> np.ndarray:
-    """(count,) each bag's position in `train`, or -1."""
+    """Return each bag's position in `train`, or -1."""
     position = np.full(count, -1)
     position[train] = np.arange(len(train))
     return position

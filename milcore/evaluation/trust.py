@@ -14,11 +14,12 @@ from milcore.evaluation.holdout import drawn
 from milcore.evaluation.run import Run, fitted
 from milcore.progress import Progress, portion, silent, span
 
-SHARES = (0.1, 0.2, 0.3, 0.5)  # of a bag's instances, removed
-HEADLINE_SHARE = 0.2
-REFITS, LEFT_OUT = 4, 0.25
-MOST_BAGS = 100
-_DRAWS = 5
+# Conventions, which keep the checks to some seconds:
+SHARES = (0.1, 0.2, 0.3, 0.5)  # of a bag's instances that are removed
+HEADLINE_SHARE = 0.2  # the one that the verdict goes by
+REFITS, LEFT_OUT = 4, 0.25  # for stability, each without this share of the training bags
+MOST_BAGS = 100  # that a check uses
+_DRAWS = 5  # random removals, against which removing the top instances is compared
 _SIDE = 240  # pixels at which maps are compared with masks
 _FEWEST = 6  # fewer units can all fall on one side by chance, more than one time in twenty
 
@@ -89,7 +90,7 @@ class Trust(Summarised):
 
 
 def check_trust(run: Run, progress: Progress = silent) -> Trust:
-    """A quantity is checked on held-out bags, unless only training bags have it."""
+    """Run every check, on held-out bags unless only training bags have the quantity."""
     falls = removal_falls(run, span(progress, 0, 0.3))
     top, random = falls[:, :, SHARES.index(HEADLINE_SHARE)].T
     pointing, agreement = _agreement(run)
@@ -104,7 +105,7 @@ def check_trust(run: Run, progress: Progress = silent) -> Trust:
 
 
 def removal_falls(run: Run, progress: Progress = silent) -> np.ndarray:
-    """(bags, 2, len(SHARES)) fall in the leading class's score: top removed, then random."""
+    """Return the (bags, 2, len(SHARES)) fall in the best score: top removed, then random."""
     rng = np.random.default_rng(0)
     bags = _removable(run)
     falls = np.empty((len(bags), 2, len(SHARES)))
@@ -121,7 +122,7 @@ def removal_falls(run: Run, progress: Progress = silent) -> np.ndarray:
 
 
 def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
-    """Spearman's, over the places where both are known. NaN if either is constant there."""
+    """Return Spearman's correlation where both are known; NaN if either is constant there."""
     known = np.isfinite(a) & np.isfinite(b)
     if not known.any() or not (np.ptp(a[known]) and np.ptp(b[known])):
         return np.nan
@@ -137,7 +138,7 @@ def _removable(run: Run) -> np.ndarray:
 
 
 def _subjects(run: Run) -> dict[str, np.ndarray]:
-    """The bags on which each quantity is checked."""
+    """Choose the bags on which each quantity is checked."""
     return {
         name: _sample(run.bags_with(name) if each.bags == "training" else run.test)
         for name, each in run.quantities.items()
@@ -213,7 +214,7 @@ def _against_truth(run: Run, quantity: str, i: int, k: int) -> tuple[np.ndarray,
 
 
 def _stability(run: Run, progress: Progress) -> dict[str, Check]:
-    """Each refit leaves out other bags. Drawing with replacement would let a bag match its copy."""
+    """Correlate maps between refits on subsamples. A bootstrap would let a bag match its copy."""
     data, subjects = replace(run.data), _subjects(run)  # a copy, to keep the run's likeness cached
     training = data.subset(run.train)
     maps: dict[tuple[str, int], list[np.ndarray]] = {}

@@ -1,4 +1,4 @@
-"""The contract that every method keeps, and the parts of it that all methods share."""
+"""The base class of every method: input checks, scaling, caching between fits, and prediction."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -16,7 +16,7 @@ from milcore.bags import Bags, BagsLike, check_bags, column_names
 from milcore.data.features import numbered_features
 from milcore.data.wording import listed
 from milcore.errors import DataError
-from milcore.matching import spread_out, threads_for
+from milcore.matching import farthest_points, threads_for
 from milcore.models.cache import FitCache
 from milcore.models.calibration import fit_calibration, prior_logits, probabilities
 from milcore.models.marks import Guidance
@@ -26,13 +26,16 @@ from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, silent, span
 
 _SCALING_SHARE = 0.25  # of the progress of a fit
-_LABEL_FREE = 0.02  # of the training bags; fewer without any label are taken for slips
+# If at least this share of the training bags has no label, a prediction may have none. Fewer are
+# more likely to be labelling mistakes. A judgement.
+_LABEL_FREE = 0.02
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier whose X is a list of (n_i, p) bags.
 
-    A method gives `_fit` and `_class_scores`, and may give `_evidence` and `_choices`.
+    A method implements `_fit` and `_class_scores`. One that the app can inspect also implements
+    `_evidence`, and `_reorder` so that its classes can be renamed. `_choices` is optional.
 
     Where `own` is taken, it says for each bag which training bag it is, or is a part of, and is
     -1 for a new bag. That training bag's instances are then left out of the model, as they were
@@ -41,13 +44,14 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         calibrated: Whether `predict_proba` is fitted to out-of-sample scores.
         may_give_none_: Whether a bag can get no label, since some training bags have none.
-        training_scores_: `class_scores` of the training bags with their `own`, if the fit gave
-            them for nothing. Not saved.
+        training_scores_: `class_scores` of the training bags with their `own`, if the fit
+            computed them anyway. Not saved.
         sharpness_: What scores are multiplied by to give logits.
         intercepts_: (K,) what is then added, so that probabilities follow the classes' shares.
         feature_names_in_: The column names, only if the training bags were data frames.
         map_levels_: (3, K) the scale of its maps, if it was loaded from a file that has one.
-        guidance_: What the marks taught, if there were any.
+        space_: The fitted scaler, from the given features to the r working coordinates.
+        guidance_: What was learned from the marks, if there were any.
     """
 
     calibrated: ClassVar[bool] = False
@@ -84,7 +88,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         they say to ignore is also ignored in new bags.
         """
         (fitted,) = self.sweep(X, y, [{}], progress, groups=groups, marks=marks)
-        self._become(fitted)
+        self._copy_fit(fitted)
         return self
 
     def sweep(
@@ -114,18 +118,18 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         groups: ArrayLike | None = None,
         marks: Sequence[tuple] = (),
     ) -> Self:
-        """As `fit`, but quicker if only a parameter such as C has moved since `memory` was used.
+        """Fit, reusing the work in `memory` if only a parameter such as C has changed.
 
-        `memory` starts as an empty dict and holds the work that a sweep would share. It knows its
-        bags by their arrays, so do not change those in place, nor use it in two threads at once.
+        `memory` starts as an empty dict and holds the work that a sweep would share. It recognises
+        bags by their address, so do not change them in place, nor use it in two threads at once.
         """
         if not self._sweepable:
             return self.fit(X, y, progress, groups=groups, marks=marks)
         (fitted,) = self._fits(X, y, [{}], progress or silent, groups, marks, memory)
-        self._become(fitted)
+        self._copy_fit(fitted)
         return self
 
-    def _become(self, fitted: Self) -> None:
+    def _copy_fit(self, fitted: Self) -> None:
         for optional in ("feature_names_in_", "map_levels_"):
             self.__dict__.pop(optional, None)
         self.__dict__.update(vars(fitted))
@@ -186,7 +190,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         scaled = space.transform(bags, np.arange(len(bags)), span(progress, 0.4, 1))
         guidance = Guidance.fit(scaled, membership, marks) if len(marks) else None
         scaled = _without_ignored(scaled, guidance)
-        eligible = spread_out(scaled, self.max_instances)
+        eligible = farthest_points(scaled, self.max_instances)
         return space, TrainingSet(scaled, membership, eligible, multilabel, guidance, groups)
 
     def _fit_space(
@@ -196,7 +200,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         return BagScaler(self.standardize, self.n_components).fit(bags, membership, groups)
 
     def class_scores(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
-        """(N, K) scores in the order of `classes_`, also for two classes; higher is likelier."""
+        """Return (N, K) scores in the order of `classes_`, also for two; higher is likelier."""
         scaled = self._queries(X, own)
         with threads_for(len(scaled.instances)):
             return self._class_scores(scaled)
@@ -207,7 +211,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         return type(self)._evidence is not BagClassifier._evidence
 
     def explain(self, bags: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
-        """Per bag, (n_i, K) evidence: how much each instance speaks for each class."""
+        """Return (n_i, K) evidence per bag: how much each instance speaks for each class."""
         scaled = self._queries(bags, own)
         with threads_for(len(scaled.instances)):
             return scaled.restored(self._evidence(scaled), 0)
@@ -215,14 +219,18 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     def choices(
         self, feature_names: Sequence[str] | None = None, class_names: Sequence[str] | None = None
     ) -> list[str]:
-        """What the fit chose from the training bags, in sentences."""
+        """Say what the fit chose from the training bags, in sentences."""
         check_is_fitted(self, "space_")
         fitted_names = list(getattr(self, "feature_names_in_", ()))
         features = feature_names or fitted_names or numbered_features(self.n_features_in_)
         classes = list(class_names or map(str, self.classes_.tolist()))
-        return [*self.space_.choices(features), *self._threshold(classes), *self._choices(classes)]
+        return [
+            *self.space_.choices(features),
+            *self._decision_rule(classes),
+            *self._choices(classes),
+        ]
 
-    def _threshold(self, class_names: list[str]) -> list[str]:
+    def _decision_rule(self, class_names: list[str]) -> list[str]:
         """Say from which probability a class is predicted, unless the likeliest always is."""
         thresholds = self.probability_thresholds_
         even = 0.5 if self.multilabel_ else 1 / len(thresholds)
@@ -238,7 +246,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
             rule = f"the model predicts {each[thresholds.argmin()]} probability"
         else:
             rule = f"the model predicts the class furthest above its threshold: {listed(each)}"
-        return [f"Probabilities follow the classes' shares. So that a rare class is found, {rule}."]
+        return [f"Probabilities follow the classes' shares. To allow for class sizes, {rule}."]
 
     def predict_proba(self, X: BagsLike) -> np.ndarray:
         """Return (N, K) probabilities in the order of `classes_`."""
@@ -268,31 +276,31 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
             self.intercepts_ = prior_logits(membership, self.multilabel_)
 
     def decision_function(self, X: BagsLike) -> np.ndarray:
-        """As `class_scores`, but (N,) for two classes, where above 0 means `classes_[1]`."""
+        """Return `class_scores`, but (N,) for two classes, where above 0 means `classes_[1]`."""
         scores = self.class_scores(X)
         return scores[:, 1] if scores.shape[1] == 2 and not self.multilabel_ else scores
 
     def predict(self, X: BagsLike) -> np.ndarray:
-        """(N,) labels as they were given to `fit`, or (N, K) of 0/1 for multi-label data."""
+        """Return (N,) labels as they were given to `fit`, or (N, K) of 0/1 if multi-label."""
         chosen = self.choose(self.class_scores(X))
         return chosen.astype(int) if self.multilabel_ else self.classes_[chosen.argmax(axis=1)]
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
-        """(N, K) booleans from `class_scores`: the best class and, if multi-label, all above 0."""
+        """Turn scores into (N, K) booleans: the best class and, if multi-label, all above 0."""
         if self.may_give_none_:
             return scores > 0
         best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
         return best | (scores > 0) if self.multilabel_ else best
 
     def score(self, X: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of bags whose label, or whole set of labels, is predicted exactly."""
+        """Return the share of bags whose label, or whole set of labels, is predicted exactly."""
         predicted = self.predict(X)
         right = predicted == np.asarray(y).reshape(predicted.shape)
         weights = None if sample_weight is None else np.asarray(sample_weight)
         return float(np.average(right.reshape(len(right), -1).all(axis=1), weights=weights))
 
     def renamed(self, labels: Sequence[Any]) -> Self:
-        """A copy of this fitted single-label model, whose class k is called `labels[k]`."""
+        """Copy this fitted single-label model, and call its class k `labels[k]`."""
         check_is_fitted(self, "space_")
         if self.multilabel_ or not len(set(labels)) == len(labels) == len(self.classes_):
             raise DataError("Renaming takes one new, distinct label for each class.")
@@ -313,11 +321,11 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         """Check and scale bags that are to be scored."""
         check_is_fitted(self, "space_")
         checked = check_bags(bags, self.n_features_in_, getattr(self, "feature_names_in_", None))
-        homes = None if own is None else np.asarray(own)
-        if homes is not None and (homes.shape != (len(checked),) or homes.dtype.kind not in "iu"):
+        own = None if own is None else np.asarray(own)
+        if own is not None and (own.shape != (len(checked),) or own.dtype.kind not in "iu"):
             raise DataError(f"own must hold one whole number for each of the {len(checked)} bags.")
-        scaled = _without_ignored(self.space_.transform(checked, homes), self.guidance_)
-        return replace(scaled, own=homes)
+        scaled = _without_ignored(self.space_.transform(checked, own), self.guidance_)
+        return replace(scaled, own=own)
 
     def _check_parameters(self) -> None:
         self._require_flag("standardize")
@@ -352,22 +360,24 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _evidence(self, bags: Bags) -> np.ndarray:
-        """(n, K), for the instances of all bags in turn."""
+        """Return the (n, K) evidence of the instances of all bags in turn."""
         raise DataError(f"{type(self).__name__} gives no evidence per instance. Use M3I or MILMPC.")
 
     def _choices(self, class_names: list[str]) -> list[str]:
         return []
 
     def _reorder(self, order: np.ndarray, before: np.ndarray) -> None:
-        """Make class k of what was `before[order[k]]`. Replace state: the original shares it."""
+        """Permute the per-class state, so that class k is the one formerly labelled
+        `before[order[k]]`. Assign new attributes, since the original model shares the old ones.
+        """
         raise NotImplementedError
 
     def _logits(self, scores: np.ndarray) -> np.ndarray:
-        """The logits, but for the factor `sharpness_`."""
+        """Return what `sharpness_` multiplies to give the logits."""
         return scores
 
     def _assumed_sharpness(self) -> float:
-        """For a model that has no out-of-sample scores to be calibrated on."""
+        """Return `sharpness_` for a model that has no held-out scores to be calibrated on."""
         return 1.0
 
     def __sklearn_tags__(self) -> Any:

@@ -11,8 +11,8 @@ NO_BAGS = -1e6  # the score of a class that had no training bags
 # less for scores that already favour the large classes. The bound keeps chance from moving the
 # threshold of nearly even classes far from a half.
 _PRIOR_WEIGHT = (0, 3)
-_ENOUGH_BAGS = 150  # held out, over all classes, to fit two parameters
-_LOG_SHARPNESS = (-6, 5)  # per median score: from no certainty at all to a step
+_ENOUGH_BAGS = 150  # held out, after which no more inner folds are run; a judgement
+_LOG_SHARPNESS = (-6, 5)  # bounds on log(a * median score): from a flat curve to a step
 
 
 def probabilities(logits: np.ndarray, multilabel: bool) -> np.ndarray:

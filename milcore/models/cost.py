@@ -1,4 +1,7 @@
-"""How long a fit will take and how much memory it needs, from the shape of the data alone."""
+"""How long a fit will take and how much memory it needs, from the shape of the data alone.
+
+The estimates decide only when to warn, to show progress and to use more cores, so they are rough.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +9,7 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 
-MEMORY_BUDGET = 4 * 1024**3  # for one fit, on top of the data
+MEMORY_BUDGET = 4 * 1024**3  # bytes for one fit, on top of the data: half of a modest laptop's
 
 
 class Cost(NamedTuple):
@@ -44,17 +47,17 @@ def trivial_cost(model: Any, shape: Shape) -> Cost:
 
 
 def scaling_cost(shape: Shape) -> Cost:
-    """Of one pass that checks and scales every instance."""
+    """Estimate one pass that checks and scales every instance."""
     values = shape.instances * shape.n_features
     return Cost(0.002 * shape.deciders + 3e-8 * values, 8 * values)
 
 
 def scaling_seconds(shape: Shape) -> float:
-    """To choose the scaling on a sample, and apply it to every instance."""
+    """Estimate the time to fit the scaling on a sample, and apply it to every instance."""
     values = shape.instances * shape.n_features
     return 0.02 + 6e-8 * min(values, 1e7) + 1e-8 * values
 
 
 def matching_seconds(r: int) -> float:
-    """The time to compare two instances of r coordinates."""
+    """Estimate the time to compare two instances of r coordinates."""
     return (r + 25) * 2.2e-11

@@ -15,21 +15,22 @@ import numpy as np
 from milcore.bags import Bags, BagsLike, check_bags
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
-from milcore.matching import nearest, spread_out, threads_for
+from milcore.matching import farthest_points, nearest, threads_for
 from milcore.models.marks import Guidance, placed
 from milcore.models.scaling import BagScaler
 from milcore.progress import Progress, silent
 
+# Judgements that limit time and memory:
 REFERENCE_INSTANCES = 12_000  # with more training instances, only about this many are searched
 _LEAST_BAGS, _LEAST_INSTANCES = 24, 16  # of a class and of a bag, that a bounded reference keeps
-_DISTANCES = 4_000_000  # held at once
+_DISTANCES = 4_000_000  # in memory at once
 _PROBES = 1000  # instances from which the spread of likeness is taken
 
 
 def from_distances(
     distances: np.ndarray, membership: np.ndarray, own: np.ndarray, multilabel: bool
 ) -> np.ndarray:
-    """(q, K) likeness of q instances; 0 where no bag is left to speak for or against a class.
+    """Compute the (q, K) likeness; 0 where no bag is left to speak for or against a class.
 
     Args:
         distances: (N, q) squared distance from each instance to its nearest in each of N bags.
@@ -47,7 +48,7 @@ def from_distances(
 
 
 def _best_third(distances: np.ndarray, bags: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """(q,) mean distance to the nearest third of the chosen bags; infinite if there is none."""
+    """Average the distances to the nearest third of the chosen bags; infinite without any."""
     rows = np.flatnonzero(bags)
     if not len(rows):
         return np.full(distances.shape[1], np.inf)
@@ -82,7 +83,7 @@ class Likeness:
 
     @classmethod
     def fit(cls, training: Dataset, progress: Progress = silent, exact: bool = False) -> "Likeness":
-        """From labelled bags and their marks. With `exact`, every instance is searched."""
+        """Fit to labelled bags and their marks. With `exact`, every instance is searched."""
         if training.y is None or len(training.class_names) < 2:
             raise DataError("Likeness needs labelled bags of two classes or more.")
         progress(0, "Preparing likeness")
@@ -101,7 +102,7 @@ class Likeness:
             reference = reference.select(np.flatnonzero(guidance.kept(reference)))
         if bounded:
             limit = max(_LEAST_INSTANCES, REFERENCE_INSTANCES // len(sources))
-            reference = reference.select(np.flatnonzero(spread_out(reference, limit)))
+            reference = reference.select(np.flatnonzero(farthest_points(reference, limit)))
         likeness = cls(space, reference, sources, membership, training.multilabel, bounded)
         if guidance is None:
             return likeness
@@ -112,12 +113,12 @@ class Likeness:
     def values(
         self, bags: BagsLike, own: Sequence[int] | np.ndarray | None = None
     ) -> list[np.ndarray]:
-        """Per bag, (n_i, K). `own` is each bag's position among the training bags, or -1."""
+        """Return (n_i, K) per bag. `own` is each one's position among the training bags, or -1."""
         if not len(bags := list(bags)):
             return []
         scaled = self.space.transform(check_bags(bags, len(self.space.kept)))
-        homes = np.full(len(scaled), -1) if own is None else np.asarray(own)
-        return scaled.split(self.at(scaled.instances, homes[scaled.owner]))
+        owners = np.full(len(scaled), -1) if own is None else np.asarray(own)
+        return scaled.split(self.at(scaled.instances, owners[scaled.owner]))
 
     @cached_property
     def variance(self) -> float:
@@ -125,13 +126,13 @@ class Likeness:
         return float(self.reference.instances.var(axis=0).sum()) or 1.0
 
     def ignored(self, bag: np.ndarray) -> np.ndarray:
-        """(n_i,) booleans: the look-alikes of the instances marked "ignore"."""
+        """Mark the (n_i,) look-alikes of the instances marked "ignore"."""
         if self.guidance is None:
             return np.zeros(len(bag), dtype=bool)
         return self.guidance.ignored(self.space.transform([bag]).instances)
 
     def at(self, points: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """(q, K) for (q, r) points of `space`, each from the training bag `own` or from -1."""
+        """Return (q, K) for (q, r) scaled points, each from the training bag `own`, or -1."""
         position = self.sources.searchsorted(own).clip(max=len(self.sources) - 1)
         position = np.where(self.sources[position] == own, position, -1)
         values = np.empty((len(points), self.membership.shape[1]))
@@ -150,7 +151,7 @@ class Likeness:
 
 
 def _reference_bags(training: Dataset) -> np.ndarray:
-    """As many bags with each class, and without it, as fit the bound; drawn at random."""
+    """Draw as many bags with each class, and without it, as fit the bound."""
     membership = training.membership
     sides = np.hstack([membership, ~membership]) if training.multilabel else membership
     count = REFERENCE_INSTANCES / training.sizes.mean() / sides.shape[1]

@@ -10,10 +10,11 @@ from milcore.bags import Bags
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 
-_SAMPLE = 20_000  # training instances that set the units and the reach of a mark
+# These were set with the simulated marks of benchmarks/maps.py.
+_SAMPLE = 20_000  # training instances that set the units and the radius of a mark
 _BACKGROUND = 200  # unmarked instances in a regression, which together weigh as much as one mark
 _OTHER_CLASS = 0.1  # the weight of another class's "is" mark against a class
-_C = 8.0  # of the regression, over the total variance
+_C = 8.0  # of the logistic regression, on instances scaled to a total variance of 1
 # Squared radii to try around an "ignore" mark, as shares of its median squared distance.
 _RADII, _USUAL_RADIUS = np.geomspace(0.02, 0.7, 40), 0.2
 _RIM, _CLEAR_EDGE = 1.25, 0.25  # an edge is clear if a radius this much wider adds this share
@@ -29,7 +30,7 @@ class Placed(NamedTuple):
 
 
 def placed(training: Dataset) -> list[Placed]:
-    """The marks on these bags. Pass the training bags alone, so that no other mark is seen."""
+    """List the marks by position. Pass the training bags alone, so that no other mark is seen."""
     bags = {name: i for i, name in enumerate(training.bag_ids)}
     classes: dict[str | None, int] = {name: k for k, name in enumerate(training.class_names)}
     return [
@@ -60,7 +61,7 @@ class Guidance:
 
     @classmethod
     def fit(cls, bags: Bags, membership: np.ndarray, marks: Iterable[tuple]) -> "Guidance":
-        """From training bags, their (N, K) classes, and marks as `Placed` gives them."""
+        """Fit to training bags, their (N, K) classes, and marks as `Placed` gives them."""
         given = [_checked(Placed(*mark), bags, membership.shape[1]) for mark in marks]
         count = len(bags.instances)
         rows = np.random.default_rng(0).choice(count, min(count, _SAMPLE), replace=False)
@@ -80,23 +81,23 @@ class Guidance:
         return cls(weights / spread, -scores.mean(axis=0) / spread, centres, radii, ceilings)
 
     def shift(self, instances: np.ndarray) -> np.ndarray:
-        """(n, K) what the marks add to likeness, in standard deviations."""
+        """Return the (n, K) amount that the marks add to likeness, in standard deviations."""
         return np.minimum(instances @ self.weights + self.offsets, self.ceilings)
 
     def ignored(self, instances: np.ndarray) -> np.ndarray:
-        """(n,) booleans: the look-alikes of the instances marked "ignore"."""
+        """Mark the (n,) look-alikes of the instances marked "ignore"."""
         alike = np.zeros(len(instances), dtype=bool)
         for centre, radius in zip(self.centres.astype(instances.dtype), self.radii, strict=True):
             alike |= _squared(instances, centre) <= radius
         return alike
 
     def kept(self, bags: Bags) -> np.ndarray:
-        """(n,) booleans: the instances that are not ignored, and all of a bag that has no other."""
+        """Mark the (n,) instances that are not ignored, and all of a bag that has no other."""
         kept = ~self.ignored(bags.instances)
         return kept | ~np.logical_or.reduceat(kept, bags.starts)[bags.owner]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """What a saved model keeps."""
+        """Return what a saved model keeps."""
         return {name: getattr(self, name) for name in ("weights", "offsets", "centres", "radii")}
 
     @classmethod
@@ -115,7 +116,7 @@ def _checked(mark: Placed, bags: Bags, n_classes: int) -> Placed:
 
 
 def _vote(mark: Placed, k: int | None, classes_of_bag: np.ndarray) -> float:
-    """How much a mark speaks for class k, or against it if negative."""
+    """Return a mark's weight as an example of class k; negative for a counter-example."""
     if mark.kind == "ignore":
         return 0.0
     if mark.k == k:
@@ -128,7 +129,11 @@ def _vote(mark: Placed, k: int | None, classes_of_bag: np.ndarray) -> float:
 def _direction(
     points: np.ndarray, votes: np.ndarray, sample: np.ndarray, in_class: np.ndarray
 ) -> np.ndarray:
-    """(r,) weights. The other bags also speak against; the class's own for, if no mark does."""
+    """Fit the (r,) weights of a logistic regression to the marked points.
+
+    Instances of other classes' bags are added as negatives, and the class's own as positives if no
+    mark is positive.
+    """
     from sklearn.linear_model import LogisticRegression
 
     for side, sign in ((~in_class, -1), (in_class & (votes.max() <= 0), 1)):
@@ -142,7 +147,7 @@ def _direction(
 
 
 def _radius(distances: np.ndarray) -> float:
-    """Where the cluster around a mark ends, given the squared distances from it to a sample."""
+    """Find where the cluster around a mark ends, from its squared distances to a sample."""
     distances = np.sort(distances)
     usual = np.median(distances)
     inside, with_rim = distances.searchsorted(np.outer([1, _RIM], usual * _RADII), "right")

@@ -26,7 +26,7 @@ Activation = Callable[[np.ndarray, int], np.ndarray]
 
 
 def worded(value: Any) -> str:
-    """A setting as it is shown and typed: 1000.0 is "1000"."""
+    """Write a setting as it is shown and typed: 1000.0 is "1000"."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
@@ -55,22 +55,22 @@ class Control:
 
 
 def in_words(words: Mapping[Any, str]) -> Callable[[Any], str]:
-    """A `Control.word` with its own words for some choices."""
+    """Make a `Control.word` with its own words for some choices."""
     return lambda value: words.get(value, worded(value))
 
 
 COMPONENTS = Control(
     "n_components",
     "Components",
-    "Reduce the features by PCA, fitted on the training bags. Automatic takes 48 components when "
-    "there are more than 256 features.",
+    "Reduce the features by PCA, fitted on the training bags. Automatic reduces more than 256 "
+    "features, to between 2 and 48 components.",
     ("auto", None, 8, 16, 32, 48, 64, 128),
     in_words({"auto": "Automatic", None: "All"}),
     slider=False,
 )
 EXACT = Control(
     "exact",
-    "Work",
+    "Subsampling",
     "A bounded fit lets a fixed number of instances stand for each class, so its time grows only "
     "in step with the data. Automatic is exact up to 12,000 training instances.",
     (None, True, False),
@@ -98,21 +98,22 @@ class Method:
         estimator: The class of its models.
         kind: A "main" method is offered in the sidebar and can be trained and inspected. The
             others are for Compare.
-        usual: Whether a comparison has it when no methods are named.
+        usual: Whether a comparison includes it by default.
         family: For a variant, the name of the main method whose settings it takes.
         fixed: The parameters that make it this method and not another of the same estimator.
-        stated: The parameters that `describe` gives even when they have their default.
+        stated: The parameters that `describe` always lists, even at their default values.
         positive_parameter: The one that names the positive of two classes, if it has one. A fitted
             model may give the class that it took under that name with a `_` at the end.
-        extra: The optional extra that it needs, and `module`, one that this installs.
+        extra: The pip extra that it needs, if any.
+        module: A module that the extra installs, whose presence shows that it is `available`.
         grid: What tuning searches: each parameter's values, in order.
         cost: Of fitting a model to training bags of some shape, and scoring them once.
-        further_cell: What one more setting in a sweep costs, as a share of a fit of its own.
-        learned: Its own quantity per instance. A method that has one also has `explain`.
+        refit_cost: The time of one more setting in a sweep, as a share of the first fit's.
+        learned: What it learns per instance, such as M3I's significance, if anything.
         activation: Makes the function that a fitted model's class maps are drawn from.
         localised_by: The quantity whose map tuning compares with the true instances.
-        warnings: Signs that what it learned says little, in sentences with a next step.
-        changes: Phrases on how what it learned differs between two runs, for one class or all.
+        warnings: Lists the signs of an uninformative fit, in sentences with a next step.
+        changes: Says how what it learned differs between two runs, for one class or all.
         reasons: Takes one bag's scores apart.
         codec: Saves and loads its models. Without one they cannot be saved.
     """
@@ -132,7 +133,7 @@ class Method:
     controls: tuple[Control, ...] = ()
     grid: Grid | None = None
     cost: Callable[[Any, Shape], Cost] = trivial_cost
-    further_cell: float = 1.0
+    refit_cost: float = 1.0
     learned: Quantity | None = None
     activation: Callable[[Any], Activation] | None = None
     localised_by: Callable[[Any], str] = lambda model: EVIDENCE.name
@@ -162,7 +163,7 @@ class Method:
         return {each.name: each for each in [ACTIVATION] * bool(self.activation) + known}
 
     def build(self, **parameters: Any) -> BagClassifier:
-        """An unfitted model."""
+        """Make an unfitted model."""
         if not self.available:
             raise DataError(self.install)
         if unknown := [name for name in parameters if name not in self.defaults]:
@@ -171,17 +172,17 @@ class Method:
         return self.estimator(**{**self.fixed, **parameters})
 
     def variant(self, name: str, title: str, summary: str, **fixed: Any) -> Method:
-        """This method with some parameters pinned, as a row of its own in Compare."""
+        """Copy this method with some parameters fixed, as a row of its own in Compare."""
         about: dict[str, Any] = {"name": name, "title": title, "summary": summary}
         return replace(self, **about, kind="variant", usual=False, family=self.name, fixed=fixed)
 
     def settings(self, model: BagClassifier, without: Container[str] = ()) -> str:
-        """Its `stated` parameters and all that differ from the estimator's defaults."""
+        """List the `stated` parameters and all that differ from the estimator's defaults."""
         usual = self.estimator().get_params(deep=False)
         given = model.get_params(deep=False)
         named = dict.fromkeys([*self.stated, *(n for n, v in given.items() if v != usual.get(n))])
         return ", ".join(f"{name}={worded(given[name])}" for name in named if name not in without)
 
     def describe(self, model: BagClassifier) -> str:
-        """Such as "M3I (formulation=balanced, C=1000, margin=0.1)"."""
+        """Name a model, as in "M3I (formulation=balanced, C=1000, margin=0.1)"."""
         return f"{self.title} ({settings})" if (settings := self.settings(model)) else self.title

@@ -11,7 +11,7 @@ _ORDINARY = re.compile(
 
 
 def default_positive(labels: Sequence[object]) -> int:
-    """The later of two sorted labels, unless only its name marks it as the ordinary case.
+    """Pick the later of two sorted labels, unless only its name marks it as the ordinary case.
 
     >>> default_positive([0, 1]), default_positive(["cancer", "normal"])
     (1, 0)
@@ -21,7 +21,7 @@ def default_positive(labels: Sequence[object]) -> int:
 
 
 def suggested_positive(labels: Sequence[object]) -> int | None:
-    """`default_positive`, if the names say more than their alphabetical order does.
+    """Return `default_positive` if the names say more than their alphabetical order does.
 
     >>> [suggested_positive(pair) for pair in ([-1, 1], ["musk", "non-musk"], ["cat", "dog"])]
     [1, 0, None]

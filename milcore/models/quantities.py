@@ -25,7 +25,7 @@ class Trained(Protocol):
     train: np.ndarray
 
     def own(self, bags: Iterable[int]) -> np.ndarray:
-        """Each bag's position in `train`, or -1: the `own` that a model's methods take."""
+        """Return each bag's position in `train`, or -1: the `own` that a model takes."""
 
 
 @dataclass(frozen=True)

@@ -14,39 +14,41 @@ from milcore.models.targets import bags_of_each_class
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion
 
-EXACT_INSTANCES = 12_000  # up to here, matching every instance with every other is instant
+# Limits on time and memory. benchmarks/scale.py checks that planted witnesses are still found.
+EXACT_INSTANCES = 12_000  # up to here, every instance is matched with every other
 MOST_BAGS = 2500  # that give constraints, or train an SVM
 _PAIRS = 2.5e8  # of instances, compared in one matching
-_MEMBERS, _LEAST_MEMBERS = (1000, 4000), 200  # in all, and of a class
+_MEMBERS, _LEAST_MEMBERS = (1000, 4000), 200  # shortlisted in all, and at least for each class
 _PER_BAG = 4  # members from one bag, if there are bags enough
 _SCREENED, _LEAST_SCREENED = 16_000, 2000  # instances whose likeness is taken: in all, of a class
-_JUDGES = (8, 40)  # bags of a class that likeness is taken against
-_JUDGED_INSTANCES = 20_000
-_SEEDS = 12
+_REFERENCE_BAGS = (8, 40)  # of each class, that likeness is measured against
+_REFERENCE_INSTANCES = 20_000  # in those bags, if those bounds allow
+_SEEDS = 12  # the instances of highest likeness, whose nearest in every bag is screened too
 
 
 def members_per_class(sizes: np.ndarray, n_classes: int) -> int:
-    """How many instances stand for each class in a bounded fit on bags of these sizes."""
+    """Count the instances that stand for each class in a bounded fit on bags of these sizes."""
     n_instances = min(len(sizes), MOST_BAGS) * sizes.mean()
     return max(int(np.clip(_PAIRS / n_instances, *_MEMBERS)) // n_classes, _LEAST_MEMBERS)
 
 
 def screening_pairs(sizes: np.ndarray, n_classes: int) -> float:
-    """About how many pairs of instances `shortlisted` compares."""
+    """Estimate how many pairs of instances `shortlisted` compares."""
     screened = min(sizes.sum(), max(_SCREENED, _LEAST_SCREENED * n_classes))
-    return float(screened * min(_judges(sizes, n_classes), len(sizes)) * sizes.mean())
+    return float(screened * min(_reference_count(sizes, n_classes), len(sizes)) * sizes.mean())
 
 
-def _judges(sizes: np.ndarray, n_classes: int) -> int:
-    return n_classes * int(np.clip(_JUDGED_INSTANCES / np.median(sizes) / n_classes, *_JUDGES))
+def _reference_count(sizes: np.ndarray, n_classes: int) -> int:
+    affordable = _REFERENCE_INSTANCES / np.median(sizes) / n_classes
+    return n_classes * int(np.clip(affordable, *_REFERENCE_BAGS))
 
 
 def shortlisted(training: TrainingSet, most_bags: int, progress: Progress) -> TrainingSet:
-    """`training` with few instances eligible, from at most `most_bags` bags of a class."""
+    """Leave only a few instances eligible, from at most `most_bags` bags of a class."""
     bags, membership = training.bags, training.membership
     n_classes, usual = membership.shape[1], float(np.median(bags.sizes))
     count = members_per_class(bags.sizes, n_classes)
-    judges = bags_of_each_class(membership, _judges(bags.sizes, n_classes))
+    compared = bags_of_each_class(membership, _reference_count(bags.sizes, n_classes))
     eligible = np.zeros_like(training.eligible)
     for k, has in enumerate(membership.T):
         report, pool = portion(progress, k, n_classes, "Choosing instances"), training.pool(k)
@@ -54,20 +56,20 @@ def shortlisted(training: TrainingSet, most_bags: int, progress: Progress) -> Tr
             rng = np.random.default_rng(0)
             wanted = min(most_bags, int(count / min(usual, _PER_BAG)))
             sources = np.sort(rng.permutation(np.flatnonzero(has))[:wanted])
-            pool = _Screen(training, k, judges, report).members(sources, count, rng)
+            pool = _Screen(training, k, compared, report).members(sources, count, rng)
         eligible[pool] = True
     return replace(training, eligible=eligible)
 
 
 class _Screen:
-    """Chooses among the instances of class k by their likeness, judged against a few bags."""
+    """Chooses among the instances of class k by their likeness, measured against a few bags."""
 
-    def __init__(self, training: TrainingSet, k: int, judges: np.ndarray, progress: Progress):
-        self.training, self.k, self.judges, self.progress = training, k, judges, progress
-        self.reference = training.subset(judges).bags
+    def __init__(self, training: TrainingSet, k: int, compared: np.ndarray, progress: Progress):
+        self.training, self.k, self.compared, self.progress = training, k, compared, progress
+        self.reference = training.subset(compared).bags
 
     def members(self, sources: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Of each bag in `sources`, half its share by likeness, and half at random for context."""
+        """Pick rows from each bag in `sources`: half by likeness, half at random for context."""
         bags, eligible = self.training.bags, self.training.eligible
         screened = max(_SCREENED // self.training.membership.shape[1], _LEAST_SCREENED)
         share = -(-screened // len(sources))
@@ -80,9 +82,9 @@ class _Screen:
         found = found[eligible[found]]
         rows, distances = np.append(rows, found), np.hstack([distances, self._distances(found)])
         owner = bags.owner[rows]
-        by_likeness = _turns(owner, -self._likeness(rows, distances))
+        by_likeness = _rank_in_bag(owner, -self._likeness(rows, distances))
         order = np.lexsort(
-            (np.arange(len(rows)), np.minimum(2 * by_likeness, 2 * _turns(owner) + 1))
+            (np.arange(len(rows)), np.minimum(2 * by_likeness, 2 * _rank_in_bag(owner) + 1))
         )
         return rows[order[:count]]
 
@@ -102,14 +104,14 @@ class _Screen:
     def _likeness(self, rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
         bags = self.training.bags
         own = np.full(len(bags), -1)
-        own[self.judges] = np.arange(len(self.judges))
-        points, homes = bags.take(rows), own[bags.owner[rows]]
-        return self.training.likeness(points, distances, homes, self.judges)[:, self.k]
+        own[self.compared] = np.arange(len(self.compared))
+        points, owners = bags.take(rows), own[bags.owner[rows]]
+        return self.training.likeness(points, distances, owners, self.compared)[:, self.k]
 
 
-def _turns(owner: np.ndarray, key: np.ndarray | None = None) -> np.ndarray:
-    """Each instance's place within its bag, by rising `key` or else as given."""
+def _rank_in_bag(owner: np.ndarray, key: np.ndarray | None = None) -> np.ndarray:
+    """Rank each instance within its bag, by rising `key` or else as given."""
     order = np.argsort(owner, kind="stable") if key is None else np.lexsort((key, owner))
-    turns = np.empty(len(owner), dtype=int)
-    turns[order] = np.arange(len(owner)) - owner[order].searchsorted(owner[order])
-    return turns
+    ranks = np.empty(len(owner), dtype=int)
+    ranks[order] = np.arange(len(owner)) - owner[order].searchsorted(owner[order])
+    return ranks

@@ -21,7 +21,7 @@ class RbfSvm:
         return self.decision_at(squared_distances(points, self.vectors))
 
     def decision_at(self, squared: np.ndarray) -> np.ndarray:
-        """The decision value of points with these squared distances to `vectors`."""
+        """Return the decision value of points with these squared distances to `vectors`."""
         return np.exp(-self.gamma * squared) @ self.coefficients + self.intercept
 
 

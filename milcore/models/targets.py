@@ -7,7 +7,7 @@ from milcore.errors import DataError
 
 
 def read_labels(y: ArrayLike | None, n_bags: int) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The classes, the (N, K) membership of each bag, and whether a bag may have several."""
+    """Return the classes, the (N, K) membership, and whether a bag may have several classes."""
     if y is None:
         raise DataError("The bags have no labels, and training needs them.")
     labels = np.asarray(y)
@@ -45,7 +45,7 @@ def read_groups(groups: ArrayLike | None, n_bags: int) -> np.ndarray | None:
 
 
 def _is_continuous(classes: np.ndarray, n_bags: int) -> bool:
-    """Numbers, also when written as text, that few bags share. Grades and codes are classes."""
+    """Tell whether labels are numbers that few bags share. Grades and codes are classes."""
     try:
         values = classes.astype(float)
     except (TypeError, ValueError):
@@ -56,7 +56,7 @@ def _is_continuous(classes: np.ndarray, n_bags: int) -> bool:
 
 
 def bags_of_each_class(membership: np.ndarray, count: int) -> np.ndarray:
-    """About `count` bags drawn at random, ascending, with the classes as even as they can be."""
+    """Draw about `count` bags at random, ascending, with the classes as even as may be."""
     if len(membership) <= count:
         return np.arange(len(membership))
     order = np.random.default_rng(0).permutation(len(membership))

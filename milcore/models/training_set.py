@@ -19,7 +19,7 @@ class TrainingSet:
         membership: (N, K) booleans: whether each bag has each class.
         eligible: (n,) booleans: the instances that may stand for their bag's classes.
         multilabel: Whether a bag may have several classes.
-        guidance: What the marks on instances teach, if there are any.
+        guidance: What was learned from the marks on instances, if there are any.
         groups: (N,) numbers from 0, if some bags belong together, as those of one patient do.
     """
 
@@ -31,11 +31,11 @@ class TrainingSet:
     groups: np.ndarray | None = None
 
     def pool(self, k: int) -> np.ndarray:
-        """Rows of the eligible instances of class k's bags: its super-bag (eq. 1)."""
+        """Return the rows of the eligible instances of class k's bags: its super-bag (eq. 1)."""
         return np.flatnonzero(self.membership[self.bags.owner, k] & self.eligible)
 
     def subset(self, chosen: np.ndarray) -> "TrainingSet":
-        """The bags at the ascending positions `chosen`."""
+        """Keep the bags at the ascending positions `chosen`."""
         if len(chosen) == len(self.bags):
             return self
         rows = self.bags.rows_of(chosen)
@@ -47,7 +47,7 @@ class TrainingSet:
     def likeness(
         self, points: np.ndarray, distances: np.ndarray, own: np.ndarray, among: np.ndarray
     ) -> np.ndarray:
-        """(q, K) likeness of (q, r) points, with the marks', in standard deviations.
+        """Return the (q, K) likeness of (q, r) points, marks included, in standard deviations.
 
         `distances` is (len(among), q), to the bags `among`; `own` is a position there, or -1.
         """

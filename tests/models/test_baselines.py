@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from milcore.bags import Bags
 from milcore.models.baselines import MILES, BagSize, Majority, MiSVM, SummarySVM, SummaryTrees
-from milcore.models.baselines.budget import within_budget
+from milcore.models.baselines.base import within_budget
 from milcore.models.baselines.citation_knn import CitationKNN
 from tests.planted import planted, planted_labels
 

@@ -183,7 +183,7 @@ def test_evidence_follows_its_definition_and_sums_to_a_constant_minus_the_distan
     new = planted(1, 6)[0]
     evidence = model.explain(new)
     totals = np.array([e.sum(axis=0) for e in evidence]) + model.c2b_distances(new)
-    np.testing.assert_allclose(totals, model.baselines([-1] * len(new)))
+    np.testing.assert_allclose(totals, model.reference_distances([-1] * len(new)))
 
     pooled, m = super_bags(bags, y)[1], model.metrics_[1]
     literal = np.zeros(len(new[0]))
@@ -251,7 +251,7 @@ def test_a_part_of_a_training_bag_is_measured_without_that_bags_instances():
     distances = model.c2b_distances([part], own=[3])
     assert distances[0, 1] == pytest.approx(mean * pooled.scale * len(others))
     (evidence,) = model.explain([part], own=[3])
-    np.testing.assert_allclose(evidence.sum(axis=0) + distances, model.baselines([3]))
+    np.testing.assert_allclose(evidence.sum(axis=0) + distances, model.reference_distances([3]))
     matches = model.matches(part, 1, own=3)
     assert ((matches.position == -1) == ~others).all() and not matches.evidence[~others].any()
 

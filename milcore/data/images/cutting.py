@@ -119,7 +119,7 @@ class CutImage(NamedTuple):
 
 
 def cut(data: bytes, name: str, recipe: Recipe, cache: FeatureCache | None = None) -> CutImage:
-    """The bag of one image file. It is empty if every region was dropped as blank."""
+    """Turn one image file into a bag, which is empty if every region is dropped as blank."""
     if cache is None:
         return _cut(data, name, recipe)
     key = sha256(
@@ -134,7 +134,7 @@ def cut(data: bytes, name: str, recipe: Recipe, cache: FeatureCache | None = Non
 
 
 def pictures_of(files: Sequence[bytes], images: Sequence[CutImage]) -> RegionPictures:
-    """The pictures of image files, given what each was cut into."""
+    """Collect the pictures of image files, given what each was cut into."""
     _, maps, sizes, previews, patches = map(list, zip(*images, strict=True))
     return RegionPictures(files, maps, sizes, previews, patches)
 

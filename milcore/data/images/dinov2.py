@@ -56,7 +56,7 @@ def download(progress: Progress = silent) -> Path:
 
 
 def network(version: int = VERSION) -> "Transformer":
-    """The pretrained network, which threads may share. It is downloaded if need be."""
+    """Return the pretrained network, which threads may share. It is downloaded if need be."""
     with _building:
         return _built(version)
 
@@ -72,7 +72,7 @@ def tokens(picture: Image.Image, version: int = VERSION) -> np.ndarray:
 
 
 def embed(tile: np.ndarray) -> np.ndarray:
-    """(384,) the CLS token of an (H, W, 3) uint8 tile whose sides are multiples of 14."""
+    """Return the (384,) CLS token of an (H, W, 3) uint8 tile whose sides are multiples of 14."""
     return network()(_normalised(tile))[0].copy()
 
 

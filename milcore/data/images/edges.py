@@ -6,6 +6,7 @@ from PIL import Image, ImageFilter
 
 from milcore.data.images.colour import to_lab
 
+# These were set on the photographs and masks of msrc8.
 SIDE, _CELL = 320, 4  # pixels along the result's longer side, and along a cell
 _REACH, _STEP = 9, 3  # values spread to cells up to this far away, taken in such steps
 _COLOUR = 6.0  # the difference in CIELAB at which they begin to stop
@@ -79,18 +80,18 @@ def _as_picture(blocks: np.ndarray) -> np.ndarray:
 
 
 def resized(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """An (H, W) map as float32 of another width and height."""
+    """Resize an (H, W) map, as float32."""
     layer = Image.fromarray(values.astype(np.float32))
     return np.array(layer.resize(size, Image.Resampling.BILINEAR))
 
 
 def _around(layers: np.ndarray, reach: int, step: int) -> np.ndarray:
-    """(..., a, b, H, W): the (..., H, W) layers, moved by each offset up to `reach`."""
+    """Shift (..., H, W) layers by each offset up to `reach`, giving (..., a, b, H, W)."""
     padded = np.pad(layers, [(0, 0)] * (layers.ndim - 2) + [(reach, reach)] * 2, mode="edge")
     return sliding_window_view(padded, layers.shape[-2:], axis=(-2, -1))[..., ::step, ::step, :, :]
 
 
 def _alike(these: np.ndarray, those: np.ndarray, width: float) -> np.ndarray:
-    """From 1 for equal colours to 0. The first axis of each is CIELAB."""
+    """Weigh colours from 1, if equal, to 0. The first axis of each is CIELAB."""
     distance = sum(np.square(this - that) for this, that in zip(these, those, strict=True))
     return np.exp(distance * np.float32(-0.5 / width**2))

@@ -12,7 +12,7 @@ DEFAULT_REGIONS = 20
 MAX_REGIONS = 1024
 TOKEN_SIDE = 8  # pixels of a region map along one DINOv2 token
 
-_BLANK_SHARE = 0.9
+_BLANK_SHARE = 0.9  # of bare pixels, from which a region is blank; a judgement
 # Some groups are a stray token or two, so there are more groups than regions were asked for. With
 # 20 groups a platelet often shares one, and more than 24 gained nothing.
 _GROUPS_PER_REGION = 1.2
@@ -20,12 +20,12 @@ _COMPACTNESS = 22  # the difference in CIELAB that weighs as much as one region'
 
 
 def working_side(n_regions: int) -> int:
-    """The longer side of a region map: small for speed, yet with enough pixels in each region."""
+    """Choose a region map's longer side: small for speed, yet with enough pixels per region."""
     return max(160, 16 * math.isqrt(n_regions))
 
 
 def slic_regions(picture: Image.Image, n_regions: int) -> np.ndarray:
-    """About `n_regions` connected patches of similar colour (Achanta and others, 2012)."""
+    """Cut about `n_regions` connected patches of similar colour (Achanta and others, 2012)."""
     from skimage.segmentation import slic
 
     lab = to_lab(picture.filter(ImageFilter.SMOOTH))
@@ -42,7 +42,7 @@ def slic_regions(picture: Image.Image, n_regions: int) -> np.ndarray:
 
 
 def grid_regions(picture: Image.Image, n_regions: int) -> np.ndarray:
-    """About `n_regions` equal, nearly square cells that cover the picture, in reading order."""
+    """Cut the picture into about `n_regions` equal, nearly square cells, in reading order."""
     width, height = picture.size
     short, long = sorted(picture.size)
     if math.isqrt(n_regions) ** 2 == n_regions and long < 2 * short:
@@ -100,7 +100,7 @@ def token_areas(region_map: np.ndarray, shape: tuple[int, int], count: int) -> n
 
 
 def without_blank(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
-    """The map with -1 over regions of bare white or black, such as paper, glass or a border."""
+    """Put -1 over regions of bare white or black, such as paper, glass or a border."""
     pixels = np.asarray(picture)
     darkest, brightest = pixels.min(axis=2), pixels.max(axis=2)
     bare = ((darkest > 215) & (brightest - darkest < 16)) | (brightest < 16)
@@ -109,7 +109,7 @@ def without_blank(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
 
 
 def region_means(region_map: np.ndarray, layers: np.ndarray) -> np.ndarray:
-    """(n, c) mean over each region of (c, H, W) layers."""
+    """Return the (n, c) mean over each region of (c, H, W) layers."""
     bins = region_map.ravel().astype(np.intp) + 1
     runs = np.flatnonzero(np.diff(bins, prepend=-1))  # summing runs of pixels first is far quicker
     run_sums = np.add.reduceat(layers.reshape(len(layers), -1), runs, axis=1, dtype=np.float32)

@@ -31,7 +31,7 @@ class Transformer:
         self._session = session(_graph(weights, quantised))
 
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The (384,) CLS token and (rows, columns, 384) patch tokens of normalised (H, W, 3)."""
+        """Turn normalised (H, W, 3) pixels into the CLS token and (rows, columns, 384) tokens."""
         rows, columns = len(pixels) // _PATCH, pixels.shape[1] // _PATCH
         patches = pixels.reshape(rows, _PATCH, columns, _PATCH, 3).transpose(0, 2, 4, 1, 3)
         patches = patches.reshape(rows * columns, -1)
@@ -47,7 +47,7 @@ class Transformer:
 
 
 def _bicubic(old: int, new: int) -> np.ndarray:
-    """(new, old) weights as torch resizes: Keys' kernel with a = -0.75, and no antialiasing."""
+    """Return (new, old) weights as torch resizes: Keys' kernel, a = -0.75, no antialiasing."""
     centres = (np.arange(new) + 0.5) * old / new - 0.5
     taps = np.floor(centres).astype(int)[:, None] + np.arange(-1, 3)
     x = np.abs(taps - centres[:, None])

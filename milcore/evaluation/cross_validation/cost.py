@@ -21,6 +21,6 @@ def fold_cost(model: Any, data: Dataset, train: np.ndarray, settings: int = 1) -
     """Estimate the cost of fitting `train` under so many settings, and testing on the rest."""
     if hasattr(model, "fold_cost"):  # one that runs folds of its own
         return model.fold_cost(data, train)
-    one, fits = fit_cost(model, data, train), 1 + (settings - 1) * method_of(model).further_cell
+    one, fits = fit_cost(model, data, train), 1 + (settings - 1) * method_of(model).refit_cost
     scoring = 0.004 + 0.004 * len(data.class_names)
     return Cost(fits * one.seconds + settings * scoring, one.memory)

@@ -19,7 +19,7 @@ from milcore.models.scaling import working_features
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress
 
-_BATCH = 8  # bags
+_BATCH = 8  # bags in one step of training; a convention
 # The network's parameters under torchmil's names, with their shapes: r working coordinates, h
 # hidden units and K classes.
 _LAYERS = {
@@ -66,7 +66,7 @@ class ABMIL(BagClassifier):
         self.n_components = n_components
 
     def attention(self, X: BagsLike) -> list[np.ndarray]:
-        """Per bag, (n_i,) attention, which sums to 1."""
+        """Return each bag's (n_i,) attention, which sums to 1."""
         bags = self._queries(X, None)
         return bags.restored(self._attend(bags)[1], 0)
 
@@ -106,7 +106,7 @@ class ABMIL(BagClassifier):
         self.weights_ = weights
 
     def _network(self, training: TrainingSet, progress: Progress) -> Any:
-        """torchmil's network, with one output per class, trained with the classes balanced."""
+        """Train torchmil's network, with one output per class and the classes weighted equally."""
         if not METHOD.available:
             raise DataError(METHOD.install)
         progress(0, "Loading torch")
@@ -158,7 +158,7 @@ def _read(model: ABMIL, state: Part, archive: Archive) -> None:
 
 
 def _attention(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
-    """In even shares, so that bags of all sizes have one scale."""
+    """Return attention times the bag's size, so that bags of all sizes have one scale."""
     found = run.model.attention([run.data.bags[i] for i in bags])
     return [np.outer(a, np.full(len(run.model.classes_), len(a))) for a in found]
 

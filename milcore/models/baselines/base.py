@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from milcore.bags import Bags
+from milcore.matching import farthest_points
 from milcore.models.base import BagClassifier
 from milcore.models.baselines.scaling import PlainScaler, Summariser
 from milcore.models.cache import FitCache
@@ -116,3 +117,10 @@ class OneAgainstRest(Baseline):
 
     def _decide(self, decider: Any, described: Any) -> np.ndarray:
         return decider.decision_function(described)
+
+
+def within_budget(bags: Bags, budget: int) -> Bags:
+    """Subsample the largest bags until `budget` instances are left, or one in each bag."""
+    caps = np.arange(1, min(bags.sizes.max(), budget) + 1)
+    totals = np.cumsum(len(bags) - np.searchsorted(np.sort(bags.sizes), caps))
+    return bags.select(np.flatnonzero(farthest_points(bags, max(1, int((totals <= budget).sum())))))

@@ -6,8 +6,7 @@ import numpy as np
 
 from milcore.bags import Bags
 from milcore.errors import DataError
-from milcore.models.baselines.base import OneAgainstRest
-from milcore.models.baselines.budget import within_budget
+from milcore.models.baselines.base import OneAgainstRest, within_budget
 from milcore.models.cost import Cost, Shape, scaling_cost
 from milcore.models.method import Method
 from milcore.models.positive import default_positive

@@ -8,8 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from milcore.bags import Bags
 from milcore.matching import nearest
-from milcore.models.baselines.base import OneAgainstRest
-from milcore.models.baselines.budget import within_budget
+from milcore.models.baselines.base import OneAgainstRest, within_budget
 from milcore.models.cost import Cost, Shape, scaling_cost
 from milcore.models.method import Method
 from milcore.models.training_set import TrainingSet

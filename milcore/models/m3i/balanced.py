@@ -1,7 +1,8 @@
 """The default formulation: the paper's, with one named override for each departure.
 
-They stand in the order of the table in docs/methods.md. `benchmarks/ablation.py` puts the paper's
-method back for each in turn, and measures what is lost.
+They stand in the order of the table in docs/methods.md, which also gives the two objectives that
+result. `benchmarks/ablation.py` switches them off in turn, except for the regularisation of M and
+the averaging of w's, without which C has no common scale.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,6 @@ from milcore.models.m3i.initialisation import feature_weights, likeness_weights
 from milcore.models.m3i.paper import Paper, Setting, State
 from milcore.models.m3i.solver import Accuracy, Step
 from milcore.models.m3i.symmetric import nearest_psd, pack, unpack
-from milcore.models.m3i.thresholds import f1_thresholds
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion, span
 
@@ -26,8 +26,11 @@ from milcore.progress import Progress, portion, span
 _METRIC_SHARE = 0.1  # of C, in the metric step: a metric has far more freedom than the weights
 _LEAST_EIGENVALUE = 0.1  # a metric that ignored some direction would match unlike instances
 _POOLED_SHARE = 0.5  # of a class's metric, that is the mean of all classes' metrics
+
+# These are judgements. Inner folds only calibrate the probabilities, so they are solved roughly.
 _METRIC_ACCURACY = Accuracy(gap=3e-3, iterations=100)
-_FOLDS, _FOLD_ACCURACY = 3, Accuracy(gap=0.03, iterations=300)  # enough for the scores' size
+_FOLDS, _FOLD_ACCURACY = 3, Accuracy(gap=0.03, iterations=300)
+_F1_LEAD = 0.02  # by which absolute distances must beat relative ones, as less may be chance
 
 
 class Balanced(Paper):
@@ -69,7 +72,7 @@ class Balanced(Paper):
 
     def slack_weights(self) -> np.ndarray:
         """Average the slacks, halfway between equal bags and equal classes."""
-        own_class = self.margins.near % len(self.super_bags)
+        own_class = self.margins.own_class
         weights = 1 / np.sqrt(np.bincount(own_class)[own_class])
         return weights / (weights.sum() or 1)
 
@@ -84,12 +87,12 @@ class Balanced(Paper):
 
     # 4. Weights start from likeness
 
-    def initial_weights(self, k: int, matches: Neighbours, among: np.ndarray) -> np.ndarray:
+    def initial_weights(self, k: int, matches: Neighbours, used: np.ndarray) -> np.ndarray:
         """Start high for what the class's bags share and the others lack."""
         if not self.informed_weights:
-            return super().initial_weights(k, matches, among)
+            return super().initial_weights(k, matches, used)
         rows = self.super_bags[k]
-        return likeness_weights(self.training, k, rows, matches.distance[among], among)
+        return likeness_weights(self.training, k, rows, matches.distance[used], used)
 
     # 5. Feature weights first
 
@@ -100,7 +103,10 @@ class Balanced(Paper):
         return np.diag(feature_weights(self.training, progress))
 
     def own_class_term(self) -> np.ndarray:
-        """Drop eq. 7's first term after such a start, as it favours features that hardly vary."""
+        """Average eq. 7's first term, or drop it if the features were weighted first.
+
+        It favours features that hardly vary, and so would undo those weights.
+        """
         own = super().own_class_term()
         return own / own.sum() * (not self.informed_metric)
 
@@ -114,7 +120,7 @@ class Balanced(Paper):
         shrinkage = setting.shrinkage or self._default_shrinkage()
         step = self.convex_step(
             setting._replace(C=setting.C * _METRIC_SHARE),
-            designs=(  # every C and margin begins with the same
+            designs=(  # the first round's depend on neither C nor the margin, so they are cached
                 self._cache.get_or_compute("scatters", scatters)
                 if state is self.start
                 else scatters()
@@ -158,8 +164,16 @@ class Balanced(Paper):
 
     @staticmethod
     def thresholds(distances: np.ndarray, membership: np.ndarray) -> np.ndarray:
-        """Maximise F1, since the mean rejects half of a class's own bags."""
-        return f1_thresholds(distances, membership)
+        """Maximise each class's F1, since the mean distance rejects half of its own bags."""
+        thresholds = np.zeros(distances.shape[1])
+        for k, (column, has) in enumerate(zip(distances.T, membership.T, strict=True)):
+            order = np.argsort(column)[: np.isfinite(column).sum()]
+            if has[order].any():
+                f1 = np.cumsum(has[order]) / (np.arange(1, len(order) + 1) + has[order].sum())
+                ranked = np.append(column[order], 2 * column[order[-1]] + 1)
+                best = np.argmax(f1 * (np.diff(ranked) > 0))
+                thresholds[k] = (ranked[best] + ranked[best + 1]) / 2
+        return thresholds
 
     # Held-out distances, to which the probabilities are fitted
 
@@ -193,3 +207,22 @@ class Balanced(Paper):
         ]
         inner.initialise(self.start.metrics, matches, np.flatnonzero(~held))
         return inner
+
+
+def relative(distances: np.ndarray) -> np.ndarray:
+    """Return D_k(X) / mean_l D_l(X), which discounts a bag that is far from every class."""
+    mean = np.mean(distances, axis=1, keepdims=True, where=np.isfinite(distances))
+    return distances / np.where(mean > 0, mean, 1)
+
+
+def absolute_is_better(distances: np.ndarray, membership: np.ndarray) -> bool:
+    """Tell whether thresholds on D_k itself give a clearly higher F1 than on `relative` distances.
+
+    Relative ones cannot tell a bag with every label from a bag with none.
+    """
+
+    def f1(values: np.ndarray) -> float:
+        given = values < Balanced.thresholds(values, membership)
+        return float(2 * (given & membership).sum() / max(given.sum() + membership.sum(), 1))
+
+    return f1(distances) > f1(relative(distances)) + _F1_LEAD

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from milcore.bags import Bags, BagsLike, fair_size
-from milcore.matching import spread_out
+from milcore.bags import Bags, BagsLike, size_cap
+from milcore.matching import farthest_points
 from milcore.models.base import BagClassifier
 from milcore.models.cache import FitCache
 from milcore.models.calibration import NO_BAGS
-from milcore.models.m3i.balanced import Balanced
+from milcore.models.m3i.balanced import Balanced, absolute_is_better, relative
 from milcore.models.m3i.paper import Paper, Setting, State
 from milcore.models.m3i.super_bag import Matches, SuperBag
-from milcore.models.m3i.thresholds import better_as_they_are, relative
 from milcore.models.m3i.training import Snapshot, Training
 from milcore.models.scaling import BagScaler
 from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS, shortlisted
@@ -51,7 +50,7 @@ class M3I(BagClassifier):
         standardize: Scale each feature robustly on the training bags, and clip it at 3 unless its
             extreme values tell the classes apart. "paper" only divides by the standard deviation.
         n_components: Reduce to this many principal components. "auto" reduces standardised data
-            of more than 256 features to at most 48, and None never reduces.
+            of more than 256 features to between 2 and 48, and None never reduces.
         max_instances: Let at most this many well-spread instances per bag join the super-bags.
         exact: True uses every instance and False a bounded number. None bounds large data in the
             balanced formulation.
@@ -129,21 +128,21 @@ class M3I(BagClassifier):
         return np.split(table, ends[:-1])
 
     def c2b_distances(self, bags: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
-        """(N, K) D_k of each bag."""
+        """Return the (N, K) D_k of each bag."""
         return self._distances(self._queries(bags, own))
 
-    def baselines(self, own: ArrayLike) -> np.ndarray:
-        """(N, K) what evidence is taken from: a bag's sums to this minus D_k."""
-        homes = np.asarray(own).tolist() if self._leaves_out else [-1] * np.size(own)
-        return np.array([[s.shares(i) @ s.reference for s in self.super_bags_] for i in homes])
+    def reference_distances(self, own: ArrayLike) -> np.ndarray:
+        """Return the (N, K) mean D_k of bags without class k. Evidence sums to this minus D_k."""
+        bags = np.asarray(own).tolist() if self._leaves_out else [-1] * np.size(own)
+        return np.array([[s.shares(i) @ s.reference for s in self.super_bags_] for i in bags])
 
     def matches(self, bag: np.ndarray, k: int, own: int = -1) -> Matches:
-        """How each instance of the k-th class's super-bag is matched in one bag."""
+        """Match each instance of class k's super-bag in one bag."""
         return self.super_bags_[k].matches(self._queries([bag], [own]))
 
     @property
     def _leaves_out(self) -> bool:
-        """The paper's training matches a bag with itself."""
+        """Whether a training bag's own instances are left out, as they are not in the paper."""
         return self.formulation == "balanced"
 
     def _queries(self, bags: BagsLike, own: ArrayLike | None) -> Bags:
@@ -160,11 +159,11 @@ class M3I(BagClassifier):
         ]
 
     def _logits(self, scores: np.ndarray) -> np.ndarray:
-        """Minus the distances, up to a constant per bag."""
+        """Return minus the distances, up to a constant per bag."""
         return scores if self.multilabel_ else np.minimum(scores, 0)
 
     def _assumed_sharpness(self) -> float:
-        """A lead of one margin is right about 19 times in 20."""
+        """Assume that a lead of one margin is right about 19 times in 20."""
         return 3 / max(self.margin, 0.05)
 
     def _distances(self, bags: Bags) -> np.ndarray:
@@ -174,7 +173,7 @@ class M3I(BagClassifier):
         return self._scores_of(self._distances(bags), self.thresholds_)
 
     def _scores_of(self, distances: np.ndarray, thresholds: np.ndarray | None) -> np.ndarray:
-        """Threshold minus distance if multi-label; else the lead over the best other class."""
+        """Return the lead over the best other class or, if multi-label, over the threshold."""
         if thresholds is not None:
             values = relative(distances) if self.relative_ else distances
             return np.nan_to_num(thresholds - values, neginf=NO_BAGS)
@@ -182,7 +181,7 @@ class M3I(BagClassifier):
         return np.where(distances == least, second, least) - distances
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
-        """(N, K) booleans from `class_scores`. The paper's rule may give a bag no label."""
+        """Turn scores into (N, K) booleans. The paper's rule may give a bag no label."""
         if self.multilabel_ and self.formulation == "paper":
             return scores > 0
         return super().choose(scores)
@@ -234,13 +233,13 @@ class M3I(BagClassifier):
         ]
         distances = np.where(problem.defined, run.snapshots[-1].distances, np.inf)
         self.relative_ = self.formulation == "balanced" and not (
-            self.may_give_none_ and better_as_they_are(distances, used.membership)
+            self.may_give_none_ and absolute_is_better(distances, used.membership)
         )
         self.thresholds_ = self._thresholds(problem, distances, used.membership)
         if len(sources) == len(training.bags):
             matched = zip(self.super_bags_, state.matches, strict=True)
-            homes = sources.tolist() if self._leaves_out else training.bags.homes
-            sums = [pooled.summed(found.distance, homes) for pooled, found in matched]
+            own = sources.tolist() if self._leaves_out else training.bags.own_or_new
+            sums = [pooled.summed(found.distance, own) for pooled, found in matched]
             self.training_scores_ = self._scores_of(np.column_stack(sums), self.thresholds_)
         scores = self._calibration_scores(run, distances, span(progress, 0.9, 1))
         scored = np.flatnonzero(~np.isnan(scores).any(axis=1))
@@ -262,9 +261,9 @@ class M3I(BagClassifier):
         """Return what to learn from, the positions of its bags, and whether work was bounded."""
         bags, sources = training.bags, np.arange(len(training.bags))
         if self._leaves_out:
-            fair = fair_size(bags.sizes)
-            if self.max_instances is None or self.max_instances > fair:
-                training = replace(training, eligible=spread_out(bags, fair))
+            cap = size_cap(bags.sizes)  # so that one giant bag does not fill a super-bag
+            if self.max_instances is None or self.max_instances > cap:
+                training = replace(training, eligible=farthest_points(bags, cap))
         if not self.is_bounded(bags.sizes):
             return training, sources, False
         sources = bags_of_each_class(training.membership, MOST_BAGS)
@@ -272,7 +271,7 @@ class M3I(BagClassifier):
         return used, sources, bool(used.eligible.sum() < training.eligible.sum())
 
     def is_bounded(self, sizes: np.ndarray) -> bool:
-        """Whether a fit on bags of these sizes puts a bound on its work."""
+        """Tell whether a fit on bags of these sizes subsamples them."""
         if self.exact is not None:
             return not self.exact
         large = sizes.sum() > EXACT_INSTANCES or len(sizes) > 2 * MOST_BAGS

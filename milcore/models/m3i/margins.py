@@ -30,20 +30,25 @@ class Margins:
     def __len__(self) -> int:
         return len(self.near)
 
+    @property
+    def own_class(self) -> np.ndarray:
+        """(T,) the class a of each constraint."""
+        return self.near % self.own.shape[1]
+
     def gaps(self, distances: np.ndarray) -> np.ndarray:
-        """(T,) D_b(X_i) - D_a(X_i)."""
+        """Return the (T,) D_b(X_i) - D_a(X_i)."""
         return distances.take(self.far) - distances.take(self.near)
 
     def slacks(self, distances: np.ndarray, margin: float) -> np.ndarray:
-        """(T,) by how much each gap falls short of the margin."""
+        """Return by how much each gap falls short of the margin."""
         return np.maximum(margin - self.gaps(distances), 0)
 
     def gradient(self, values: np.ndarray) -> np.ndarray:
-        """(N, K) gradient of `values @ gaps(distances)` in the distances."""
+        """Return the (N, K) gradient of `values @ gaps(distances)` in the distances."""
         size = self.own.size
         flat = np.bincount(self.far, values, size) - np.bincount(self.near, values, size)
         return flat.reshape(self.own.shape)
 
     def bags_of(self, chosen: np.ndarray) -> np.ndarray:
-        """The bags that the chosen constraints are about."""
+        """Return the bags that the chosen constraints are about."""
         return np.unique(self.near[chosen] // self.own.shape[1])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from milcore.bags import fair_size
+from milcore.bags import size_cap
 from milcore.data.wording import listed
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
 from milcore.models.m3i.estimator import FORMULATIONS, M3I, STARTS, VARIANTS
@@ -60,7 +60,7 @@ _CONTROLS = (
         "formulation",
         "Formulation",
         "Paper sums distances, as printed, which favours the smaller class and lets the metric "
-        "collapse. Balanced averages them and holds the metric near Euclidean.",
+        "collapse. Balanced averages them and regularises the metric.",
         FORMULATIONS,
         str.capitalize,
         slider=False,
@@ -73,16 +73,16 @@ _CONTROLS = (
     ),
     Control(
         "shrinkage",
-        "Hold on the metric",
-        "How firmly the balanced formulation holds each metric near Euclidean. A loosely held "
-        "metric does the work alone and leaves significance flat.",
+        "Metric regularisation",
+        "How strongly the balanced formulation pulls each metric towards Euclidean. With little "
+        "regularisation the metric alone meets the margin, and significance stays flat.",
         (None, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
         in_words({None: "Automatic"}),
         slider=False,
     ),
     Control(
         "start",
-        "Start",
+        "Initialisation",
         "Informed starts significance from likeness, and first weights the features that stand "
         "out. Plain starts from equal weights and the Euclidean metric, as the paper does.",
         STARTS,
@@ -96,11 +96,12 @@ _CONTROLS = (
 
 
 def _cost(model: M3I, shape: Shape) -> Cost:
+    """Estimate a fit from its counts of matches and matrix entries. The factors are rough."""
     r = working_features(shape.n_features, model.standardize, model.n_components)
     n, n_bags, steps = shape.instances, len(shape.sizes), VARIANTS[model.variant]
     sizes = np.minimum(shape.sizes, model.max_instances or n)
     if model.formulation == "balanced":
-        sizes = np.minimum(sizes, fair_size(shape.sizes))
+        sizes = np.minimum(sizes, size_cap(shape.sizes))
     pools = sizes.astype(float) @ shape.membership
     seconds = scaling_seconds(shape)
     if model.is_bounded(shape.sizes):
@@ -168,7 +169,7 @@ METHOD: Method = Method(
     controls=_CONTROLS,
     grid={"C": (30.0, 100.0, 300.0, 1000.0, 3000.0), "margin": (0.05, 0.1, 0.15, 0.2, 0.3, 0.5)},
     cost=_cost,
-    further_cell=0.6,
+    refit_cost=0.6,
     learned=SIGNIFICANCE,
     activation=_activation,
     localised_by=lambda model: (

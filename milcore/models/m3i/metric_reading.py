@@ -10,8 +10,9 @@ from milcore.data.wording import listed
 from milcore.models.m3i.estimator import VARIANTS
 from milcore.models.quantities import Spot, Trained
 
-_UNMOVED = 0.1  # no direction's weight has changed by more than this share
-_MOST_INSTANCES = 20_000  # of the training instances, which are searched
+# Both are judgements.
+_UNMOVED = 0.1  # a metric whose eigenvalues differ by less than this share is reported as unmoved
+_MOST_INSTANCES = 20_000  # training instances that are searched for examples
 
 
 class Feature(NamedTuple):
@@ -56,7 +57,7 @@ class NearestInstances(NamedTuple):
 
 
 def collapsed(metric: np.ndarray) -> bool:
-    """Whether M is zero, or a quarter of its directions hold 99% of its trace."""
+    """Tell whether M is zero, or a quarter of its directions hold 99% of its trace."""
     spectrum = np.linalg.eigvalsh(metric)[::-1].clip(0)
     return bool(
         spectrum[0] < 1e-12 or spectrum[: len(spectrum) // 4].sum() >= 0.99 * spectrum.sum()
@@ -84,7 +85,7 @@ class MetricReading:
         if self.state == "collapsed":
             return (
                 f"The metric of {self.name} has collapsed: it ignores nearly every direction, so "
-                "unlike instances can match. Use the balanced formulation, or hold it more firmly."
+                "unlike instances can match. Use the balanced formulation, or regularise it more."
             )
         if "metric" not in VARIANTS[self.run.model.variant]:
             return "This variant learns no metric, so M is the identity. Change it under Advanced."
@@ -92,7 +93,7 @@ class MetricReading:
             return (
                 f"The metric of {self.name} has hardly moved: all directions weigh the same to "
                 f"within {_UNMOVED:.0%}, so its pattern means little. Raise C or the margin, or "
-                "hold it less firmly."
+                "regularise it less."
             )
         return (
             f"Training weighs the directions of {self.name}'s metric from {self.factors[0]:.2f} to "
@@ -100,7 +101,7 @@ class MetricReading:
         )
 
     def features(self) -> list[Feature]:
-        """The features in use, from the most stretched to the most shrunk.
+        """List the features in use, from the most stretched to the most shrunk.
 
         A feature that training left alone has the factor 1, and so does the part of one that lies
         outside the principal components.
@@ -111,19 +112,19 @@ class MetricReading:
         return [Feature(self._names[j], float(factors[j])) for j in order]
 
     def directions(self, count: int = 2, ends: int = 4) -> list[Direction]:
-        """Up to `count` of the most stretched directions, and then as many of the most shrunk."""
+        """List up to `count` of the most stretched directions, then as many of the most shrunk."""
         stretched = np.flatnonzero(self.factors > 1.01)[::-1][:count]
         shrunk = np.flatnonzero(self.factors < 0.99)[:count]
         return [self._direction(d, ends) for d in (*stretched, *shrunk)]
 
     def mapped(self, points: np.ndarray) -> np.ndarray:
-        """Points of the working coordinates, moved so that their Euclidean distance is M's."""
+        """Map points of the working coordinates, so that their Euclidean distance is M's."""
         return (points @ (self.vectors * np.sqrt(self.factors)) @ self.vectors.T).astype(
             points.dtype
         )
 
     def neighbours(self, bag: int, instance: int, count: int = 5) -> NearestInstances:
-        """Among the other training bags of every class, by Euclidean distance and then by M."""
+        """Search the other training bags of every class, by Euclidean distance and by M."""
         ids, points = self._instances
         x = self.run.model.space_.transform([self.run.data.bags[bag][[instance]]]).instances
         others = ids[:, 0] != bag
@@ -176,7 +177,7 @@ class MetricReading:
 
 
 def _least(ids: np.ndarray, values: np.ndarray, count: int) -> list[Spot]:
-    """The instances of the least values, at most one from each bag."""
+    """Pick the instances of the least values, at most one from each bag."""
     order = np.argsort(values, kind="stable")
     first = np.sort(np.unique(ids[order, 0], return_index=True)[1])[:count]
     return [Spot(int(ids[row, 0]), int(ids[row, 1]), float(values[row])) for row in order[first]]

@@ -19,6 +19,8 @@ from milcore.progress import Progress, portion, span
 
 
 class Setting(NamedTuple):
+    """The hyperparameters of eq. 7 and eq. 10."""
+
     C: float
     margin: float
     shrinkage: float | None = None  # not in the paper
@@ -56,23 +58,23 @@ class Paper:
         self.initialise(metrics, matches, np.arange(len(self.bags)))
 
     def initialise(
-        self, metrics: list[np.ndarray], matches: list[Neighbours], among: np.ndarray
+        self, metrics: list[np.ndarray], matches: list[Neighbours], used: np.ndarray
     ) -> None:
-        """Start from these matches, to learn from the bags at the positions `among`."""
-        weights = [self.initial_weights(k, found, among) for k, found in enumerate(matches)]
+        """Set the starting state. Only the bags at the positions `used` give constraints."""
+        weights = [self.initial_weights(k, found, used) for k, found in enumerate(matches)]
         self.start = State(metrics, weights, matches)
         counts = self.compared_counts()
         self.defined = counts > 0
         self.factors = self.defined / self.normaliser(counts.clip(1))
         # Eq. 6: D_b(X_i) - D_a(X_i) >= margin - slack, for a class a of X_i and b that it lacks.
-        constrained = self.defined & np.isin(np.arange(len(counts)), among)[:, None]
+        constrained = self.defined & np.isin(np.arange(len(counts)), used)[:, None]
         self.margins = Margins.between(self.training.membership, constrained)
 
     def initial_metric(self, progress: Progress) -> np.ndarray:
         """Start every M_k Euclidean."""
         return np.eye(self.bags.instances.shape[1])
 
-    def initial_weights(self, k: int, matches: Neighbours, among: np.ndarray) -> np.ndarray:
+    def initial_weights(self, k: int, matches: Neighbours, used: np.ndarray) -> np.ndarray:
         """Start every w_kj at 1."""
         return np.ones(len(self.super_bags[k]))
 
@@ -87,7 +89,8 @@ class Paper:
             if not k or metric is not metrics[k - 1]:
                 mapped = self.bags.mapped(root(metric))
             found = nearest(mapped.take(rows), mapped, portion(progress, k, len(metrics)))
-            found.distance[self.bags.owner[rows], np.arange(len(rows))] = 0  # not just nearly
+            # Each s_j matches itself in its own bag, where rounding would leave a small distance.
+            found.distance[self.bags.owner[rows], np.arange(len(rows))] = 0
             matches.append(found)
         return matches
 
@@ -96,6 +99,7 @@ class Paper:
         return self.factors * self.weighted_sums(state)
 
     def weighted_sums(self, state: State) -> np.ndarray:
+        """Return the (N, K) sums of eq. 5."""
         pairs = zip(state.matches, state.weights, strict=True)
         return np.column_stack([to.distance @ w.astype(to.distance.dtype) for to, w in pairs])
 
@@ -143,7 +147,7 @@ class Paper:
     def scatters(
         self, state: State, progress: Progress, basis: np.ndarray | None = None
     ) -> list[np.ndarray]:
-        """Per class, pack each bag's matrix S for which eq. 5 is the inner product of M_k and S."""
+        """Pack, per class and bag, the matrix S for which eq. 5 is the inner product <M_k, S>."""
         bags = self.bags if basis is None else self.bags.mapped(basis)
         classes = zip(self.super_bags, state.weights, state.matches, strict=True)
         return [
@@ -180,7 +184,7 @@ class Paper:
     # The slacks, which both steps share.
 
     def convex_step(self, setting: Setting, **terms: Any) -> Step:
-        """Add the constraints of eq. 6, and the cost of their slacks, to a step's other terms."""
+        """Add the constraints of eq. 6 and their slacks' cost to the `terms` that `Step` lists."""
         return Step(
             factors=self.factors,
             margins=self.margins,

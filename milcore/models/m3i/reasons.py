@@ -10,7 +10,7 @@ from milcore.models.reasons import Reasons
 
 
 class Matched(NamedTuple):
-    """The m training instances that M3I matched to one instance, the most telling first.
+    """The m training instances that M3I matched to one instance, by falling evidence.
 
     Attributes:
         bag: (m,) the bag of each, in the run's data.
@@ -42,8 +42,8 @@ class MatchReasons(Reasons):
 
     @cached_property
     def baselines(self) -> np.ndarray:
-        """(K,) the distances that the evidence is taken from: those of bags without each class."""
-        return self.model.baselines([self.own])[0]
+        """(K,) the mean distance from each class to the bags without it."""
+        return self.model.reference_distances([self.own])[0]
 
     def terms(self, k: int, other: int | None) -> list[tuple[str, float]]:
         """Set class k's distance, which is its baseline less the evidence, against the rival's."""
@@ -57,7 +57,7 @@ class MatchReasons(Reasons):
         return [("threshold", float(self.scores[k]) - evidence - usual[1]), usual]
 
     def matched(self, instance: int, k: int) -> Matched:
-        """The instances of class k's super-bag whose nearest in the bag is this one."""
+        """List the instances of class k's super-bag whose nearest in the bag is this one."""
         pooled = self.model.super_bags_[k]
         if k not in self._matches:
             self._matches[k] = self.model.matches(self.instances, k, self.own)

@@ -9,7 +9,7 @@ from milcore.bags import Bags, release
 from milcore.models.m3i.symmetric import pack
 from milcore.progress import Progress, silent
 
-_BLOCK_VALUES = 250_000
+_BLOCK_VALUES = 250_000  # computed at once, within the processor's cache
 
 
 def scatter_matrices(
@@ -19,7 +19,7 @@ def scatter_matrices(
     position: np.ndarray,
     progress: Progress = silent,
 ) -> np.ndarray:
-    """Per bag, packed S = sum_j w_j (s_j - x)(s_j - x)', so that eq. 5 is <M, S>.
+    """Pack, per bag, S = sum_j w_j (s_j - x)(s_j - x)', so that eq. 5 is <M, S>.
 
     `position` is (N, m): the instance x of each bag that each s_j is matched to. Expanding the
     square gives a term common to all bags and one outer product per instance, not per match:
@@ -40,7 +40,7 @@ def scatter_matrices(
 def scatter_diagonals(
     super_bag: np.ndarray, weights: np.ndarray, bags: Bags, position: np.ndarray
 ) -> np.ndarray:
-    """(N, p) the diagonals of `scatter_matrices`: each feature's part in a Euclidean eq. 5."""
+    """Return the (N, p) diagonals of S: each feature's part in a Euclidean eq. 5."""
     parts = np.tile(weights @ np.square(super_bag), (len(bags), 1))
     for group, x, u in _pairs(super_bag, weights, bags, position, silent):
         parts[group] += 2 * (x * u).sum(axis=1)
@@ -50,7 +50,7 @@ def scatter_diagonals(
 def _pairs(
     super_bag: np.ndarray, weights: np.ndarray, bags: Bags, position: np.ndarray, progress: Progress
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Groups of b equally large bags, with their (b, size, p) x and c_x x / 2 - t_x."""
+    """Yield groups of b equally large bags, with their (b, size, p) x and c_x x / 2 - t_x."""
     (m, p), dtype = super_bag.shape, super_bag.dtype
     weighted = np.column_stack([super_bag, np.ones(m, dtype)]) * weights.astype(dtype)[:, None]
     smallest = int(bags.sizes.min())

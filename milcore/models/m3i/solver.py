@@ -19,7 +19,9 @@ from scipy.optimize import Bounds, minimize
 from milcore.models.m3i.margins import Margins
 from milcore.progress import Progress, portion
 
-_PROXIMAL_STEPS, _PATIENCE = 25, 4  # the most in all, and in a row that gain nothing
+# The most proximal steps in all, and in a row that gain nothing. With these and the accuracy below,
+# the tests find eq. 7 within 2% of a convex solver's optimum.
+_PROXIMAL_STEPS, _PATIENCE = 25, 4
 
 
 class Accuracy(NamedTuple):
@@ -29,7 +31,7 @@ class Accuracy(NamedTuple):
     iterations: int
 
 
-_PROXIMAL_ACCURACY = Accuracy(gap=5e-4, iterations=600)  # keeps eq. 7 within 2% of its optimum
+_PROXIMAL_ACCURACY = Accuracy(gap=5e-4, iterations=600)
 
 
 class Solution(NamedTuple):
@@ -43,11 +45,18 @@ class Step:
     """One instance of the problem above.
 
     Attributes:
+        designs: Per class, the (N, unknowns) matrix A_k.
+        factors: (N, K): column k of the distances D is factors[:, k] * (A_k @ x_k).
+        centres: Per class, the x_k that regularisation pulls towards.
+        regularisation: (K,) its strength.
+        project: Gives the nearest allowed x_k: a semidefinite matrix, or weights of at least 0.
+        linear: (N, K) the weight of each distance in the objective, as in eq. 7's first term.
+        cost: (T,) the weight of each constraint's slack, C included.
         rounding: The width of the hinge's smoothed corner.
     """
 
     designs: Sequence[np.ndarray]
-    factors: np.ndarray  # (N, K): column k of the distances is factors[:, k] * (A_k @ x_k)
+    factors: np.ndarray
     centres: Sequence[np.ndarray]
     regularisation: np.ndarray
     project: Callable[[np.ndarray], np.ndarray]
@@ -63,10 +72,10 @@ class Step:
 
     def objective(self, unknowns: Sequence[np.ndarray]) -> float:
         distances = self.distances(unknowns)
-        return self._regular(unknowns, distances) + self._hinge(distances)
+        return self._smooth_terms(unknowns, distances) + self._hinge(distances)
 
     def dual(self, multipliers: np.ndarray) -> tuple[float, np.ndarray, Solution]:
-        """The dual's value and gradient, and the primal point that the multipliers stand for."""
+        """Compute the dual's value and gradient, and the primal point of these multipliers."""
         push = (
             (self.margins.gradient(multipliers) - self.linear) * self.factors / self.regularisation
         )
@@ -75,7 +84,7 @@ class Step:
             for k, (design, centre) in enumerate(zip(self.designs, self.centres, strict=True))
         ]
         distances = self.distances(unknowns)
-        regular = self._regular(unknowns, distances)
+        regular = self._smooth_terms(unknowns, distances)
         softening = self.rounding * multipliers / self.cost
         shortfall = self.margin - self.margins.gaps(distances)
         primal = Solution(unknowns, regular + self._hinge(distances), multipliers)
@@ -140,7 +149,7 @@ class Step:
         return best, least
 
     def _multiplier_unit(self) -> float:
-        """A multiplier that moves its own gap by about the margin, so that steps start near 1."""
+        """Estimate the multiplier that moves its gap by one margin, to scale the dual by."""
         rows = slice(None, None, max(1, len(self.factors) // 16))
         reach = sum(
             np.mean(np.square(design[rows]).sum(axis=1) * self.factors[rows, k] ** 2) / strength
@@ -150,7 +159,7 @@ class Step:
         )
         return float(min(self.cost.mean(), max(self.margin, 1e-9) / max(reach, 1e-300)))
 
-    def _regular(self, unknowns: Sequence[np.ndarray], distances: np.ndarray) -> float:
+    def _smooth_terms(self, unknowns: Sequence[np.ndarray], distances: np.ndarray) -> float:
         moved = [np.square(x - c).sum() for x, c in zip(unknowns, self.centres, strict=True)]
         return float(self.regularisation @ moved / 2 + np.vdot(self.linear, distances))
 

@@ -46,35 +46,35 @@ class SuperBag:
     scale: float
 
     def left_out(self, own: int) -> np.ndarray:
-        """(m,) the instances of training bag `own`, unless there would be no others."""
+        """Mark the (m,) instances of training bag `own`, unless there would be no others."""
         mine = self.bag == own
         return mine & ~mine.all()
 
     def shares(self, own: int) -> np.ndarray:
-        """(m,) what each match's distance is multiplied by, in a mean over those not left out."""
+        """Return the (m,) factor on each match's distance, in a mean over those not left out."""
         kept = ~self.left_out(own)
         return self.scale * len(kept) / max(kept.sum(), 1) * self.weights * kept
 
     def distances(self, bags: Bags) -> np.ndarray:
-        """(N,) D_k of each bag (eq. 5); infinite if the class had no training bags."""
-        return self.summed(self._nearest(bags).distance, bags.homes)
+        """Compute the (N,) D_k of eq. 5; infinite if the class had no training bags."""
+        return self.summed(self._nearest(bags).distance, bags.own_or_new)
 
-    def summed(self, matched: np.ndarray, homes: list[int]) -> np.ndarray:
-        """As `distances`, from the (N, m) distances of the matches."""
+    def summed(self, matched: np.ndarray, own: list[int]) -> np.ndarray:
+        """Compute `distances` from the (N, m) distances of the matches."""
         if not len(self.points):
             return np.full(len(matched), np.inf)
-        return np.array([row @ self.shares(own) for row, own in zip(matched, homes, strict=True)])
+        return np.array([row @ self.shares(i) for row, i in zip(matched, own, strict=True)])
 
     def matches(self, bag: Bags) -> Matches:
-        """In a single bag."""
-        ((position,), (distance,)), (own,) = self._nearest(bag), bag.homes
+        """Match every s_j in a single bag."""
+        ((position,), (distance,)), (own,) = self._nearest(bag), bag.own_or_new
         position = np.where(self.left_out(own), -1, bag.given_positions(position.astype(int)))
         shares = self.shares(own)
         return Matches(position, distance, shares * (self.reference - distance), shares)
 
     def evidence(self, bags: Bags) -> np.ndarray:
-        """(n,) for each instance, the evidence of the matches that it received."""
-        found = zip(*self._nearest(bags), bags.homes, bags.sizes, strict=True)
+        """Sum, for each of the n instances, the evidence of the matches that it received."""
+        found = zip(*self._nearest(bags), bags.own_or_new, bags.sizes, strict=True)
         return np.concatenate(
             [
                 np.bincount(position, self.shares(own) * (self.reference - distance), size)

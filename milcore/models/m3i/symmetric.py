@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 
 def pack(matrices: np.ndarray) -> np.ndarray:
-    """(..., p, p) to (..., p (p + 1) / 2), so that `pack(a) @ pack(b)` is the sum of `a * b`."""
+    """Flatten (..., p, p) to (..., p (p + 1) / 2), so that `pack(a) @ pack(b)` is <a, b>."""
     upper, weight, _ = _layout(matrices.shape[-1])
     flat = matrices.reshape(*matrices.shape[:-2], -1).take(upper, axis=-1)
     flat *= weight.astype(flat.dtype)
@@ -21,7 +21,7 @@ def unpack(vector: np.ndarray) -> np.ndarray:
 
 
 def nearest_psd(vector: np.ndarray, floor: float = 0.0) -> np.ndarray:
-    """The packed matrix nearest to a packed symmetric one with no eigenvalue below `floor`."""
+    """Project a packed symmetric matrix onto those with no eigenvalue below `floor`."""
     matrix = unpack(vector)
     matrix.flat[:: len(matrix) + 1] -= floor
     if lapack.dpotrf(matrix)[1] == 0:  # a Cholesky factor exists, at a tenth of eigh's cost
@@ -32,7 +32,7 @@ def nearest_psd(vector: np.ndarray, floor: float = 0.0) -> np.ndarray:
 
 
 def root(metric: np.ndarray) -> np.ndarray:
-    """L with `L @ L.T == metric`: Euclidean distance after mapping by L is the metric's."""
+    """Find L with `L @ L.T == metric`: Euclidean distance after mapping by L is the metric's."""
     factor, failed = lapack.dpotrf(metric, lower=True)
     if not failed:
         return factor

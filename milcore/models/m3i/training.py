@@ -13,7 +13,7 @@ STOP_REASONS = {
     "max_rounds": "The limit on rounds was reached.",
     "nothing_to_learn": "There was nothing to learn.",
 }
-_SETTLED = 0.01  # change in a round's distances, relative to their size, that counts as none
+_SETTLED = 0.01  # training stops once a round changes the distances by this share; a convention
 
 
 class Snapshot(NamedTuple):
@@ -57,7 +57,7 @@ class Training:
         return state, "max_rounds"
 
     def _record(self, number: int, name: str, state: State, objective: float | None) -> None:
-        """The start has no objective of its own, and is given the cost of its slacks."""
+        """Record one step. The start has no objective, and is given the cost of its slacks."""
         problem, margin = self.problem, self.setting.margin
         margins, distances = problem.margins, problem.distances(state)
         slacks = margins.slacks(distances, margin)

@@ -13,7 +13,7 @@ A concept is a set of instances, one from each of the m positive bags. Training 
 5. A bag is embedded by its nearness to every member of a concept, and an SVM classifies it
    (`detector.Embedding` and `detector.Detector`).
 
-`work.Stages` runs the steps for one class, and `estimator.MILMPC` for all. The other modules
+`stages.Stages` runs the steps for one class, and `estimator.MILMPC` for all. The other modules
 explain or store a fitted model.
 """
 

@@ -27,6 +27,7 @@ class Candidates:
 
     @classmethod
     def of(cls, bags: Bags, progress: Progress = silent) -> "Candidates":
+        """Form the candidates (step 1), and count their votes (step 2)."""
         position = nearest(bags.instances, bags, portion(progress, 0, 2)).position
         everyone = np.arange(len(bags.instances))
         position[bags.owner, everyone] = everyone - bags.starts[bags.owner]  # x itself, not a copy
@@ -39,17 +40,17 @@ class Candidates:
         return self.support / len(self.bags)
 
     def members(self, x: int) -> np.ndarray:
-        """(m,) the instances of C_x, one per bag."""
+        """Return the (m,) instances of C_x, one per bag."""
         return self.bags.starts + self.position[:, x]
 
     def votes(self, x: int) -> np.ndarray:
-        """(n,) how many members of C_x vote for each instance. Each bag's most voted is in V_x."""
+        """Count the votes of C_x's members for each instance. Each bag's winner is in V_x."""
         ballots = self.bags.starts[:, None] + self.position[:, self.members(x)]
         return np.bincount(ballots.ravel(), minlength=len(self.support))
 
 
 def support_by_product(bags: Bags, position: np.ndarray, progress: Progress) -> np.ndarray:
-    """With A[z, x] = 1 where z is in C_x, column x of A @ A holds the votes of C_x."""
+    """Count support: if A[z, x] = 1 where z is in C_x, column x of A @ A holds C_x's votes."""
     progress(0, "Counting votes")
     n = position.shape[1]
     holds = np.zeros((n, n), dtype=np.float32)
@@ -60,6 +61,7 @@ def support_by_product(bags: Bags, position: np.ndarray, progress: Progress) -> 
 
 
 def support_by_loop(bags: Bags, position: np.ndarray, progress: Progress) -> np.ndarray:
+    """Count the same support without an (n, n) matrix."""
     from milcore.models.milmpc.compiled import count_support  # importing numba takes a second
 
     by_candidate = np.ascontiguousarray(position.T)

@@ -13,8 +13,9 @@ from milcore.models.quantities import Spot, Trained
 from milcore.progress import Progress, silent
 from milcore.reduction import condensed
 
-MARKS_FROM = 0.65  # the AUC from which a concept marks its class alone
-_USED_FROM = 0.5  # of an even share of the classifier's use
+# Judgements, which only choose the words that describe a concept:
+_MARKS_FROM = 0.65  # the AUC from which a concept marks its class alone
+_USED_FROM = 0.5  # of an even share of the contributions, from which a concept is used
 _CLEAR = 3.0  # standard errors by which a concept's credit must differ between the classes
 _SAME = 0.5  # the share of members that a concept keeps, if it is still the same concept
 _BATCH_INSTANCES = 100_000  # embedded at once: under a second between reports of progress
@@ -87,7 +88,7 @@ _SURVEYS: WeakKeyDictionary[Trained, dict[int, Survey]] = WeakKeyDictionary()
 
 
 def concept_sets(run: Trained) -> dict[int, ConceptSet]:
-    """By class index. Their `bag` counts within the run's `train`."""
+    """Return the concept sets by class index. Their `bag` counts within the run's `train`."""
     labels = run.model.classes_.tolist()
     return {labels.index(label): found for label, found in run.model.concept_sets_.items()}
 
@@ -97,7 +98,7 @@ def detector_of(run: Trained, k: int) -> Detector:
 
 
 def survey(run: Trained, k: int, progress: Progress = silent) -> Survey:
-    """Kept as long as the run is. The embedding behind it is slow to make and too large to keep."""
+    """Describe class k's concepts. The result is cached, as its embedding is slow to make."""
     known = _SURVEYS.setdefault(run, {})
     if k not in known:
         h = embedding(run, k, progress)
@@ -110,7 +111,7 @@ def survey(run: Trained, k: int, progress: Progress = silent) -> Survey:
 
 
 def members(run: Trained, k: int, number: int) -> list[Spot]:
-    """The instances of class k's concept `number`, counted from 1; its seed comes first."""
+    """List the instances of class k's concept `number`, counted from 1; its seed comes first."""
     found = concept_sets(run)[k]
     seed = found.history[number - 1]["seed"]
     indices = sorted(found.concepts[number - 1], key=lambda x: x != seed)
@@ -118,7 +119,7 @@ def members(run: Trained, k: int, number: int) -> list[Spot]:
 
 
 def embedding(run: Trained, k: int, progress: Progress = silent) -> np.ndarray:
-    """(N, c) h(B, x) of every bag, for the members of class k's concept set in the order added."""
+    """Compute every bag's (N, c) h(B, x), for class k's members in the order added."""
     data, parts = run.data, []
     batches = min(len(data), 1 + int(data.sizes.sum()) // _BATCH_INSTANCES)
     for batch in np.array_split(np.arange(len(data)), batches):
@@ -129,7 +130,7 @@ def embedding(run: Trained, k: int, progress: Progress = silent) -> np.ndarray:
 
 
 def profiles(run: Trained, k: int, count: int = 5) -> list[list[Trait]]:
-    """Per concept, the features that most set its members apart from all training instances."""
+    """List, per concept, the features that most set its members apart from other instances."""
     bags, names, found = run.data.bags, run.data.feature_names, []
     step = 1 + sum(bags[i].size for i in run.train) // 1_000_000
     every = np.concatenate([bags[i][::step] for i in run.train], dtype=float)
@@ -145,7 +146,7 @@ def profiles(run: Trained, k: int, count: int = 5) -> list[list[Trait]]:
 
 
 def gained_and_lost(before: Trained, after: Trained, k: int) -> tuple[list[int], list[int]]:
-    """The numbers of class k's concepts that only `after` has, and of those only `before` has."""
+    """Return the numbers of class k's concepts that only `after` has, and only `before` has."""
     old, new = (
         [{spot[:2] for spot in members(run, k, n + 1)} for n in range(len(found.concepts))]
         if (found := concept_sets(run).get(k))
@@ -166,7 +167,7 @@ def gained_and_lost(before: Trained, after: Trained, k: int) -> tuple[list[int],
 
 
 def changes(before: Trained, after: Trained, k: int | None) -> list[str]:
-    """`gained_and_lost` as a phrase, for class k if it has concepts and otherwise for all."""
+    """Put `gained_and_lost` in words, for class k if it has concepts and otherwise for all."""
     classes = sorted({*concept_sets(before), *concept_sets(after)})
     found = [gained_and_lost(before, after, c) for c in ([k] if k in classes else classes)]
     gained, lost = ([n for pair in found for n in pair[side]] for side in (0, 1))
@@ -177,8 +178,9 @@ def changes(before: Trained, after: Trained, k: int | None) -> list[str]:
 
 
 def _judged(run: Trained, k: int, h: np.ndarray) -> list[Concept]:
-    """Relevance never looks at other bags, so background that all bags share can rank first.
+    """Give each concept its contribution and role.
 
+    Relevance never looks at other bags, so background that all bags share can rank first.
     Nearness alone does not expose it, since each part of a class that needs several is also near
     to other bags. What does is the concept's credit in the SVM, which sees all concepts at once.
     """
@@ -200,6 +202,6 @@ def _judged(run: Trained, k: int, h: np.ndarray) -> list[Concept]:
     error = np.sqrt(sum(parts[side].var(axis=0) / side.sum() for side in (has, ~has)))
     use = gap / (gap.sum() or 1)
     counts = (use >= _USED_FROM / len(use)) & (gap > _CLEAR * error)
-    roles = np.where(auc >= MARKS_FROM, "alone", np.where(counts, "together", "background"))
+    roles = np.where(auc >= _MARKS_FROM, "alone", np.where(counts, "together", "background"))
     rows = zip(use.tolist(), auc.tolist(), roles.tolist(), strict=True)
     return [Concept(number, *row) for number, row in enumerate(rows, 1)]

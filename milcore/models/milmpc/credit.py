@@ -8,7 +8,7 @@ _NODES = 24  # of Gauss-Legendre quadrature, which is then exact to rounding for
 
 
 def credit(svm: RbfSvm, h: np.ndarray) -> tuple[float, np.ndarray]:
-    """A baseline, and (N, c) parts of the SVM's (N, c) inputs, which with it sum to each decision.
+    """Split each decision value into a baseline and (N, c) parts, one for each of its inputs.
 
     The baseline is the decision for the mean support vector, an average bag. A member's
     part is its integrated gradient (Sundararajan, Taly and Yan, 2017) along the line from there

@@ -48,22 +48,23 @@ class Detector:
     svm: RbfSvm
 
     def embed(self, bags: Bags) -> np.ndarray:
-        """(N, c) h(B, x) = exp(-min |b - x|^2 / s)."""
-        return self.embedded(nearest(self.points, bags).distance, bags.homes)
+        """Compute the (N, c) h(B, x) = exp(-min |b - x|^2 / s)."""
+        return self.embedded(nearest(self.points, bags).distance, bags.own_or_new)
 
-    def embedded(self, distances: np.ndarray, homes: list[int]) -> np.ndarray:
-        """As `embed`, from the (N, c) squared distances."""
-        mine = np.equal.outer(homes, self.home)
+    def embedded(self, distances: np.ndarray, own: list[int]) -> np.ndarray:
+        """Compute `embed` from the (N, c) squared distances."""
+        mine = np.equal.outer(own, self.home)
         return np.where(mine, self.typical, np.exp(distances / -self.widths))
 
     def decision(self, bags: Bags) -> np.ndarray:
         return self.svm.decision(self.embed(bags) * self.emphasis)
 
-    def decision_at(self, distances: np.ndarray, homes: list[int]) -> np.ndarray:
-        """As `decision`, from the (N, c) squared distances."""
-        return self.svm.decision(self.embedded(distances, homes) * self.emphasis)
+    def decision_at(self, distances: np.ndarray, own: list[int]) -> np.ndarray:
+        """Compute `decision` from the (N, c) squared distances."""
+        return self.svm.decision(self.embedded(distances, own) * self.emphasis)
 
     def answers(self, bag: np.ndarray, own: int = -1) -> Answers:
+        """Find the instance that answers each member, which is the bag's nearest to it."""
         squared = squared_distances(self.points, bag)
         rows, position = np.arange(len(squared)), squared.argmin(axis=1)
         least = squared[rows, position]
@@ -72,7 +73,7 @@ class Detector:
         return Answers(np.where(self.home == own, -1, position), h, without)
 
     def evidence(self, bags: Bags) -> list[np.ndarray]:
-        """Per bag, (n_i,) fall in the decision value when each instance is removed.
+        """Return, per bag, the (n_i,) fall in the decision value when each instance is removed.
 
         Removing an instance changes h only at the points that it answers, to the second-nearest
         instance's value, so one sparse product updates the distance to every support vector.
@@ -80,7 +81,7 @@ class Detector:
         vectors = np.ascontiguousarray(self.svm.vectors.T, dtype=float)
         lengths = np.einsum("ij,ij->j", vectors, vectors)
         falls = []
-        for bag, own in zip(bags.split(bags.instances), bags.homes, strict=True):
+        for bag, own in zip(bags.split(bags.instances), bags.own_or_new, strict=True):
             position, h, without = self.answers(bag, own)
             h, without = h * self.emphasis, without * self.emphasis
             # Only an instance that answers a point matters. Where h cannot move, any will do.

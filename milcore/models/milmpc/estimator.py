@@ -19,10 +19,11 @@ from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion, span
 
 CONCEPTS = ("multiple", "single")
-_NC, _C, _MIN_NOVELTY = 100, 30.0, 0.1
-_EXACT_VOTES = 1.5e9  # counted in about two seconds
-_GOOD_ENOUGH = 0.15  # a mean hinge loss that the other class could hardly better
-_CLEAR = 1.5  # standard errors by which the data must contradict the classes' names
+_NC, _C, _MIN_NOVELTY = 100, 30.0, 0.1  # the defaults, chosen on the five classic benchmarks
+_EXACT_VOTES = 1.5e9  # the most that an exact fit counts, which takes about two seconds
+# Two judgements, on overruling the positive class that the names suggest:
+_GOOD_ENOUGH = 0.15  # below this mean hinge loss, the other class is not even tried
+_CLEAR = 1.5  # standard errors by which the other class must do better
 _REASONS = {
     "user": "as you chose",
     "data": "because its concepts tell the training bags apart better",
@@ -47,7 +48,7 @@ class MILMPC(BagClassifier):
         standardize: Scale each feature robustly on the training bags, and clip it at 3 unless its
             extreme values tell the classes apart.
         n_components: Reduce to this many principal components. "auto" reduces standardised data
-            of more than 256 features to at most 48, and None never reduces.
+            of more than 256 features to between 2 and 48, and None never reduces.
         max_instances: Let at most this many well-spread instances per bag form concepts.
         exact: True uses every instance and False a bounded number. None bounds large data.
         concept: "single" keeps only each concept's seed, as single-point methods do.
@@ -113,18 +114,18 @@ class MILMPC(BagClassifier):
         return next(iter(self.detectors_)) if len(self.detectors_) == 1 else None
 
     def transform(self, bags: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
-        """(N, c) embedding that the SVMs see: each concept set's `members`, set after set."""
+        """Return the (N, c) nearness to each concept set's `members`, set after set."""
         scaled = self._queries(bags, own)
         return np.hstack([detector.embed(scaled) for detector in self.detectors_.values()])
 
     def answers(self, bag: np.ndarray, label: Any, own: int = -1) -> Answers:
-        """How one bag answers each of the `members` of `concept_sets_[label]`."""
+        """Find one bag's nearest instance to each of the `members` of `concept_sets_[label]`."""
         scaled = self._queries([bag], None)
         position, h, without = self.detectors_[label].answers(scaled.instances, own)
         return Answers(np.where(position < 0, -1, scaled.given_positions(position)), h, without)
 
     def _evidence(self, bags: Bags) -> np.ndarray:
-        """The fall in each class's score without the instance."""
+        """Return the fall in each class's score without the instance."""
         detectors = self.detectors_.values()
         return self._per_class([np.concatenate(found.evidence(bags)) for found in detectors])
 
@@ -153,14 +154,14 @@ class MILMPC(BagClassifier):
             self.positive_class = self.positive_class_
 
     def _assumed_sharpness(self) -> float:
-        """A bag on the SVM's margin is right about 9 times in 10."""
+        """Assume that a bag on the SVM's margin is right about 9 times in 10."""
         return 1.1 if len(self.classes_) == 2 and not self.multilabel_ else 2.2
 
     def _class_scores(self, bags: Bags) -> np.ndarray:
         return self._per_class([detector.decision(bags) for detector in self.detectors_.values()])
 
     def _per_class(self, columns: list[np.ndarray]) -> np.ndarray:
-        """What speaks for the positive one of two classes speaks against the other."""
+        """Stack one column per class. Of two classes, the negative one gets the opposite sign."""
         if len(columns) == len(self.classes_):
             return np.column_stack(columns)
         signs = [1 if label in self.detectors_ else -1 for label in self.classes_.tolist()]
@@ -175,7 +176,7 @@ class MILMPC(BagClassifier):
         self._require_choice("concept", CONCEPTS)
 
     def _named(self) -> int | None:
-        """The class that `positive_class` names."""
+        """Find the class that `positive_class` names."""
         labels, given = self.classes_.tolist(), self.positive_class
         named = [k for k, label in enumerate(labels) if label == given or str(label) == str(given)]
         if given is not None and not named:
@@ -184,7 +185,7 @@ class MILMPC(BagClassifier):
         return None if given is None else named[0]
 
     def is_bounded(self, sizes: np.ndarray, membership: np.ndarray) -> bool:
-        """Whether a fit on bags of these (N,) sizes and (N, K) classes puts a bound on its work."""
+        """Tell whether a fit on bags of these (N,) sizes and (N, K) classes subsamples them."""
         if self.exact is not None:
             return not self.exact
         votes = (sizes @ membership * membership.sum(axis=0, dtype=float) ** 2).max()

@@ -18,7 +18,7 @@ from milcore.models.scaling import working_features
 from milcore.models.shortlist import MOST_BAGS, members_per_class, screening_pairs
 from milcore.models.targets import bags_of_each_class
 
-_JUDGES = (40, 5000)  # the least bags, and the usual instances, on which members are judged
+_SAMPLE = (40, 5000)  # members are ranked for the map on at least so many bags, and instances
 _SHOWN_SHARES = (0.02, 0.25)  # of the members, on the map: the most fill an object in msrc8
 _CONTROLS = (
     Control(
@@ -49,6 +49,7 @@ _CONTROLS = (
 
 
 def _cost(model: MILMPC, shape: Shape) -> Cost:
+    """Estimate a fit from its counts of matches and votes. The factors are rough."""
     r = working_features(shape.n_features, model.standardize, model.n_components)
     n, n_bags = shape.instances, len(shape.sizes)
     pools = np.minimum(shape.sizes, model.max_instances or n).astype(float) @ shape.membership
@@ -98,7 +99,7 @@ def _first_concepts(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     starts = np.cumsum(sizes) - sizes
     table = np.full((sizes.sum(), len(run.data.class_names)), np.nan)
     membership = run.data.membership[run.train]
-    own = bags_of_each_class(membership, max(_JUDGES[0], int(_JUDGES[1] / sizes.mean())))
+    own = bags_of_each_class(membership, max(_SAMPLE[0], int(_SAMPLE[1] / sizes.mean())))
     scaled, has = (
         run.model._queries([run.data.bags[i] for i in run.train[own]], own),
         membership[own],
@@ -133,7 +134,7 @@ METHOD: Method = Method(
     controls=_CONTROLS,
     grid={"C": (1.0, 3.0, 10.0, 30.0, 100.0), "nc": (1, 3, 5, 10, 30, 100)},
     cost=_cost,
-    further_cell=0.25,
+    refit_cost=0.25,
     learned=CONCEPT,
     activation=_activation,
     changes=changes,

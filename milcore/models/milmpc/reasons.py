@@ -28,12 +28,12 @@ class Answer(NamedTuple):
 
 class ConceptReasons(Reasons):
     def concept_class(self, k: int) -> int:
-        """Whose concepts decide class k. Two classes share the positive one's."""
+        """Return the class whose concepts decide class k. Of two, it is the positive one."""
         sets = concept_sets(self.run)
         return k if k in sets else next(iter(sets))
 
     def answers(self, instance: int, k: int) -> list[Answer]:
-        """The concepts that this instance answers, from the one that needs it most."""
+        """List the concepts that this instance answers, from the one that needs it most."""
         k = self.concept_class(k)
         found, (position, h, without) = concept_sets(self.run)[k], self._answered(k)
         nearest = np.append(self.on, -1)[position]

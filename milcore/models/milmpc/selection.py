@@ -66,7 +66,7 @@ class Selection:
         self.selected = np.zeros(len(bags.instances), dtype=bool)
 
     def first(self, nc: int, progress: Progress = silent) -> tuple[list[dict[str, Any]], str]:
-        """The history of a selection limited to `nc` concepts, and why it ends."""
+        """Select up to `nc` concepts (step 4). Return their history, and why it ends."""
         while len(self.history) < nc and self.merit().any():
             progress(len(self.history) / nc, "Selecting concepts")
             self._add(self._best())
@@ -76,17 +76,18 @@ class Selection:
         return history, "exhausted" if self.selected.all() else "converged"
 
     def merit(self) -> np.ndarray:
-        """(n,) m times r * d, in whole numbers; 0 for candidates that are not novel enough."""
+        """Return the (n,) relevance times novelty, times m; 0 if the novelty is too low."""
         floor = self.min_novelty * len(self.candidates.bags) - 1e-9
         return self.candidates.support * self.novelty * (self.novelty >= floor)
 
     def _best(self) -> int:
-        """Votes often tie. Feature values then decide, so that input order never does."""
+        """Pick the highest merit. Feature values break ties, so that input order never does."""
         merit = self.merit()
         tied = np.flatnonzero(merit == merit.max())
         return min(tied.tolist(), key=lambda x: self.candidates.bags.instances[x].tolist())
 
     def _add(self, x: int) -> None:
+        """Make C_x a concept, and update every candidate's novelty (step 3)."""
         members, position = self.candidates.members(x), self.candidates.position
         fresh = position[~self.selected[members]]  # the rows of the bags that gain a member
         self.novelty -= (fresh == fresh[:, [x]]).sum(axis=0, dtype=np.int32)

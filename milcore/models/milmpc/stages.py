@@ -18,7 +18,7 @@ from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, span
 
 VOTING_BAGS = 250  # of a class, in a bounded fit: counting votes grows with their cube
-_FOLDS = 5  # inner folds of the SVM
+_FOLDS = 5  # inner folds of the SVM; a convention
 
 
 class Setting(NamedTuple):

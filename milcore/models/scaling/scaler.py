@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import vstack
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from milcore.bags import Bags, allocate, fair_size, release
+from milcore.bags import Bags, allocate, release, size_cap
 from milcore.data.files.disk_bags import streamed
 from milcore.models.calibration import inner_folds
 from milcore.models.scaling import extremes, projection
@@ -152,7 +152,9 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
     def axis_names(self, feature_names: Sequence[str], projected: bool = True) -> list[str]:
         """Name each working coordinate or, unless `projected`, each one before the projection."""
         names = [feature_names[j] for j in np.flatnonzero(self.kept).tolist()]
-        sums = [f"rare values {i + 1}" for i in range(self.n_coordinates - self._n_axes)]
+        pooling = getattr(self.steps_.get("clip"), "pooling", None)
+        heaviest = [] if pooling is None else (pooling.argmax(axis=0) % len(names)).tolist()
+        sums = [f"extremes of {names[j]} and others" for j in heaviest]
         if self.components is None or not projected:
             return names + sums
         return [
@@ -301,7 +303,7 @@ def _ends(bags: Iterable[np.ndarray]) -> np.ndarray:
 def _sample(bags: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Take all instances or an even share, with a giant bag as a large one; and the bag of each."""
     sizes = np.array([len(bag) for bag in bags])
-    fair = np.minimum(sizes, fair_size(sizes))
+    fair = np.minimum(sizes, size_cap(sizes))
     share = min(1, max(_SAMPLE_ROWS, _SAMPLE_VALUES / bags[0].shape[1]) / fair.sum())
     counts = np.diff(np.ceil(np.cumsum(fair) * share), prepend=0).astype(int).clip(max=sizes)
     rng = np.random.default_rng(0)  # every k-th could be the same place in every picture
