@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -30,7 +31,9 @@ class DocumentReader(Reader[TextOptions]):
         files = [entry for entry in texts if not _is_about_the_data(entry, depth)]
         beside = [e for e in entries if e.suffix in DATA_SUFFIXES and e.suffix != ".txt"]
         some = files[:: 1 + len(files) // _SAMPLED_FILES]
-        if len(files) <= len(beside) or 2 * sum(map(_is_prose, some)) <= len(some):
+        if len(files) <= len(beside) or 2 * sum(_is_prose(e, len(files) > 3) for e in some) <= len(
+            some
+        ):
             return None
         beside += [entry for entry in texts if _is_about_the_data(entry, depth)]
         return ClaimedFiles(name, files, beside, bag_paths(files, stems=False))
@@ -40,7 +43,7 @@ class DocumentReader(Reader[TextOptions]):
         notes: list[str] = []
         for bag, entry in zip(claim.bags, claim.files, strict=True):
             document, about = entry.text()
-            texts[bag], notes = split_sentences(document), notes or about
+            texts[bag], notes = split_sentences(normalize("NFC", document)), notes or about
             limits.check_instances(count := count + len(texts[bag]), claim.name)
         if empty := [bag for bag, sentences in texts.items() if not sentences]:
             notes.append(f"Skipped files without any text: {listed(empty)}.")
@@ -63,14 +66,15 @@ def _is_about_the_data(entry: SourceFile, depth: int) -> bool:
     return depth == 1 and bool(part_named(entry.path.stem) or is_known(entry.path.stem))
 
 
-def _is_prose(entry: SourceFile) -> bool:
-    """Tell words from a table, an ARFF file or a list of ids."""
+def _is_prose(entry: SourceFile, among_many: bool = False) -> bool:
+    """Tell words from a table, an ARFF file or a list of ids. One of many may have more digits."""
     head = entry.read(_SAMPLED_BYTES).replace(b"\0", b"").decode("latin-1")
-    names = re.split(r"[,;\t|]", head.partition("\n")[0])
-    if "@attribute" in head.lower() or (len(names) > 1 and any(map(is_known, names))):
+    names, cells = (re.split(r"[,;\t|]", line) for line in [*head.splitlines(), "", ""][:2])
+    is_table = len(names) > 1 and (len(cells) == len(names) or not among_many)
+    if "@attribute" in head.lower() or (is_table and any(map(is_known, names))):
         return False
     letters = len(re.findall(r"[A-Za-z\x80-\xff]", head))
-    return letters > 4 * len(re.findall(r"[\d\t_/]", head))
+    return letters > (1 if among_many else 4) * len(re.findall(r"[\d\t_/]", head))
 
 
 READER = DocumentReader()

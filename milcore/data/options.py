@@ -48,7 +48,9 @@ def option(
 class Options(BaseModel):
     """What applies to every kind of data. Each reader adds its own."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True
+    )
 
     labels: File = option(
         None, "Label tables", "One or more tables that give each bag's label, group or split."

@@ -92,6 +92,21 @@ CASES = {  # the files, the options, and what differs from N bags labelled Y wit
         {},
         {"features": ["A u", "A v", "B u", "B v"]},
     ),
+    "a table of points per bag, and a summary": (
+        per_bag(lambda _: measurements("x,y")) | {"summary.csv": columns(file=IDS, x=K, y=K)},
+        {},
+        {"features": ["x", "y"]},
+    ),
+    "pandas' two header rows over an index": (
+        ",,A,A\n,,u,v\n" + instances(bag=IDS, label=Y).replace("u,v", ","),
+        {},
+        {"features": ["A u", "A v"]},
+    ),
+    "documents full of figures": (
+        per_bag(lambda _: "Q3 2019, name: up 12.5%.\nCosts fell in 2018/19.", "{y}/{bag}.txt"),
+        {},
+        {"features": None},
+    ),
     "numpy.savetxt per bag": (
         per_bag(lambda _: measurements("").replace(",", " "), "{y}/{bag}.txt"),
         {},
@@ -259,3 +274,15 @@ def test_a_bag_whose_table_has_no_rows_is_named():
 def test_coordinates_in_text_files_leave_photographs_as_they_are():
     files = photos(in_folders("{y}/{bag}.png")) | per_bag(lambda _: "1.5 2.5\n", "{y}/{bag}.txt")
     assert load(files).recipe["regions"] == "grid"
+
+
+def test_a_few_tables_of_many_bags_are_not_taken_for_one_bag_each():
+    files = {f"{y}.csv": instances(mol_id=IDS[y::2], label=Y[y::2]) for y in (0, 1)}
+    with pytest.raises(Question, match="named by mol_id; or") as caught:
+        load(files)
+    check(load(files, **caught.value.assumed({})))
+
+
+def test_a_data_frame_takes_roles_for_numbered_columns():
+    frame = pd.read_csv(io.StringIO(instances(bag=IDS, label=Y))).set_axis(range(4), axis=1)
+    check(load_dataset(frame, columns={0: "bag", 1: "label"}), features=["2", "3"])

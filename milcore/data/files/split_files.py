@@ -142,18 +142,20 @@ def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> dict[SourceFile, Non
         frozenset(header)
         for header, *rows in heads.values()
         if any(
-            are_numbers([cell]) and not is_known(name)
+            are_numbers([cell]) and (not is_known(name) or key(name) in NAMES["x"])
             for row in rows
             for name, cell in zip(header, row, strict=False)
         )
     )
     usual = max(headers, key=headers.__getitem__, default=frozenset())
-    # A table with most of these columns is a bag too, so that reading names what it lacks.
+    depths = {len(entry.path.parts) for entry, head in heads.items() if set(head[0]) == usual}
+    # A table among them with most of these columns is a bag too, so that reading names its fault.
     alike = {
         entry: None
         for entry, (header, *_) in heads.items()
         if usual == set(header)
         or (2 * len(usual & set(header)) > len(usual) and not _ABOUT_BAGS.search(entry.path.stem))
+        if len(entry.path.parts) in depths
     }
     rival = max((entry.size for entry in files if entry not in alike), default=0)
     outweighs = sum(entry.size for entry in alike) > rival
@@ -167,7 +169,8 @@ def _has_many_bags(entry: SourceFile, head: list[list[str]]) -> bool:
         j = header.index(name)
         if key(name).startswith("bag"):
             return not rows or any(row[j : j + 1] not in ([], [entry.path.stem]) for row in rows)
-        if part_within(entry.path.name) or re.search(r"(?i)split|fold", entry.path.stem):
+        of_split = part_within(entry.path.name) or re.search(r"(?i)split|fold", entry.path.stem)
+        if of_split and key(name) != "imagenumber":  # which CellProfiler puts in every table
             return True
     return not header or len(set(map(part_within, header)) - {""}) > 1
 

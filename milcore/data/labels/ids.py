@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 from milcore.data.wording import from_cell, listed
@@ -28,7 +28,7 @@ def match_ids(ids: Sequence[str], bags: Sequence[str], table: str) -> dict[str, 
     rows, names = [_tidy(text) for text in ids], {bag: _tidy(bag) for bag in bags}
     exact = {text: row for row, text in enumerate(rows)}
     found = {bag: exact[name] for bag, name in names.items() if name in exact}
-    steps = [(str, str), (_stem, _stem), (_any_stem, _stem)]
+    steps: list[tuple[Callable, Callable]] = [(str, str), (_stem, _stem), (_any_stem, _stem)]
     for case, (of_row, of_bag) in product((str, str.casefold), steps):
         taken, by_file = set(found.values()), defaultdict(list)
         left = [bag for bag in bags if bag not in found]

@@ -61,8 +61,6 @@ class Layout:
         own = {*read, *data.feature_names, *options.columns}
         recorded = read | {n: r for n, r in roles.items() if n in own and read.get(n) != "bag"}
         features = [name for name in data.feature_names if roles.get(name) != "label"]
-        if data.feature_names and not features and not data.texts:
-            raise DataError(f"{data.name} has no column of numbers but its label. Add features.")
         spare = [n for n in self.columns.texts if n not in features and roles.get(n) != "label"]
         return replace(
             with_features(data, features),
@@ -108,6 +106,8 @@ def decide(
     notes += outcome.label_notes(data, columns, labels, own) if labels else []
 
     roles |= dict.fromkeys(labels.columns if labels else (), "label")
+    if labels and data.feature_names and set(data.feature_names) <= set(labels.columns):
+        raise DataError(f"{data.name} has no column of numbers but its label. Add features.")
     split = choose_split(ids, tables, roles)
     for table in () if split.folds or options.for_new_bags else tables:
         ask_about_test_column(table, roles)

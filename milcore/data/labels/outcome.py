@@ -159,7 +159,7 @@ def _free(columns: Columns, roles: Mapping[str, str]) -> list[str]:
 def _named(columns: Columns, names: Sequence[str]) -> list[str]:
     """Find the column named as a label, or the 0/1 columns that are named as `label_sand` is."""
     prefixed = [name for name in names if LABEL_PREFIX.fullmatch(name)]
-    named = matching(names, [*NAMES["label"], "y"])
+    named = matching(names, NAMES["label"] + ([] if matching(names, ["x"]) else ["y"]))
     if len(named) > 1 and key(named[0]) in _CLINICAL_NAMES:
         return []
     flags = [name for name in prefixed if _is_flag(columns, name)]

@@ -47,8 +47,8 @@ def first_rows(entry: SourceFile) -> list[list[str]]:
             return [schema.names, ["0" * types.is_primitive(kind) for kind in schema.types]]
         if entry.suffix in (".xlsx", ".xlsm"):
             columns = open_table(entry, may_be_empty=True).columns
-            rows = zip(*(column.texts[:HEAD_ROWS] for column in columns.values()), strict=True)
-            return [list(columns), *map(list, rows)]
+            cells = zip(*(column.texts[:HEAD_ROWS] for column in columns.values()), strict=True)
+            return [list(columns), *map(list, cells)]
         if entry.suffix not in TEXT_SUFFIXES:
             return []
         head = entry.read(_HEAD_BYTES)

@@ -82,6 +82,8 @@ def find_start(rows: list[list[str]]) -> int:
     known = {i: _known_names(rows[i:]) for i in wide}
     candidates = [i for i in wide if i <= data or known[i] > 1]
     start = max(candidates, key=lambda i: (known[i], -i), default=0)
+    if start >= 3 and (_two_row_header(rows[start - 3 :]) or ([], 0))[1] == 3:
+        return start - 3  # so few columns that pandas' header rows are half empty
     names = list(filter(None, rows[start]))
     ambiguous = len(set(names)) < len(names) or "" in rows[start][1:]
     return start - 1 if start and ambiguous and _two_row_header(rows[start - 1 :]) else start

@@ -21,7 +21,7 @@ from milcore.data.rows import split_by
 from milcore.data.tables.files import open_table
 from milcore.data.tables.numbers import numbers_of
 from milcore.data.tables.options import TableOptions
-from milcore.data.tables.roles import bag_question
+from milcore.data.tables.roles import check_files_are_bags
 from milcore.data.tables.table import Column, Table
 from milcore.data.text import split_sentences
 from milcore.data.wording import listed
@@ -47,9 +47,7 @@ def table_of(
         table = _stacked(claim.name, files, options.header)
         if stated := table.columns.keys() & options.columns_as("bag"):
             return table, {} if _FILE in stated else {_FILE: "ignore"}
-        for name in matching(table.columns, NAMES["bag"])[:1]:
-            if table[_FILE].constant_in(table[name]) and len(table[name].values) > len(files):
-                raise bag_question(f"In {claim.name}, the bags could be", [[_FILE], [name]])
+        check_files_are_bags(table, _FILE)
         return table, {_FILE: "bag"}
     table = open_table(entry, options.header)
     if not options.gathering:

@@ -194,7 +194,7 @@ def _why_no_feature(table: Table, name: str, bag: Column | None = None) -> str |
         return "empty"
     if not column.numeric:
         return "text"
-    named_so = is_id(name) or key(name) in _OTHER_IDS or LABEL_PREFIX.fullmatch(name)
+    named_so = is_id(name) or key(name) in _OTHER_IDS or bool(LABEL_PREFIX.fullmatch(name))
     if bag and key(name) in UNITS:  # unless it counts the animals in a picture
         named_so = named_so or (len(column.values) > FEW and column.constant_in(bag))
     return "named as an index, id or label" if named_so and _holds_ids(column) else None
@@ -229,7 +229,7 @@ def _choose_bag(
         [name for name in table.columns if name in (rival, first)] for rival in rivals
     ]
     readings.sort(key=lambda names: _implausibility(table, table.combined(names), label))
-    raise bag_question(f"In {table.name}, the bags could be", readings)
+    raise _bag_question(f"In {table.name}, the bags could be", readings)
 
 
 def _ask_for_bag(table: Table, roles: Mapping[str, str], absent: Sequence[str]) -> Question:
@@ -250,10 +250,23 @@ def _ask_for_bag(table: Table, roles: Mapping[str, str], absent: Sequence[str]) 
         opening += " If each row's id begins with its bag's, give pattern=\"{bag}_*\"."
     if not names:
         return Question(opening, Remedy("columns"))
-    return bag_question(f"{opening} The bags could be", readings)
+    return _bag_question(f"{opening} The bags could be", readings)
 
 
-def bag_question(opening: str, readings: list[list[str]]) -> Question:
+def check_files_are_bags(table: Table, file: str) -> None:
+    """Ask, if stacked tables of one bag each also have ids that could name several bags in each."""
+    files = table[file]
+    few = len(files.values) <= FEW
+    named = matching(table.columns, NAMES["bag"] + NAMES["group"])
+    for name in (*named, *filter(is_id, table.columns)):
+        several = not table[name].constant_in(files) and _repeats(table.combined([file, name]))
+        if several and ((nested := files.constant_in(table[name])) or few):
+            finer = [name] if nested else [file, name]
+            readings = [finer, [file]] if few else [[file], finer]
+            raise _bag_question(f"In {table.name}, the bags could be", readings)
+
+
+def _bag_question(opening: str, readings: list[list[str]]) -> Question:
     choices = {" and ".join(names): dict.fromkeys(names, "bag") for names in readings}
     example = ", ".join(f'"{name}": "bag"' for name in readings[0])
     return Question(
