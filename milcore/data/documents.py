@@ -17,6 +17,7 @@ from milcore.data.wording import listed
 from milcore.progress import Progress
 
 _README = re.compile(r"(read_?me|licen[cs]e|copying)(\W.*)?", re.IGNORECASE)
+_MOST_DATA_FILES = 4  # text files that one data set of numbers may have, as the birdsong data does
 _SAMPLED_FILES, _SAMPLED_BYTES = 20, 2000  # read to tell documents from tables. A judgement
 
 
@@ -31,9 +32,8 @@ class DocumentReader(Reader[TextOptions]):
         files = [entry for entry in texts if not _is_about_the_data(entry, depth)]
         beside = [e for e in entries if e.suffix in DATA_SUFFIXES and e.suffix != ".txt"]
         some = files[:: 1 + len(files) // _SAMPLED_FILES]
-        if len(files) <= len(beside) or 2 * sum(_is_prose(e, len(files) > 3) for e in some) <= len(
-            some
-        ):
+        many = len(files) > _MOST_DATA_FILES
+        if len(files) <= len(beside) or 2 * sum(_is_prose(e, many) for e in some) <= len(some):
             return None
         beside += [entry for entry in texts if _is_about_the_data(entry, depth)]
         return ClaimedFiles(name, files, beside, bag_paths(files, stems=False))

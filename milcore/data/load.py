@@ -21,6 +21,7 @@ from milcore.data.files.sources import (
     entries_of,
     name_of,
 )
+from milcore.data.formats import FORMAT_SUFFIXES
 from milcore.data.labels.duplicate_bags import with_duplicates_grouped
 from milcore.data.labels.paths import for_new_files, match_all
 from milcore.data.options import Options, controls
@@ -35,10 +36,10 @@ if TYPE_CHECKING:
     from milcore.data.labels.layout import Layout
 
 # Each exports a `READER`. The first that claims the files reads them.
-_PACKAGES = ("cohorts", "slides", "images", "documents", "formats", "tables")
+_READERS = ("cohorts", "slides", "images", "documents", "formats.reader", "tables")
 _ACCEPTED = (
-    "Accepted are a table (.csv, .tsv, .xlsx, .parquet), a file in a format of the field (.arff, "
-    ".dat, .data, .svm, .mat, .npz), a folder or ZIP of images or of .txt files, or a folder or "
+    "Accepted are a table (.csv, .tsv, .xlsx, .parquet), a file in a format of the field "
+    f"({', '.join(FORMAT_SUFFIXES)}), a folder or ZIP of images or of .txt files, or a folder or "
     "ZIP with one file of features per bag."
 )
 
@@ -110,7 +111,7 @@ def load_dataset(
 
 
 def readers() -> Iterator[Reader[Any]]:
-    return (import_module(f"milcore.data.{package}").READER for package in _PACKAGES)
+    return (import_module(f"milcore.data.{module}").READER for module in _READERS)
 
 
 def reader_of(

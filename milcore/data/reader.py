@@ -74,7 +74,7 @@ class ClaimedFiles:
 
 
 class Reader(ABC, Generic[OwnOptions]):
-    """One layout of data. A package exports its reader as `READER`, and is listed in `load`."""
+    """One layout of data. A module exports its reader as `READER`, and is listed in `load`."""
 
     name: str
     title: str

@@ -10,6 +10,8 @@ import scipy.sparse
 
 from milcore.data.files.sources import Upload
 from milcore.data.formats import matlab_v5
+from milcore.data.formats.assemble import from_bags
+from milcore.data.labels.classes import encode_labels
 from milcore.data.load import load_dataset, reader_of
 from milcore.errors import DataError
 
@@ -450,3 +452,11 @@ def test_wide_sparse_data_keeps_only_the_features_that_occur(form):
     assert data.feature_names == ["f5", "f99999"]
     assert data.bags[0].tolist() == [[0, 0.5], [1.5, 0], [2.5, 0], [0, 3.5]]
     assert load_dataset(source(7), **data.recipe).bags[0][:2].tolist() == [[0, 0], [1.5, 0]]
+
+
+def test_a_new_format_may_give_lists_of_class_names_and_is_checked():
+    bags = [np.zeros((2, 3))] * 3
+    data = from_bags("new", bags, [["sea", "sand"], ["sea"], []])
+    assert encode_labels(data.y)[0].tolist() == [[1, 1], [0, 1], [0, 0]]
+    with pytest.raises(DataError, match="equal features"):
+        from_bags("new", [np.zeros((2, 3)), np.zeros((2, 4))], ["a", "b"])

@@ -55,7 +55,7 @@ def test_scaling_is_fitted_on_each_folds_training_bags_alone(monkeypatch):
             return fit(model, bags, *rest)
 
         monkeypatch.setattr(kind, "_fit_space", watched)
-    found = compare(data, ["m3i", "miles"], QUICK)
+    found = compare(data, ["m3i", "miles"], QUICK, n_jobs=1)
     for bags, split in zip(seen, found.splits * 2, strict=True):
         assert list(map(id, bags)) == [id(data.bags[i]) for i in split.train]
 

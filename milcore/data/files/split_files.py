@@ -14,6 +14,7 @@ import numpy as np
 from milcore.data.dataset import PER_BAG, Dataset
 from milcore.data.features import with_features
 from milcore.data.files.sources import TABLE_SUFFIXES, TEXT_SUFFIXES, SourceFile
+from milcore.data.formats import FORMAT_SUFFIXES
 from milcore.data.labels.classes import are_numbers
 from milcore.data.labels.names import (
     NAMES,
@@ -29,7 +30,6 @@ from milcore.data.reader import ClaimedFiles
 from milcore.data.wording import counted, listed, natural_order
 from milcore.errors import DataError
 
-FORMAT_SUFFIXES = (".arff", ".dat", ".data", ".svm", ".libsvm", ".mat", ".npz", ".train", ".test")
 DATA_SUFFIXES = TABLE_SUFFIXES + FORMAT_SUFFIXES
 _PROSE_NAME = re.compile(r"readme|licen[cs]e|copying|notes?$|description", re.IGNORECASE)
 _ABOUT_BAGS = re.compile(

@@ -10,6 +10,7 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile, parsing
+from milcore.data.formats import Request
 from milcore.data.formats.arff_syntax import Attribute, Row, parse_arff, row_of, rows_within
 from milcore.data.formats.assemble import from_instances, per_bag, text_array
 from milcore.data.labels.classes import FLAGS, are_flags, are_numbers
@@ -75,15 +76,15 @@ class _Instances:
         return text_array([row.get(j, unwritten) for row in rows], budget)
 
 
-def read_arff(entry: SourceFile, label_list: SourceFile | None, needs_label: bool) -> Dataset:
-    """Read an ARFF file. `label_list` is MIML's XML. Unless it `needs_label`, it may lack one."""
+def read(entry: SourceFile, request: Request) -> Dataset:
+    """Read an ARFF file. Its class may be a measurement, unless the request needs a label."""
     file = _Instances(entry)
     bag = _bag_column(file)
     ids = file.texts(bag)
     _check_ids(file, ids)
     others = [column for column in file.outer if column is not bag]
-    labels = _label_columns(file, others, label_list)
-    y = _labels(file, labels, needs_label)
+    labels = _label_columns(file, others, request.label_list)
+    y = _labels(file, labels, request.needs_label)
     spare = [column for column in others if column not in labels]
     distinct, codes = first_met(ids)
     about = {}  # the columns that say something of a whole bag, and are no features

@@ -64,14 +64,21 @@ def is_whole(values: np.ndarray) -> bool:
 def from_bags(
     name: str,
     bags: list[np.ndarray],
-    labels: np.ndarray | None,
+    labels: np.ndarray | Sequence[Any] | None,
     ids: Sequence[str] | None = None,
     classes: Sequence[str] | None = None,
 ) -> Dataset:
     """Make a data set. `labels` has a value per bag, or a row with classes marked above 0.
 
     `classes` names the columns of such rows, or the values of labels that count from 0 or 1.
+    A bag's labels may also be a list of class names.
     """
+    if len({bag.shape[1:] for bag in bags}) != 1 or bags[0].ndim != 2:
+        raise DataError(f"{name} needs bags with a row per instance, and equal features.")
+    if labels is not None and not isinstance(labels, np.ndarray):
+        if any(isinstance(own, list) and own and isinstance(own[0], str) for own in labels):
+            labels = [";".join(own) or ";" for own in labels]
+        labels = np.array(labels)
     y, class_names, notes = None, [], []
     if labels is not None and labels.ndim == 2:
         y = np.where(np.isnan(labels), np.nan, labels > 0)

@@ -1,7 +1,7 @@
 """MATLAB files: unpack the variables into plain arrays, and find the layout that they are in."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from scipy.io.matlab import MatlabOpaque, matfile_version
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
+from milcore.data.formats import Request
 from milcore.data.formats.assemble import text_array
 from milcore.data.formats.split_variables import read_with_split
 from milcore.data.formats.variables import Variables, read_cells, read_flat, read_prtools, shapes
 from milcore.errors import DataError
 
 
-def read_matlab(entry: SourceFile, feature_names: Sequence[str] | None = None) -> Dataset:
+def read(entry: SourceFile, request: Request) -> Dataset:
     """Read a MATLAB file in any of the layouts of `variables`."""
     name, raw = str(entry.path), entry.read()
     budget = limits.Budget(entry.size, name)
@@ -30,16 +31,16 @@ def read_matlab(entry: SourceFile, feature_names: Sequence[str] | None = None) -
 
         content = load_v5(raw, budget)
     variables = dict(pair for key, value in content.items() for pair in _unpack(key, value, budget))
-    wanted = feature_names
+    wanted = request.feature_names
 
-    def read(own: Variables, file: str) -> Dataset | None:
+    def read_part(own: Variables, file: str) -> Dataset | None:
         nonlocal wanted
         data = read_prtools(own, file, budget, wanted) or read_cells(own, file)
         data = data or read_flat(own, file, budget, wanted)
         wanted = wanted or (data.feature_names if data else None)
         return data
 
-    if (data := read_with_split(variables, name, read)) is not None:
+    if (data := read_with_split(variables, name, read_part)) is not None:
         return data
     if any(isinstance(value, MatlabOpaque) for value in content.values()):
         raise DataError(

@@ -6,12 +6,13 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files import arrays
 from milcore.data.files.sources import SourceFile
+from milcore.data.formats import Request
 from milcore.data.formats.split_variables import read_with_split
 from milcore.data.formats.variables import read_flat, shapes
 from milcore.errors import DataError
 
 
-def read_npz(entry: SourceFile) -> Dataset:
+def read(entry: SourceFile, request: Request) -> Dataset:
     """Read an archive in the flat layout."""
     name = str(entry.path)
     budget = limits.Budget(entry.size, name)

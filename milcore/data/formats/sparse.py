@@ -2,7 +2,6 @@
 
 import re
 from array import array
-from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,6 +9,7 @@ from scipy.sparse import coo_array
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
+from milcore.data.formats import Request
 from milcore.data.formats.assemble import filled_in, from_instances, text_array
 from milcore.data.rows import first_met, split_by
 from milcore.errors import DataError
@@ -18,8 +18,8 @@ _ANDREWS = re.compile(r"([^\s:,]+):([^\s:,]+):([^\s:,]+)(?:\s+(.*))?")
 _MILL = re.compile(r"([^,]+),([^,]+),([^,]+)(?:,(.*))?")
 
 
-def read_sparse(entry: SourceFile, feature_names: Sequence[str] | None = None) -> Dataset:
-    """Read a file whose feature k, `fk`, is 0 where absent. `feature_names` fixes the width."""
+def read(entry: SourceFile, request: Request) -> Dataset:
+    """Read a file whose feature k, `fk`, is 0 where absent. The request may fix the width."""
     name = str(entry.path)
     text, notes = entry.text()
     lines = text.splitlines()
@@ -38,7 +38,7 @@ def read_sparse(entry: SourceFile, feature_names: Sequence[str] | None = None) -
     shape = len(heads), max(indices, default=0) + 1 - first
     matrix = coo_array((numbers, (rows, np.array(indices) - first)), shape=shape)
     budget = limits.Budget(entry.size, name)
-    values, features, left_out = filled_in(matrix, budget, feature_names, first)
+    values, features, left_out = filled_in(matrix, budget, request.feature_names, first)
     instances, ids, labels = (text_array(list(own), budget) for own in zip(*heads, strict=True))
     data = from_instances(name, values, ids, labels)
     data.feature_names = features

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from milcore.data.files.sources import name_of
+from milcore.data.formats import FORMATS
 from milcore.data.samples import example_files
 from milcore.errors import DataError
 from milcore.library.entries import DataEntry
@@ -46,7 +47,7 @@ def _help() -> None:
         "- **Pictures**: one folder per class, or a table that labels each picture. A folder of "
         "crops or tiles can also be one bag.\n"
         "- **Text**: a table with a `text` column, or one folder of `.txt` files per class.\n"
-        "- **The field's formats**: MATLAB, ARFF, KEEL, UCI, MILL, Andrews' text, NPZ.\n"
+        f"- **The field's formats**: KEEL, UCI, MILL, {', '.join(f.name for f in FORMATS)}.\n"
         "- **Cohorts**: a slide pipeline's output folder, and its label tables.\n\n"
         "Each upload becomes a new data set in your library, and replaces nothing."
     )
