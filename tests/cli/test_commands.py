@@ -16,6 +16,7 @@ def test_info_prints_what_was_read(tmp_path, capsys):
     assert "007" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [["info", "absent.csv"], ["info", "sample:absent"], ["--data-dir", "absent"], ["--port", "0"]],

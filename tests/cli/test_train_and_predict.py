@@ -80,6 +80,7 @@ def test_a_redirected_csv_is_utf_8_whatever_the_locale():
     assert set(pd.read_csv(io.BytesIO(printed)).bag) == set(pd.read_csv("named.csv").bag)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [

@@ -173,6 +173,7 @@ def test_clam_tensors_take_their_places_from_the_patches():
     assert slide_tiles(data.pictures, 0).boxes[2].tolist() == [1024, 512, 1280, 768]
 
 
+@pytest.mark.slow
 def test_features_and_coordinates_may_lie_in_twin_files():
     tensor = pt(lambda torch: torch.from_numpy(A))
     data = load(both("h5/{}.h5", h5(coords=COORDS)) | both("pt/{}.pt", tensor))

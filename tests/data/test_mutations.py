@@ -38,6 +38,7 @@ def mutate(content, rng):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_mutated_files_load_or_are_refused(name):
     rng, loaded = random.Random(name), 0

@@ -226,6 +226,7 @@ def check(data, features=("u", "v"), folds=None, groups=None):
     assert groups == (None if data.groups is None else len(set(data.groups)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_layout_is_read_with_no_question(case):
     files, options, expected = CASES[case]

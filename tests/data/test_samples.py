@@ -127,6 +127,7 @@ def test_a_mask_marks_what_its_class_adds_to_a_scene():
     assert (changed & marked).sum() > 0.7 * (changed | marked).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "bags", "classes"),
     [

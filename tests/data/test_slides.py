@@ -61,6 +61,7 @@ PIPELINES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pipeline", PIPELINES)
 def test_tiles_land_on_the_lesion_in_any_units(tmp_path, slides, pipeline):
     PIPELINES[pipeline](tmp_path)
@@ -196,6 +197,7 @@ def run(cohort):
     return train_run(data.with_marks([Mark("s2", 0, "is not", "tumour")]), M3I())
 
 
+@pytest.mark.slow
 def test_a_folder_of_slides_is_tiled_over_its_tissue(run):
     data = run.data
     assert (data.bag_ids, data.class_names) == (

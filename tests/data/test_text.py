@@ -89,6 +89,7 @@ def test_splitting_loses_no_character():
         assert "".join(split_sentences(document)).replace(" ", "") == "".join(document.split())
 
 
+@pytest.mark.slow
 def test_paraphrases_are_close_wherever_they_stand(default):
     together = embed([SENTENCES])
     (bag,) = together.bags

@@ -26,6 +26,7 @@ from tests.planted import planted, planted_labels
 QUICK = Procedure(4, repeats=1)
 
 
+@pytest.mark.slow
 def test_scores_and_mistakes_agree_with_scikit_learn_on_the_same_folds():
     data = dataset(*planted(n_bags=36, classes=3, strength=2))
     found = compare(data, ["m3i", "milmpc"], QUICK)
@@ -93,6 +94,7 @@ def test_a_mark_keeps_its_class_in_a_fold_that_lacks_another(monkeypatch):
     assert set(seen) == {(1, 0, "is", 1)}
 
 
+@pytest.mark.slow
 def test_every_method_takes_multi_label_data_with_a_rare_label():
     bags, y = planted_labels(n_bags=16)
     y = np.column_stack([y, np.arange(16) == 0])

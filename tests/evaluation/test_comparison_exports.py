@@ -168,6 +168,7 @@ def renamed_and_marked(data):
     return renamed.with_marks([("b1", 0, "is", "disease")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shuffled", [False, True])
 @pytest.mark.parametrize("change", [lambda data: data.with_outcome("grade"), renamed_and_marked])
 def test_the_script_follows_another_outcome_and_renamed_classes(study, tmp_path, change, shuffled):

@@ -148,6 +148,7 @@ def test_quantities_exist_for_the_bags_that_they_say(method, kind):
         assert found.score == pytest.approx(run.scores[run.test[0], 0], abs=1e-5)
 
 
+@pytest.mark.slow
 @every_main
 @pytest.mark.parametrize("kind", ["table", "pictures"])
 def test_every_quantity_is_drawn_from_its_description(method, kind):
@@ -218,6 +219,7 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(COMPARABLE)
 
 
+@pytest.mark.slow
 def test_the_registry_imports_no_solver():
     code = "import sys, milcore.models.registry; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

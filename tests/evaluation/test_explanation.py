@@ -20,6 +20,7 @@ def working(run, i):
     return run.model.space_.transform([run.data.bags[i]]).instances.astype(float)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("off", [frozenset(), frozenset({0})])
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize("kind", KINDS)

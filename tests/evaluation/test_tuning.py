@@ -85,6 +85,7 @@ def test_tuning_on_shuffled_labels_reports_chance():
     assert np.mean(best_cell) > np.mean(nested)
 
 
+@pytest.mark.slow
 def test_inner_folds_keep_groups_together_and_never_see_the_test_bags(monkeypatch):
     groups = np.arange(36) // 3
     data, fits, fit_space = dataset(*planted(n_bags=36), groups=groups), [], MILMPC._fit_space
@@ -115,6 +116,7 @@ def test_a_search_passes_groups_and_prepares_each_fold_once(monkeypatch):
     assert [np.bincount(groups).tolist() for groups in seen] == [[4, 4, 4]] * 2
 
 
+@pytest.mark.slow
 def test_a_tuned_model_is_its_estimator_with_the_chosen_settings():
     bags, y = planted_labels(n_bags=20)
     tuned = Tuned(MILMPC(), SMALL).fit(bags, y)

@@ -43,6 +43,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert [row[0] for row in rows] == [*(f"'{c}" for c in cells[:6]), "-1", "a\r=b", "a=b", ""]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_tables_and_the_report_hold_the_models_own_scores(kind, method):
@@ -133,6 +134,7 @@ def test_an_overlay_does_not_drift(layout):
     assert [x.min(), y.min(), x.max() + 1, y.max() + 1] == pytest.approx(box, abs=1)
 
 
+@pytest.mark.slow
 def test_odd_names_stay_literal_and_inside_the_zip():
     run = run_of("odd names")
     names = zipfile.ZipFile(io.BytesIO(overlays_zip(run, "evidence"))).namelist()

@@ -36,6 +36,7 @@ def members(model):
     return [np.isfinite(found.relevance).sum() for found in model.concept_sets_.values()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_large_data_is_bounded_and_keeps_a_rare_ordinary_witness(method, classes, few_members):
     bags, y = hidden_witnesses(300, classes)
@@ -47,6 +48,7 @@ def test_large_data_is_bounded_and_keeps_a_rare_ordinary_witness(method, classes
     assert np.mean(np.equal(tops, 0)) >= 0.95
 
 
+@pytest.mark.slow
 def test_half_precision_bags_scaled_into_a_file_give_the_same_model(method, monkeypatch):
     bags, y = hidden_witnesses(30, 2)
     half = bags.astype(np.float16)

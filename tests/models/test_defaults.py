@@ -115,6 +115,7 @@ KINDS = {
 }
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("kind", KINDS)
 def test_scaling_keeps_the_witness_and_says_how(method, kind):
@@ -147,6 +148,7 @@ WIDE = {
 }
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("kind", WIDE)
 def test_the_reduction_of_wide_data_holds_for_new_and_for_training_bags(method, kind):
@@ -155,6 +157,7 @@ def test_the_reduction_of_wide_data_holds_for_new_and_for_training_bags(method, 
     assert min(model.score(*WIDE[kind](rng)), model.score(*training)) >= 0.9
 
 
+@pytest.mark.slow
 @both
 def test_weights_on_a_large_vocabulary_hold_for_new_bags(method):
     def make():
@@ -178,6 +181,7 @@ def test_training_and_new_instances_of_wide_noise_are_equally_spread(n_component
     assert training.instances.std() == pytest.approx(new.instances.std(), rel=0.2)
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("rare", [0, 1])
 def test_a_rare_class_has_low_probabilities_and_is_still_found(method, rare):

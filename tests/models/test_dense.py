@@ -116,6 +116,7 @@ def test_milmpcs_activation_is_its_formula():
         np.testing.assert_allclose(found[:, k], expected, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [M3I, MILMPC])
 def test_sentences_of_new_companies_raise_few_false_alarms(method):
     """PCA fits the training companies' wording, and new sentences once passed half of the time."""
@@ -162,6 +163,7 @@ def test_the_witness_class_comes_from_the_data(names):
     assert run_of("three classes").witness_class is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "moved"),
     [(M3I, {"C": 10}), (M3I, {"margin": 0.5}), (MILMPC, {"C": 0.1}), (MILMPC, {"nc": 2})],
@@ -204,6 +206,7 @@ def test_regions_and_pixels_have_one_peak_at_any_size(platelets):
             assert platelets.pixel_map(i, 0, side).max() == pytest.approx(peak, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_bags", [False, True])
 def test_a_loaded_model_lights_a_new_picture_as_its_run_does(platelets, with_bags, tmp_path):
     save_run(platelets, tmp_path / "model", with_bags)

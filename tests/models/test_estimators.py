@@ -115,6 +115,7 @@ def test_works_inside_scikit_learn(method):
         method().predict(bags)
 
 
+@pytest.mark.slow
 def test_a_sweep_equals_separate_fits(method):
     bags, y = planted(0, 24, 3)
     other = [{"margin": 0.4}, {"variant": "c2b-m"}] if method is M3I else [{"nc": 2}, {"nc": 1}]
@@ -219,6 +220,7 @@ def test_a_training_bag_is_scored_as_training_saw_it(method, data):
         model.class_scores(bags, own=[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("strength", [0, 2.5])
 def test_probabilities_are_calibrated_and_agree_with_predictions(method, classes, strength):

@@ -56,6 +56,7 @@ def npy(array):
     return file.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=str)
 @pytest.mark.parametrize("labels", ["two", "three", "several"])
 def test_a_bare_estimator_gives_identical_results(model, labels):
@@ -103,6 +104,7 @@ def test_labels_keep_their_type(classes):
         assert after.dtype == before.dtype and after.tolist() == before.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_run_comes_back_whole(kind, method, tmp_path):
@@ -296,6 +298,7 @@ def test_an_inconsistent_header_is_damage(change):
         read_saved(altered("m3i", lambda header, _: change(header)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 def test_a_cut_or_flipped_file_fails_plainly_or_scores_the_same(method):
     content = (FIXTURES / f"{method}-v1.milcore").read_bytes()

@@ -11,6 +11,7 @@ from milcore.lessons.claims import CLAIMS
 from milcore.ui import work
 
 
+@pytest.mark.slow
 def test_the_table_across_data_sets_has_each_ones_own_scores(open_app):
     app = open_app(
         "compare", "standard", view="across", methods="c2b,majority", sets="hybrid,musk1,x"

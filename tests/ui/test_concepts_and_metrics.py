@@ -44,6 +44,7 @@ def test_two_runs_metrics_share_their_rows_and_scale(open_app):
     assert charts(app)["features"]["data"][1]["name"] == "the run before"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", ["standard", "scenes"])
 def test_a_metric_is_explained_or_said_to_be_unmoved(open_app, data):
     app = open_app("metrics", data, tab="matches", below="map")

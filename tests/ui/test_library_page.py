@@ -29,6 +29,7 @@ def forget_results():
     QUEUE._ended.clear()
 
 
+@pytest.mark.slow
 def test_loading_replaces_nothing_and_empties_the_uploader(open_app):
     app = add(open_app("data", "standard"), "cells.csv", table())
     assert app.address["data"] == "cells.csv" and "Your own data" in app.text
@@ -126,6 +127,7 @@ def test_what_lies_under_the_data_folder_is_offered_and_read_once(open_app, libr
     assert "There is no data set named" in app.visit("data?data=data-dir/../home").text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["overview", "regions", "concepts", "inspect", "model"])
 def test_deleting_frees_the_files_that_pages_have_opened(open_app, page):
     app = open_app(page, dataset(*planted()))

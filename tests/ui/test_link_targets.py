@@ -35,6 +35,7 @@ def test_each_loaded_model_of_the_same_bags_opens_itself(open_app):
     assert len(app.library.entries()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [("normal", "disease"), ("sick", "healthy")])
 def test_a_bookmark_keeps_its_classes_when_they_are_renamed(open_app, monkeypatch, names):
     app = open_app("inspect", patients(), "milmpc", positive=1, **{"class": "healthy"})
@@ -55,6 +56,7 @@ def test_a_class_that_is_not_there_is_said(open_app, choice):
     assert "has no class ill" in app.text and not app.select_slider
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split", [holdout(patients(), 0.5, 3), (np.arange(3, 16), np.arange(3))])
 def test_a_loaded_model_is_refitted_on_its_own_split_and_settings(open_app, split):
     run = train_run(patients(), M3I(standardize=False), *split)
@@ -189,6 +191,7 @@ def test_marks_and_runs_of_format_1_stay_with_the_regions_they_were_made_on(
     assert marked.data.marks == (mark,) and fingerprint(marked.data).startswith(released)
 
 
+@pytest.mark.slow
 def test_an_old_link_to_a_sample_leads_on_to_the_regions_of_its_run(open_app, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(fit, "VERSION", "0.0.1")

@@ -28,6 +28,7 @@ def test_lesson_links(libraries, link):
     assert all(f"{place.settings[name]}".removesuffix(".0") == text for name, text in query.items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("url", "words"),
     [

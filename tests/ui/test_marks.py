@@ -27,6 +27,7 @@ def test_a_mark_retrains_shows_what_moved_and_can_be_taken_back(open_app, kind):
     assert app.press(f"Is {name}").run.data.marks == ()
 
 
+@pytest.mark.slow
 def test_ignore_is_previewed_before_it_is_made(open_app):
     app = open_app("inspect", dataset("pictures"))
     bag, _ = on_a_training_bag(app)
@@ -39,6 +40,7 @@ def test_ignore_is_previewed_before_it_is_made(open_app):
     assert not np.allclose(app.run.scores, plain.scores)
 
 
+@pytest.mark.slow
 def test_answers_to_suggestions_are_listed_and_removed(open_app):
     app = open_app("inspect", dataset("odd names"), view="marks", **{"class": ODD_NAMES[0]})
     run = app.run

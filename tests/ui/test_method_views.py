@@ -46,6 +46,7 @@ def toy(tmp_path, monkeypatch):
     del sys.modules["milcore.models.toy"], sys.modules["milcore.models.toy.views"]
 
 
+@pytest.mark.slow
 def test_its_views_reach_the_app_and_the_report(toy, open_app):
     app = open_app("model", "standard", "toy", tab="learned")
     assert "A toy figure" in app.get("plotly_chart")[0].proto.spec

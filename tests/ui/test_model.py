@@ -87,6 +87,7 @@ def test_new_rows_are_labelled_and_can_be_inspected_with_either_method(open_app)
     assert "**MILMPC** predicts **class 0" in app.press("Next").text
 
 
+@pytest.mark.slow
 def test_a_mismatch_is_explained_and_leaves_with_its_file_and_gaps_have_their_remedies(open_app):
     app = predict(open_app("model", dataset("table")), *example("slide-embeddings.zip"))
     assert "16 features where 4 are expected" in app.error[0].value
@@ -105,6 +106,7 @@ def test_a_model_without_bags_predicts_and_replaces_nothing(open_app):
     assert app.dataframe[0].value.bag.tolist() == [run.data.bag_ids[i] for i in run.test]
 
 
+@pytest.mark.slow
 def test_tile_geometry_starts_as_in_training_and_can_be_changed(open_app):
     slides = example("slide-embeddings.zip")
     app = open_app("model", load_dataset(slides, patch_size=100))
@@ -117,6 +119,7 @@ def test_tile_geometry_starts_as_in_training_and_can_be_changed(open_app):
         assert new.pictures.boxes(0).tolist() == expected.pictures.boxes(0).tolist()
 
 
+@pytest.mark.slow
 def test_predicted_files_keep_their_predictions_and_meet_other_models(open_app):
     app = predict(open_app("model", dataset("table")), "new.csv", ROWS)
     expected, model, files = app.dataframe[0].value, app.context().source.id, app.address["new"]

@@ -48,6 +48,7 @@ def test_a_shortcut_comes_first_and_can_be_left_out(open_app):
     assert "Leave it out" not in [button.label for button in app.button]
 
 
+@pytest.mark.slow
 def test_a_rare_class_has_its_threshold_stated(open_app):
     bags, y = planted(n_bags=300)
     kept = np.flatnonzero((y == 0) | (np.cumsum(y) <= 24))

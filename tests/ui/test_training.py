@@ -27,6 +27,7 @@ def test_the_app_opens_on_a_trained_example_with_its_four_pictures(open_app):
     assert all(f"(./{page}?data=flowers" in app.text for page in ("regions", "metrics", "concepts"))
 
 
+@pytest.mark.slow
 def test_a_moved_slider_refits_and_every_run_is_kept(open_app):
     app = open_app("regions", "digits").set("select_slider", "Margin", "0.05")
     assert app.run.model.margin == 0.05

@@ -28,6 +28,7 @@ def test_the_outcome_is_asked_for_with_its_counts_and_can_be_changed(open_app):
     assert app.context().data.class_names == ["I", "II", "III"] and len(app.library.entries()) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "button", "values"),
     [
@@ -53,6 +54,7 @@ def test_a_copy_of_the_label_is_named_and_can_be_put_back(open_app):
     assert app.press("Put flag back").context().data.feature_names == ["u", "v", "flag"]
 
 
+@pytest.mark.slow
 def test_without_dinov2_the_classic_features_are_one_click_away(open_app, monkeypatch):
     def refuse(*_):
         raise dinov2.WeightsUnavailable("No weights.", Remedy("features", {"Classic": "classic"}))
@@ -65,6 +67,7 @@ def test_without_dinov2_the_classic_features_are_one_click_away(open_app, monkey
     assert app.context().data.recipe["features"] == "classic"
 
 
+@pytest.mark.slow
 def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app):
     rows = [
         (f"v{p}", r, "ab"[p % 2], "xy"[p // 6], np.sin(3 * p + r))

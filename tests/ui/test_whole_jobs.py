@@ -140,6 +140,7 @@ def test_a_bad_file_is_explained_and_loses_nothing(open_app):
     assert "Filled 1 missing" in app.press("Fill the gaps with medians").go("data").text
 
 
+@pytest.mark.slow
 def test_the_servers_disk_is_offered_only_within_the_data_folder(open_app, libraries, tmp_path):
     app = open_app("data", "standard", guest="g" * 32, tab="upload")
     assert "The server" not in app.find("button_group", "From").options

@@ -58,6 +58,7 @@ def instances(drawing):
     return [int(tag["data-instance"]) for tag in parsed(drawing).select("[data-instance]")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [1, 9, 2000])
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_drawing_is_inert_small_and_reaches_the_leading_instance(kind, n):
