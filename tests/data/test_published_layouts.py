@@ -284,6 +284,21 @@ def test_a_few_tables_of_many_bags_are_not_taken_for_one_bag_each():
     check(load(files, **caught.value.assumed({})))
 
 
+def test_a_class_that_is_named_like_a_part_of_a_split():
+    def folders(*names):
+        return {f"{names[k % len(names)]}/{IDS[k]}.csv": measurements() for k in K}
+
+    with pytest.raises(Question, match="control, test could be classes") as caught:
+        load(folders("control", "test"))
+    data = load(folders("control", "test"), **caught.value.assumed({}))
+    assert (data.class_names, data.folds, len(data)) == (["control", "test"], None, N)
+    vehicles = folders("train/bus", "train/train", "test/bus", "test/train")
+    data = load(vehicles, pattern="{label}/*")
+    assert Counter(zip(data.folds, data.y, strict=True)) == {
+        (part, label): N / 4 for part in ("train", "test") for label in ("bus", "train")
+    }
+
+
 def test_a_data_frame_takes_roles_for_numbered_columns():
     frame = pd.read_csv(io.StringIO(instances(bag=IDS, label=Y))).set_axis(range(4), axis=1)
     check(load_dataset(frame, columns={0: "bag", 1: "label"}), features=["2", "3"])

@@ -321,13 +321,15 @@ def data_table(data: Dataset) -> BagTable:
 def path_table(data: Dataset, claim: ClaimedFiles, options: Options) -> BagTable:
     """Collect what folders and names say by convention, and the fields of the `pattern`."""
     ids = data.bag_ids
-    columns = folder_columns({bag: claim.bags[bag] for bag in ids if bag in claim.bags})
-    prefixes = {bag: m[m.lastindex or 0] for bag in ids if (m := _CONVENTIONS.search(bag))}
-    if len(prefixes) > len(ids) / 2 and 1 < len(set(prefixes.values())) < len(prefixes):
-        columns[PREFIX] = prefixes
+    fields: dict[str, Texts] = {}
     if options.pattern and "{bag}" not in data.recipe.get("columns", {}):  # or a table matched it
         matches = match_all(options.pattern, [claim.path_of(bag) for bag in ids])
         for role in matches[0].groupdict():
-            columns[f"{{{role}}}"] = {bag: m[role] for bag, m in zip(ids, matches, strict=True)}
+            fields[f"{{{role}}}"] = {bag: m[role] for bag, m in zip(ids, matches, strict=True)}
+    files = {bag: claim.bags[bag] for bag in ids if bag in claim.bags}
+    columns = folder_columns(files, [texts for name, texts in fields.items() if name != "{fold}"])
+    prefixes = {bag: m[m.lastindex or 0] for bag in ids if (m := _CONVENTIONS.search(bag))}
+    if len(prefixes) > len(ids) / 2 and 1 < len(set(prefixes.values())) < len(prefixes):
+        columns[PREFIX] = prefixes
     where = "the paths" if claim.bags else "the ids"
-    return BagTable(where, Rank.PATHS, columns, groups=[PREFIX, FOLDER, SUBFOLDER])
+    return BagTable(where, Rank.PATHS, columns | fields, groups=[PREFIX, FOLDER, SUBFOLDER])

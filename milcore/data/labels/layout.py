@@ -11,7 +11,7 @@ from milcore.data.labels import outcome
 from milcore.data.labels.classes import Labels, Texts, is_measurement
 from milcore.data.labels.columns import BagTable, Columns, Rank, data_table, join_tables, path_table
 from milcore.data.labels.names import NAMES, folds_of, is_split, key
-from milcore.data.labels.paths import FIELDS, FOLDER
+from milcore.data.labels.paths import FIELDS, FOLDER, SPLIT_FOLDER
 from milcore.data.labels.splits import (
     GivenSplit,
     ask_about_test_column,
@@ -23,7 +23,7 @@ from milcore.data.labels.splits import (
 from milcore.data.options import Options
 from milcore.data.reader import ClaimedFiles
 from milcore.data.wording import counted, listed
-from milcore.errors import DataError, Remedy
+from milcore.errors import DataError, Question, Remedy
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,13 @@ def decide(
 
     labels = outcome.choose_labels(columns, own, roles, ids)
     labels = labels if labels and labels.texts else None
+    if not labels and options.training and {FOLDER, SPLIT_FOLDER} <= columns.texts.keys():
+        folders = listed(sorted({*columns[FOLDER].values(), *columns[SPLIT_FOLDER].values()}))
+        raise Question(
+            f"The folders {folders} could be classes, or a split of bags that have no labels. "
+            'For classes, give pattern="{label}/*". Otherwise add a label table.',
+            Remedy("pattern", {"The folders are classes": "{label}/*"}),
+        )
     own_labels = labels is own
     if labels:
         columns.drop_class_folders(labels)

@@ -27,8 +27,11 @@ def without_common_folders(paths: Sequence[PurePosixPath]) -> list[PurePosixPath
     return [PurePosixPath(*path.parts[depth:]) for path in paths]
 
 
-def folder_columns(files: Mapping[str, PurePosixPath]) -> dict[str, Texts]:
-    """Return the class, the part of a split and the group of each bag whose folders name one."""
+def folder_columns(files: Mapping[str, PurePosixPath], stated: Sequence[Texts]) -> dict[str, Texts]:
+    """Return the class, the part of a split and the group of each bag whose folders name one.
+
+    A folder to which the user's pattern gives a role, in `stated`, is no part of a split.
+    """
     paths = _with_plain_parts(list(files.values()))
     named = [_named(path) for path in without_common_folders(paths)]
     named = named if any(named) else [_named(path)[-1:] for path in paths]  # a lone class
@@ -38,13 +41,15 @@ def folder_columns(files: Mapping[str, PurePosixPath]) -> dict[str, Texts]:
             named = [names[::-1] for names in named]
     with_classes = {p.parent.parent for p in paths if _named(p)[-1:] == [p.parent.name]}
     columns: dict[str, Texts] = {FOLDER: {}, SUBFOLDER: {}}
-    above = {bag: path.parts[-2::-1] for bag, path in zip(files, paths, strict=True)}
+    above = {bag: list(path.parts[-2::-1]) for bag, path in zip(files, paths, strict=True)}
     for bag, path, names in zip(files, paths, named, strict=True):
         folder = path.parent
         if not names and folder.parent in with_classes and folder.name.lower() in _ALSO_CLASSES:
-            names, above[bag] = [folder.name], above[bag][1:]
+            names = [folder.name]
         for column, name in zip(columns.values(), names, strict=False):
             column[bag] = name
+        for name in {*names, *(field[bag] for field in stated)} & set(above[bag]):
+            above[bag].remove(name)  # only the innermost: train/train/ is a class in a part
     return {name: own for name, own in (columns | {SPLIT_FOLDER: _parts(above)}).items() if own}
 
 
