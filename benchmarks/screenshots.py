@@ -46,7 +46,7 @@ def readme(page: Any, url: str) -> None:
         save(shot(page, ready), name)
     page.goto(f"{url}/regions?data=platelets&margin=0.02")
     frames = [shot(page, ".panel img")]
-    for steps in (3, 3, 2):
+    for steps in (1, 1, 2):
         nudge(page, "Margin", steps)
         frames.append(shot(page, ".panel img"))
     frames[0].save(FOLDER / "slider.webp", save_all=True, append_images=frames[1:], duration=2200)
@@ -61,11 +61,9 @@ def tutorial(page: Any, url: str) -> None:
     page.goto(f"{url}/data?tab=upload")
     choose(page, "A folder")
     page.locator("input[type=file]").first.set_input_files(ROOT / "sample_data/platelets/images")
-    page.get_by_text("120 files have arrived").wait_for(timeout=120_000)
+    page.get_by_text("120 files have arrived").wait_for()
     settle(page)
     page.get_by_role("button", name="Load", exact=True).click()
-    page.get_by_text("Your own data.").wait_for(timeout=120_000)
-    go(page, "Overview")
     save(shot(page, "text=Where is it?"), "tutorial-map")
     go(page, "Inspect")
     choose(page, "Correct the model")

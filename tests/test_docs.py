@@ -4,6 +4,8 @@ import doctest
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
@@ -14,6 +16,13 @@ from milcore.data.samples import example_files
 from tests.driving import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+REGISTER_AND_TEST = """
+import pytest
+from milcore.models import registry
+
+registry.METHODS[METHOD.name], registry.CODECS[CODEC.name] = METHOD, CODEC
+raise SystemExit(pytest.main(["tests/evaluation/test_contract.py", "-k", METHOD.name]))
+"""
 TUTORIAL_FOLDER = "sample_data/platelets/images"
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -65,8 +74,21 @@ def test_links_lead_to_files_and_headings(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_named_source_files_exist(page):
-    paths = re.findall(r"`((?:milcore|tests|benchmarks|pages)/[\w/.]*)`", page.read_text("utf-8"))
+    text = page.read_text("utf-8")
+    paths = re.findall(r"\b(?<![./])(?:milcore|tests|benchmarks|pages)/[\w/]*(?:\.py)?", text)
     assert [path for path in paths if not (ROOT / path).exists()] == []
+    modules = re.findall(r"`([\w/]+\.py)`", text)
+    sources = [*ROOT.glob("*.py"), *(ROOT / "milcore").rglob("*.py")]
+    for module in set(modules) - set(paths):
+        assert any(source.match(module) for source in sources), module
+
+
+@pytest.mark.slow
+def test_the_example_method_keeps_the_contract():
+    method, _ = examples(ROOT / "docs" / "architecture.md")
+    command = [sys.executable, "-c", method + REGISTER_AND_TEST]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
