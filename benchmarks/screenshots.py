@@ -36,7 +36,7 @@ def shot(page: Any, ready: str) -> Image.Image:
 
 
 def save(picture: Image.Image, name: str) -> None:
-    picture.save(FOLDER / f"{name}.webp", quality=88)
+    picture.save(FOLDER / f"{name}.webp", quality=80)
 
 
 def readme(page: Any, url: str) -> None:
@@ -80,7 +80,8 @@ def tutorial(page: Any, url: str) -> None:
     with TemporaryDirectory() as folder:
         download.value.save_as(report := Path(folder, "report.html"))
         page.goto(report.as_uri())
-        save(Image.open(BytesIO(page.screenshot())), "tutorial-report")
+        top = page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": 820})
+        save(Image.open(BytesIO(top)), "tutorial-report")
 
 
 def samples(page: Any, url: str) -> None:
