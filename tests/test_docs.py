@@ -75,8 +75,8 @@ def test_links_lead_to_files_and_headings(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_named_source_files_exist(page):
     text = page.read_text("utf-8")
-    paths = re.findall(r"\b(?<![./])(?:milcore|tests|benchmarks|pages)/[\w/]*(?:\.py)?", text)
-    assert [path for path in paths if not (ROOT / path).exists()] == []
+    paths = re.findall(r"\b(?<![./])(?:milcore|tests|benchmarks|pages)/[\w/*]*(?:\.py)?", text)
+    assert [path for path in paths if not any(ROOT.glob(path))] == []
     modules = re.findall(r"`([\w/]+\.py)`", text)
     sources = [*ROOT.glob("*.py"), *(ROOT / "milcore").rglob("*.py")]
     for module in set(modules) - set(paths):
