@@ -78,7 +78,7 @@ def test_named_source_files_exist(page):
     paths = re.findall(r"\b(?<![./])(?:milcore|tests|benchmarks|pages)/[\w/*]*(?:\.py)?", text)
     assert [path for path in paths if not any(ROOT.glob(path))] == []
     modules = re.findall(r"`([\w/]+\.py)`", text)
-    sources = [*ROOT.glob("*.py"), *(ROOT / "milcore").rglob("*.py")]
+    sources = [ROOT / "app.py", *ROOT.glob("milcore/**/*.py"), *ROOT.glob("tests/**/*.py")]
     for module in set(modules) - set(paths):
         assert any(source.match(module) for source in sources), module
 
