@@ -50,7 +50,7 @@ def heading(context: PageContext) -> None:
 def introduction(context: PageContext, run: Run, brief: bool) -> None:
     """Say what the data, a bag and an instance are, and unless `brief`, how good the run is."""
     claim = headline(run)
-    with st.container(horizontal=True, gap="small"):
+    with st.container(horizontal=True, gap="small", key="introduction"):
         with st.container(gap="xxsmall"):
             st.markdown(_about_bags(context))
             with st.container():  # keeps its place when it is empty

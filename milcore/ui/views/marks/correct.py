@@ -85,7 +85,7 @@ def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
     bag, name, key = data.bag_ids[i], data.class_names[k], f"question {i} {j} {k}"
     face = face_of(run)
     drawn = face.bag(i, view=View(chosen=j)) if face.covers else face.instance(i, j)
-    card = Card([Panel(drawn, f"Is this {name}?")], f"Typical of {counted(reach, 'bag')}")
+    card = Card([Panel(drawn, f"Is this {name}?")], f"Typical of {counted(reach, data.nouns.bag)}")
     card.credit, card.remark = face.credit(i), face.remark(i, j)
     if click := gallery([card], key, "single", aspect=4 / 3, face=face):
         under = clicked_instance(run, "activation", i, None, click)

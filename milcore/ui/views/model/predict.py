@@ -39,13 +39,10 @@ def _form(context: PageContext, saved: Saved, visible: bool) -> None:
     except DataError as error:
         st.error(md(error))
         return
-    if "regions" in saved.recipe:
-        needs = "Pictures are cut into regions, described and scaled just as in training."
-    elif context.source.predicts_only or not context.data.described:
+    needs = "Their features are computed just as in training."
+    if not saved.recipe.keys() & {"regions", "features", "text_encoder"}:
         features = counted(len(saved.feature_names), "feature")
         needs = f"Bags need the {features} of training: {md(listed(saved.feature_names))}."
-    else:
-        needs = "Their features are computed just as in training."
     right.caption(f"{needs} They are kept in your library, with their predictions.")
     if context.source.id.startswith("scenes") and right.toggle("Try it on new scenes"):
         chosen = ChosenFiles(SAMPLE_DATA / scenes.NEW_SCENES, (scenes.NEW_SCENES,), 0)
