@@ -204,7 +204,7 @@ def outlined(pictures: Pictures, i: int, max_side: int | None = None, /) -> Imag
     """Draw bag i's picture with the borders between its instances."""
     pixels = np.array(bare(pictures, i, max_side))
     border = borders(pictures.region_map(i, max_side))
-    pixels[border] = 0.25 * pixels[border] + 0.75 * np.array([255, 214, 10])
+    pixels[border] = 0.15 * pixels[border] + 0.85 * np.array([255, 170, 0])
     return Image.fromarray(pixels)
 
 

@@ -22,7 +22,7 @@ def measured(claim, data):
 
 @pytest.fixture(scope="module")
 def contest():
-    claim = replace(CLAIMS["distance"], champion="c2b-sc", rivals=("majority",), beside=())
+    claim = replace(CLAIMS["distance"], method="c2b-sc", rivals=("majority",), beside=())
     return claim, measured(claim, load_sample("standard"))
 
 
@@ -32,7 +32,7 @@ def test_a_contest_is_won_and_lost_by_its_scores(contest):
     assert finding.ruling == "Holds" and finding.sheet.bold == {("C2B-SC", "Points")}
     assert finding.sheet.cells["Points"].iloc[1].startswith("0.500")
     assert "formulation=balanced" in sheet_to_latex(finding.sheet)
-    turned = replace(claim, champion="majority", rivals=("c2b-sc",))
+    turned = replace(claim, method="majority", rivals=("c2b-sc",))
     assert (
         turned.judge({"Points": measured(turned, load_sample("standard"))}).ruling == "Contradicted"
     )

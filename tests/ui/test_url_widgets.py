@@ -1,8 +1,10 @@
 """What a browser reports out of turn. These are races, so the widget here is a stand-in."""
 
+from contextlib import nullcontext
+
 import streamlit as st
 
-from milcore.ui.adapter.url_widgets import controlled
+from milcore.ui.adapter.url_widgets import controlled, popover
 
 
 def test_only_a_new_choice_among_the_options_is_stored(monkeypatch):
@@ -17,3 +19,23 @@ def test_only_a_new_choice_among_the_options_is_stored(monkeypatch):
         state["class"] = reported
         callbacks[0]()
     assert stored == ["dog", "cat"]
+
+
+def test_a_widget_in_a_popover_is_replaced_when_a_link_changes_its_value(monkeypatch):
+    monkeypatch.setattr(st, "session_state", state := {})
+    monkeypatch.setattr(st, "popover", nullcontext)
+    drawn = []
+
+    def toggle(label, key, on_change, **extras):
+        drawn.append((key, on_change))
+
+    def draw(value):
+        with popover("Drawing"):
+            controlled(toggle, "Masks", value, lambda _: None, "masks")
+        return drawn[-1]
+
+    key, changed = draw(False)
+    state[key] = True
+    changed()
+    assert draw(True)[0] == key  # the user's own choice keeps the focus
+    assert draw(False)[0] != key

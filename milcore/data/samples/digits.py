@@ -35,7 +35,7 @@ def load(seed: int = 0) -> Dataset:
         bag_ids=[f"collage {i + 1:03}" for i in range(_BAGS)],
         class_names=[NEGATIVE, POSITIVE],
         feature_names=[f"row {r + 1}, column {c + 1}" for r, c in np.ndindex(8, 8)],
-        instance_names=[[f"digit {digit[row]} (#{row})" for row in rows] for rows in members],
+        instance_names=[[f"{digit[row]} (#{row})" for row in rows] for rows in members],
         # No digit is a witness of there being no seven, so that column is unknown.
         instance_truth=[
             np.column_stack([np.full(len(rows), np.nan), digit[rows] == _WITNESS])

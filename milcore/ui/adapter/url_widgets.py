@@ -1,12 +1,30 @@
 """Widgets whose value lives in the address, where a link, a button or a click may change it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import streamlit as st
 
 # The widgets whose first value is their argument `default`, and not `value` or `index`.
 _WITH_DEFAULT = ("pills", "segmented_control", "pagination", "multiselect")
+_in_popover = ContextVar("in_popover", default=False)
+
+
+@contextmanager
+def popover(label: str, **extras: Any) -> Iterator[None]:
+    """Open a popover for `controlled` widgets.
+
+    A closed popover misses a change of session state, and its widgets later report their old
+    values as the user's choice. So they get new keys when something else changes their values.
+    """
+    token = _in_popover.set(True)
+    try:
+        with st.popover(label, **extras):
+            yield
+    finally:
+        _in_popover.reset(token)
 
 
 def controlled(
@@ -28,6 +46,9 @@ def controlled(
     state, held = st.session_state, f"{key} text"
     single = "options" in extras and not isinstance(value, list)
     text_of = extras.get("format_func", str) if single else str
+    if _in_popover.get():
+        changes = state.get(f"{key} changes", 0) + (state.get(held) != text_of(value))
+        state[f"{key} changes"], key = changes, f"{key} {changes}"
     if key in state and (state[key] != value or state.get(held) != text_of(value)):
         state[key] = value
     elif (kind := getattr(widget, "func", widget).__name__) in ("selectbox", "radio"):

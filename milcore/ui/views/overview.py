@@ -58,7 +58,9 @@ def introduction(context: PageContext, run: Run, brief: bool) -> None:
                     st.markdown(md(f"{claim} {threshold_note(run)}"))
         if face_of(run).covers:  # other drawings show their instances anyway
             with st.container(width=220):
-                _bag_and_instances(run, _examples(run, run.learned, context.focus(run))[0])
+                _bag_and_instances(
+                    run, next(iter(_examples(run, run.learned, context.focus(run))), 0)
+                )
 
 
 def _about_bags(context: PageContext) -> str:
@@ -87,11 +89,12 @@ def _bag_and_instances(run: Run, i: int) -> None:
 def maps(context: PageContext, run: Run) -> None:
     """Show what the method learned, and then its map of held-out bags."""
     focus = context.focus(run)
-    first_class = run.truth & (run.truth.cumsum(axis=1) == 1)
     for quantity in dict.fromkeys([run.learned, "activation"]):
         if quantity not in run.quantities:
             continue
         about, bags = run.quantity(quantity), _examples(run, quantity, focus)
+        classes = np.zeros_like(run.truth)
+        classes[list(bags), list(bags.values())] = True
         there = link(about.question, address().to("regions", map=quantity))
         with st.container(gap="xxsmall"):
             with st.container(horizontal=True, vertical_alignment="bottom", key=f"over-{quantity}"):
@@ -101,27 +104,35 @@ def maps(context: PageContext, run: Run) -> None:
             show_bags(
                 run,
                 quantity,
-                bags,
+                list(bags),
                 focus,
                 quantity,
                 Look(original=False),
-                classes_of=first_class,
+                classes_of=classes,
                 size="row",
                 follows=context if quantity == run.learned else None,
             )
 
 
-def _examples(run: Run, quantity: str, k: int | None) -> list[int]:
-    """Choose the clearest bags. For one class, half lack it, if such bags have this map too."""
-    pool = clearest(run, quantity, run.bags_with(quantity), k)
-    count = _EXAMPLES if face_of(run).covers else _EXAMPLES // 2
-    if k is None:
-        leading = clearest(run, run.learned, run.bags_with(run.learned))  # the same in each row
-        chosen = sorted(list(dict.fromkeys(run.truth[leading].nonzero()[1].tolist()))[:count])
-        return (run.data.in_turns(pool, chosen) or pool.tolist())[:count]
-    has = run.truth[pool, k]
-    lacking = pool[~has][::-1][: count // 2 * (run.quantity(quantity).bags == "any")]
-    return [*pool[has][: count - len(lacking)].tolist(), *lacking.tolist()] or pool[:1].tolist()
+def _examples(run: Run, quantity: str, k: int | None) -> dict[int, int]:
+    """Choose the clearest bags, each with the class to map.
+
+    For one class, half lack it, if such bags have this map too. Otherwise the classes take turns.
+    """
+    bags, count = run.bags_with(quantity), _EXAMPLES if face_of(run).covers else _EXAMPLES // 2
+    if k is not None:
+        pool = clearest(run, quantity, bags, k)
+        has = run.truth[pool, k]
+        lacking = pool[~has][::-1][: count // 2 * (run.quantity(quantity).bags == "any")]
+        return dict.fromkeys([*pool[has][: count - len(lacking)].tolist(), *lacking.tolist()], k)
+    leading = clearest(run, run.learned, run.bags_with(run.learned))  # the same for each map
+    classes = sorted(list(dict.fromkeys(run.truth[leading].nonzero()[1].tolist()))[:count])
+    pools = {c: clearest(run, quantity, bags[run.truth[bags, c]], c).tolist() for c in classes}
+    chosen: dict[int, int] = {}
+    for c in classes * count:
+        if len(chosen) < count and (left := [i for i in pools[c] if i not in chosen]):
+            chosen[left[0]] = c
+    return chosen
 
 
 def _reading(run: Run, quantity: str, k: int | None) -> str:

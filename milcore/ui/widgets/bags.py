@@ -15,6 +15,7 @@ from cachetools import LRUCache, cached
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
 from milcore.models.quantities import Spot
+from milcore.ui.adapter.url_widgets import popover
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import inspecting, leave
 from milcore.ui.slider_previews import SliderPreviews
@@ -36,7 +37,7 @@ def choose_look(data: Dataset, beside: bool = True) -> Look:
         label = f"Star the true {data.nouns.instance}s"
         about = "Those that the data says show the class. The model is never told them."
         return Look(masks=has_truth and choices.switch("masks", label, True, help=about))
-    with st.popover("Drawing"):
+    with popover("Drawing"):
         style = choices.one_of("style", "Style", {**STYLES})
         shares = {f"{step / 20:g}": f"{step / 20:.0%}" for step in range(21)}
         opacity = choices.pick(st.select_slider, "opacity", "Opacity", shares, f"{OPACITY:g}")

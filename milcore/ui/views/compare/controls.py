@@ -11,7 +11,7 @@ from milcore.evaluation.tuning import TUNING_FOLDS
 from milcore.models.base import BagClassifier
 from milcore.models.method import Method
 from milcore.models.registry import METHODS
-from milcore.ui.adapter.url_widgets import controlled
+from milcore.ui.adapter.url_widgets import controlled, popover
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change
 from milcore.ui.widgets import choices
@@ -72,7 +72,7 @@ def procedure(context: PageContext, view: str) -> Procedure:
     data, tuning = context.data, view == "tune"
     if view == "across":
         return _for_any_data()
-    with st.popover("Procedure"):
+    with popover("Procedure"):
         split = has_own_split(data)
         label = "Use the data's own split" if split else "Use the data's fold column"
         own = data.folds is not None and choices.switch("own_folds", label, True)
@@ -95,7 +95,7 @@ def procedure(context: PageContext, view: str) -> Procedure:
 
 
 def _for_any_data() -> Procedure:
-    with st.popover("Procedure"):
+    with popover("Procedure"):
         own = choices.switch("own_folds", "Use a data set's own split or folds", True)
         folds = choices.whole("folds", "Folds", TUNING_FOLDS, 2, 20)
         repeats = choices.whole("repeats", "Repeats", 2, 1, 10)

@@ -20,6 +20,7 @@ def catalogue() -> None:
                 st.caption(md(sample.credit))
                 if not sample.available:
                     st.caption('To add it, run `pip install ".[samples]"` in the project folder.')
+                st.space("stretch")
                 st.button(
                     "In use" if link_name == address()["data"] else "Use",
                     key=f"use {name}",

@@ -38,7 +38,7 @@ def show(context: PageContext) -> None:
     if data.instance_truth is not None:
         known = sum(not np.isnan(rows).all() for rows in data.instance_truth)
         counts["Bags with true instances, to check maps"] = known
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         for label, count in counts.items():
             st.metric(label, f"{count:,}", width="content")
     to_check, notes = reading_notes(data)

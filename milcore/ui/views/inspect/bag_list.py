@@ -7,6 +7,7 @@ from milcore.data.wording import counted
 from milcore.evaluation.inspection.browsing import Order, ordered, standing
 from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.inspection.disagreement import disagreement
+from milcore.ui.adapter.url_widgets import popover
 from milcore.ui.session import address
 from milcore.ui.views.inspect.case import Case, mirror
 from milcore.ui.widgets.text import md
@@ -48,7 +49,7 @@ def controls(case: Case) -> None:
             there = ids[bags[(place + step) % len(bags)]]
             st.button(title, on_click=case.step_to, args=(there,), disabled=len(bags) < 2)
         st.caption(f"{place + 1:,} of {len(bags):,}", width="content")
-        with st.popover("Filter and sort"):
+        with popover("Filter and sort"):
             titles = {name: name.capitalize() for name in pools}
             mirror("Bags", titles, pool, lambda name: restart(name, only, order))
             label = "Predicted as" if shown.data.y is None else "Labelled"
