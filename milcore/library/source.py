@@ -10,7 +10,7 @@ from milcore.data.features import with_features
 from milcore.data.marks import Mark
 from milcore.data.samples import SAMPLES, Sample, load_sample
 from milcore.errors import DataError
-from milcore.library.entries import DataEntry, digest
+from milcore.library.entries import LARGE_BYTES, DataEntry, digest
 from milcore.library.slides import confined
 from milcore.library.store import Library
 from milcore.models.saving import Saved
@@ -82,6 +82,11 @@ class Source:
             return name
         key = _content_key(name, self.earlier_cut)
         return name if key == _FORMAT_1_SAMPLES.get(name) else f"{name} {key}"
+
+    @property
+    def is_large(self) -> bool:
+        """Whether one pass over its files takes long enough to be noticed."""
+        return self.entry is not None and self.entry.bytes > LARGE_BYTES
 
     @property
     def predicts_only(self) -> bool:

@@ -43,7 +43,8 @@ class Shape(NamedTuple):
 
 
 def trivial_cost(model: Any, shape: Shape) -> Cost:
-    return Cost(0.002 * shape.deciders, 0.0)
+    # Even a model that ignores the features checks them: 4e-9 s a value, timed on a slide cohort.
+    return Cost(0.002 * shape.deciders + 4e-9 * shape.instances * shape.n_features, 0.0)
 
 
 def scaling_cost(shape: Shape) -> Cost:

@@ -8,7 +8,7 @@ from milcore.data.files.sources import resolve_under
 from milcore.data.samples import OPENING_SAMPLE
 from milcore.data.wording import listed
 from milcore.library.datasets import DamagedMarks
-from milcore.library.entries import LARGE_BYTES, Damaged, DataEntry
+from milcore.library.entries import Damaged, DataEntry
 from milcore.library.open_files import release_open_files
 from milcore.library.runs import fingerprint
 from milcore.library.source import Source, samples
@@ -99,8 +99,8 @@ def _opened(source: Source) -> Source | None:
     """Read the data with the visitor's marks, so that any damage is reported once, here."""
     try:
         marked = session().visitor.marked(source)
-        large = source.entry and source.entry.bytes > LARGE_BYTES
-        with st.spinner("Checking the data's files", show_time=True) if large else nullcontext():
+        checking = st.spinner("Checking the data's files", show_time=True)
+        with checking if source.is_large else nullcontext():
             _ = marked.saved if marked.predicts_only else marked.data
     except DamagedMarks as error:
         offer_recovery(source, error)

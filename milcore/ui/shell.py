@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import streamlit as st
 
@@ -56,7 +56,10 @@ def main() -> None:
         with st.sidebar, _guarded(name):
             sidebar.controls(here.visitor, context, name in method_pages())
     st.session_state.entered = context
-    with _guarded(name):
+    with _guarded(name), ExitStack() as waiting:
+        if context and context.source.is_large:  # drawing alone may then take seconds
+            with notice:
+                waiting.enter_context(st.spinner("Drawing the page", show_time=True))
         chosen.run()
     with address_slot:
         caption_charts(context)

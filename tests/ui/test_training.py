@@ -1,10 +1,12 @@
 """The sidebar and the run that it describes."""
 
 import re
+from contextlib import contextmanager
 from threading import Event
 
 import numpy as np
 import pytest
+import streamlit as st
 
 from milcore import DataError
 from milcore.library.jobs.queue import QUEUE
@@ -13,6 +15,7 @@ from milcore.models.milmpc.concepts import concept_sets
 from milcore.ui import work
 from tests.evaluation.bags import dataset
 from tests.planted import planted
+from tests.runs import table_of
 
 
 def has_gallery(app):
@@ -116,3 +119,19 @@ def test_the_datas_own_split_is_the_split_on_every_page(open_app):
     app = open_app(data=data, held_out=0.5)
     assert app.run.test.tolist() == list(range(30, 40))
     assert "Held out" not in [slider.label for slider in app.select_slider]
+
+
+def test_only_large_data_is_opened_and_drawn_under_a_spinner(open_app, monkeypatch):
+    said, data = [], table_of(*planted())
+    monkeypatch.setattr(st, "spinner", lambda text, **_: saying(said, text))
+    app = open_app("regions", data)
+    assert said == []
+    monkeypatch.setattr("milcore.library.source.LARGE_BYTES", 0)
+    app.settle()
+    assert said == ["Checking the data's files", "Drawing the page"]
+
+
+@contextmanager
+def saying(said, text):
+    said.append(text)
+    yield
