@@ -1,8 +1,11 @@
 import json
 import re
+from io import BytesIO
 
 import numpy as np
 import pytest
+import streamlit as st
+from PIL import Image
 
 from milcore.models.milmpc.concepts import members, survey
 from milcore.viz.metrics import Metrics
@@ -95,3 +98,20 @@ def test_an_unnamed_axis_is_shown_by_the_instances_at_its_ends(open_app):
     (ends,) = (one.proto.json for one in app.get("bidi_component") if "axis 0" in one.proto.id)
     values = [float(value) for value in re.findall(r"Value (-?[\d.]+)", ends)]
     assert max(values[:2]) < -1 and min(values[2:]) > 3
+
+
+@pytest.mark.parametrize("page", ["concepts", "metrics"])
+@pytest.mark.parametrize("kind", ["text", "rows"])
+def test_instances_of_any_kind_make_a_figure_for_a_talk(open_app, monkeypatch, page, kind):
+    data, files = table_of(*planted(n_bags=30, p=6, strength=4)), {}
+    if kind == "text":
+        data.texts = [[f"<i>Value</i> {x:.2f}" for x in bag[:, 0]] for bag in data.bags]
+    monkeypatch.setattr(
+        st, "download_button", lambda label, make, *_, **__: files.update({label: make})
+    )
+    app = open_app(page, data, tab="matches")
+    sent = (one.proto.json for one in app.get("bidi_component"))
+    drawings = "".join(each for each in sent if '"descriptions"' not in each)  # a map sets text
+    assert "<i>" not in drawings and ("&lt;i&gt;Value" in drawings) == (kind == "text")
+    figure = np.asarray(Image.open(BytesIO(files["Figure for a talk"]())).convert("L"))
+    assert figure.shape[1] == 1920 and (figure[200:] < 128).mean() > 0.003
