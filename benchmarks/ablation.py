@@ -8,10 +8,11 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, f1_score
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.common import CLASSIC, has_public_data, header, public, row
+from benchmarks.accuracy import BINARY
+from benchmarks.common import has_public_data, header, public, row
 from milcore import M3I, MILMPC, Dataset, load_sample
 from milcore.models.m3i import balanced, initialisation
 from milcore.models.m3i.balanced import Balanced
@@ -21,7 +22,6 @@ from milcore.models.scaling import BagScaler, extremes, moments, projection
 from milcore.models.targets import bags_of_each_class
 from tests.models.test_defaults import KINDS, WIDE, two_of_many_features
 
-BINARY = (*CLASSIC, "mutagenesis1", "newsgroups1", "protein", "corel_african", "winter_wren")
 _MOST_BAGS, _FOLDS = 300, 2  # of a public set, so that the whole table takes minutes
 _SOLVED = 0.85  # the accuracy from which a planted case counts as solved
 _PLANTED = [
@@ -100,7 +100,8 @@ Task = tuple[list[np.ndarray], np.ndarray, Callable[[Any], float]]  # training b
 
 def _folds(data: Dataset, score: Callable[[Dataset, Any], float]) -> Iterator[Task]:
     data = data.subset(bags_of_each_class(data.membership, _MOST_BAGS))
-    for train, test in StratifiedKFold(_FOLDS, shuffle=True, random_state=7).split(data.y, data.y):
+    first = data.membership.argmax(axis=1)
+    for train, test in StratifiedKFold(_FOLDS, shuffle=True, random_state=7).split(first, first):
         training = data.subset(train)
         yield training.bags, np.asarray(training.y), partial(score, data.subset(test))
 
@@ -109,13 +110,17 @@ def _balanced_accuracy(data: Dataset, model: Any) -> float:
     return float(balanced_accuracy_score(data.y, model.predict(data.bags)))
 
 
+def _micro_f1(data: Dataset, model: Any) -> float:
+    return float(f1_score(data.membership, model.predict(data.bags), average="micro"))
+
+
 def _top_is_witness(data: Dataset, model: Any) -> float:
     """Return how often the instance with the most evidence for a bag's class is a true one."""
     assert data.instance_truth is not None
     bags = zip(
         model.explain(data.bags), data.instance_truth, data.membership.argmax(1), strict=True
     )
-    return float(np.mean([t[e[:, k].argmax(), k] > 0 for e, t, k in bags if t[:, k].any()]))
+    return float(np.mean([t[e[:, k].argmax(), k] for e, t, k in bags if np.nansum(t[:, k])]))
 
 
 def _planted(make: Callable[..., Any]) -> Task:
@@ -129,6 +134,7 @@ def _columns() -> dict[str, list[Task]]:
     return {
         "Ten binary sets": [t for name in BINARY for t in _folds(public(name), _balanced_accuracy)],
         "corel1000": list(_folds(public("corel1000"), _balanced_accuracy)),
+        "scene_miml, micro-F1": list(_folds(public("scene_miml"), _micro_f1)),
         "Top evidence is a witness": [
             task
             for name in ("platelets", "terms")

@@ -67,8 +67,8 @@ ACTIVATION = Quantity(
     "activation",
     "Activation",
     "Where is it?",
-    "How strongly the fitted model responds to each {noun} as the class. Above 0 is more than it "
-    "responds to anything in most training bags without the class.",
+    "Each {noun} is lit if the model responds to it more than to anything in most training bags "
+    "without the class.",
     "any",
     "signed",
     ("as in other bags", "the class is here"),
