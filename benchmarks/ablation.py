@@ -20,13 +20,14 @@ from milcore.models.m3i.paper import Paper
 from milcore.models.milmpc import detector
 from milcore.models.scaling import BagScaler, extremes, moments, projection
 from milcore.models.targets import bags_of_each_class
-from tests.models.test_defaults import KINDS, WIDE, two_of_many_features
+from tests.models.test_defaults import KINDS, WIDE, large_vocabulary, two_of_many_features
 
 _MOST_BAGS, _FOLDS = 300, 2  # of a public set, so that the whole table takes minutes
 _SOLVED = 0.85  # the accuracy from which a planted case counts as solved
 _PLANTED = [
     *(make for make, _ in KINDS.values()),
     *WIDE.values(),
+    large_vocabulary,
     two_of_many_features,
     partial(two_of_many_features, classes=3, p=60),
 ]

@@ -158,17 +158,18 @@ def test_the_reduction_of_wide_data_holds_for_new_and_for_training_bags(method, 
 
 
 @pytest.mark.slow
+def large_vocabulary(rng):
+    frequencies, y = 1 / np.arange(10, 5010), np.arange(60) % 2
+    bags = rng.multinomial(30, frequencies / frequencies.sum(), (60, 10)).astype("f4")
+    for bag in bags[1::2]:
+        bag[0, 1000 + rng.choice(50, 10, replace=False)] += rng.integers(1, 4, 10)
+    return bags, y
+
+
 @both
 def test_weights_on_a_large_vocabulary_hold_for_new_bags(method):
-    def make():
-        frequencies, y = 1 / np.arange(10, 5010), np.arange(60) % 2
-        bags = rng.multinomial(30, frequencies / frequencies.sum(), (60, 10)).astype("f4")
-        for bag in bags[1::2]:
-            bag[0, 1000 + rng.choice(50, 10, replace=False)] += rng.integers(1, 4, 10)
-        return bags, y
-
     rng = np.random.default_rng(5)
-    assert method().fit(*make()).score(*make()) >= 0.85
+    assert method().fit(*large_vocabulary(rng)).score(*large_vocabulary(rng)) >= 0.85
 
 
 @pytest.mark.parametrize("n_components", ["auto", 20])
