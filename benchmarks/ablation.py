@@ -1,7 +1,7 @@
 """What each rule of the engine earns: the figures with it, and their change when it is off."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
@@ -166,13 +166,17 @@ def figures(method: Any, rule: str = "") -> np.ndarray:
     return np.array([*(100 * np.mean(column) for column in shares), sum(solved)])
 
 
+def report(method: Any, rules: Iterable[str]) -> None:
+    usual = figures(method)
+    row(method.__name__, "None", *(f"{value:.1f}" for value in usual[:-1]), int(usual[-1]))
+    for rule in rules:
+        change = figures(method, rule) - usual
+        row("", rule, *(f"{value:+z.1f}" for value in change[:-1]), f"{change[-1]:+z.0f}")
+
+
 def run() -> None:
     if not has_public_data():
         return
     header("Method", "Rule switched off", *_columns())
-    for method, rules in ((M3I, SCALING | M3I_RULES), (MILMPC, SCALING | MILMPC_RULES)):
-        usual = figures(method)
-        row(method.__name__, "None", *(f"{value:.1f}" for value in usual[:-1]), int(usual[-1]))
-        for rule in rules:
-            change = figures(method, rule) - usual
-            row("", rule, *(f"{value:+z.1f}" for value in change[:-1]), f"{change[-1]:+z.0f}")
+    report(M3I, SCALING | M3I_RULES)
+    report(MILMPC, SCALING | MILMPC_RULES)

@@ -117,9 +117,7 @@ def bounded() -> None:
             row(name, method.__name__, f"{exact:.1f}", f"{bound:.1f}", close)
 
 
-def run() -> None:
-    if not has_public_data():
-        return
+def many_classes() -> None:
     ours = {variant: M3I(variant=variant) for variant in VARIANTS} | {"milmpc": MILMPC()}
     header("Data", *ours, "Target for m3i")
     corel, scene = public("corel1000"), public("scene_miml")
@@ -131,6 +129,12 @@ def run() -> None:
         for model in ours.values()
     ]
     row("scene_miml, micro-F1", *(f"{score:.3f}" for score in f1), verdict("0.60", f1[0] >= 0.6))
+
+
+def run() -> None:
+    if not has_public_data():
+        return
+    many_classes()
     simple = make_method("minmax-svm")
     classic_table({"M3I": (M3I(), 83.6), "MILMPC": (MILMPC(), 81.6), "Min-max SVM": (simple, None)})
     binary()
