@@ -39,7 +39,7 @@ _EXTENTS = (0.04, 0.1)
 # The tokens around a small target respond as much as its own, and a blur of this many tokens moves
 # the peak to their middle. It adds hits on tiles and two planted sets; at 0.7 platelets lose some.
 _BLUR = 0.6
-_WIDTH, _ROUNDS = 0.2, 3  # of the diffusion between similar tokens, in cosine distance
+_WIDTH, _ROUNDS = 0.2, 3  # of the diffusion between tokens, in cosine distance; set on msrc8
 # The levels are set on enough training bags for so many to lack each class, and a few to have it.
 # Of large bags there are fewer, to stay near a number of instances.
 _LACKING, _HAVING, _INSTANCES, _LEAST_BAGS = 50, 6, 60_000, 20

@@ -10,7 +10,9 @@ from milcore.models.likeness import Likeness
 from milcore.models.maps.dense import Scorer
 from milcore.models.registry import method_of
 
-_STEEPNESS = 2  # per standard deviation of the marks' regression; at 1, a strong decoy stays lit
+# The slope of the sigmoid that turns the marks' standardised regression into a factor. At 1, a
+# strong distractor stays lit.
+_STEEPNESS = 2
 _BLOCK = 512  # vectors that are scored at once, so that their distances stay in the CPU's cache
 
 

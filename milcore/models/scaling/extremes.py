@@ -17,24 +17,26 @@ from milcore.models.scaling.moments import Moments
 from milcore.models.scaling.steps import CLIP, Standardize, compressed, excess
 
 _FALSE_ALARM = 0.01  # the chance that any tail is kept, if none is informative
-_LEAST_Z = 2.5  # of a tail, however few the bags
-_SUM_Z = 3.0  # of a sum of tails, on held-out bags
-_LEAST_AUC = 0.75  # of a sum of tails, or of a code that marks a class
-_LEAST_GAIN = 0.03  # in AUC, of any choice over a simpler one
-_DISTANCE = 3.0  # how far a witness is set apart, in lengths of a typical instance
+_LEAST_Z = 2.5  # that a tail needs, however few the bags
+_SUM_Z = 3.0  # that a sum of tails needs, on held-out bags
+_LEAST_AUC = 0.75  # that a sum of tails needs; a code with more is a signal, not a missing value
+_LEAST_GAIN = 0.03  # in AUC, by which any choice must beat a simpler one
+_DISTANCE = 3.0  # from a witness to the background, in multiples of a typical instance's norm
 _MOST_GAIN = 10.0  # by which a tail is stretched
 _FURTHEST = 3.0  # the limit of a tail, in multiples of its class's median witness
 # Narrowing a feature's spread:
 _WIDENED = (1.5, 1e4)  # a spread this many times that of the middle half may owe it to witnesses
-_DECISIVE_AUC = 0.93  # of witnesses in nearly all of a class's bags
-_SOME_AUC = 0.68  # of witnesses in a good third of them
-_APART = 4.0  # times the way from the median of the other bags' ends to their 80th percentile
-_STRAY = 4.0  # how many bags of the class one other bag that reaches as far cancels
+_DECISIVE_AUC = 0.93  # what a tail has if nearly all of a class's bags hold a witness
+_SOME_AUC = 0.68  # what it has if a good third of them do
+# A witness lies this far beyond the median of the other bags' extremes, in multiples of the gap
+# from that median to their 80th percentile.
+_APART = 4.0
+_STRAY = 4.0  # the penalty on the share of other bags that reach as far
 _WITNESS_AT = 5.0  # spreads from the centre, to which witnesses that lie nearer are moved
 
 
 class Tails(NamedTuple):
-    """N standardised bags of n instances, as far as tails are concerned."""
+    """What the tests on tails need to know of N standardised bags with n instances."""
 
     reach: np.ndarray  # (N, 2q) how far each bag goes in each tail
     log_excess: csr_array  # (n, 2q) of each instance
@@ -79,7 +81,9 @@ def narrowed(
     return replace(usual, centre=centre, spread=spread)
 
 
-def informative(tails: Tails, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def informative_tails(
+    tails: Tails, r: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return the `gains`, `pooling`, pooling without each fold, and `limits` of a `Clip`.
 
     A class gets single tails, or a sum of tails, where that tells its bags from the others better
@@ -93,7 +97,7 @@ def informative(tails: Tails, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
         tails, np.maximum(to_beat, auc.max(axis=0) + _LEAST_GAIN), distance
     )
     has, count = tails.membership.sum(axis=0), len(tails.reach)
-    perfect = np.sqrt(3 * has * (count - has) / (count + 1))  # the most that few bags allow
+    perfect = np.sqrt(3 * has * (count - has) / (count + 1))  # the z of a perfect separation
     needed = np.clip(0.95 * perfect, _LEAST_Z, -ndtri(_FALSE_ALARM / z.size))
     gains, limits = _gains(tails, (z > needed) & (auc > to_beat) & ~summed, auc, distance)
     return gains, pooling, fold_pooling, np.concatenate([limits, sum_limits])

@@ -6,10 +6,11 @@ import numpy as np
 
 from milcore.models.scaling.steps import Logarithm
 
-_GROSS = 8.0  # times the distance from the median within which nine values in ten lie
+# Set on the planted cases of benchmarks/ablation.py.
+_GROSS = 8.0  # an outlier lies beyond this many times the reach of the middle 90% of values
 _CODE = 20.0  # times the range of all other values, by which a code lies apart from them
-_INFLATED = 5.0  # how much those two must widen a spread to be left out of it
-_SKEWED = 2.5  # how much further the ninth decile lies from the median than the first does
+_INFLATED = 5.0  # codes and outliers are left out if they widen the spread by this factor
+_SKEWED = 2.5  # for a logarithm, the ninth decile must lie this much further out than the first
 
 
 class Moments(NamedTuple):

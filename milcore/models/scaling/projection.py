@@ -1,8 +1,8 @@
 """Principal components of wide data that hold for new bags.
 
-With few instances for its features, PCA fits their noise: the training instances lie far out along
-the components, and new ones do not. So the automatic reduction keeps only the components that
-held-out bags confirm, and the training instances' scores are shrunk to the size of new ones.
+With few independent instances for its features, PCA fits their noise: the training instances lie
+far out along the components, and new ones do not. So the automatic reduction keeps only the
+components that held-out bags confirm, and training scores are shrunk to the size of new ones.
 """
 
 from typing import NamedTuple

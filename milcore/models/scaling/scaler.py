@@ -28,11 +28,12 @@ from milcore.models.scaling.steps import (
 from milcore.models.targets import bags_of_each_class, read_groups, read_labels
 from milcore.progress import Progress, silent
 
+# Judgements that limit time and memory:
 _SINGLE_PRECISION_FROM = 50_000  # values; smaller problems are quick enough in float64
 _CHUNK_VALUES = 250_000  # scaled at once, within the processor's cache
 _SAMPLE_VALUES, _SAMPLE_ROWS = 5_000_000, 4000  # moments and axes come from the larger of these
-_KEY_AXES = 4  # whose scores are enough to recognise an instance
-_TESTED_VALUES, _TESTED_BAGS = 20_000_000, (60, 2000)  # tails are judged on about so many
+_KEY_AXES = 4  # whose scores are enough to recognise an instance that PCA was fitted to
+_TESTED_VALUES, _TESTED_BAGS = 20_000_000, (60, 2000)  # tails are tested on about so many
 
 
 class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -76,7 +77,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         membership = None
         if y is not None:
             membership = y.astype(bool) if np.ndim(y) == 2 else read_labels(y, len(X))[1]
-        (sample, sources), ends = _sample(X), _ends(streamed(X))
+        (sample, sources), ends = _sample(X), _bag_extremes(streamed(X))
         most, least = ends[:, 0].max(axis=0), ends[:, 1].min(axis=0)
         varies = most - least > 1e-13 * np.abs(most)
         scales = bool(self.standardize and varies.any())
@@ -85,9 +86,8 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         self.extent, self.folds_ = np.array([least, most]), None
         self.steps_ = {"drop constant": DropConstant(varies | (not scales))}
         values = sample[:, self.kept]
-        rare = (most - least)[self.kept] / np.sqrt(
-            len(sample)
-        )  # the spread, if the sample has none
+        # A rare feature may be constant in the sample. It gets the spread of one extreme value.
+        rare = (most - least)[self.kept] / np.sqrt(len(sample))
         if scales and self.robust:
             moments = robust_moments(values)
             moments = moments._replace(spread=np.where(moments.spread > 0, moments.spread, rare))
@@ -110,8 +110,8 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
     ) -> Bags:
         """Scale bags. `own` gives each one's position among the training bags, or -1.
 
-        Weights that were fitted to a bag's own label flatter it, as they will no new bag. So a
-        training bag's sums of tails are cross-fitted: they use the weights of the other folds.
+        A training bag's sums of tails are cross-fitted: they use the weights of the other folds,
+        since weights that saw its label would separate it better than any new bag.
         """
         sizes = np.array([len(bag) for bag in X])
         folds = np.full(len(X), -1)
@@ -213,7 +213,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
                 marks = self.steps_["mark missing"] = MarkMissing(codes)
                 median = np.median(sample, axis=0)
                 marked = (marks(bag[:, self.kept].astype(float)) for bag in streamed(bags))
-                ends = _ends(np.where(np.isnan(bag), median, bag) for bag in marked)
+                ends = _bag_extremes(np.where(np.isnan(bag), median, bag) for bag in marked)
         if moments.offset.any():
             logarithm = self.steps_["logarithm"] = Logarithm(moments.offset)
             ends = logarithm(ends.reshape(-1, ends.shape[2])).reshape(ends.shape)
@@ -228,7 +228,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         groups = None if groups is None else read_groups(groups[tested], len(tested))
         tails = self._measure_tails([bags[i] for i in tested], narrow(ends), membership, groups)
         r = projection.working_features(len(usual.centre), True, self.n_components)
-        gains, pooling, fold_pooling, limits = extremes.informative(tails, r)
+        gains, pooling, fold_pooling, limits = extremes.informative_tails(tails, r)
         if pooling.size:
             self.folds_ = np.zeros(len(bags), dtype=int)  # a bag not tested is in no fold's weights
             self.folds_[tested] = tails.folds
@@ -258,23 +258,24 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         return extremes.Tails(reach, vstack(parts, "csr"), starts, means, membership, folds)
 
     def _fit_projection(
-        self, sample: np.ndarray, bag: np.ndarray, held_out: np.ndarray, count: int, supported: int
+        self, sample: np.ndarray, bag: np.ndarray, held_out: np.ndarray, most: int, supported: int
     ) -> None:
-        """Take principal axes, and then the unclipped features, which those might miss."""
+        """Take up to `most` axes: principal ones, and a few unclipped features that those may miss.
+
+        `bag` and `held_out` describe the rows of `sample`. "auto" keeps at most `supported`.
+        """
         clip = self.steps_.get("clip")
         gains = getattr(clip, "gains", None)
         unclipped = np.flatnonzero([] if gains is None else gains.reshape(2, -1).any(axis=0))
-        single = unclipped if len(unclipped) <= count // 4 else unclipped[:0]
-        others, count = np.setdiff1d(np.arange(sample.shape[1]), single), count - len(single)
-        sample = sample[:, others].astype(self.dtype)
-        most, validation = count, None
-        count = min(count, supported) if self.n_components == "auto" else count
+        single = unclipped if len(unclipped) <= most // 4 else unclipped[:0]
+        others, most = np.setdiff1d(np.arange(sample.shape[1]), single), most - len(single)
+        sample, automatic = sample[:, others].astype(self.dtype), self.n_components == "auto"
+        count, validation = min(most, supported) if automatic else most, None
         if min(held_out.sum(), (~held_out).sum()) > 1:
             validation = projection.Validation.of(sample, bag, held_out, count)
-        if self.n_components == "auto":
-            count = validation.confirmed_count() if validation else count
-            if isinstance(clip, Clip):  # its sums were sized to stand out among `most` axes
-                self.steps_["clip"] = clip.with_sums_scaled(np.sqrt(count / most))
+            count = validation.confirmed_count() if automatic else count
+        if automatic and isinstance(clip, Clip):  # its sums were sized for `most` axes
+            self.steps_["clip"] = clip.with_sums_scaled(np.sqrt(count / most))
         principal = projection.principal_axes(sample, count)
         axes = np.zeros((len(others) + len(single), principal.shape[1] + len(single)))
         axes[others, : principal.shape[1]] = principal
@@ -295,17 +296,17 @@ def _widened(bag: np.ndarray) -> np.ndarray:
     return bag.astype(np.float32) if bag.dtype == np.float16 else bag
 
 
-def _ends(bags: Iterable[np.ndarray]) -> np.ndarray:
+def _bag_extremes(bags: Iterable[np.ndarray]) -> np.ndarray:
     """Return (N, 2, p): each bag's greatest and least value of each feature."""
     return np.array([(bag.max(axis=0), bag.min(axis=0)) for bag in map(_widened, bags)], float)
 
 
 def _sample(bags: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Take all instances or an even share, with a giant bag as a large one; and the bag of each."""
+    """Draw an equal share of each bag, with giant bags capped. Also return each row's bag."""
     sizes = np.array([len(bag) for bag in bags])
-    fair = np.minimum(sizes, size_cap(sizes))
-    share = min(1, max(_SAMPLE_ROWS, _SAMPLE_VALUES / bags[0].shape[1]) / fair.sum())
-    counts = np.diff(np.ceil(np.cumsum(fair) * share), prepend=0).astype(int).clip(max=sizes)
+    capped = np.minimum(sizes, size_cap(sizes))
+    share = min(1, max(_SAMPLE_ROWS, _SAMPLE_VALUES / bags[0].shape[1]) / capped.sum())
+    counts = np.diff(np.ceil(np.cumsum(capped) * share), prepend=0).astype(int).clip(max=sizes)
     rng = np.random.default_rng(0)  # every k-th could be the same place in every picture
     drawn = [
         np.array(bag if count == len(bag) else bag[rng.choice(len(bag), count, replace=False)])
