@@ -95,10 +95,10 @@ def before_after_png(
     ]
     panels = []
     for word, run, maps, scale, drawn in rows:
-        for (i, k), values in zip(shown, maps, strict=True):
+        for (i, k), values, moved in zip(shown, maps, changes, strict=True):
             predicted = f"predicted {run.names(run.predicted[i])}"
             said = run.data.class_names[k] if word == "Change" else predicted
-            look = Look(drawn, opacity)
+            look = Look(drawn, opacity).led_by(moved)
             panels.append(map_panel(run, i, k, values, scale, side, look, f"{word}: {said}"))
     title = f"{locked.title} for {_classes(after, shown)}, before and after"
     notes = [_data(after), f"Before: {_settings(before)}", f"After: {_settings(after)}"]

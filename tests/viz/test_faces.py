@@ -14,6 +14,7 @@ from milcore.models.quantities import EVIDENCE
 from milcore.viz.faces import View, face_of
 from milcore.viz.faces.contract import WARM
 from milcore.viz.faces.profile import UNUSUAL_COLOUR, Band
+from milcore.viz.look import Look
 from milcore.viz.scale import Scale
 
 SCALE = Scale(EVIDENCE, -1, 1)
@@ -178,3 +179,13 @@ def test_a_png_shows_the_highlight_and_known_instances_are_starred(kind):
     assert to_image(face.instance(0, 4, "large"), 300).width == 300
     starred = face.bag(0, view=View("large", true=frozenset({1})))
     assert "★" in starred.html and "★" not in face.bag(0).html
+
+
+@pytest.mark.parametrize("make", [KINDS["text"], table])
+def test_compared_drawings_show_the_instance_that_changed_most(make):
+    data, (before, after) = make(500), np.zeros((2, 500))
+    before[[10, 300]], after[[90, 300]] = (1, 0.8), (1, -0.9)
+    view = Look().led_by(after - before).view(data, 0, 0)
+    for values in (before, after):
+        assert 300 in instances(face_of(data).bag(0, values, SCALE, view))
+    assert 300 not in instances(face_of(data).bag(0, after, SCALE))

@@ -117,7 +117,7 @@ class Difference:
             return "no bag is held out of both, so accuracy cannot be compared"
         old, new = (f"{share:.0%}" for share in self.accuracy)
         text = "accuracy " + (f"stays at {new}" if old == new else f"goes from {old} to {new}")
-        if not len(self.flipped):
+        if not (len(self.mended) or len(self.spoiled)):
             return text
         return f"{text} ({len(self.mended):,} now right, {len(self.spoiled):,} now wrong)"
 

@@ -68,7 +68,7 @@ function install() {
     stopRestoring(tab);
     main()?.scrollTo(0, 0);
     // On a phone the sidebar is the menu, and would go on covering the page.
-    if (innerWidth < 768) document.querySelector(':--sidebar[aria-expanded=true] :--sidebar-collapse button')?.click();
+    if (innerWidth < 768) document.querySelector(':--sidebar:not([aria-expanded=false]) :--sidebar-collapse button')?.click();
   }, true);
   return tab;
 }

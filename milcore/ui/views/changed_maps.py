@@ -93,10 +93,10 @@ def _cards(
     face, cards = face_of(after), []
     tables = scales.difference(before, after, quantity, [i for i, _ in shown])
     for (i, k), table in zip(shown, tables, strict=True):
-        drawn = [map_panel(run, quantity, i, k, locked, look).picture for run in (before, after)]
-        drawn.append(
-            face.bag(i, table[:, k], change, look._replace(style="heat").view(after.data, i, k))
-        )
+        same = look if face.covers else look.led_by(table[:, k])  # a picture shows all anyway
+        drawn = [map_panel(run, quantity, i, k, locked, same).picture for run in (before, after)]
+        view = same._replace(style="heat").view(after.data, i, k)
+        drawn.append(face.bag(i, table[:, k], change, view))
         words = ("Before", "After", f"Change for {after.data.class_names[k]}")
         panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]
         note, tone = outcome(after, i)

@@ -48,7 +48,8 @@ def show(
     titles = {value: f"{control.label} = {control.word(value)}" for value in runs}
     notes = {v: f"accuracy {r.accuracy()[0]:.0%}" if len(r.test) else "" for v, r in runs.items()}
     name = run.data.class_names[k]
-    face = face_of(run)
+    face, values = face_of(run), run.values(quantity, [i])[0][:, k]
+    look = look.led_by(np.isfinite(values) if scale.quantity.shape == "order" else values.clip(0))
 
     def figure() -> bytes:
         panels, view = [], View(side=_SHEET_SIDE)

@@ -87,10 +87,11 @@ def leaders(run: Run, view: RegionsChoice) -> None:
     )
     for k in choices.one_page(classes, 4):
         st.markdown(f"**{md(run.data.class_names[k])}**, by {title.lower()}")
-        if spots := run.top(view.quantity, k, 10 if view.k is None else 40):
+        spots = run.top(view.quantity, k, 12 if view.k is None else 40)
+        if spots := [spot for spot in spots if spot.value]:  # a bag of zeros has no leader
             show_instances(run, spots, k, f"leaders {k}", title, map=view.quantity)
         else:
-            st.caption("None of these bags has this class.")
+            st.caption("None of these bags has one for this class.")
 
 
 def _classes(run: Run, quantity: str) -> list[int]:

@@ -45,6 +45,7 @@ class View:
         off: Instances to strike out, because the model does not see them.
         true: Instances to star, because they are known to show the class. Pictures take a mask
             in `overlay` instead.
+        first: Instances to show first, in place of the leading ones, where not all fit.
         borders: Whether to show where one instance ends and the next begins, if that is not plain.
         overlay: Keyword arguments of `viz.overlay.overlay`, which only pictures use.
         side: A picture's longer side in pixels, in place of the one that `size` gives.
@@ -57,6 +58,7 @@ class View:
     overlay: Mapping[str, Any] = field(default_factory=dict, hash=False)
     side: int | None = None
     borders: bool = False
+    first: tuple[int, ...] = ()
 
 
 SMALL = View()
@@ -156,11 +158,12 @@ def strengths(values: np.ndarray | None, scale: Scale | None, count: int) -> np.
     return np.nan_to_num(found).clip(-1, 1)
 
 
-def ranking(values: np.ndarray | None, scale: Scale | None, count: int) -> np.ndarray:
-    """Order `count` instances from the leading one down. Those without a value come last."""
-    if values is None or scale is None:
-        return np.arange(count)
-    return np.argsort(values if scale.quantity.shape == "order" else -values, kind="stable")
+def ranking(values: np.ndarray | None, scale: Scale | None, count: int, view: View) -> np.ndarray:
+    """Order `count` instances: `view.first`, then the leading ones, then those without a value."""
+    order = np.arange(count)
+    if values is not None and scale is not None:
+        order = np.argsort(values if scale.quantity.shape == "order" else -values, kind="stable")
+    return np.concatenate([np.array(view.first, int), order[~np.isin(order, view.first)]])
 
 
 def tint(strength: float) -> str:

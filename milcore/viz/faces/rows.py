@@ -55,7 +55,8 @@ class RowFace(Face):
     ) -> Drawing:
         rows = self.data.bags[i]
         columns, most_lines = (_WIDE_GRID if rows.shape[1] >= _WIDE_FROM else _GRID)[view.size]
-        strength, order = strengths(values, scale, len(rows)), ranking(values, scale, len(rows))
+        strength = strengths(values, scale, len(rows))
+        order = ranking(values, scale, len(rows), view)
         shown = order[: columns * most_lines].tolist()
         if view.chosen is not None and view.chosen not in shown:
             shown[-1] = view.chosen
@@ -86,7 +87,8 @@ class RowFace(Face):
             canvas.rect(cell, INK, opacity=0.08)
             canvas.rect(cell, WARM if strength[j] > 0 else COOL, opacity=abs(strength[j]))
             self.target(canvas, cell, i, j, value_note(values, scale, j), view)
-        caption = _caption(len(shown), len(rows), self.data.nouns.instance, values is not None)
+        ranked = values is not None and not view.first
+        caption = _caption(len(shown), len(rows), self.data.nouns.instance, ranked)
         canvas.label(_GAP, strip.bottom + 14, caption)
         return canvas.drawing(self.data.bag_ids[i])
 
@@ -146,7 +148,8 @@ class PlaneFace(RowFace):
         view: View = SMALL,
     ) -> Drawing:
         rows, large = self.data.bags[i], view.size == "large"
-        strength, order = strengths(values, scale, len(rows)), ranking(values, scale, len(rows))
+        strength = strengths(values, scale, len(rows))
+        order = ranking(values, scale, len(rows), view)
         most = _MOST_POINTS[view.size]
         leading = most // 20  # these are always shown, with an even sample of the rest
         rest = order[leading :: max(1, -(-(len(rows) - leading) // (most - leading)))]
@@ -208,4 +211,4 @@ def _star(canvas: Canvas, x: float, y: float) -> None:
 def _caption(shown: int, count: int, noun: str, ranked: bool) -> str:
     if shown == count:
         return counted(count, noun) + ", highest first" * (ranked and count > 1)
-    return f"The {'highest' if ranked else 'first'} {shown} of {count:,} {noun}s"
+    return f"{'The highest ' * ranked}{shown} of {count:,} {noun}s"

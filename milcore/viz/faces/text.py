@@ -52,7 +52,8 @@ class TextFace(Face):
         the beginnings of its neighbours, against which it stands out.
         """
         texts = self.texts[i]
-        strength, order = strengths(values, scale, len(texts)), ranking(values, scale, len(texts))
+        strength = strengths(values, scale, len(texts))
+        order = ranking(values, scale, len(texts), view)
         leader = order[0] if view.chosen is None else view.chosen
         order = np.append(leader, order[order != leader])
         sentences = [_shortened(text, _SENTENCE_LENGTH[view.size]) for text in texts]

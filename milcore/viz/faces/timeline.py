@@ -47,7 +47,8 @@ class TimelineFace(RowFace):
         view: View = SMALL,
     ) -> Drawing:
         rows, times = self.data.bags[i], np.asarray(self.times[i], dtype=float)
-        strength, order = strengths(values, scale, len(rows)), ranking(values, scale, len(rows))
+        strength = strengths(values, scale, len(rows))
+        order = ranking(values, scale, len(rows), view)
         canvas = Canvas(BAG_WIDTH[view.size], _HEIGHT[view.size])
         box = Box(6, 6, canvas.width - 12, canvas.height - 34)
         starts, ends = _spans(times)
