@@ -99,6 +99,9 @@ def test_nothing_done_in_one_tab_changes_another(page, new_page, tmp_path):
     page.reload()
     expect_gallery(page, shown, url)
     select(page, "Data set", "Yours: cells.csv")
+    wait_for_query(page, data="cells.csv")
+    choose(page, "M3I")  # it opens on its latest run, and Overview trains both methods
+    wait_for_query(page, method="m3i")
     nudge(page, "C", -1)
     other.reload()
     settle(other)

@@ -1,5 +1,6 @@
 """A lecturer gives the five lessons, and shares links and figures."""
 
+import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
@@ -130,8 +131,9 @@ def test_arrow_keys_step_after_a_click_and_the_frame_saves_as_a_slide(new_page, 
         press(page, "Figure for a talk")
     slide = Image.open(download.value.path()).convert("RGB")
     assert slide.size == (1920, 1080)
-    colours = {colour for count, colour in slide.getcolors(1 << 24) if count > 2000}
-    assert {ImageColor.getrgb(colour) for colour in COLOURS} <= colours
+    for colour in COLOURS:  # the points are slightly translucent
+        gaps = np.abs(np.asarray(slide, dtype=int) - ImageColor.getrgb(colour)).max(axis=2)
+        assert (gaps < 30).sum() > 2000
 
 
 def test_on_a_phone_the_labels_are_legible_and_the_menu_opens(new_page, server):

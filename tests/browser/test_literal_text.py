@@ -1,6 +1,7 @@
 """Names and sentences that hold Markdown, HTML or formulas appear as they were written."""
 
 import csv
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from milcore.library.store import Library
 from milcore.ui.shell import PAGES
 from tests.awkward import CLASSES, ODD_NAMES
-from tests.driving import eventually, go, upload, wait_for_query
+from tests.driving import eventually, go, select, upload, wait_for_query
 from tests.planted import planted
 from tests.runs import table_of
 
@@ -39,10 +40,9 @@ def test_names_stay_literal_on_every_page(new_page, server, tmp_path):
                 expect(main.locator(".ytick").get_by_text(name, exact=True).first).to_be_visible()
         if title == "Concepts":
             for name in CLASSES:
-                page.get_by_role("combobox", name="Concepts of").click()
-                page.get_by_role("option", name=name, exact=True).click()
-                expect(main.get_by_text(f"Concept 1 of {name[:3]}")).to_be_visible()
-                assert f"Concept 1 of {name}" in text_of(page)
+                select(page, "Concepts of", name)
+                heading = re.compile(rf"Concept \d+ of {re.escape(name)} ")
+                eventually(page, lambda heading=heading: bool(heading.search(text_of(page))), True)
         assert not main.locator('u, .katex, a[href="u"], img[src$="i.png"]').count(), title
         assert "😄" not in text_of(page)
 

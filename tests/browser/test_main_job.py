@@ -10,7 +10,7 @@ from milcore import load_dataset
 from milcore.data.samples import example_files
 from milcore.library.store import Library
 from tests.data.files import csv
-from tests.driving import go, query, select, settle, upload, wait_for_query
+from tests.driving import go, select, settle, upload, wait_for_query
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -59,19 +59,17 @@ def test_the_layout_form_asks_and_reopens_without_the_files(new_page, server, tm
     expect(page.get_by_text("12 bags · 36 instances · 1 feature · 2 classes (x: 6")).to_be_visible()
     load.click()
     wait_for_query(page, data="trial.csv")
-    first = query(page)["id"]
 
-    page.goto(f"{server.url}/data?data=trial.csv")
+    go(page, "Data")
     page.get_by_role("button", name="Change how the files are read").click()
     expect(page.get_by_role("combobox", name="Label")).to_have_value("fate")
     settle(page)
     select(page, "Label", "arm")
     expect(page.get_by_text("2 classes (a: 6, b: 6)")).to_be_visible()
     load.click()
-    wait_for_query(page, tab=None)
-    go(page, "Data")
-    expect(page.get_by_role("combobox", name="Outcome")).to_have_value("arm")
-    assert query(page)["id"] != first
+    wait_for_query(page, data="trial.csv-2")
+    page.get_by_role("combobox", name="Positive class").click()
+    expect(page.get_by_role("option")).to_have_text(["Let the data decide", "a", "b"])
 
 
 def test_a_folder_can_be_uploaded(new_page, server, example, tmp_path):
