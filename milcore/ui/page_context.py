@@ -12,6 +12,7 @@ from milcore.evaluation.run import Run
 from milcore.library.entries import Damaged, RunEntry
 from milcore.library.jobs.job import Job
 from milcore.library.jobs.queue import QUEUE
+from milcore.library.runs import fingerprint
 from milcore.library.source import Source
 from milcore.library.store import Library
 from milcore.library.tasks.fit import Fit
@@ -164,7 +165,11 @@ class PageContext:
         return there.but(query_of(entry, library, self.source), run=entry.key)
 
     def _is_kept(self, key: str) -> bool:
-        return key in self.kept and not (self.kept[key][0].damage or key in self.damage)
+        """Tell whether the library has this run, intact and trained on today's bags."""
+        if key not in self.kept or key in self.damage:
+            return False
+        entry = self.kept[key][0]
+        return not entry.damage and entry.trained_on == fingerprint(self.data)
 
     def _stored(self, key: str) -> KeyedRun | None:
         if key not in self.kept:

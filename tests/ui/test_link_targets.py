@@ -250,3 +250,15 @@ def test_a_damaged_run_is_named_and_trained_again(open_app):
 )
 def test_a_download_keeps_the_datas_name(name, start):
     assert stem(replace(trained(), data=replace(table(), name=name))) == f"{start} m3i"
+
+
+def test_a_kept_run_of_other_features_is_replaced_when_its_settings_are_trained(
+    open_app, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr("milcore.library.runs.fingerprint", lambda data: "other features")
+        app = open_app("regions", patients())
+    source = app.context().source
+    assert [run.trained_on for run in app.library.runs(source.id)] == ["other features"]
+    app.settle()
+    assert [run.trained_on for run in app.library.runs(source.id)] == [fingerprint(source.data)]
