@@ -54,7 +54,7 @@ def sequences() -> None:
             runs = [train_run(data, method.build(), *split) for split in splits]
             right = np.concatenate([run.right[run.test] for run in runs])
             labels = np.concatenate([run.truth[run.test] for run in runs])
-            figures = [np.mean(right @ labels / labels.sum(axis=0))]
+            figures = [np.mean([right[has].mean() for has in labels.T])]
             figures += _found_instances(runs) if method.activation else []
             row(data.name, method.title, *[*(f"{x:.2f}" for x in figures), "", "", ""][:4])
 
