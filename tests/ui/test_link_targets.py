@@ -262,3 +262,11 @@ def test_a_kept_run_of_other_features_is_replaced_when_its_settings_are_trained(
     assert [run.trained_on for run in app.library.runs(source.id)] == ["other features"]
     app.settle()
     assert [run.trained_on for run in app.library.runs(source.id)] == [fingerprint(source.data)]
+
+
+def test_choosing_a_data_set_keeps_the_method_if_it_has_a_run(open_app):
+    app = open_app("regions", patients(), C=10)
+    name = app.go("concepts").address["data"]
+    assert [run.method for run in app.library.runs(app.context().source.id)] == ["m3i", "milmpc"]
+    app.visit("regions?data=standard").set("selectbox", "Data set", name)
+    assert (app.address["method"], app.address["C"]) == ("m3i", "10")

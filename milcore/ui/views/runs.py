@@ -12,7 +12,7 @@ from milcore.library.entries import RunEntry
 from milcore.library.source import Source
 from milcore.library.user_libraries import GUEST_HOURS
 from milcore.library.visitor import Visitor
-from milcore.models.registry import METHODS
+from milcore.models.registry import METHODS, offered
 from milcore.ui.page_address import PageAddress, naming
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.session import address
@@ -29,7 +29,10 @@ def opening(visitor: Visitor, source: Source, page: str) -> PageAddress:
     if not runs:
         predicted = page != "data" and visitor.library.predictions(source.id)
         return there.to("model", view="predictions") if predicted else there
-    entry, library = runs[-1]
+    # Overview also trains the other method, which the user may never have chosen.
+    method = address()["method"] or offered()[0].name
+    chosen = [kept for kept in runs if kept[0].method == method or kept[0].is_loaded]
+    entry, library = (chosen or runs)[-1]
     if entry.is_loaded or entry.settings.get("inherits"):  # their settings need the data opened
         return there.but(run=entry.key)
     return there.but(query_of(entry, library, source))
