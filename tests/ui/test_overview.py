@@ -85,3 +85,10 @@ def test_each_demonstration_lights_more_of_its_first_bag(setting, low, high):
     i = clearest(run, run.learned, run.train[run.truth[run.train, k]], k)[0]
     few, many = ((scale.steps(end.values(run.learned, [i])[0][:, k]) > 0).sum() for end in ends)
     assert few < many
+
+
+def test_instances_are_shown_under_their_bags_whole_names(open_app):
+    data = table_of(*planted(n_bags=30))
+    ids = [f"{day}/03/2020" for day in range(1, 31)]
+    cards = galleries(open_app("regions", replace(data, bag_ids=ids), show="top"))[0]
+    assert cards and {card["title"] for card in cards} <= set(ids)

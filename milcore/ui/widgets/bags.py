@@ -172,11 +172,14 @@ def pick_instance(
     data: Dataset, spots: Sequence[Spot], key: str, notes: Sequence[str] | None = None
 ) -> Spot | None:
     """Show instances, each over its bag's name and a note, and return the one just clicked."""
-    face = face_of(data)
+    face, titles = face_of(data), {spot.bag: data.bag_ids[spot.bag] for spot in spots}
+    files = {i: title.rpartition("/")[2] for i, title in titles.items()}
+    if face.covers and len(set(files.values())) == len(files):  # a path is too long for a thumbnail
+        titles = files
     cards = [
         Card(
             [Panel(face.instance(i, j))],
-            data.bag_ids[i].rpartition("/")[2],
+            titles[i],
             note,
             credit=face.credit(i),
         )
