@@ -30,6 +30,7 @@ _LINE_WIDTH = 1 / 160  # of an outline, as a share of the picture's longer side
 _SMALL, _RINGS = 0.14, 3  # up to 3 lit patches are ringed, if none spans more of the picture
 RING = 0.11  # a ring's radius, as a share of the picture's longer side
 _LEAST_VIEW = 0.12  # the share of the picture's longer side that a thumbnail shows at least
+_LEAST_FILL = 0.1  # of the square around several pieces, which they must cover to be shown together
 MASK_COLOUR = "#3DF5FF"  # no scale has this colour
 _AROUND = [round(0.5 * level + 15) for level in range(256)] * 3  # what surrounds one instance
 _LEVELS = 255  # colours in an overlay's palette; one more entry is transparent
@@ -241,7 +242,8 @@ def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> 
 def main_box(pictures: Pictures, i: int, instance: int) -> np.ndarray:
     """Return left, top, right and bottom, in full-size pixels, around most of an instance.
 
-    A region may be several pieces. The box holds the largest, up to two thirds of the area.
+    A region may be several pieces. The box holds the largest, up to two thirds of the area,
+    or only the largest one if they are specks that lie far apart.
     """
     from scipy.ndimage import label
 
@@ -252,6 +254,8 @@ def main_box(pictures: Pictures, i: int, instance: int) -> np.ndarray:
     order = np.argsort(-areas, kind="stable")
     kept = order[: 1 + np.cumsum(areas[order]).searchsorted(areas.sum() * 2 / 3)] + 1
     places = np.argwhere(np.isin(pieces, kept))[:, ::-1]
+    if len(places) < _LEAST_FILL * (np.ptp(places, axis=0).max() + 1) ** 2:
+        places = np.argwhere(pieces == kept[0])[:, ::-1]
     zoom = pictures.full_size(i)[0] / pieces.shape[1]
     return zoom * np.append(places.min(axis=0), places.max(axis=0) + 1)
 

@@ -8,7 +8,16 @@ from milcore.models.m3i.method import SIGNIFICANCE
 from milcore.models.milmpc.method import CONCEPT
 from milcore.models.quantities import EVIDENCE
 from milcore.viz.faces.pictures import PictureFace
-from milcore.viz.overlay import MASK_COLOUR, RING, bare, legend, overlay, thumbnail, with_mask
+from milcore.viz.overlay import (
+    MASK_COLOUR,
+    RING,
+    bare,
+    legend,
+    main_box,
+    overlay,
+    thumbnail,
+    with_mask,
+)
 from milcore.viz.scale import Scale
 
 
@@ -105,3 +114,11 @@ def test_a_mask_is_outlined_and_what_it_covers_stays_visible():
 def test_a_spotlight_falls_on_every_member_of_a_concept(pictures):
     painted = np.array(overlay(pictures, 0, np.array([9, np.nan]), Scale(CONCEPT, 1, 9)))
     assert is_grey(painted[40, [10, 70]]).tolist() == [False, True]
+
+
+def test_a_region_of_scattered_specks_is_shown_by_its_largest():
+    regions = np.zeros((320, 320), int)
+    regions[10:30, 10:30] = regions[290:309, 290:309] = 1
+    picture = encode(Image.new("RGB", (320, 320)), "PNG")
+    pictures = RegionPictures([picture], [regions], [(320, 320)])
+    assert main_box(pictures, 0, 1).tolist() == [10, 10, 30, 30]
