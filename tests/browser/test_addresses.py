@@ -96,6 +96,7 @@ def test_nothing_done_in_one_tab_changes_another(page, new_page, tmp_path):
     rows = [f"b{i // 2},{'ab'[i // 2 % 2]},{np.sin(i)}" for i in range(40)]
     (tmp_path / "cells.csv").write_text("\n".join(["bag,label,size", *rows]))
     upload(other, tmp_path / "cells.csv")
+    page.bring_to_front()  # a hidden tab draws one frame a second
     page.reload()
     expect_gallery(page, shown, url)
     select(page, "Data set", "Yours: cells.csv")
@@ -103,6 +104,7 @@ def test_nothing_done_in_one_tab_changes_another(page, new_page, tmp_path):
     choose(page, "M3I")  # it opens on its latest run, and Overview trains both methods
     wait_for_query(page, method="m3i")
     nudge(page, "C", -1)
+    other.bring_to_front()
     other.reload()
     settle(other)
     assert query(other)["C"] != query(page)["C"]
