@@ -100,9 +100,7 @@ def test_nothing_done_in_one_tab_changes_another(page, new_page, tmp_path):
     page.reload()
     expect_gallery(page, shown, url)
     select(page, "Data set", "Yours: cells.csv")
-    wait_for_query(page, data="cells.csv")
-    choose(page, "M3I")  # it opens on its latest run, and Overview trains both methods
-    wait_for_query(page, method="m3i")
+    wait_for_query(page, data="cells.csv", method="m3i")  # though Overview trained both methods
     nudge(page, "C", -1)
     other.bring_to_front()
     other.reload()
