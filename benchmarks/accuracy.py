@@ -16,10 +16,13 @@ from sklearn.svm import SVC
 from benchmarks.common import CLASSIC, REPEATS, has_public_data, header, public, row, verdict
 from benchmarks.peers import Abmil, Miles
 from milcore import M3I, MILMPC, Dataset, load_dataset
+from milcore.data.samples.benchmarks import mil_folder
 from milcore.evaluation.methods import make_method
 from milcore.models.m3i import VARIANTS
 
 BINARY = (*CLASSIC, "mutagenesis1", "protein", "newsgroups1", "corel_african", "winter_wren")
+# The rest of the `mil` package's sets. They played no part in choosing the defaults; keep it so.
+UNSEEN = ("ucsb_breast_cancer", "birds_brown_creeper", "web_recommendation_1")
 MEASURES = {"balanced accuracy, %": 1, "AUC, %": 1, "Brier score": 3}  # with decimals to print
 
 
@@ -71,12 +74,11 @@ def baselines() -> dict[str, Any]:
     return {title: make_method(name) for title, name in simple.items()} | {"Plain SVM": plain}
 
 
-def binary_tables(models: dict[str, Any]) -> dict[str, np.ndarray]:
+def binary_tables(models: dict[str, Any], sets: dict[str, Dataset]) -> dict[str, np.ndarray]:
     """Print a table for each of `MEASURES`, and return each model's balanced accuracies."""
-    sets = [public(name) for name in BINARY]
-    scores = {name: np.array([binary_scores(m, d) for d in sets]) for name, m in models.items()}
+    scores = {n: np.array([binary_scores(m, d) for d in sets.values()]) for n, m in models.items()}
     for column, (title, decimals) in enumerate(MEASURES.items()):
-        header(f"5-fold {title}", *BINARY, "Mean")
+        header(f"5-fold {title}", *sets, "Mean")
         for name, table in scores.items():
             if np.isfinite(values := table[:, column]).all():
                 row(name, *(f"{value:.{decimals}f}" for value in [*values, values.mean()]))
@@ -85,7 +87,7 @@ def binary_tables(models: dict[str, Any]) -> dict[str, np.ndarray]:
 
 def binary() -> None:
     methods = {"M3I": M3I(), "MILMPC": MILMPC()}
-    scores = binary_tables(methods | baselines())
+    scores = binary_tables(methods | baselines(), {name: public(name) for name in BINARY})
     better = max(scores["Min-max SVM"].mean(), scores["Extra trees"].mean())
     header("Balanced accuracy", "Worst set, against the min-max SVM", "Lead over better baseline")
     for name in methods:
@@ -94,6 +96,12 @@ def binary() -> None:
             f"{gaps.min():+.1f} on {BINARY[gaps.argmin()]}, target -5", gaps.min() >= -5
         )
         row(name, worst, verdict(f"{lead:+.1f}, target +3", lead >= 3))
+
+
+def unseen() -> None:
+    if folder := mil_folder():
+        sets = {name: load_dataset(folder / f"{name}.csv") for name in UNSEEN}
+        binary_tables({"M3I": M3I(), "MILMPC": MILMPC()} | baselines(), sets)
 
 
 def token_bags() -> Dataset:
@@ -138,6 +146,7 @@ def run() -> None:
     simple = make_method("minmax-svm")
     classic_table({"M3I": (M3I(), 83.6), "MILMPC": (MILMPC(), 81.6), "Min-max SVM": (simple, None)})
     binary()
+    unseen()
     bounded()
     peers = {"M3I": (M3I(), None), "ABMIL": (Abmil(), None), "MILES": (Miles(), None)}
     classic_table(dict(peers), repeats=1)  # MILES alone takes minutes for each repeat
