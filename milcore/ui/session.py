@@ -100,7 +100,10 @@ class BrowserSession:
         arrival = page, query.pop("visit", "")
         self.just_arrived = arrival != self.arrival
         if self.just_arrived:
-            self.address, self.arrival, self.leaving = PageAddress(page, query), arrival, None
+            # A click in the navigation bar before address.js has loaded comes with no query at all.
+            bare = self.arrival is not None and not st.query_params
+            self.address = self.address.to(page) if bare else PageAddress(page, query)
+            self.arrival, self.leaving = arrival, None
             self.choices_made += 1
             self.notices = []
         self.turn, self.uses = self.turn + 1, []

@@ -45,3 +45,11 @@ def test_lesson_links(libraries, link):
 def test_page_links(libraries, url, words):
     app = App(Visitor(libraries, "a guest"), url)
     assert words in app.text and not app.error
+
+
+def test_the_navigation_bar_keeps_the_data_before_the_pages_script_has_loaded(open_app):
+    """Until then Streamlit follows the link itself, and drops the query."""
+    app = open_app("data", "musk1", C=30)
+    app.test.query_params = {}
+    app.settle(app.test.switch_page("pages/learn.py"))
+    assert (app.address.page, app.address["data"], app.address["C"]) == ("learn", "musk1", "30")
