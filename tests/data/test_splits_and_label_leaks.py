@@ -236,6 +236,7 @@ def test_tiles_of_one_slide_are_one_group(top):
         "{slide}/{label}/{j}",
         "{label}/{slide}_x{j}_y0",
         "{label}/{slide}_tile_{j}",
+        "{label}/{slide}_5{j}2_0",
         "{label}/{slide}_node_{j}",
         "{label}/{slide}-Patch{j}",
         "{label}/{slide}.rf.{j:032x}",
@@ -246,7 +247,7 @@ def test_other_layouts_of_tiles(layout):
     tiles = [{"slide": f"{unit}{k}", "label": "ab"[j], "j": j} for k in range(4) for j in range(2)]
     said = {f"{layout.format(**tile)}.png": tile for tile in tiles}
     answers = {}
-    if re.search("_x|_tile|-Patch", layout):  # these are no convention, so the user is asked
+    if re.search("_x|_5|_tile|-Patch", layout):  # these are no convention, so the user is asked
         with pytest.raises(Question, match="may share a slide") as caught:
             load(photos(said))
         answers = caught.value.assumed({})

@@ -34,6 +34,7 @@ _FILLED = 0.8  # the share of the bags that must have a value
 _PATTERNS = [f"{f'*{s}' * skipped}{{group}}{s}*" for skipped in range(3) for s in "_- "]
 _PART_OF_A_WHOLE = re.compile(
     r"(?i)x[_=]?\d+[_, -]+y|(tile|patch|crop|aug|patient|case|subject|donor|mouse)[_ =-]?\d"
+    r"|([_ -](0|[1-9]\d{2,5})){2}(\.\w+)?$"  # a position in pixels, which no date looks like
 )
 
 
