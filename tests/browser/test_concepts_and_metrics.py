@@ -42,6 +42,10 @@ def test_what_is_on_top_of_a_map_is_what_opens(new_page, server):
     for diamond in plot.locator("g.diamond").last.locator("path").all():
         diamond.hover(force=True)
         expect(plot.locator(".tip")).to_contain_text(re.compile(r"in concept (\d+, )*2$"))
+    width = plot.locator("svg").first.get_attribute("width")
+    plot.evaluate("(root) => (root.style.width = `${root.clientWidth - 1}px`)")  # forces a redraw
+    expect(plot.locator("svg").first).not_to_have_attribute("width", width)
+    expect(plot.locator(".tip")).to_contain_text(re.compile(r"in concept (\d+, )*2$"))
     expect(plot.locator(".tip b")).to_have_text("beach")
     expect(plot.locator(".tip img")).to_have_js_property("naturalWidth", 112)
     bag, instance = plot.locator(".tip .where").inner_text().split(", region ")

@@ -139,6 +139,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
     shown.svg.setAttribute("role", "img");
     shown.svg.setAttribute("aria-label", data.title);
     root.replaceChildren(shown.svg);
+    tip = null;
+    if (root.pointer) describe(rowAt(root.pointer), place(root.pointer)); // a resting pointer keeps its tooltip
     if (shown.credits.length) {
       const details = html(root, "details", "credits");
       html(details, "summary", "", "Credits for the pictures");
@@ -162,8 +164,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
     return [event.clientX - box.left, event.clientY - box.top - shown.top];
   };
   function rowAt(event) {
-    if (event.target.dataset?.row) return +event.target.dataset.row;
-    if (event.target.closest("[data-group], .tools, .credits")) return null;
+    const target = root.getRootNode().elementFromPoint(event.clientX, event.clientY);
+    if (target?.dataset.row) return +target.dataset.row;
+    if (!root.contains(target) || target.closest("[data-group], .tools, .credits")) return null;
     const [x, y] = place(event);
     const gaps = shown.at.map(([px, py]) => Math.hypot(px - x, py - y));
     const least = Math.min(...gaps);
@@ -190,6 +193,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
   root.onpointerdown = (event) => (lasso = shown && event.pointerType === "mouse" && !event.button && !data.bare ? [place(event)] : null);
   root.onpointermove = (event) => {
+    root.pointer = event;
     if (!shown) return;
     if (!lasso || !event.buttons) return describe(rowAt(event), place(event));
     const [x, y] = place(event);
@@ -200,7 +204,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     lasso.line ??= add(shown.plot, "polygon", { fill: "#8b909a33", stroke: look().ink, "stroke-dasharray": 3 });
     lasso.line.setAttribute("points", lasso.join(" "));
   };
-  root.onpointerleave = () => describe(null, []);
+  root.onpointerleave = () => describe((root.pointer = null), []);
   root.onclick = (event) => {
     if (!shown) return;
     const [group, drawn] = [event.target.closest("[data-group]"), lasso];
