@@ -21,10 +21,12 @@ PATIENCE = int(os.environ.get("MILCORE_TEST_PATIENCE", 90)) * 1000
 # Playwright calls this in each frame. Streamlit leaves "notRunning" when it sends a request, which
 # is two queued tasks after the action: one to collect the widgets' values, and one to render.
 # Frames slow down with the browser, so four of them cover that also on a loaded machine.
+# The server has answered the latest address, and no run has begun for a quarter of a second.
 _IDLE = """(idle) => {
   const app = document.querySelector('[data-testid="stApp"]');
-  idle.frames = app?.dataset.testScriptState === "notRunning" ? idle.frames + 1 : 0;
-  return idle.frames > 4;
+  const answered = window.milcoreTab?.answered === window.milcoreTab?.visit;
+  idle.frames = answered && app?.dataset.testScriptState === "notRunning" ? idle.frames + 1 : 0;
+  return idle.frames > 15;
 }"""
 
 

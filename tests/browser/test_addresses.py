@@ -64,7 +64,11 @@ def test_a_link_a_reload_and_both_backs_restore_the_gallery(page, new_page):
     expect_gallery(page, shown, url)
     for back in (page.go_back, page.get_by_role("button", name="Back to Regions").click):
         page.locator(".card button").first.click()
-        page.get_by_role("button", name="Next").click()  # a step there is no stop for Back
+        page.wait_for_url(re.compile("/inspect.*bag="))
+        settle(page)
+        opened = query(page)["bag"]
+        page.get_by_role("button", name="Next", exact=True).click()  # this is no stop for Back
+        eventually(page, lambda opened=opened: query(page)["bag"] != opened, True)
         settle(page)
         back()
         expect_gallery(page, shown, url)

@@ -39,6 +39,7 @@ def test_what_is_on_top_of_a_map_is_what_opens(new_page, server):
     page.get_by_role("button", name=re.compile(r"^Concept 2 ")).click()
     expect(page.get_by_text("Concept 2 of beach")).to_be_visible()
     plot = steady_map(page)
+    expect(plot.get_by_text("concept 2", exact=True)).to_be_visible()  # its legend has followed
     for diamond in plot.locator("g.diamond").last.locator("path").all():
         diamond.hover(force=True)
         expect(plot.locator(".tip")).to_contain_text(re.compile(r"in concept (\d+, )*2$"))

@@ -49,7 +49,7 @@ function target(event, tab) {
 }
 
 function install() {
-  const tab = { visit: "", path: location.pathname, scrolls: {} };
+  const tab = { visit: "", answered: "", path: location.pathname, scrolls: {} };
   addEventListener("scroll", (event) => {
     if (event.target === main() && !tab.restoring) tab.scrolls[tab.path] = event.target.scrollTop;
   }, true);
@@ -81,7 +81,7 @@ export default function ({ data }) {
   tab.base = location.pathname.replace(/[^/]*$/, "");
   if (reconnected) return follow(tab, here()); // a restarted server was sent an old query
   if (data.visit !== tab.visit) return; // an answer to an earlier address
-  tab.carried = data.carried;
+  Object.assign(tab, { carried: data.carried, answered: data.visit });
   if (location.pathname !== tab.base + data.address.split("?")[0]) return;
   history.replaceState({}, "", tab.base + data.address);
   if (data.leaving !== null) follow(tab, tab.base + data.leaving);
