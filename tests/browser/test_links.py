@@ -99,8 +99,9 @@ def test_the_keyboard_reaches_a_bag_its_regions_and_their_matches(new_page, serv
         page.wait_for_url(lambda _, there=there: query(page).get("bag") == there)
         settle(page)
         back()
-        expect(page.get_by_role("combobox", name="Bag", exact=True)).to_have_value(bag)
+        page.wait_for_url(lambda _: query(page).get("bag") == bag)
         assert inspected(page) == here
+        expect(page.get_by_role("combobox", name="Bag", exact=True)).to_have_value(bag)
     expect(page.get_by_role("button", name="Back to Regions")).to_be_visible()
 
 

@@ -33,6 +33,7 @@ def controlled(
     value: Any,
     store: Callable[[Any], object],
     key: str,
+    renew: bool = False,
     **extras: Any,
 ) -> None:
     """Draw a widget that shows `value`, whatever changed it, and passes a choice to `store`.
@@ -42,11 +43,13 @@ def controlled(
 
     The browser knows a choice by its text, and is told when that changes. It may still report a
     text from earlier options, or repeat its last one as the widget goes away. Neither is a choice.
+
+    With `renew`, a change from elsewhere replaces the widget, so that it cannot miss that change.
     """
     state, held = st.session_state, f"{key} text"
     single = "options" in extras and not isinstance(value, list)
     text_of = extras.get("format_func", str) if single else str
-    if _in_popover.get():
+    if renew or _in_popover.get():
         changes = state.get(f"{key} changes", 0) + (state.get(held) != text_of(value))
         state[f"{key} changes"], key = changes, f"{key} {changes}"
     if key in state and (state[key] != value or state.get(held) != text_of(value)):

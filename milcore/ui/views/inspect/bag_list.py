@@ -44,7 +44,7 @@ def controls(case: Case) -> None:
     wrong = ~shown.right & (shown.data.y is not None)
     with st.container(horizontal=True, vertical_alignment="center"):
         listed = {ids[i]: ids[i] + " ✗" * bool(wrong[i]) for i in bags}
-        mirror("Bag", listed, ids[case.bag], case.step_to, label_visibility="collapsed")
+        mirror("Bag", listed, ids[case.bag], case.step_to, renew=True, label_visibility="collapsed")
         for title, step in (("Previous", -1), ("Next", 1)):
             there = ids[bags[(place + step) % len(bags)]]
             st.button(title, on_click=case.step_to, args=(there,), disabled=len(bags) < 2)
