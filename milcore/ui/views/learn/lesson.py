@@ -92,7 +92,10 @@ def settings(place: Place) -> None:
         if clicked or not control.needs.items() <= place.settings.items():
             continue
         widget: Any = {"switch": st.toggle, "choice": _choice}.get(control.kind, st.select_slider)
-        choices = {"options": list(control.options), "format_func": control.options.get}
+        choices: dict[str, Any] = {
+            "options": list(control.options),
+            "format_func": control.options.get,
+        }
         with row:
             controlled(
                 widget,
@@ -110,7 +113,11 @@ def _chapter(place: Place) -> list[str]:
 
 
 def _tabs(label: str, names: dict[str, str], value: str, place: Place) -> None:
-    choices = {"options": list(names), "format_func": names.get, "label_visibility": "collapsed"}
+    choices: dict[str, Any] = {
+        "options": list(names),
+        "format_func": names.get,
+        "label_visibility": "collapsed",
+    }
     controlled(_choice, label, value, place.open, f"learn {label}", **choices)
 
 
