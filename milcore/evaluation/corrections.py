@@ -37,11 +37,11 @@ def look_alikes(run: Run, bag: int | str, instance: int) -> list[Spot]:
     (own,) = run.own([bag]).tolist()
     if own < 0:
         raise DataError(f"{run.data.bag_ids[bag]} is held out. Only marks on training bags count.")
-    space = getattr(run.model, "space_", None) or run.likeness.space
+    scaler = getattr(run.model, "scaler_", None) or run.likeness.scaler
     bags = run.train
     if (total := run.data.sizes[bags].sum()) > _PREVIEWED:
         bags = np.union1d(bags[:: -(-total // _PREVIEWED)], bag)
-    scaled, own = space.transform([run.data.bags[i] for i in bags]), bags.tolist().index(bag)
+    scaled, own = scaler.transform([run.data.bags[i] for i in bags]), bags.tolist().index(bag)
     guidance = Guidance.fit(scaled, run.truth[bags], [Placed(own, instance, "ignore")])
     rows = np.flatnonzero(~guidance.kept(scaled))
     distances = cdist(guidance.centres, scaled.instances[rows], "sqeuclidean")[0]
@@ -55,7 +55,7 @@ def ignored(run: Run, bag: np.ndarray) -> np.ndarray:
     """Return the positions of the instances of an (n_i, p) bag that the model leaves out."""
     if (guidance := getattr(run.model, "guidance_", None)) is None:
         return np.empty(0, dtype=int)
-    return np.flatnonzero(~guidance.kept(run.model.space_.transform([bag])))
+    return np.flatnonzero(~guidance.kept(run.model.scaler_.transform([bag])))
 
 
 def suggestions(run: Run, count: int = 6, k: int | str | None = None) -> list[Suggestion]:
@@ -84,7 +84,7 @@ def _for_class(run: Run, k: int, count: int) -> list[Suggestion]:
     marks = [mark for mark in placed(run.data.subset(run.train)) if mark.k in (k, None)]
     marked = [(run.train[mark.bag], mark.instance) for mark in marks]
     rows = [run.data.bags[i][j] for i, j, *_ in [*leading, *marked]]
-    points = run.likeness.space.transform([np.array(rows)]).instances
+    points = run.likeness.scaler.transform([np.array(rows)]).instances
     distances = cdist(points, points[: len(leading)], "sqeuclidean")
     alike = np.exp(-distances / (_WIDTH * run.likeness.variance))
     covered, alike = alike[len(leading) :].max(axis=0, initial=0), alike[: len(leading)]

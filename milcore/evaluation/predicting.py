@@ -68,7 +68,7 @@ def conform(data: Dataset, saved: Saved) -> Dataset:
     data = with_features(data, saved.feature_names)
     whole = data.whole and with_features(data.whole, saved.feature_names)
     names, y = saved.class_names, None
-    notes = [*data.notes, *outside_notes(whole or data, saved.model.space_.extent)]
+    notes = [*data.notes, *outside_notes(whole or data, saved.model.scaler_.extent)]
     cuts = [[each.recipe.get(key) for key in ("regions", "n_regions")] for each in (data, saved)]
     if cuts[0] != cuts[1] and all(regions for regions, _ in cuts):
         notes.append(

@@ -50,7 +50,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         intercepts_: (K,) what is then added, so that probabilities follow the classes' shares.
         feature_names_in_: The column names, only if the training bags were data frames.
         map_levels_: (3, K) the scale of its maps, if it was loaded from a file that has one.
-        space_: The fitted scaler, from the given features to the r working coordinates.
+        scaler_: The fitted scaler, from the given features to the r working coordinates.
         guidance_: What was learned from the marks, if there were any.
     """
 
@@ -62,7 +62,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     multilabel_: bool
     may_give_none_: bool
     n_features_in_: int
-    space_: BagScaler
+    scaler_: BagScaler
     training_scores_: np.ndarray | None
     sharpness_: float
     intercepts_: np.ndarray
@@ -163,7 +163,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
                 model._prepare_bags, checked, membership, multilabel, group_numbers, marks
             )
             with threads_for(sum(map(len, checked))):
-                model.space_, training = cache.get_or_compute(
+                model.scaler_, training = cache.get_or_compute(
                     "training set", partial(prepare, span(progress, 0, _SCALING_SHARE))
                 )
                 model.classes_, model.multilabel_ = classes, multilabel
@@ -186,14 +186,14 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         progress: Progress,
     ) -> tuple[BagScaler, TrainingSet]:
         progress(0, "Scaling")
-        space = self._fit_space(bags, membership, groups)
-        scaled = space.transform(bags, np.arange(len(bags)), span(progress, 0.4, 1))
+        scaler = self._fit_scaler(bags, membership, groups)
+        scaled = scaler.transform(bags, np.arange(len(bags)), span(progress, 0.4, 1))
         guidance = Guidance.fit(scaled, membership, marks) if len(marks) else None
         scaled = _without_ignored(scaled, guidance)
         eligible = farthest_points(scaled, self.max_instances)
-        return space, TrainingSet(scaled, membership, eligible, multilabel, guidance, groups)
+        return scaler, TrainingSet(scaled, membership, eligible, multilabel, guidance, groups)
 
-    def _fit_space(
+    def _fit_scaler(
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
     ) -> Any:
         """Fit the scaler, of which this class needs only `transform` and `choices`."""
@@ -220,12 +220,12 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         self, feature_names: Sequence[str] | None = None, class_names: Sequence[str] | None = None
     ) -> list[str]:
         """Say what the fit chose from the training bags, in sentences."""
-        check_is_fitted(self, "space_")
+        check_is_fitted(self, "scaler_")
         fitted_names = list(getattr(self, "feature_names_in_", ()))
         features = feature_names or fitted_names or numbered_features(self.n_features_in_)
         classes = list(class_names or map(str, self.classes_.tolist()))
         return [
-            *self.space_.choices(features),
+            *self.scaler_.choices(features),
             *self._decision_rule(classes),
             *self._choices(classes),
         ]
@@ -301,7 +301,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
 
     def renamed(self, labels: Sequence[Any]) -> Self:
         """Copy this fitted single-label model, and call its class k `labels[k]`."""
-        check_is_fitted(self, "space_")
+        check_is_fitted(self, "scaler_")
         if self.multilabel_ or not len(set(labels)) == len(labels) == len(self.classes_):
             raise DataError("Renaming takes one new, distinct label for each class.")
         model, order = copy(self), np.argsort(labels)
@@ -319,12 +319,12 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
 
     def _queries(self, bags: BagsLike, own: ArrayLike | None) -> Bags:
         """Check and scale bags that are to be scored."""
-        check_is_fitted(self, "space_")
+        check_is_fitted(self, "scaler_")
         checked = check_bags(bags, self.n_features_in_, getattr(self, "feature_names_in_", None))
         own = None if own is None else np.asarray(own)
         if own is not None and (own.shape != (len(checked),) or own.dtype.kind not in "iu"):
             raise DataError(f"own must hold one whole number for each of the {len(checked)} bags.")
-        scaled = _without_ignored(self.space_.transform(checked, own), self.guidance_)
+        scaled = _without_ignored(self.scaler_.transform(checked, own), self.guidance_)
         return replace(scaled, own=own)
 
     def _check_parameters(self) -> None:

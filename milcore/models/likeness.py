@@ -63,7 +63,7 @@ class Likeness:
     """Likeness to the classes of some training bags.
 
     Attributes:
-        space: The coordinates in which instances are compared.
+        scaler: Gives the coordinates in which instances are compared.
         reference: The training instances that are searched, in those coordinates.
         sources: The position among the training bags of each bag of `reference`.
         membership: Whether each bag of `reference` has each class.
@@ -72,7 +72,7 @@ class Likeness:
         spread: (K,) the standard deviation of likeness, which is the unit of `guidance.shift`.
     """
 
-    space: BagScaler
+    scaler: BagScaler
     reference: Bags
     sources: np.ndarray
     membership: np.ndarray
@@ -94,8 +94,8 @@ class Likeness:
         membership = training.membership[sources]
         bags = check_bags(training.bags[i] for i in sources)
         with threads_for(total):
-            space = BagScaler().fit(bags, membership)
-            reference, guidance = space.transform(bags), None
+            scaler = BagScaler().fit(bags, membership)
+            reference, guidance = scaler.transform(bags), None
         if marks:
             marks = [mark._replace(bag=int(sources.searchsorted(mark.bag))) for mark in marks]
             guidance = Guidance.fit(reference, membership, marks)
@@ -103,7 +103,7 @@ class Likeness:
         if bounded:
             limit = max(_LEAST_INSTANCES, REFERENCE_INSTANCES // len(sources))
             reference = reference.select(np.flatnonzero(farthest_points(reference, limit)))
-        likeness = cls(space, reference, sources, membership, training.multilabel, bounded)
+        likeness = cls(scaler, reference, sources, membership, training.multilabel, bounded)
         if guidance is None:
             return likeness
         probes = slice(None, None, max(1, len(reference.instances) // _PROBES))
@@ -116,7 +116,7 @@ class Likeness:
         """Return (n_i, K) per bag. `own` is each one's position among the training bags, or -1."""
         if not len(bags := list(bags)):
             return []
-        scaled = self.space.transform(check_bags(bags, len(self.space.kept)))
+        scaled = self.scaler.transform(check_bags(bags, len(self.scaler.kept)))
         owners = np.full(len(scaled), -1) if own is None else np.asarray(own)
         return scaled.split(self.at(scaled.instances, owners[scaled.owner]))
 
@@ -129,7 +129,7 @@ class Likeness:
         """Mark the (n_i,) look-alikes of the instances marked "ignore"."""
         if self.guidance is None:
             return np.zeros(len(bag), dtype=bool)
-        return self.guidance.ignored(self.space.transform([bag]).instances)
+        return self.guidance.ignored(self.scaler.transform([bag]).instances)
 
     def at(self, points: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Return (q, K) for (q, r) scaled points, each from the training bag `own`, or -1."""

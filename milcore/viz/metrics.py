@@ -38,7 +38,7 @@ class Metrics:
     @classmethod
     def of(cls, model: M3I, feature_names: list[str], class_names: list[str]) -> "Metrics":
         matrices = np.array([pooled.metric for pooled in model.super_bags_])
-        return cls(matrices, model.space_.axis_names(feature_names), class_names)
+        return cls(matrices, model.scaler_.axis_names(feature_names), class_names)
 
     def change(self, k: int) -> np.ndarray:
         """Return M_k minus the identity."""

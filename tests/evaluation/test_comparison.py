@@ -51,11 +51,11 @@ def test_scaling_is_fitted_on_each_folds_training_bags_alone(monkeypatch):
     data, seen = dataset(*planted()), []
     for kind in (BagClassifier, Baseline):
 
-        def watched(model, bags, *rest, fit=kind._fit_space):
+        def watched(model, bags, *rest, fit=kind._fit_scaler):
             seen.append(bags)
             return fit(model, bags, *rest)
 
-        monkeypatch.setattr(kind, "_fit_space", watched)
+        monkeypatch.setattr(kind, "_fit_scaler", watched)
     found = compare(data, ["m3i", "miles"], QUICK, n_jobs=1)
     for bags, split in zip(seen, found.splits * 2, strict=True):
         assert list(map(id, bags)) == [id(data.bags[i]) for i in split.train]

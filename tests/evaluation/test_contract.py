@@ -204,7 +204,7 @@ def test_attention_and_scores_are_those_of_torchmils_network(method, monkeypatch
     data = DATA["three classes"]
     model = method.build(epochs=5).fit(data.bags, data.y)
     for bag in data.bags[:5]:
-        scaled = torch.tensor(model.space_.transform([bag]).instances, dtype=torch.float32)
+        scaled = torch.tensor(model.scaler_.transform([bag]).instances, dtype=torch.float32)
         logits, attention = (t.detach().softmax(1)[0] for t in kept[0](scaled[None], None, True))
         assert model.predict_proba([bag])[0] == pytest.approx(logits.numpy(), abs=1e-5)
         assert model.attention([bag])[0] == pytest.approx(attention.numpy(), abs=1e-5)

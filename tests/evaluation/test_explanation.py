@@ -17,7 +17,7 @@ from tests.runs import KINDS, dataset, run_of, table_of
 
 
 def working(run, i):
-    return run.model.space_.transform([run.data.bags[i]]).instances.astype(float)
+    return run.model.scaler_.transform([run.data.bags[i]]).instances.astype(float)
 
 
 @pytest.mark.slow

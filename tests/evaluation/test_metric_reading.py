@@ -34,7 +34,7 @@ def test_features_and_directions_follow_a_planted_metric():
 
 def test_features_keep_their_names_under_principal_components():
     run, reading = with_metric(np.diag([3, 1]), n_components=2)
-    expected = 1 + 2 * run.model.space_.components[:, 0] ** 2
+    expected = 1 + 2 * run.model.scaler_.components[:, 0] ** 2
     assert dict(reading.features()) == pytest.approx(
         dict(zip(DATA.feature_names, expected, strict=True))
     )

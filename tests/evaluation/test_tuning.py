@@ -88,15 +88,15 @@ def test_tuning_on_shuffled_labels_reports_chance():
 @pytest.mark.slow
 def test_inner_folds_keep_groups_together_and_never_see_the_test_bags(monkeypatch):
     groups = np.arange(36) // 3
-    data, fits, fit_space = dataset(*planted(n_bags=36), groups=groups), [], MILMPC._fit_space
+    data, fits, fit_scaler = dataset(*planted(n_bags=36), groups=groups), [], MILMPC._fit_scaler
     number = {id(bag): i for i, bag in enumerate(data.bags)}
 
     def watched(model, bags, membership, given):
         fits.append({number[id(bag)] for bag in bags})
         assert len(set(given)) == len(bags) // 3
-        return fit_space(model, bags, membership, given)
+        return fit_scaler(model, bags, membership, given)
 
-    monkeypatch.setattr(MILMPC, "_fit_space", watched)
+    monkeypatch.setattr(MILMPC, "_fit_scaler", watched)
     found = compare(data, {"tuned": Tuned(MILMPC(), SMALL)}, Procedure(2, 1))
     half = len(fits) // 2
     for split, own in zip(found.splits, (fits[:half], fits[half:]), strict=True):
@@ -108,9 +108,9 @@ def test_inner_folds_keep_groups_together_and_never_see_the_test_bags(monkeypatc
 
 
 def test_a_search_passes_groups_and_prepares_each_fold_once(monkeypatch):
-    data, seen, fit_space = dataset(*planted(), groups=np.arange(24) // 4), [], MILMPC._fit_space
+    data, seen, fit_scaler = dataset(*planted(), groups=np.arange(24) // 4), [], MILMPC._fit_scaler
     monkeypatch.setattr(
-        MILMPC, "_fit_space", lambda *given: seen.append(given[-1]) or fit_space(*given)
+        MILMPC, "_fit_scaler", lambda *given: seen.append(given[-1]) or fit_scaler(*given)
     )
     search(data, MILMPC(), SMALL, Procedure(2, 1), n_jobs=1)
     assert [np.bincount(groups).tolist() for groups in seen] == [[4, 4, 4]] * 2

@@ -55,7 +55,7 @@ def test_half_precision_bags_scaled_into_a_file_give_the_same_model(method, monk
     expected = method(exact=False).fit(half.astype(np.float32), y).class_scores(half)
     monkeypatch.setattr("milcore.bags.IN_MEMORY_BYTES", 1000)
     model = method(exact=False).fit(half, y)
-    assert isinstance(model.space_.transform(half).instances.base, np.memmap)
+    assert isinstance(model.scaler_.transform(half).instances.base, np.memmap)
     np.testing.assert_allclose(model.class_scores(half), expected, atol=1e-5)
 
 
@@ -87,5 +87,5 @@ def test_with_very_many_bags_some_are_learned_from(method, make, few_members, mo
     else:
         found, points = model.concept_sets_[1], model.detectors_[1].points
         bag, instance = found.bag[found.members], found.instance[found.members]
-    scaled = model.space_.transform(bags)
+    scaled = model.scaler_.transform(bags)
     np.testing.assert_array_equal(points, scaled.instances[scaled.starts[bag] + instance])

@@ -177,7 +177,7 @@ def test_training_and_new_instances_of_wide_noise_are_equally_spread(n_component
     rng = np.random.default_rng(0)
     bags, y = wide(rng, p=1000, shift=0)
     save_model(M3I(n_components=n_components).fit(bags, y), tmp_path / "m")
-    scaler = load_model(tmp_path / "m").space_
+    scaler = load_model(tmp_path / "m").scaler_
     training, new = scaler.transform(bags), scaler.transform(wide(rng, 1000, 0)[0])
     assert training.instances.std() == pytest.approx(new.instances.std(), rel=0.2)
 
@@ -218,7 +218,7 @@ def test_the_papers_scaling_uses_no_labels_and_clips_nothing():
     bags, y = extreme(np.random.default_rng(0))
     model, rows = M3I(formulation="paper", variant="c2b").fit(bags, y), np.vstack(bags)
     plain = (rows - rows.mean(axis=0)) / rows.std(axis=0)
-    np.testing.assert_allclose(model.space_.transform(bags).instances, plain, atol=1e-9)
+    np.testing.assert_allclose(model.scaler_.transform(bags).instances, plain, atol=1e-9)
 
 
 @both
@@ -242,10 +242,10 @@ def test_a_plain_witness_has_the_most_significance_in_its_bag(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_on_noise_scaling_is_the_plain_one(seed):
     bags, y = shifted(np.random.default_rng(seed), size=30, p=40, shift=0)
-    space, rows = BagScaler().fit(list(bags), y), np.vstack(bags)
+    scaler, rows = BagScaler().fit(list(bags), y), np.vstack(bags)
     plain = ((rows - rows.mean(axis=0)) / rows.std(axis=0)).clip(-3, 3)
-    np.testing.assert_allclose(space.transform(list(bags)).instances, plain, atol=1e-5)
-    assert len(space.choices(list(map(str, range(40))))) == 1
+    np.testing.assert_allclose(scaler.transform(list(bags)).instances, plain, atol=1e-5)
+    assert len(scaler.choices(list(map(str, range(40))))) == 1
 
 
 def test_moments_are_those_of_the_values_that_are_no_code():

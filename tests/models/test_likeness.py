@@ -38,7 +38,7 @@ def test_likeness_follows_its_definition(seed, multilabel):
         y = np.column_stack([rng.permutation(count) < 3 + 3 * k for k in range(classes)]) * 1
     data = dataset(bags, y)
     likeness = Likeness.fit(data)
-    scaled = likeness.space.transform(bags)
+    scaled = likeness.scaler.transform(bags)
     for i, own in [(0, 0), (5, 5), (5, -1), (count - 1, count - 1)]:
         expected = [literal(x, scaled, data.membership, multilabel, own) for x in scaled[i]]
         np.testing.assert_allclose(likeness.values([bags[i]], [own])[0], expected, atol=1e-6)

@@ -79,7 +79,7 @@ def test_a_bare_estimator_gives_identical_results(model, labels):
 def test_single_precision_and_labels_that_no_bag_or_every_bag_has(method):
     bags, y = planted(n_bags=20, p=300, sizes=(9, 11))
     model = method().fit(bags, np.column_stack([y, 0 * y, 0 * y + 1]))
-    assert model.space_.dtype == "float32"
+    assert model.scaler_.dtype == "float32"
     assert np.array_equal(reloaded(model).class_scores(bags), model.class_scores(bags))
 
 

@@ -22,7 +22,7 @@ _CACHED_BYTES = 30_000_000  # of sampled coordinates; a judgement
 def _sample_key(run: Run, keep: np.ndarray | None = None) -> Hashable:
     """Make a cache key that runs with the same scaling share, and that keeps no run alive."""
     wanted = b"" if keep is None else keep.tobytes()
-    return ref(run.model.space_), ref(run.data), run.train.tobytes(), wanted
+    return ref(run.model.scaler_), ref(run.data), run.train.tobytes(), wanted
 
 
 @cached(LRUCache(_CACHED_BYTES, lambda sample: sample[1].nbytes), _sample_key, Lock())
@@ -41,7 +41,7 @@ def sample_instances(run: Run, keep: np.ndarray | None = None) -> tuple[np.ndarr
         priority[np.isin(bag * sizes.max() + position, wanted)] = -1
     ids = np.column_stack([bag, position])[np.sort(np.argsort(priority)[:MOST_POINTS])]
     rows = np.array([run.data.bags[i][j] for i, j in ids])
-    return ids, run.model.space_.transform([rows]).instances
+    return ids, run.model.scaler_.transform([rows]).instances
 
 
 def pca_map(points: np.ndarray) -> np.ndarray:

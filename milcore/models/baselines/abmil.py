@@ -150,7 +150,7 @@ def _write(model: ABMIL, members: Members) -> Part:
 
 
 def _read(model: ABMIL, state: Part, archive: Archive) -> None:
-    size = {"r": model.space_.n_coordinates, "h": model.hidden, "K": len(model.classes_), "1": 1}
+    size = {"r": model.scaler_.n_coordinates, "h": model.hidden, "K": len(model.classes_), "1": 1}
     model.weights_ = {
         name: archive.numbers(f"abmil/{name}", *(size[axis] for axis in axes))
         for name, (_, axes) in _LAYERS.items()

@@ -22,7 +22,7 @@ class Baseline(BagClassifier):
 
     max_instances = None
 
-    def _fit_space(
+    def _fit_scaler(
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
     ) -> Any:
         return PlainScaler.fit(bags, self.standardize, self.n_components)
@@ -56,7 +56,7 @@ class OnSummaries(Baseline):
         return summariser, TrainingSet(summariser.transform(bags), membership, eligible, multilabel)
 
     def _summaries(self, bags: Bags) -> np.ndarray:
-        if not isinstance(self.space_, Summariser):
+        if not isinstance(self.scaler_, Summariser):
             bags = Summariser(self._statistics).transform(bags.split(bags.instances))
         return bags.instances
 

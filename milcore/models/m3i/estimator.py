@@ -116,7 +116,7 @@ class M3I(BagClassifier):
     @property
     def metrics_(self) -> np.ndarray:
         """(K, p, p) M_k, over the features as scaled."""
-        return np.array([self.space_.lift(pooled.metric) for pooled in self.super_bags_])
+        return np.array([self.scaler_.lift(pooled.metric) for pooled in self.super_bags_])
 
     @property
     def significance_(self) -> list[np.ndarray]:
@@ -208,12 +208,12 @@ class M3I(BagClassifier):
             "others have no significance, but every instance is searched and has evidence."
         ]
 
-    def _fit_space(
+    def _fit_scaler(
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
     ) -> BagScaler:
         if self.formulation == "paper":
             return BagScaler(self.standardize, self.n_components, robust=False).fit(bags)
-        return super()._fit_space(bags, membership, groups)
+        return super()._fit_scaler(bags, membership, groups)
 
     def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         used, sources, self.bounded_ = cache.get_or_compute(

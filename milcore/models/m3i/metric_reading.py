@@ -126,7 +126,7 @@ class MetricReading:
     def neighbours(self, bag: int, instance: int, count: int = 5) -> NearestInstances:
         """Search the other training bags of every class, by Euclidean distance and by M."""
         ids, points = self._instances
-        x = self.run.model.space_.transform([self.run.data.bags[bag][[instance]]]).instances
+        x = self.run.model.scaler_.transform([self.run.data.bags[bag][[instance]]]).instances
         others = ids[:, 0] != bag
         squares = np.square((points[others] - x) @ self.vectors)
         before, after = (
@@ -157,15 +157,15 @@ class MetricReading:
 
     @cached_property
     def _axes(self) -> np.ndarray:
-        """Each scaled feature in working coordinates, and then any that the space adds."""
-        components = self.run.model.space_.components
+        """Each scaled feature in working coordinates, and then any that the scaler adds."""
+        components = self.run.model.scaler_.components
         if components is None:
             return np.eye(len(self.metric))
         return block_diag(components, np.eye(len(self.metric) - components.shape[1]))
 
     @cached_property
     def _names(self) -> list[str]:
-        return self.run.model.space_.axis_names(self.run.data.feature_names, projected=False)
+        return self.run.model.scaler_.axis_names(self.run.data.feature_names, projected=False)
 
     @cached_property
     def _instances(self) -> tuple[np.ndarray, np.ndarray]:
@@ -173,7 +173,9 @@ class MetricReading:
         data, train = self.run.data, self.run.train.tolist()
         step = 1 + int(data.sizes[train].sum()) // _MOST_INSTANCES
         ids = np.array([(i, j) for i in train for j in range(0, len(data.bags[i]), step)])
-        return ids, self.run.model.space_.transform([data.bags[i][::step] for i in train]).instances
+        return ids, self.run.model.scaler_.transform(
+            [data.bags[i][::step] for i in train]
+        ).instances
 
 
 def _least(ids: np.ndarray, values: np.ndarray, count: int) -> list[Spot]:

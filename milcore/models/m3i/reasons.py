@@ -65,7 +65,7 @@ class MatchReasons(Reasons):
         rows = np.flatnonzero(np.append(self.on, -1)[position] == instance)
         direction = 1 if evidence[rows].sum() >= 0 else -1
         rows = rows[np.argsort(-direction * evidence[rows], kind="stable")]
-        x = self.model.space_.transform([self.bag[[instance]]]).instances
+        x = self.model.scaler_.transform([self.bag[[instance]]]).instances
         gaps = (pooled.points[rows] - x).astype(float)
         # Eq. 5 as a sum of squares. The terms of g * (M g) would add up too, but can be negative.
         values, vectors = np.linalg.eigh(pooled.metric)

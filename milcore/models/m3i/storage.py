@@ -52,7 +52,7 @@ def _write(model: M3I, members: Members) -> StoredM3I:
 
 
 def _read(model: M3I, state: StoredM3I, archive: Archive) -> None:
-    r = model.space_.n_coordinates
+    r = model.scaler_.n_coordinates
     n_classes = len(model.classes_)
     require(len(state.scales) == n_classes, "it has not one super-bag per class")
     sizes = model.bag_sizes_ = archive.integers("m3i/bag_sizes", _INDEX[1:], None)

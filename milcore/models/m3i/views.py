@@ -35,8 +35,8 @@ def _reasons(why: Explanation, instance: int, k: int) -> InstanceReasons:
         return InstanceReasons(f"No training {noun} of that class is nearest to it.")
     matches = zip(found.bag, found.instance, found.share, strict=True)
     details = {}
-    if run.model.space_.components is None:  # principal axes have no names that mean anything
-        axes = run.model.space_.axis_names(run.data.feature_names)
+    if run.model.scaler_.components is None:  # principal axes have no names that mean anything
+        axes = run.model.scaler_.axis_names(run.data.feature_names)
         details["Features that drive the distance"] = lambda: feature_bars(found.features, axes)
     return InstanceReasons(
         f"It is the best match in this bag for {counted(len(found.bag), f'training {noun}')}:",

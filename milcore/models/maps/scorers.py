@@ -18,12 +18,12 @@ _BLOCK = 512  # vectors that are scored at once, so that their distances stay in
 
 def activation_scorer(model: Any) -> Scorer:
     """Score by the method's `activation`, which the "is" and "is not" marks can double or undo."""
-    activation, space, guidance = method_of(model).activation, model.space_, model.guidance_
+    activation, scaler, guidance = method_of(model).activation, model.scaler_, model.guidance_
     assert activation is not None
     at = activation(model)
 
     def scores(features: np.ndarray, own: int) -> np.ndarray:
-        points = space.transform([features], np.array([own])).instances
+        points = scaler.transform([features], np.array([own])).instances
         with threads_for(_BLOCK):
             blocks = range(0, len(points), _BLOCK)
             found = np.vstack([at(points[first : first + _BLOCK], own) for first in blocks])
@@ -35,7 +35,7 @@ def activation_scorer(model: Any) -> Scorer:
     def ignored(features: np.ndarray) -> np.ndarray:
         if guidance is None:
             return np.zeros(len(features), dtype=bool)
-        return guidance.ignored(space.transform([features]).instances)
+        return guidance.ignored(scaler.transform([features]).instances)
 
     return Scorer(scores, ignored)
 

@@ -68,7 +68,7 @@ def _write(model: MILMPC, members: Members) -> StoredMILMPC:
 
 
 def _read(model: MILMPC, state: StoredMILMPC, archive: Archive) -> None:
-    r = model.space_.n_coordinates
+    r = model.scaler_.n_coordinates
     labels, listed = model.classes_.tolist(), [fields.k for fields in state.sets]
     every = len(labels) > 2 or model.multilabel_
     require(listed in ([list(range(len(labels)))] if every else [[0], [1]]), "a class is missing")

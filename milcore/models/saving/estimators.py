@@ -31,7 +31,7 @@ def codec_of(model: object) -> Codec:
 def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
     """Add the model's arrays to `members`, and return its fields for `model.json`."""
     codec = codec_of(model)
-    scaler, classes = model.space_, None
+    scaler, classes = model.scaler_, None
     arrays = {name: v for step in scaler.steps_.values() for name, v in asdict(step).items()}
     clip = arrays.pop("clip", None)
     arrays |= {"extent": scaler.extent, "folds": scaler.folds_}
@@ -72,7 +72,7 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     else:
         model.classes_ = np.array(fields.classes, dtype=object)
     require(len(set(model.classes_.tolist())) == len(model.classes_) > 1, "its classes are amiss")
-    model.space_ = scaler = _read_scaler(fields, archive)
+    model.scaler_ = scaler = _read_scaler(fields, archive)
     model.multilabel_, model.n_features_in_ = fields.multilabel, len(scaler.kept)
     model.training_scores_, model.may_give_none_ = None, fields.multilabel and fields.may_give_none
     model.guidance_ = _read_guidance(archive, scaler.n_coordinates, len(model.classes_))

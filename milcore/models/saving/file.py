@@ -87,7 +87,7 @@ def save_model(
         with_bags: False keeps only the names and the recipe of `data`.
     """
     codec_of(model)
-    check_is_fitted(model, "space_")
+    check_is_fitted(model, "scaler_")
     members: Members = {}
     contents: Contents = {}
     fields = header.Header(estimator=write_estimator(model, members))

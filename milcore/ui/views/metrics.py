@@ -52,7 +52,7 @@ def controls(run: Run, focus: int | None) -> MetricChoice:
         if (view := choices.one_of("heatmap", "Heatmap", _VIEWS)) == "between":
             rest = [c for c in range(len(names)) if c != k]
             other = choices.a_class(names, "minus", "Minus", rest) or 0
-        if (count := run.model.space_.n_coordinates) > MOST_NAMED:
+        if (count := run.model.scaler_.n_coordinates) > MOST_NAMED:
             sizes = {"strongest": f"Strongest {_STRONGEST}", "all": f"All {count}"}
             limit = None if choices.one_of("features", "Features", sizes) == "all" else _STRONGEST
     return MetricChoice(k, view, other, limit)
@@ -79,7 +79,7 @@ def one_heatmap(run: Run, chosen: MetricChoice) -> None:
 def changed_heatmaps(before: Run, after: Run, chosen: MetricChoice) -> None:
     """Show two runs' matrices and their difference, if they have the same axes."""
     old, new = _metrics(before), _metrics(after)
-    one, other = (run.model.space_.components for run in (before, after))
+    one, other = (run.model.scaler_.components for run in (before, after))
     if old.axes != new.axes or not (one is other or np.array_equal(one, other)):
         st.caption("The run before has other axes, so its matrix cannot be set beside this one.")
         one_heatmap(after, chosen)
@@ -122,7 +122,7 @@ def _how_to_read(run: Run, chosen: MetricChoice) -> str:
         f"is 10% more. {_OFF_DIAGONAL}",
         "whole": f"The diagonal is each feature's weight in the distance. {_OFF_DIAGONAL}",
     }[chosen.view]
-    scaler = run.model.space_
+    scaler = run.model.scaler_
     if constant := int((~scaler.kept).sum()):
         text += f" Left out as constant: {counted(constant, 'feature')}."
     return text + " The axes are principal components." * (scaler.components is not None)
