@@ -4,7 +4,7 @@ import streamlit as st
 
 from milcore.ui.session import session
 from milcore.ui.shell import enter
-from milcore.ui.views.data import library, samples, summary, upload
+from milcore.ui.views.data import library, new_data, summary
 from milcore.ui.widgets import choices
 
 context = enter()
@@ -18,7 +18,7 @@ titles = {
 }
 tabs = choices.tabs(titles)
 with tabs["upload"]:  # always drawn, since an uploader forgets its files once it is not
-    upload.form(tabs["upload"].open)
+    new_data.upload_form(tabs["upload"].open)
 if tabs["current"].open and context:
     with tabs["current"]:
         summary.show(context)
@@ -27,4 +27,4 @@ if tabs["library"].open:
         library.show(session().visitor, context)
 if tabs["samples"].open:
     with tabs["samples"]:
-        samples.catalogue()
+        new_data.samples()

@@ -4,8 +4,8 @@ import streamlit as st
 
 from milcore.ui.shell import enter_with_data, require_run
 from milcore.ui.views import before
-from milcore.ui.views.inspect import bag, bag_list, reasons, totals, trust
-from milcore.ui.views.inspect.case import back_button, current_case
+from milcore.ui.views.inspect import bag, reasons, trust
+from milcore.ui.views.inspect.case import back_button, choose_bag, current_case, verdict
 from milcore.ui.views.marks import correct
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import pictures_first
@@ -29,8 +29,8 @@ elif view == "marks":
 else:
     case = current_case(context, shown)
     with st.container(gap="xsmall"):
-        bag_list.controls(case)
-        bag_list.verdict(case)
+        choose_bag(case)
+        verdict(case)
         before.what_moved(before.difference_of(context, shown), case.k)
         left, right = (column.container(gap="xsmall") for column in st.columns(2, gap="medium"))
         with left:
@@ -39,7 +39,7 @@ else:
             reasons.show(case)
         pictures_first()
         with left:
-            totals.classes(case)
+            reasons.class_scores(case)
         with right:
-            totals.contrast(case)
-    totals.side_by_side(case)
+            reasons.contrast(case)
+    reasons.both_methods(case)

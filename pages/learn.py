@@ -10,22 +10,22 @@ from milcore.ui.web import stylesheet
 
 enter()
 stylesheet("learn")
-place = view.Place.of(address())
-lesson = place.lesson
+opened = view.OpenLesson.of(address())
+lesson = opened.lesson
 
 at_claims = address()["lesson"] == claims.NAME
-view.navigation(place, at_claims)
+view.navigation(opened, at_claims)
 if at_claims:
     claims.show()
 else:
-    drawn = lesson.screen(**place.settings)
+    drawn = lesson.screen(**opened.settings)
     words, figure = st.columns([27, 73], gap="medium")
     with words.container(key="lesson_text"):
-        view.cases(place)
+        view.cases(opened)
         st.header(lesson.title, anchor=False)
         st.markdown(lesson.text)
         st.container(key="try_this").markdown(f"**Try this.** {drawn.try_this or lesson.try_this}")
-        view.way_out(place)
+        view.closing_links(opened)
     with figure.container(gap="xsmall"):
-        view.settings(place)
-        view.player(place, drawn)
+        view.settings(opened)
+        view.player(opened, drawn)

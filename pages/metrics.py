@@ -3,7 +3,7 @@
 import streamlit as st
 
 from milcore.ui.shell import enter_with_data, require_run
-from milcore.ui.views import before, metric_effects, umap_plots
+from milcore.ui.views import before, umap_plots
 from milcore.ui.views import metrics as view
 from milcore.ui.widgets import choices
 from milcore.viz.metrics import RelativeReading
@@ -20,13 +20,13 @@ with st.container(gap="xsmall"):
 
 if difference:
     view.changed_heatmaps(difference.before, run, chosen)
-    metric_effects.show(run, reading, RelativeReading(difference.before, chosen.k))
+    view.effects(run, reading, RelativeReading(difference.before, chosen.k))
 else:
     matrix, effects = st.columns(2, gap="medium")
     with matrix:
         view.one_heatmap(run, chosen)
     with effects:
-        metric_effects.show(run, reading, None)
+        view.effects(run, reading, None)
 
 below = choices.tabs({"training": "Spectrum and training", "map": "UMAP before and after"}, "below")
 if below["map"].open:

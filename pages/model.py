@@ -4,15 +4,15 @@ import streamlit as st
 
 from milcore.method_views import views_of
 from milcore.ui.shell import PageEnd, enter
-from milcore.ui.views.model import exports, kept, predict, saving
+from milcore.ui.views.model import exports, predict
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.text import md
 
 if (context := enter()) is None:
     raise PageEnd
-if kept.is_wanted(context):
-    kept.show(context)
+if predict.is_about_predictions(context):
+    predict.show_kept(context)
     raise PageEnd
 st.header("Use the model, and keep it", anchor=False)
 with st.container():
@@ -37,9 +37,9 @@ with tabs["predict"]:  # always drawn, since an uploader forgets its files once 
 with tabs["files"]:
     left, right = st.columns(2, gap="large")
     with left:
-        saving.save(shown and shown.run)
+        exports.save(shown and shown.run)
     with right:
-        saving.load(tabs["files"].open)
+        exports.load(tabs["files"].open)
 if figures and tabs["learned"].open:
     with tabs["learned"]:
         for number, figure in enumerate(figures, 1):

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from milcore.ui.shell import enter_with_data, require_run
-from milcore.ui.views import before, captions, next_steps, overview
+from milcore.ui.views import before, captions, overview
 from milcore.ui.widgets.text import md
 
 context = enter_with_data()
@@ -17,11 +17,11 @@ with st.container(gap="xsmall"):
     cautions = st.container()
     overview.maps(context, run)
     with shortcuts:  # these two come after the pictures, since they fit other models
-        captions.show_shortcuts(context, run)
+        overview.show_shortcuts(context, run)
     with cautions:
         captions.caution(captions.doubts(run, shortcuts=False))
     methods = st.container(gap="xsmall")
-    next_steps.show()
+    overview.next_steps()
     with st.expander("About the data and the fit"):
         st.markdown(f"{captions.about_data(context.source)}\n\n{md(' '.join(run.choices))}")
     with methods:  # last, since it may wait for the other method

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from milcore.ui.shell import enter_with_data, require_run
-from milcore.ui.views import before, changed_maps, filmstrip, regions
+from milcore.ui.views import before, regions
 
 context = enter_with_data()
 with st.container(gap="xsmall"):
@@ -15,10 +15,10 @@ with st.container(gap="xsmall"):
     before.what_moved(difference, view.k)
 
 if view.show == "top":
-    regions.leaders(run, view)
+    regions.top_instances(run, view)
 elif view.show == "strip":
-    filmstrip.show(context, run, view.quantity, view.k, view.look, regions.bags(run, view))
+    regions.filmstrip(context, run, view)
 elif difference and view.quantity in difference.quantities:
-    changed_maps.show(difference, view.quantity, view.k, view.look, context)
+    before.changed_maps(difference, view.quantity, view.k, view.look, context)
 else:
     regions.maps(run, view)

@@ -18,9 +18,9 @@ from milcore.ui import work
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, session
-from milcore.ui.settings import NO_MARKS
+from milcore.ui.settings import NO_MARKS, classes_of
 from milcore.ui.upload import loading
-from milcore.ui.views.marks.recovery import offer_recovery
+from milcore.ui.views.marks.edits import offer_recovery
 from milcore.ui.widgets.text import link, md
 
 _CLASS_CHOICES = ("class", "minus", "positive_class")  # the parts of an address that name a class
@@ -34,9 +34,8 @@ def resolve_address() -> PageContext | None:
     """
     here = session()
     given = here.address
-    if (source := _source(given["data"] or OPENING_SAMPLE, given["id"])) is None:
-        return None
-    if (source := _opened(source)) is None:
+    source = _source(given["data"] or OPENING_SAMPLE, given["id"])
+    if source is None or (source := _opened(source)) is None:
         return None
     if source.entry:
         here.address = _with_present_classes(given, source.entry)
@@ -78,7 +77,7 @@ def _source(name: str, id: str) -> Source | None:
         offer = Offer.of(resolve_under(root, path.name), library)
         entry = work.need(offer, f"Reading {md(path.name)}", "Try again")
         if entry is None:
-            loading.ask_about(offer)
+            loading.ask_about(offer, path.name)
         return Source.of(entry, library, "offered", name) if entry else None
     if visitor.source(name):
         other = link("the one that has its name now", PageAddress(address().page, {"data": name}))
@@ -140,7 +139,7 @@ def _with_present_classes(address: PageAddress, entry: DataEntry) -> PageAddress
 
 
 def _has_classes(source: Source) -> bool:
-    names = source.entry.classes if source.entry else source.data.class_names
+    names = classes_of(source)
     unknown = [choice for choice in _CLASS_CHOICES if address()[choice] not in ("", *names)]
     if unknown:
         without = link("Open it without that choice", address().but(dict.fromkeys(unknown)))
@@ -165,12 +164,11 @@ def _has_run(context: PageContext) -> bool:
             session().address = context.link(entry)
             return _has_method()
         entry = None  # it was trained on other bags of this name
-    trainable = not context.source.predicts_only and context.data.y is not None
     if base and context.settings.base is None:
         fault = "The loaded model that the link continues is not here."
     elif not key:
         return True
-    elif trainable and key == context.settings.fit(context.settings.method).key:
+    elif context.trainable and key == context.settings.fit(context.settings.method).key:
         same = "The link's run is not here, so this is what its settings give: the same run."
         session().notices.append(same)
         change(run=None)
@@ -196,9 +194,7 @@ def _check_settings(context: PageContext) -> None:
 def _check_marks(context: PageContext) -> None:
     """Say so if the link was made with other marks, and point to the run that has them."""
     wanted = address()["marks"]
-    if address()["run"] or wanted in ("", context.settings.query["marks"]):
-        return
-    if context.source.predicts_only or context.data.y is None:
+    if address()["run"] or wanted in ("", context.settings.query["marks"]) or not context.trainable:
         return
     settings = context.settings.fit(context.method).settings
     settings["marks_key"] = "" if wanted == NO_MARKS else wanted
@@ -213,6 +209,7 @@ def _check_marks(context: PageContext) -> None:
 
 
 def _check_comparison(context: PageContext) -> None:
+    """Say so if the run to compare with is missing."""
     if not address()["before"] and address()["pinned"]:
         change(pinned=None)
     if not address()["before"] or context.compared:
@@ -246,6 +243,7 @@ def _mention_earlier_release(context: PageContext) -> None:
 
 
 def _mention_earlier_cuts(source: Source) -> None:
+    """Point to any marks that were made before this sample was cut into new regions."""
     visitor = session().visitor
     for earlier in visitor.earlier_cuts() if source.sample and not source.earlier_cut else ():
         with suppress(DamagedMarks):

@@ -1,45 +1,18 @@
 """The bags that the address names as `new`, which the Model and Inspect pages share."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-
 import streamlit as st
 
-from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.predicting import conform, predict_run, predictor_of
 from milcore.evaluation.run import Run
 from milcore.export import tables
 from milcore.library.datasets import KeptPrediction
 from milcore.library.source import Source
-from milcore.library.tasks.task import Task, json_digest
-from milcore.models.saving import Saved
+from milcore.library.tasks.task import json_digest
 from milcore.progress import Progress
 from milcore.ui import work
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.session import address, session
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction(Task[Run]):
-    """A model's scores for new bags. It runs in the server's process, which has them mapped.
-
-    `names` identify the model and the bags. `trained` is the model's own run, if it has one.
-    """
-
-    names: Hashable
-    saved: Saved
-    trained: Run | None
-    data: Dataset
-
-    @property
-    def identity(self) -> Hashable:
-        return "prediction", self.names
-
-    def run(self, progress: Progress) -> Run:
-        progress(0, "Scoring the bags")
-        return predict_run(self.saved.model, conform(self.data, self.saved), self.trained)
-
 
 UNLABELLED = "unlabelled"  # stands for the data set's own bags without a label
 
@@ -57,8 +30,13 @@ def new_run(context: PageContext, shown: KeyedRun | None) -> Run | None:
         st.warning("The link's new bags are not here. They may have been deleted, or not be yours.")
         return None
     saved = predictor_of(shown.run) if shown else source.saved
-    names = source, shown and shown.key, files
-    new = work.need(Prediction(names, saved, shown and shown.run, data), "Predicting", "Predict")
+
+    def predict(progress: Progress) -> Run:
+        progress(0, "Scoring the bags")
+        return predict_run(saved.model, conform(data, saved), shown.run if shown else None)
+
+    task = work.Call(("prediction", source, shown and shown.key, files), predict)
+    new = work.need(task, "Predicting", "Predict")
     if new and files and files.kind == "own":
         _keep(context, shown, files, new)
     return new

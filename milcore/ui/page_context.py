@@ -66,8 +66,14 @@ class PageContext:
     def data(self) -> Dataset:
         return self.source.data
 
+    @property
+    def trainable(self) -> bool:
+        """Whether the data has bags with labels."""
+        return not self.source.predicts_only and self.data.y is not None
+
     @cached_property
     def kept(self) -> dict[str, tuple[RunEntry, Library]]:
+        """The stored runs that this visitor may open, by key."""
         return self.visitor.runs(self.source)
 
     def focus(self, run: Run | None = None) -> int | None:
@@ -113,9 +119,9 @@ class PageContext:
             session().pending_warnings.add(
                 self.damage[fit.key].partition(". ")[0] + ". Training replaces it."
             )
-        before = (
-            self.before if stand_in and self.before and self.before.run.method is method else None
-        )
+        before = self.before if stand_in else None
+        if before and before.run.method is not method:
+            before = None
         note = "The result shown is from earlier settings." if before else ""
         run = work.need(fit, f"Training {method.title}", "Train", note=note, started=keep)
         return KeyedRun(run, fit.key) if run else before

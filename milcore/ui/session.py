@@ -28,7 +28,7 @@ class BrowserSession:
     """The state of one browser tab, which lasts from one run of the script to the next.
 
     Attributes:
-        session: Streamlit's id for it.
+        id: Streamlit's id for it.
         arrival: The page and the `visit` with which the browser last named an address itself.
             `just_arrived` holds for the run of the script that follows it.
         leaving: Where the browser is about to be sent.
@@ -45,7 +45,7 @@ class BrowserSession:
     """
 
     visitor: Visitor
-    session: str
+    id: str
     address: PageAddress = field(default_factory=PageAddress)
     arrival: tuple[str, str] | None = None
     just_arrived: bool = False
@@ -65,7 +65,7 @@ class BrowserSession:
 
     @property
     def open(self) -> bool:
-        return runtime.is_connected(self.session)
+        return runtime.is_connected(self.id)
 
     @property
     def permit(self) -> Permit:
@@ -101,8 +101,8 @@ class BrowserSession:
         self.just_arrived = arrival != self.arrival
         if self.just_arrived:
             # A click in the navigation bar before address.js has loaded comes with no query at all.
-            bare = self.arrival is not None and not st.query_params
-            self.address = self.address.to(page) if bare else PageAddress(page, query)
+            query_lost = self.arrival is not None and not st.query_params
+            self.address = self.address.to(page) if query_lost else PageAddress(page, query)
             self.arrival, self.leaving = arrival, None
             self.choices_made += 1
             self.notices = []
@@ -117,7 +117,7 @@ class BrowserSession:
             "leaving": self.leaving and self.leaving.url,
             "pages": [PageAddress(page).url for page in pages],
             "visit": self.arrival[1],
-            "session": self.session[:8],
+            "session": self.id[:8],
             "turn": self.turn,
         }
         _address(data=data, key="address bar")

@@ -75,7 +75,7 @@ class Settings:
                 except ValueError:
                     unread.append(name)
         if is_pair(source):
-            places = {name: k for k, name in enumerate(_classes(source))}
+            places = {name: k for k, name in enumerate(classes_of(source))}
             usual["positive"] = places.get(sample.positive_class or "") if sample else None
             named = places.get(query.get("positive_class", ""), usual["positive"])
             by_position = {"0": 0, "1": 1, "None": None}
@@ -99,7 +99,7 @@ class Settings:
             query[name] = url_text(value) if name in main or value != self.usual[name] else None
         query["positive_class"] = None
         if query["positive"] and self.positive is not None:
-            query |= {"positive": None, "positive_class": _classes(source)[self.positive]}
+            query |= {"positive": None, "positive_class": classes_of(source)[self.positive]}
         marks = "" if source.predicts_only else source.marks_key
         return query | {"base": self.base.key if self.base else None, "marks": marks or NO_MARKS}
 
@@ -161,10 +161,11 @@ def positive_of(run: RunEntry, source: Source) -> str | None:
 
 
 def is_pair(source: Source) -> bool:
-    about = source.entry
-    if about is None:
+    """Tell whether each bag has exactly one of two classes."""
+    entry = source.entry
+    if entry is None:
         return len(source.data.class_names) == 2 and not source.data.multilabel
-    return len(about.classes) == 2 and not (about.multilabel or about.damage) and about.bags > 0
+    return len(entry.classes) == 2 and not (entry.multilabel or entry.damage) and entry.bags > 0
 
 
 def url_text(value: Any) -> str:
@@ -172,7 +173,7 @@ def url_text(value: Any) -> str:
     return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _classes(source: Source) -> list[str]:
+def classes_of(source: Source) -> list[str]:
     return source.entry.classes if source.entry else source.data.class_names
 
 

@@ -86,13 +86,12 @@ def enter_with_data() -> PageContext:
     """Return the page's context, or end the page if there are no labelled bags."""
     if (context := enter()) is None:
         raise PageEnd
-    if context.source.predicts_only:
+    if not context.trainable:
+        lack = "no labels. Its predictions are"
+        if context.source.predicts_only:
+            lack = "no bags, so it can only predict,"
         model = link("Model page", address().to("model"))
-        st.info(f"{md(context.source.title)} has no bags, so it can only predict, on the {model}.")
-        raise PageEnd
-    if context.data.y is None:
-        model = link("Model page", address().to("model"))
-        st.info(f"{md(context.source.title)} has no labels. Its predictions are on the {model}.")
+        st.info(f"{md(context.source.title)} has {lack} on the {model}.")
         raise PageEnd
     return context
 

@@ -1,7 +1,6 @@
 """The controls that stand beside every page, and the data set's runs below them."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -18,8 +17,9 @@ from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, go, session
 from milcore.ui.settings import is_pair, url_text
-from milcore.ui.views.next_steps import DEMONSTRATIONS, demonstration
+from milcore.ui.views.regions import DEMONSTRATIONS, demonstration
 from milcore.ui.views.runs import opening, run_list, space_note
+from milcore.ui.widgets.inputs import segmented, select
 from milcore.ui.widgets.text import link, md
 
 _KINDS = {"own": "Yours: ", "shared": "Shared: ", "sample": ""}
@@ -28,17 +28,16 @@ _KINDS = {"own": "Yours: ", "shared": "Shared: ", "sample": ""}
 def controls(visitor: Visitor, context: PageContext | None, one_method: bool) -> None:
     """Offer the data set, the method and its settings. A page about `one_method` fixes that."""
     _data_sets(visitor, context)
-    if context is None or context.source.predicts_only or context.data.y is None:
+    if context is None or not context.trainable:
         return
     method, titles = context.method, {each.name: each.title for each in offered()}
-    controlled(
-        partial(st.segmented_control, required=True, width="stretch"),
+    select(
         "Method",
+        titles,
         method.name,
         lambda name: change(method=name, run=None),
-        key="Method",
-        options=list(titles),
-        format_func=titles.get,
+        widget=segmented,
+        width="stretch",
         disabled=one_method,
         help=f"This page is about {method.title}." if one_method else None,
     )
@@ -52,17 +51,12 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
     for control in main.values():
         _setting(context, control, disabled=control not in method.controls)
     if is_pair(context.source):
-        names = {"None": "Let the data decide"} | dict(
-            zip("01", context.data.class_names, strict=True)
-        )
-        controlled(
-            st.selectbox,
+        first, second = context.data.class_names
+        select(
             "Positive class",
+            {"None": "Let the data decide", "0": first, "1": second},
             str(context.settings.positive),
             lambda k: context.adjust({"positive": k}),
-            key="Positive class",
-            options=list(names),
-            format_func=names.get,
             help="The class that maps open on, and whose bags give MILMPC its concepts.",
         )
     with st.expander("Advanced"):
@@ -87,12 +81,12 @@ def results(context: PageContext | None) -> None:
     here = session()
     with suppress(TimeoutError):  # so that the list has the run that is being kept
         QUEUE.afterwards.submit(int).result(0.5)
-    if context and not context.source.predicts_only and context.data.y is not None:
+    if context and context.trainable:
         run_list(context)
     work.follow_the_rest()
     said = set(here.pending_warnings)
-    for trouble in sorted(said):
-        st.warning(md(trouble))
+    for warning in sorted(said):
+        st.warning(md(warning))
     if not any(turn == here.turn for _, turn in here.watched.values()):  # else a rerun is near
         here.pending_warnings -= said
     if here.visitor.libraries.fallback_warning and here.visitor.is_owner:
@@ -113,15 +107,9 @@ def _data_sets(visitor: Visitor, context: PageContext | None) -> None:
         there = PageAddress(address().page, {"data": name})
         go(opening(visitor, sources[name], there.page) if name in sources else there)
 
-    controlled(
-        st.selectbox,
-        "Data set",
-        current,
-        open_data,
-        key="Data set",
-        options=list(titles if current in titles else [current, *titles]),
-        format_func=lambda name: titles.get(name, "Choose one"),
-    )
+    if current not in titles:
+        titles = {current: "Choose one"} | titles
+    select("Data set", titles, current, open_data)
 
 
 def _help(control: Control) -> str:

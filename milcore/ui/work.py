@@ -1,6 +1,7 @@
 """Slow work on a page: show its result, start it or offer it, and follow its progress."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from itertools import count
 from typing import TypeVar
 
@@ -10,11 +11,27 @@ from milcore.library.jobs.job import Job
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.tasks.task import Task
 from milcore.models.cost import MEMORY_BUDGET
+from milcore.progress import Progress
 from milcore.ui.session import session
 from milcore.ui.widgets.text import duration, md
 
 T = TypeVar("T")
 _PATIENCE = 1.5  # seconds that a page waits for a job that it started
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Task[T]):
+    """A function to call in the server's own process. Calls with equal keys share one result."""
+
+    key: Hashable
+    function: Callable[[Progress], T]
+
+    @property
+    def identity(self) -> Hashable:
+        return self.key
+
+    def run(self, progress: Progress) -> T:
+        return self.function(progress)
 
 
 def peek(task: Task[T]) -> T | None:
@@ -71,10 +88,6 @@ def need(
             f"or cap the instances per bag. {note}"
         )
         return None
-
-    def press() -> None:
-        started(start(task, label))
-
     with st.container(horizontal=True, vertical_alignment="center"):
         if job and job.error:
             st.error(f"{label} stopped. {md(job.error)} {note}")
@@ -85,13 +98,15 @@ def need(
             "Continue" if cancelled and live else button,
             key=f"start {label}",
             type="primary",
-            on_click=press,
+            on_click=lambda: started(start(task, label)),
         )
     return None
 
 
-def is_under_way(task: Task) -> bool:
-    return session().watches(task.identity)
+def need_live(task: Task[T], label: str, button: str, patience: float = 0.3) -> T | None:
+    """As `need`, for work whose partial results the page draws as they come."""
+    note = "Results appear as they finish, and are kept."
+    return need(task, label, button, note=note, live=True, patience=patience)
 
 
 def start(task: Task, label: str) -> Job:
@@ -144,12 +159,12 @@ def follow_the_rest() -> None:
             here.asked[orphan.identity] = "Reading your files"
     shown = {identity for identity, turn in here.watched.values() if turn == here.turn}
     for number, (identity, label) in enumerate(list(here.asked.items()), 1):
-        job, aside = QUEUE.find(identity), f"{number}\\. {label}"
+        job, numbered = QUEUE.find(identity), f"{number}\\. {label}"
         if job and job.active:
             if identity not in shown:
-                follow(job, aside)
+                follow(job, numbered)
             continue
         del here.asked[identity]
-        if job and aside in here.watched:
+        if job and numbered in here.watched:
             ending = f"stopped. {md(job.error)}" if job.error else "is done."
             st.toast(f"{label} {ending}", duration="long")

@@ -2,7 +2,7 @@ import pytest
 
 from milcore.lessons import LESSONS
 from milcore.ui.page_address import PageAddress
-from milcore.ui.views.learn.lesson import Place
+from milcore.ui.views.learn.lesson import OpenLesson
 
 
 @pytest.fixture
@@ -32,21 +32,21 @@ def test_settings_are_in_the_address_until_reset(app):
 
 
 def test_a_link_sets_the_lesson_its_settings_and_the_step():
-    place = Place.of(PageAddress.parse("learn?lesson=m3i&gap=1&price=-5&step=2"))
-    assert (place.lesson.name, place.start) == ("m3i", 2)
-    assert place.settings == LESSONS["m3i"].preset | {"gap": 1.0}
+    opened = OpenLesson.of(PageAddress.parse("learn?lesson=m3i&gap=1&price=-5&step=2"))
+    assert (opened.lesson.name, opened.start) == ("m3i", 2)
+    assert opened.settings == LESSONS["m3i"].preset | {"gap": 1.0}
 
 
 @pytest.mark.parametrize("step", ["", "x", "-3", "²", "9" * 5000])
 def test_a_bad_link_opens_the_first_lesson(step):
-    place = Place.of(PageAddress("learn", {"lesson": "nothing", "step": step}))
-    assert (place.lesson.name, place.start) == ("bags", place.lesson.opens_at)
+    opened = OpenLesson.of(PageAddress("learn", {"lesson": "nothing", "step": step}))
+    assert (opened.lesson.name, opened.start) == ("bags", opened.lesson.opens_at)
 
 
 def test_a_late_click_from_another_lesson_changes_nothing(monkeypatch):
     changes = []
     monkeypatch.setattr("milcore.ui.views.learn.lesson.change", lambda *a, **k: changes.append(a))
-    place = Place.of(PageAddress("learn", {"lesson": "distance"}))
-    place.change("bag", 40)
-    place.change("instance", 2)
+    opened = OpenLesson.of(PageAddress("learn", {"lesson": "distance"}))
+    opened.change("bag", 40)
+    opened.change("instance", 2)
     assert not changes

@@ -3,7 +3,7 @@
 import pytest
 
 from milcore.library.visitor import Visitor
-from milcore.ui.views.learn.lesson import Place
+from milcore.ui.views.learn.lesson import OpenLesson
 from tests.ui.app import App
 
 LESSON_LINKS = [
@@ -22,10 +22,12 @@ LESSON_LINKS = [
 @pytest.mark.parametrize("link", LESSON_LINKS)
 def test_lesson_links(libraries, link):
     app = App(Visitor(libraries, "a guest"), f"learn?lesson={link}")
-    place, query = Place.of(app.address), dict(app.address.query)
-    assert app.header[0].value == place.lesson.title and place.lesson.name == query.pop("lesson")
-    assert place.start == int(query.pop("step", place.lesson.opens_at))
-    assert all(f"{place.settings[name]}".removesuffix(".0") == text for name, text in query.items())
+    opened, query = OpenLesson.of(app.address), dict(app.address.query)
+    assert app.header[0].value == opened.lesson.title and opened.lesson.name == query.pop("lesson")
+    assert opened.start == int(query.pop("step", opened.lesson.opens_at))
+    assert all(
+        f"{opened.settings[name]}".removesuffix(".0") == text for name, text in query.items()
+    )
 
 
 @pytest.mark.slow

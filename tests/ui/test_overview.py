@@ -8,7 +8,7 @@ from sklearn.base import clone
 import milcore
 from milcore.data.samples import SAMPLES
 from milcore.evaluation.inspection.browsing import clearest, lit_counts
-from milcore.ui.views.next_steps import demonstration
+from milcore.ui.views.regions import demonstration
 from milcore.viz.scale import scale_of
 from tests.planted import planted
 from tests.runs import dataset, run_of, table_of

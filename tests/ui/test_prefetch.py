@@ -1,6 +1,6 @@
 from milcore.library.jobs.queue import QUEUE
 from milcore.ui import prefetch
-from milcore.ui.slider_previews import other_fits
+from milcore.ui.prefetch import other_fits
 
 
 def test_other_values_are_fitted_nearest_first_until_a_page_begins(open_app):

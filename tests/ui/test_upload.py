@@ -118,3 +118,24 @@ def test_a_guest_cannot_choose_the_sentence_model_for_the_servers_files(
     assert "Sentence model" not in [field.label for field in guest.text_input]
     guest.session_state["upload form"].values["text_model"] = str(tmp_path)
     assert "Only the owner" in guest.set("selectbox", "Label", "fate").press("Load").text
+
+
+def test_load_stands_below_the_questions_that_it_depends_on(open_app):
+    labels = [getattr(element, "label", "") for element in uploaded(open_app, COHORT).main]
+    assert labels.index("Label") < labels.index("Pattern") < labels.index("Load")
+
+
+def test_a_damaged_picture_is_reported_once(open_app):
+    app = uploaded(open_app, {"a/1.png": b"no picture", "b/2.png": b"nor this"})
+    app.set("button_group", "Features", "classic").press("Load")
+    assert len(app.error) == 1 and not app.warning
+
+
+def test_a_dinov2_model_is_not_offered_the_classic_features(open_app, monkeypatch):
+    def refuse(*_, **__):
+        raise dinov2.WeightsUnavailable("No weights.", Remedy("features", {"Classic": "classic"}))
+
+    monkeypatch.setattr("milcore.library.tasks.load.read_new", refuse)
+    app = open_app("model", "standard").upload("Pictures, text", "t.csv", b"bag,x,y\na,1,2\n")
+    assert "No weights" in app.press("Predict").text
+    assert "Classic" not in [button.label for button in app.button]

@@ -7,6 +7,7 @@ import streamlit as st
 from milcore.data.files.sources import Source, Upload, resolve_under
 from milcore.ui.adapter.runtime import free_uploads
 from milcore.ui.session import session
+from milcore.ui.widgets.inputs import segmented
 
 
 class ChosenFiles(NamedTuple):
@@ -25,17 +26,18 @@ def choose_files(key: str, label: str) -> ChosenFiles | None:
     root = session().visitor.libraries.data_dir
     ways = {"files": "Files or a ZIP", "folder": "A folder"}
     ways |= {"server": "The server"} if root else {}
-    way = st.segmented_control(
-        "From",
-        list(ways),
-        default="files",
-        required=True,
-        format_func=ways.__getitem__,
-        key=f"{key} from",
+    way = segmented("From", ways, default="files", format_func=ways.__getitem__, key=f"{key} from")
+    if not (root and way == "server"):
+        return upload(key, label, "directory" if way == "folder" else True)
+    relative = st.selectbox(
+        "A file or folder in the server's data folder",
+        [path.name for path in session().visitor.offered().values()],
+        index=None,
+        accept_new_options=True,
+        placeholder="Choose one, or type a path such as slides/batch-1",
+        key=f"{_uploader_key(key)} path",
     )
-    if root and way == "server":
-        return _from_server(_uploader_key(key))
-    return upload(key, label, "directory" if way == "folder" else True)
+    return on_server(relative) if relative else None
 
 
 def upload(key: str, label: str, many: Any, help: str | None = None) -> ChosenFiles | None:
@@ -61,18 +63,6 @@ def empty(key: str, chosen: ChosenFiles) -> None:
 
 def _uploader_key(key: str) -> str:
     return f"{key} files {st.session_state.get(f'{key} emptied', 0)}"
-
-
-def _from_server(key: str) -> ChosenFiles | None:
-    relative = st.selectbox(
-        "A file or folder in the server's data folder",
-        [path.name for path in session().visitor.offered().values()],
-        index=None,
-        accept_new_options=True,
-        placeholder="Choose one, or type a path such as slides/batch-1",
-        key=f"{key} path",
-    )
-    return on_server(relative) if relative else None
 
 
 def on_server(relative: str) -> ChosenFiles:

@@ -13,7 +13,7 @@ from milcore.data.preview import PATH, Preview
 from milcore.data.wording import counted, listed
 from milcore.errors import with_roles
 from milcore.ui.adapter.url_widgets import controlled
-from milcore.ui.views.data.outcomes import candidates_table
+from milcore.ui.widgets.tables import candidates_table, class_sizes
 from milcore.ui.widgets.text import md
 
 Roles = dict[str, str]
@@ -34,14 +34,13 @@ _HELP = {
 }
 
 
-def show(found: Preview, values: dict[str, Any], key: Callable[[str], str]) -> None:
+def questions(found: Preview, values: dict[str, Any], key: Callable[[str], str]) -> None:
     """Draw the form. Its controls change the `columns` and the `pattern` among `values`."""
 
     def assign(roles: Roles) -> None:
         values["columns"] = with_roles(values.get("columns") or {}, roles)
 
-    asked = _open_roles(found)
-    if asked:
+    if asked := [role for role in _ASKED if any(role in one.values() for one in _answers(found))]:
         st.info(
             f"**{' '.join(_ASKED[role] for role in asked)}** The files can be read in several "
             "ways. The likeliest is chosen below: change it if it is wrong, and load."
@@ -62,6 +61,10 @@ def show(found: Preview, values: dict[str, Any], key: Callable[[str], str]) -> N
                 st.caption(f"Another reading of these files, with the pattern `{offered}`")
     if found.counts:
         st.markdown(_counts(found))
+
+
+def preview(found: Preview) -> None:
+    """Show what the answers make of some rows, and the columns that could be the outcome."""
     if found.cells:
         _rows(found)
     for question in found.questions:
@@ -105,10 +108,6 @@ def _answers(found: Preview) -> list[Roles]:
     return [roles for remedy in remedies for roles in remedy.choices.values()]
 
 
-def _open_roles(found: Preview) -> list[str]:
-    return [role for role in _ASKED if any(role in roles.values() for roles in _answers(found))]
-
-
 def _having(found: Preview, role: str) -> list[str]:
     if role == "group":
         return [found.group] if found.group else []
@@ -149,9 +148,8 @@ def _column(
 def _counts(found: Preview) -> str:
     facts = [f"**{counted(count, noun)}**" for noun, count in found.counts.items()]
     if classes := found.classes:
-        sizes = listed((f"{name}: {count:,}" for name, count in classes.counts.items()), 6)
         count = len(classes.counts)
-        facts.append(f"**{count:,} class{'es' * (count != 1)}** ({md(sizes)})")
+        facts.append(f"**{count:,} class{'es' * (count != 1)}** ({md(class_sizes(classes))})")
         facts += [f"{counted(classes.blanks, 'bag')} without a label"] * bool(classes.blanks)
     if found.parts:
         sizes = listed(f"{name}: {count:,}" for name, count in found.parts.items())

@@ -1,15 +1,21 @@
 """From the user's files to an entry in their library, in the background."""
 
+import pickle
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import IO, Any
 
 import streamlit as st
+from cachetools import FIFOCache
 
 from milcore.data.files.options_file import as_toml
 from milcore.data.files.sources import OPTIONS_FILE, name_of
+from milcore.data.limits import MAX_UPLOAD_BYTES
 from milcore.data.preview import Preview
 from milcore.errors import DataError, Remedy
 from milcore.library.entries import DataEntry
@@ -21,9 +27,10 @@ from milcore.ui import work
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.session import address, leave, session
-from milcore.ui.upload import files, kept_uploads
+from milcore.ui.upload import files
 from milcore.ui.upload.files import ChosenFiles
 from milcore.ui.upload.reading_options import Form, show_options
+from milcore.ui.widgets.inputs import menu
 from milcore.ui.widgets.text import md
 
 _QUICK_BYTES = 2_000_000  # a smaller table is read sooner than a worker process starts
@@ -32,6 +39,15 @@ _MOST_BUTTONS = 3  # of a remedy's choices, which fit in a row; more become a li
 _KEYWORD = re.compile(r' \(\w+=[^)]*\)|, as in \w+=(\{.*?\}|".*?")')
 # Archives and pictures may take long however small they are, so they are read in a worker.
 _SLOW_SUFFIXES = (".zip", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic")
+
+# The files and options of recent loads, so that their form can be reopened. They lie in temporary
+# files without a name, which vanish when they are dropped or the server stops.
+_RECENT_BYTES = 2 * MAX_UPLOAD_BYTES  # for all visitors together
+_RECENT_LOADS = 100  # each holds a file descriptor; a class has fewer students
+_recent: FIFOCache[tuple[Path, str], IO[bytes]] = FIFOCache(
+    _RECENT_BYTES, lambda file: max(file.tell(), _RECENT_BYTES // _RECENT_LOADS)
+)
+_recent_lock = Lock()
 
 
 def loading_form(
@@ -58,7 +74,7 @@ def loading_form(
         files.empty(key, st.session_state.pop(slot).chosen)
         st.session_state.pop(f"{key} reopened", None)
         if not saved and not is_model(chosen.source):
-            kept_uploads.keep(_kept_as(job.result), (chosen, form.started))
+            _remember(job.result, chosen, form.started)
         if visible:
             leave(then(job.result))
         st.rerun()
@@ -68,52 +84,54 @@ def loading_form(
     error = (job.error if job and form.started == form.options else None) or foreseen
     if not error and found.questions and not found.counts:  # no answer leads anywhere
         error = found.questions[0]
-    start = partial(_start, form, label, saved)
-    # What to do next comes first, so that it is in view however long the options are.
+    questions = st.container()
     with st.container():
-        if job and job.state not in ("failed", "cancelled"):
-            if visible:
-                work.follow(job, label)
-        else:
+        if job is None or job.state in ("failed", "cancelled"):
+            start = partial(_start, form, label, saved)
             _actions(form, key, error, start, None if saved else found)
+        elif visible:
+            work.follow(job, label)
     if not is_model(chosen.source):
-        remedies = error.remedies if error else ()
-        show_options(form, recipe, {remedy.option for remedy in remedies if not remedy.choices})
+        show_options(form, recipe, error, questions)
 
 
 def reopen_button(source: Source) -> None:
     """Offer to change how a data set was read, if its files are still at hand."""
     visitor = session().visitor
     path = visitor.offered().get(source.name) if source.kind == "offered" else None
-    kept = _kept_as(source.entry) if source.entry and source.kind == "own" else None
+    file = _recent.get((visitor.library.folder, source.id)) if source.kind == "own" else None
     about = "Opens the form again, on the same files. The result is a second data set."
-    if not (path or kept_uploads.has(kept)):
+    if not ((path or file) and st.button("Change how the files are read", help=about)):
         return
-    pressed = st.button("Change how the files are read", help=about)
-    if pressed and path:
-        reopen(files.on_server(path.name), {})
-    elif pressed and (earlier := kept_uploads.recall(kept)):
-        reopen(*earlier)
+    if path:
+        _reopen(address(), files.on_server(path.name), {})
+    elif file:
+        with _recent_lock:
+            file.seek(0)
+            chosen, options = pickle.load(file)  # only this process has written it
+        _reopen(address(), chosen, options)
 
 
-def reopen(chosen: ChosenFiles, options: dict[str, Any], base: PageAddress | None = None) -> None:
+def ask_about(offer: Offer, name: str) -> None:
+    """Lead to the form, if a file or folder under `--data-dir` could not be read as it is."""
+    if (job := QUEUE.find(offer.identity)) and job.error and job.error.remedies:
+        _reopen(PageAddress(), files.on_server(name), {})
+
+
+def _reopen(base: PageAddress, chosen: ChosenFiles, options: dict[str, Any]) -> None:
     """Go to the upload form, with these files and options in it."""
     st.session_state["upload reopened"] = chosen
     st.session_state["upload form"] = Form(chosen, dict(options), options)
-    leave((base or address()).to("data", tab="upload"))
+    leave(base.to("data", tab="upload"))
 
 
-def ask_about(offer: Offer) -> None:
-    """Lead to the form, if a file or folder under `--data-dir` could not be read as it is."""
-    job = QUEUE.find(offer.identity)
-    if not (job and job.error and job.error.remedies and isinstance(offer.files, Path)):
-        return
-    chosen = ChosenFiles(offer.files, (str(offer.files),), float("inf"))
-    reopen(chosen, {}, PageAddress("data"))
-
-
-def _kept_as(entry: DataEntry) -> tuple[Path, str]:
-    return session().visitor.library.folder, entry.id
+def _remember(entry: DataEntry, chosen: ChosenFiles, options: dict[str, Any]) -> None:
+    with suppress(OSError, ValueError):  # the disk is full, or the upload is too large to keep
+        file = TemporaryFile()  # noqa: SIM115
+        pickle.dump((chosen, options), file)
+        file.flush()
+        with _recent_lock:
+            _recent[session().visitor.library.folder, entry.id] = file
 
 
 def _actions(
@@ -123,24 +141,31 @@ def _actions(
     if error:
         st.error(md(_KEYWORD.sub("", str(error))))
     remedies = [remedy for remedy in error.remedies if remedy.choices] if error else []
-    remedies = [remedy for remedy in remedies if found or remedy.option != "features"]
+    if not found:  # a model needs the features that it was trained on
+        remedies = [remedy for remedy in remedies if remedy.option != "features"]
     with st.container(horizontal=True, vertical_alignment="center"):
         for remedy in remedies:
             _remedy(form, remedy, start)
         kind: Any = "secondary" if remedies else "primary"
         st.button("Load" if found else "Predict", key=f"{key} start", type=kind, on_click=start)
         if found:
-            _name(form)
-        if found and found.counts and (stated := _stated(found)):
-            about = "Keep it beside the data, and these answers are never asked for again."
-            st.download_button(
-                OPTIONS_FILE,
-                as_toml(stated),
-                OPTIONS_FILE,
-                help=about,
-                icon=":material/download:",
-                on_click="ignore",
-            )
+            _name_and_options_file(form, found)
+
+
+def _name_and_options_file(form: Form, found: Preview) -> None:
+    store = partial(setattr, form, "name")
+    look: dict[str, Any] = {"placeholder": "Name it, if you like", "label_visibility": "collapsed"}
+    controlled(st.text_input, "Name", form.name, store, form.key("name"), width=220, **look)
+    stated = {name: v for name, v in _answered(found.stated, found).items() if v != ""}
+    if found.counts and stated:
+        st.download_button(
+            OPTIONS_FILE,
+            as_toml(stated),
+            OPTIONS_FILE,
+            help="Keep it beside the data, and these answers are never asked for again.",
+            icon=":material/download:",
+            on_click="ignore",
+        )
 
 
 def _answered(options: dict[str, Any], found: Preview) -> dict[str, Any]:
@@ -148,55 +173,27 @@ def _answered(options: dict[str, Any], found: Preview) -> dict[str, Any]:
     for question in found.questions:
         options = question.assumed(options)
     labelled = "label" in options.get("columns", {}).values()
-    if (
-        labelled
-        and found.classes
-        and found.classes.blanks
-        and options.get("missing") in (None, "refuse")
-    ):
+    blanks = labelled and found.classes and found.classes.blanks
+    if blanks and options.get("missing") in (None, "refuse"):
         options = options | {"missing": "drop"}
     return options
 
 
-def _stated(found: Preview) -> dict[str, Any]:
-    return {n: value for n, value in _answered(found.stated, found).items() if value != ""}
-
-
-def _name(form: Form) -> None:
-    controlled(
-        st.text_input,
-        "Name",
-        form.name,
-        partial(setattr, form, "name"),
-        form.key("name"),
-        placeholder="Name it, if you like",
-        label_visibility="collapsed",
-        width=220,
-    )
-
-
 def _remedy(form: Form, remedy: Remedy, start: Callable[[], None]) -> None:
-    def apply(title: str | None) -> None:
-        if title:
-            form.values = remedy.applied(form.values, title)
-            start()
+    """Offer a remedy's choices, each of which loads the files again."""
+
+    def apply(title: str) -> None:
+        form.values = remedy.applied(form.values, title)
+        start()
 
     if len(remedy.choices) <= _MOST_BUTTONS:
         for title in remedy.choices:
             key = form.key(f"remedy {title}")
             st.button(md(title), key=key, type="primary", on_click=apply, args=(title,))
-        return
-    key = form.key(f"remedy {remedy.option}")
-    st.selectbox(
-        "Choose one, and load",
-        list(remedy.choices),
-        index=None,
-        placeholder="Choose one, and load",
-        label_visibility="collapsed",
-        width=300,
-        key=key,
-        on_change=lambda: apply(st.session_state[key]),
-    )
+    else:
+        label, titles = "Choose one, and load", {title: title for title in remedy.choices}
+        key = form.key(f"remedy {remedy.option}")
+        menu(label, titles, apply, key, placeholder=label, label_visibility="collapsed", width=300)
 
 
 def _start(form: Form, label: str, saved: Saved | None) -> None:
@@ -208,9 +205,8 @@ def _start(form: Form, label: str, saved: Saved | None) -> None:
     if not visitor.is_owner and (not isinstance(chosen.source, Path) or "text_model" in options):
         options["trusted"] = False
     names = [file.name for file in chosen.source] if isinstance(chosen.source, list) else []
-    quick = chosen.size < _QUICK_BYTES and not any(
-        n.lower().endswith(_SLOW_SUFFIXES) for n in names
-    )
+    slow = any(name.lower().endswith(_SLOW_SUFFIXES) for name in names)
+    quick = chosen.size < _QUICK_BYTES and not slow
     name = form.name.strip() or None
     form.job = work.start(Load(chosen.source, visitor.library, options, name, saved, quick), label)
     form.job.ended.wait(1 if quick else 0)

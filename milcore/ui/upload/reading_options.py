@@ -1,6 +1,6 @@
 """A control for each of a reader's options, with a preview of what they do."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -20,10 +20,12 @@ from milcore.ui.session import session
 from milcore.ui.upload import layout_form
 from milcore.ui.upload.files import ChosenFiles, upload
 from milcore.ui.widgets.gallery import Card, Panel, gallery
+from milcore.ui.widgets.inputs import segmented, select
 from milcore.ui.widgets.text import md
 from milcore.viz.overlay import bare, outlined
 
 _CUTTING = ("regions", "n_regions", "features", "drop_blank")  # options that change the preview
+_FROM_FILES = "From the files"
 
 
 @dataclass
@@ -73,18 +75,23 @@ def _preview(source: Source, **options: Any) -> Preview:
         return Preview("", problem=error)
 
 
-def show_options(form: Form, recipe: dict[str, Any] | None, wanted: Collection[str]) -> None:
-    """Draw the options. With a model's `recipe`, files are read as in training.
+def show_options(
+    form: Form, recipe: dict[str, Any] | None, error: DataError | None, above: Any
+) -> None:
+    """Draw the main options in the container `above` the button, and the others here.
 
-    An error names the `wanted` options, which are then in view.
+    With a model's `recipe`, files are read as in training. Any option that the `error` asks the
+    user to fill in is in view.
     """
     found = form.preview(recipe)
+    wanted = {remedy.option for remedy in error.remedies if not remedy.choices} if error else set()
     reader = next((reader for reader in readers() if reader.name == found.kind), None)
     offered = controls(reader.Options if reader else Options)
     if not session().visitor.is_owner:
         offered = [control for control in offered if control.name != "text_model"]
     if reader is None:
-        _row(form, [control for control in offered if control.name in wanted])
+        with above:
+            _row(form, [control for control in offered if control.name in wanted])
         return
     for control in offered:
         if control.kind not in ("file", "roles") and control.name in found.stated:
@@ -92,20 +99,23 @@ def show_options(form: Form, recipe: dict[str, Any] | None, wanted: Collection[s
     if recipe is not None:  # new slides may have tiles of another size
         offered = [c for c in offered if not c.recipe or c.kind == "number" or c.name in wanted]
         for control in offered:
-            form.values.setdefault(
-                control.name, recipe.get(control.name) if control.recipe else None
-            )
-    if laid_out := recipe is None or bool(found.questions):
-        layout_form.show(found, form.values, form.key)
+            if control.recipe:
+                form.values.setdefault(control.name, recipe.get(control.name))
+    asks_layout = recipe is None or bool(found.questions)
     # An option without a default is one that the files usually settle.
     own = [c for c in offered if c.name not in Options.model_fields and c.default is not None]
-    others = [c for c in offered if c not in own and not (laid_out and c.name == "pattern")]
-    if recipe is not None or reader.name != "images":
-        _row(form, own)
-    elif "instance" in found.counts:  # folders are the bags, so no picture is cut
-        _row(form, [control for control in own if control.name == "features"])
-    else:
-        _images(form, own)
+    others = [c for c in offered if c not in own and not (asks_layout and c.name == "pattern")]
+    with above:
+        if asks_layout:
+            layout_form.questions(found, form.values, form.key)
+        if recipe is not None or reader.name != "images":
+            _row(form, own)
+        elif "instance" in found.counts:  # folders are the bags, so no picture is cut
+            _row(form, [control for control in own if control.name == "features"])
+        else:
+            _images(form, own, quiet=error is not None)
+    if asks_layout:
+        layout_form.preview(found)
     needed = any(control.name in wanted for control in others)
     with st.expander("More options, and separate label tables", expanded=needed):
         if found.cells:
@@ -134,41 +144,35 @@ def _row(form: Form, offered: list[OptionControl]) -> None:
 
 
 def _control(form: Form, control: OptionControl) -> None:
-    given = form.values.get(control.name)
-    value = control.default if given is None else given
-    store: Callable[[Any], object] = partial(form.values.__setitem__, control.name)
-    widget: Callable[..., Any]
-    extras: dict[str, Any] = {}
+    """Draw the widget that suits an option's type. A value of None leaves it to the files."""
+    given, key, about = form.values.get(control.name), form.key(control.name), control.help
+    value, title = control.default if given is None else given, control.title
+
+    def store(chosen: Any) -> None:
+        form.values[control.name] = chosen
+
     if control.kind in ("choice", "flag") and control.default is None:
-        values = (
-            {str(v): v for v in control.choices} if control.choices else {"yes": True, "no": False}
-        )
-        titles = {"": "From the files"} | {
-            w: control.choices.get(v, w.title()) for w, v in values.items()
-        }
-        widget, extras = (
-            st.selectbox,
-            {"options": list(titles), "format_func": titles.get, "width": 220},
-        )
-        value = next((word for word, v in values.items() if v == value), "")
-        store = lambda word: form.values.update({control.name: values.get(word)})  # noqa: E731
+        # Widgets take None for "nothing chosen", so this one is given the choices' titles.
+        values = {name: v for v, name in (control.choices or {True: "Yes", False: "No"}).items()}
+        shown = next((name for name, v in values.items() if v == value), _FROM_FILES)
+        box: Any = partial(st.selectbox, width=220, help=about)
+        options = [_FROM_FILES, *values]
+        controlled(box, title, shown, lambda name: store(values.get(name)), key, options=options)
     elif control.kind == "choice":
-        widget = partial(st.segmented_control, required=True)
-        extras = {"options": list(control.choices), "format_func": control.choices.get}
+        select(title, control.choices, value, store, key, segmented, help=about)
     elif control.kind == "flag":
-        widget = st.toggle
+        controlled(st.toggle, title, value, store, key, help=about)
     elif control.kind == "integer" and control.default is not None:
-        widget = partial(st.number_input, min_value=control.low, max_value=control.high, width=170)
+        box = partial(st.number_input, min_value=control.low, max_value=control.high, width=170)
+        controlled(box, title, value, store, key, help=about)
     else:  # as text, which can be cleared; the reader's options check it
-        widget = partial(st.text_input, placeholder="From the files", width=220)
-        value = "" if value is None else str(value)
-        store = lambda text: form.values.update({control.name: text.strip() or None})  # noqa: E731
-    controlled(
-        widget, control.title, value, store, form.key(control.name), help=control.help, **extras
-    )
+        box = partial(st.text_input, placeholder=_FROM_FILES, width=220, help=about)
+        shown = "" if value is None else str(value)
+        controlled(box, title, shown, lambda text: store(text.strip() or None), key)
 
 
-def _images(form: Form, own: list[OptionControl]) -> None:
+def _images(form: Form, own: list[OptionControl], quiet: bool) -> None:
+    """Draw the options beside one picture's regions. If `quiet`, the form has its own error."""
     left, right = st.columns([2, 3], gap="medium")
     with left:
         _row(form, own)
@@ -192,7 +196,8 @@ def _images(form: Form, own: list[OptionControl]) -> None:
                 **cut,
             )
         except DataError as error:
-            place.warning(md(error))
+            if not quiet:
+                place.warning(md(error))
             return
         pictures = [bare(one.pictures, 0, 480), outlined(one.pictures, 0, 480)]
         card = Card([Panel(p) for p in pictures], one.bag_ids[0], f"{one.sizes[0]} regions")

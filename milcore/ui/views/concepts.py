@@ -1,7 +1,6 @@
 """The Concepts page: a contact sheet of all concepts, and one of them close up."""
 
-from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
@@ -11,12 +10,9 @@ from markupsafe import Markup
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
 from milcore.export.concepts import concepts_png
-from milcore.library.source import Source
-from milcore.library.tasks.task import Task
 from milcore.models.milmpc import concepts
-from milcore.models.milmpc.concepts import Survey, Trait, survey
+from milcore.models.milmpc.concepts import Survey, Trait
 from milcore.models.milmpc.selection import STOP_REASONS
-from milcore.progress import Progress
 from milcore.ui import work
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.session import change, thumbnails_of
@@ -25,27 +21,10 @@ from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import show_instances
 from milcore.ui.widgets.charts import chart, pictures_first
 from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.gallery import is_narrow
 from milcore.ui.widgets.text import md
 from milcore.viz import concepts as figures
 from milcore.viz.faces import face_of
-
-
-@dataclass(frozen=True, eq=False)
-class _SurveyTask(Task[Survey]):
-    """Measures every bag of the run `trained` against the concepts of class k."""
-
-    source: Source
-    key: str
-    trained: Run
-    k: int
-
-    @property
-    def identity(self) -> Hashable:
-        return "survey", self.source.identity_of(self.key), self.k
-
-    def run(self, progress: Progress) -> Survey:
-        return survey(self.trained, self.k, progress)
-
 
 _sheet = component("concepts")
 _PER_CARD = 3  # pictures of members on a concept's card; a wider drawing fills it alone
@@ -81,8 +60,9 @@ def choose_concept(run: Run, k: int, survey: Survey) -> int:
 
 def surveyed(context: PageContext, shown: KeyedRun, k: int, label: str) -> Survey | None:
     """Return the survey of class k's concepts, or show its progress."""
+    key = "survey", context.source.identity_of(shown.key), k
     with st.container():
-        return work.need(_SurveyTask(context.source, shown.key, shown.run, k), label, "Try again")
+        return work.need(work.Call(key, partial(concepts.survey, shown.run, k)), label, "Try again")
 
 
 def sheet(run: Run, k: int, survey: Survey, step: int) -> None:
@@ -117,7 +97,7 @@ def close_up(run: Run, k: int, survey: Survey, step: int) -> None:
         f"{row['novelty']} of them new. {md(survey.concepts[step - 1].sentence)}"
     )
     place = st.container()
-    page = choices.one_page(spots, _MEMBERS if face_of(run).covers else _WIDE_MEMBERS)
+    page = choices.one_page(spots, _MEMBERS if is_narrow(face_of(run)) else _WIDE_MEMBERS)
     with place:
         show_instances(run, page, k, "members")
     if traits := _traits(run, survey, step):
@@ -169,7 +149,7 @@ def _cards(
     face, url, bags = face_of(run), thumbnails_of(run.data), []
     for concept in sorted(survey.by_use, key=lambda concept: concept.number not in changed):
         traits = _traits(run, survey, concept.number)[:2]
-        members = concepts.members(run, k, concept.number)[: _PER_CARD if face.covers else 1]
+        members = concepts.members(run, k, concept.number)[: _PER_CARD if is_narrow(face) else 1]
         bags += [spot.bag for spot in members]
         cards.append(
             {
@@ -193,7 +173,7 @@ def _cards(
         "chosen": chosen,
         "credits": credits,
         "width": face.instance_width,
-        "height": 300 if face.covers else 400,  # CSS pixels: as tall as the close-up beside it
+        "height": 300 if is_narrow(face) else 400,  # CSS pixels: as tall as the close-up beside it
     }
     clicked = _sheet(data=content, key=key, on_clicked_change=lambda: None).get("clicked")
     if clicked and clicked != chosen:

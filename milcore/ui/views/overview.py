@@ -1,24 +1,29 @@
-"""The Overview page: what the data is, the held-out result, the maps, and each method's figures."""
+"""The Overview page: what the data is, the held-out result, the maps, and where to go next."""
 
-from collections.abc import Callable
+from functools import cache
 
 import numpy as np
-import plotly.graph_objects as go
 import streamlit as st
+from PIL import Image
+from plotly.graph_objects import Figure
 
+from milcore.data.samples import SAMPLES
 from milcore.data.wording import counted, listed
 from milcore.evaluation.inspection.browsing import clearest, lit_counts
 from milcore.evaluation.inspection.claims import headline, threshold_note
+from milcore.evaluation.inspection.shortcuts import shortcuts
 from milcore.evaluation.run import Run
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.models.registry import METHODS
+from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address
+from milcore.ui.session import address, go, leave
 from milcore.ui.views import captions, umap_plots
-from milcore.ui.widgets.bags import Look, map_legend, open_instance, show_bags
+from milcore.ui.views.data.summary import open_derived
+from milcore.ui.web import FOLDER
+from milcore.ui.widgets.bags import Look, map_legend, show_bags
 from milcore.ui.widgets.charts import chart, pictures_first
-from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.points import point_map
+from milcore.ui.widgets.gallery import Card, Panel, as_drawing, gallery, is_narrow
 from milcore.ui.widgets.text import link, md
 from milcore.viz import concepts, metrics
 from milcore.viz.faces import View, face_of
@@ -27,6 +32,8 @@ from milcore.viz.scale import scale_of
 _EXAMPLES = 6  # one row of pictures. Other drawings are twice as wide.
 _PAIR_SIDE = 160  # pixels, of the two pictures that show a bag and its instances
 _HEIGHT = 190  # pixels, of the small figures
+_MAKES_A_COPY = "Makes a second data set, and trains on that."
+_OTHER_SAMPLES = 6  # one row of the gallery
 
 
 def heading(context: PageContext) -> None:
@@ -58,9 +65,24 @@ def introduction(context: PageContext, run: Run, brief: bool) -> None:
                     st.markdown(md(f"{claim} {threshold_note(run)}"))
         if face_of(run).covers:  # other drawings show their instances anyway
             with st.container(width=220):
-                _bag_and_instances(
-                    run, next(iter(_examples(run, run.learned, context.focus(run))), 0)
-                )
+                examples = _examples(run, run.learned, context.focus(run))
+                _bag_and_instances(run, next(iter(examples), 0))
+
+
+def show_shortcuts(context: PageContext, run: Run) -> None:
+    """Warn of each column that predicts the label by itself, and offer the remedies."""
+    for found in shortcuts(run):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(md(f"{found.text} {found.next_step}"))
+            if (column := found.column) is None:
+                continue
+            title, name = context.source.title[:40], column[:20]
+            if found.used and st.button("Leave it out", f"without {column}", _MAKES_A_COPY):
+                data = context.data.without_features([column], "a shortcut")
+                open_derived(context, data, f"{title} without {name}", page="overview")
+            if found.groupable and st.button("Group by it", f"by {column}", _MAKES_A_COPY):
+                data = context.data.with_groups(column)
+                open_derived(context, data, f"{title} grouped by {name}", page="overview")
 
 
 def _about_bags(context: PageContext) -> str:
@@ -119,7 +141,7 @@ def _examples(run: Run, quantity: str, k: int | None) -> dict[int, int]:
 
     For one class, half lack it, if such bags have this map too. Otherwise the classes take turns.
     """
-    bags, count = run.bags_with(quantity), _EXAMPLES if face_of(run).covers else _EXAMPLES // 2
+    bags, count = run.bags_with(quantity), _EXAMPLES if is_narrow(face_of(run)) else _EXAMPLES // 2
     if k is not None:
         pool = clearest(run, quantity, bags, k)
         has = run.truth[pool, k]
@@ -159,61 +181,43 @@ def figures(context: PageContext) -> None:
     pictures_first()
     metric, convergence, layout = (column.container(gap="xxsmall") for column in st.columns(3))
     with metric:
-        _figure(context, "m3i", "M3I's learned metric", "metrics", _metric)
+        _title("M3I's learned metric", "metrics")
+        if run := _run_of(context, "m3i"):
+            _metric(run, context.focus(run) or 0)
     with convergence:
-        run = _figure(context, "milmpc", "MILMPC's concepts converge", "concepts", _growth)
+        _title("MILMPC's concepts converge", "concepts")
+        if run := _run_of(context, "milmpc"):
+            _growth(run, _concept_class(context, run))
     with layout:
-        st.markdown(f"**{link('Where the concepts lie →', address().to('concepts'))}**")
+        _title("Where the concepts lie", "concepts")
         if run:
-            k = _concept_class(context, run)
-            shown = umap_plots.concept_map(context, run, k, [], 1)
-            point = point_map(run, shown, "overview-map", _HEIGHT, pictured=False, bare=True).point
-            if point is not None:
-                bag, instance = shown.ids[point].tolist()
-                open_instance(run, bag, instance, k)
-            st.caption(
-                f"{md(shown.title.partition(',')[0])}: similar {run.noun}s lie close together. "
-                "Diamonds are the first concept."
-            )
+            umap_plots.small_concept_map(context, run, _concept_class(context, run), _HEIGHT)
 
 
-def _figure(
-    context: PageContext,
-    method: str,
-    title: str,
-    page: str,
-    draw: Callable[[PageContext, Run], str],
-) -> Run | None:
-    st.markdown(f"**{link(f'{title} →', address().to(page))}**")
-    if shown := context.need(METHODS[method]) if method != context.method.name else context.on_show:
-        st.caption(draw(context, shown.run))
-    return shown and shown.run
+def _title(words: str, page: str) -> None:
+    st.markdown(f"**{link(f'{words} →', address().to(page))}**")
 
 
-def _metric(context: PageContext, run: Run) -> str:
-    learned, k = (
-        metrics.Metrics.of(run.model, run.data.feature_names, run.data.class_names),
-        context.focus(run) or 0,
-    )
+def _run_of(context: PageContext, method: str) -> Run | None:
+    shown = context.on_show if method == context.method.name else context.need(METHODS[method])
+    return shown.run if shown else None
+
+
+def _metric(run: Run, k: int) -> None:
+    learned = metrics.Metrics.of(run.model, run.data.feature_names, run.data.class_names)
     figure, name = metrics.heatmap(learned.relative(k), learned.axes, "", 24), learned.classes[k]
     axis = {"title": "Features", "showticklabels": False, "ticks": ""}
     figure.update_xaxes(**axis, scaleanchor="y", constrain="domain", constraintoward="left")
     figure.update_yaxes(**axis).update_traces(texttemplate=None)
     _small(figure, "overview-metric", run, f"The metric of {name}, against its mean weight")
-    return f"How M3I compares {run.noun}s for {md(name)}: red features count more, blue less."
+    st.caption(f"How M3I compares {run.noun}s for {md(name)}: red features count more, blue less.")
 
 
-def _growth(context: PageContext, run: Run) -> str:
-    k = _concept_class(context, run)
-    figure = concepts.growth(concept_sets(run)[k], run.model.nc, 1)
-    _small(
-        figure.update_xaxes(title="Concepts").update_yaxes(title=f"{run.noun.capitalize()}s"),
-        "overview-convergence",
-        run,
-        f"Size of the concept set of {run.data.class_names[k]}",
-    )
-    name = md(run.data.class_names[k])
-    return f"A concept is a group of {run.noun}s typical of {name}. Later ones add fewer."
+def _growth(run: Run, k: int) -> None:
+    figure, name = concepts.growth(concept_sets(run)[k], run.model.nc, 1), run.data.class_names[k]
+    figure.update_xaxes(title="Concepts").update_yaxes(title=f"{run.noun.capitalize()}s")
+    _small(figure, "overview-convergence", run, f"Size of the concept set of {name}")
+    st.caption(f"A concept is a group of {run.noun}s typical of {md(name)}. Later ones add fewer.")
 
 
 def _concept_class(context: PageContext, run: Run) -> int:
@@ -221,10 +225,36 @@ def _concept_class(context: PageContext, run: Run) -> int:
     return focus if (focus := context.focus(run)) in classes else classes[0]
 
 
-def _small(figure: go.Figure, key: str, run: Run, title: str) -> None:
-    chart(
-        figure.update_layout(title=None, height=_HEIGHT, margin={"t": 4, "b": 4}),
-        key,
-        title,
-        run.description,
-    )
+def _small(figure: Figure, key: str, run: Run, title: str) -> None:
+    figure.update_layout(title=None, height=_HEIGHT, margin={"t": 4, "b": 4})
+    chart(figure, key, title, run.description)
+
+
+def next_steps() -> None:
+    """Offer other samples, the upload form and the other pages."""
+    st.subheader("Try it on other data", anchor=False)
+    names = [name for name in _sample_cards() if name != address()["data"]][:_OTHER_SAMPLES]
+    if click := gallery([_sample_cards()[name] for name in names], "other samples", "row"):
+        leave(PageAddress("overview", {"data": names[click.card]}))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        upload = address().to("data", tab="upload")
+        st.button("Use your own files", type="primary", on_click=go, args=(upload,))
+        ways = {
+            "All samples": address().to("data", tab="samples"),
+            "Tune and compare": address().to("compare"),
+            "Take the lessons": address().to("learn"),
+        }
+        st.markdown(" · ".join(link(words, there) for words, there in ways.items()))
+
+
+@cache
+def _sample_cards() -> dict[str, Card]:
+    """Read the pictures that benchmarks/screenshots.py draws. A JPEG's comment is its credit."""
+    cards = {}
+    for name, sample in SAMPLES.items():
+        if (path := FOLDER / "samples" / f"{name}.jpg").exists():
+            with Image.open(path) as picture:
+                credit = picture.info.get("comment", b"").decode()
+                panel = Panel(as_drawing(picture), sample.title)
+            cards[name] = Card([panel], sample.title, credit=credit)
+    return cards

@@ -1,20 +1,55 @@
-"""The Regions page's controls, its order of bags, and each class's leading instances."""
+"""The Regions page: a map of every bag, each class's top instances, and the filmstrip."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import streamlit as st
 
 from milcore.evaluation.inspection.browsing import clearest
+from milcore.evaluation.inspection.claims import map_claim, threshold_note
 from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
+from milcore.export import sheet
 from milcore.export.sheet import MOST_PANELS, gallery_png
+from milcore.library.jobs.queue import QUEUE
+from milcore.library.tasks.fit import Fit
+from milcore.models.method import Control
+from milcore.ui import work
+from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.views.captions import explain_map, side
+from milcore.ui.settings import url_text
+from milcore.ui.views.captions import caution, side
 from milcore.ui.widgets import choices
-from milcore.ui.widgets.bags import Look, choose_look, show_bags, show_instances
+from milcore.ui.widgets.bags import (
+    Look,
+    choose_look,
+    map_legend,
+    map_panel,
+    show_bags,
+    show_instances,
+)
 from milcore.ui.widgets.downloads import offer_figure
-from milcore.ui.widgets.text import md
+from milcore.ui.widgets.gallery import Card, Panel, gallery
+from milcore.ui.widgets.text import duration, md
+from milcore.viz.faces import View, face_of
+from milcore.viz.scale import scale_of
+
+# For a setting, by its name in the address: what a filmstrip makes plain, and on which sample.
+DEMONSTRATIONS = {
+    "C": ("See a larger C take in more of the sevens", {"data": "digits"}),
+    "margin": ("See too large a margin light more than the platelets", {"data": "platelets"}),
+    "nc": (
+        "See too few concepts miss the platelets",
+        {"data": "platelets", "method": "milmpc", "masks": "1"},
+    ),
+}
+_FRAMES = 8  # two rows of the gallery
+_SHEET_SIDE = 480  # pixels: four frames across a slide
+
+
+def demonstration(setting: str) -> PageAddress:
+    """Return the address of a filmstrip across the values of one of the `DEMONSTRATIONS`."""
+    return PageAddress("regions", DEMONSTRATIONS[setting][1]).but(show="strip", along=setting)
 
 
 class RegionsChoice(NamedTuple):
@@ -55,10 +90,11 @@ def controls(context: PageContext, run: Run, difference: Difference | None) -> R
 def maps(run: Run, view: RegionsChoice) -> None:
     quantity, k, _, look = view
     with st.container(gap="xsmall"):
-        explain_map(run, quantity, k, look)
+        _explain(run, quantity, k)
+        map_legend(run, scale_of(run, quantity), look)
     place = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = choices.one_page(bags(run, view), 12)
+        shown = choices.one_page(_bags(run, view), 12)
         pairs = [
             (i, c) for i in shown for c in ([k] if k is not None else run.truth[i].nonzero()[0])
         ]
@@ -69,7 +105,28 @@ def maps(run: Run, view: RegionsChoice) -> None:
         show_bags(run, quantity, shown, k, "regions", look)
 
 
-def bags(run: Run, view: RegionsChoice) -> list[int]:
+def _explain(run: Run, quantity: str, k: int | None) -> None:
+    """Say what the maps show, and what may be claimed of them."""
+    about, which = run.quantity(quantity), side(run, quantity)
+    classes = range(len(run.data.class_names)) if k is None else [k]
+    said = [map_claim(run, quantity, c) for c in classes]
+    doubts = [claim for claim in said if claim.caution]
+    claim = f" {md(said[0].text)}" if not doubts and len({c.text for c in said}) == 1 else ""
+    threshold = md(threshold_note(run)) if which == "held-out" else ""
+    st.markdown(
+        f"**{about.question}** {md(about.reading.format(noun=run.noun))}{claim} These are "
+        f"{which} {run.data.nouns.bag}s, clearest first; click one. {threshold}"
+    )
+    if about.bags == "training" and getattr(run.model, "bounded_", False):
+        st.caption(
+            f"The data is large, so the fit took a few {run.noun}s from each bag. The rest have no "
+            f"{about.title.lower()}, which does not make them unimportant: activation and evidence "
+            "cover them all."
+        )
+    caution(doubts[:3])
+
+
+def _bags(run: Run, view: RegionsChoice) -> list[int]:
     """List the bags, clearest first. Those of the class lead, or the classes take turns."""
     pool = clearest(run, view.quantity, run.bags_with(view.quantity), view.k)
     if view.k is None:
@@ -78,7 +135,7 @@ def bags(run: Run, view: RegionsChoice) -> list[int]:
     return [*pool[has].tolist(), *(pool[~has].tolist() if others else [])]
 
 
-def leaders(run: Run, view: RegionsChoice) -> None:
+def top_instances(run: Run, view: RegionsChoice) -> None:
     classes = _classes(run, view.quantity) if view.k is None else [view.k]
     title = run.quantity(view.quantity).title
     st.markdown(
@@ -89,7 +146,7 @@ def leaders(run: Run, view: RegionsChoice) -> None:
         st.markdown(f"**{md(run.data.class_names[k])}**, by {title.lower()}")
         spots = run.top(view.quantity, k, 12 if view.k is None else 40)
         if spots := [spot for spot in spots if spot.value]:  # a bag of zeros has no leader
-            show_instances(run, spots, k, f"leaders {k}", title, map=view.quantity)
+            show_instances(run, spots, k, f"leaders {k}", values=True, map=view.quantity)
         else:
             st.caption("None of these bags has one for this class.")
 
@@ -101,3 +158,86 @@ def _classes(run: Run, quantity: str) -> list[int]:
         known = np.isfinite(np.concatenate(run.values(quantity, run.train))).any(axis=0)
         return every[known | ~known.any()].tolist()
     return every.tolist()
+
+
+def filmstrip(context: PageContext, run: Run, view: RegionsChoice) -> None:
+    """Show one bag's map across the values of a setting. A click adopts a value."""
+    (quantity, k, _, look), bags = view, _bags(run, view)
+    controls = {c.url: c for c in run.method.controls if not c.advanced}
+    if not (controls and bags):
+        st.info("There is no setting to vary, or no bag to show it on.")
+        return
+    ids = run.data.bag_ids
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        labels = {url: control.label for url, control in controls.items()}
+        control = controls[choices.one_of("along", "Across", labels)]
+        i = ids.index(choices.listed("bag", "Bag", {ids[i]: ids[i] for i in bags}, width=300))
+        st.caption("All frames share one colour scale.", width="stretch")
+    k = int(run.truth[i].argmax()) if k is None else k
+    now = context.settings.values[control.url]
+    with st.container():
+        runs = _runs(context, control, _values(control, now))
+    if not runs:
+        return
+    scale = scale_of(run, quantity, *runs.values())
+    titles = {value: f"{control.label} = {control.word(value)}" for value in runs}
+    notes = {v: f"accuracy {r.accuracy()[0]:.0%}" if len(r.test) else "" for v, r in runs.items()}
+    name = run.data.class_names[k]
+    face, values = face_of(run), run.values(quantity, [i])[0][:, k]
+    look = look.led_by(np.isfinite(values) if scale.quantity.shape == "order" else values.clip(0))
+
+    def figure() -> bytes:
+        panels = []
+        for value, each in runs.items():
+            drawn = face.values(each, quantity, i, k, View(side=_SHEET_SIDE))
+            caption = f"{titles[value]}\n{notes[value]}"
+            panels.append(sheet.map_panel(each, i, k, drawn, scale, _SHEET_SIDE, look, caption))
+        title = f"{scale.title} for {name}, across {control.label}"
+        about = [f"{run.data.name}: {ids[i]}", run.description]
+        return sheet.sheet_png(panels, title, about, [(scale, look.style)], face=face)
+
+    map_legend(run, scale, look)
+    cards = [
+        Card(
+            [Panel(map_panel(each, quantity, i, k, scale, look).picture, titles[value])],
+            "In use" if value == now else "Click to use",
+            notes[value],
+            credit=face.credit(i),
+        )
+        for value, each in runs.items()
+    ]
+    if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", aspect=1.5, face=face):
+        context.adjust({control.url: url_text(list(runs)[click.card])})
+        st.rerun()
+    offer_figure(figure, run)
+
+
+def _values(control: Control, now: Any) -> list[Any]:
+    """Spread values over the slider, with the present value in place of the nearest."""
+    every = control.choices
+    places = np.unique(np.linspace(0, len(every) - 1, _FRAMES).round().astype(int))
+    values = [every[place] for place in places]
+    values[int(np.abs(np.subtract(values, now)).argmin())] = now
+    return values
+
+
+def _runs(context: PageContext, control: Control, values: list[Any]) -> dict[Any, Run]:
+    """Return the runs that are ready, and train the rest. Only a run that is adopted is stored."""
+    settings, label = context.settings, f"Training across {control.label}"
+    fits = {value: settings.but(control, value).fit(context.method) for value in values}
+    ready = {value: shown.run for value, fit in fits.items() if (shown := context.trained(fit))}
+    missing = [fit for value, fit in fits.items() if value not in ready]
+    seconds = sum(fit.cost().seconds for fit in missing)
+
+    def train_all() -> None:
+        for fit in missing:
+            work.start(fit, label)
+
+    if missing and (seconds <= _FRAMES * Fit.automatic / 2 or QUEUE.find(missing[0].identity)):
+        if work.need(missing[0], f"{label}, {len(missing)} to go", "Train", patience=0):
+            st.rerun()
+    elif missing:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(f"The other {len(missing)} values take about {duration(seconds)} to train.")
+            st.button("Train them", type="primary", on_click=train_all)
+    return ready

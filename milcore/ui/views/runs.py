@@ -52,7 +52,8 @@ def described(entry: RunEntry, source: Source, among: Sequence[RunEntry] = ()) -
         for c in method.controls
         if c.parameter in given and (not c.advanced or given[c.parameter] != usual.get(c.url))
     ]
-    if (positive := positive_of(entry, source)) and positive != _usual_positive(source):
+    positive = positive_of(entry, source)
+    if positive and positive != (source.sample and source.sample.positive_class):
         words.append(f"{positive} positive")
     if "test" in (split := kept.get("split") or {}):
         words.append("the loaded model's split")
@@ -68,11 +69,7 @@ def described(entry: RunEntry, source: Source, among: Sequence[RunEntry] = ()) -
     return f"{method.title} {', '.join(words)}"
 
 
-def _usual_positive(source: Source) -> str | None:
-    return source.sample.positive_class if source.sample else None
-
-
-def headline(scores: Mapping[str, float]) -> str:
+def first_score(scores: Mapping[str, float]) -> str:
     for measure, value in scores.items():
         return f"{value:.0%}" if "accuracy" in measure else f"{MEASURES[measure].title} {value:.2f}"
     return ""
@@ -111,7 +108,7 @@ def _row(
     current = " aria-current=true" * bool(shown and shown.key == entry.key)
     return (
         f'<span><a href="./{escape(there.url)}" title="{escape(title)}"{current}>'
-        f"<span>{escape(entry.name or words)}</span><b>{headline(entry.scores)}</b></a>"
+        f"<span>{escape(entry.name or words)}</span><b>{first_score(entry.scores)}</b></a>"
         f'<a class="pin" href="./{escape(pin.url)}" aria-pressed="{str(pinned).lower()}" '
         f'title="Compare other runs with this one">pin</a></span>'
     )

@@ -16,11 +16,11 @@ from milcore.models.milmpc.concepts import Concept, Survey, concept_sets
 from milcore.models.quantities import Spot
 from milcore.ui import work
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, change, session
+from milcore.ui.session import address, change, session, thumbnails_of
 from milcore.ui.views.concepts import choose
+from milcore.ui.web import component
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import open_instance, show_bags, show_instances
-from milcore.ui.widgets.points import point_map
 from milcore.ui.widgets.text import md
 from milcore.viz.faces import face_of
 from milcore.viz.points import PointMap, bag_map, instance_map, with_concepts
@@ -30,31 +30,47 @@ _HOW = (
     "Click a point to open it, drag around several to see them, and zoom with Ctrl and the wheel. "
     "Neighbours in a plot are alike, but the sizes of gaps and clusters mean little."
 )
+_points = component("points")
+_HEIGHT = 440  # pixels: a map and its caption fit a laptop's screen
+_DESCRIBED = 240  # characters of an instance's description, which fit a tooltip
+_GRID = 2000  # steps across a map, to which places are rounded
 
 
-def concept_map(
+def _concept_map(
     context: PageContext, run: Run, k: int, by_use: list[Concept], step: int
 ) -> PointMap:
     """Lay out the training instances, with class k's concepts on them."""
     found = concept_sets(run)[k]
     members = np.column_stack([run.train[found.bag], found.instance])[found.members]
     ids, points = projection.sample_instances(run, members)
-    places, name = laid_out(context, points, "instances")
+    places, name = _project(context, points, "instances")
     title = f"{name} of training instances, with the concepts of {run.data.class_names[k]}"
     return with_concepts(instance_map(run, k, ids, places, title), run, k, by_use, step)
 
 
+def small_concept_map(context: PageContext, run: Run, k: int, height: int) -> None:
+    """Plot the training instances, with the first concept of class k."""
+    shown = _concept_map(context, run, k, [], 1)
+    _draw(run, k, shown, "overview-map", pictured=False, small=height)
+    st.caption(
+        f"{md(shown.title.partition(',')[0])}: similar {run.noun}s lie close together. "
+        "Diamonds are the first concept."
+    )
+
+
 def concept_maps(context: PageContext, run: Run, k: int, step: int, survey: Survey) -> None:
+    """Plot the instances with all concepts, and the bags by their distances to those."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Where the concepts lie", anchor=False, width="stretch")
         pictured = _pictured(run)
     left, right = st.columns([3, 2])
     with left:
-        instances = concept_map(context, run, k, survey.by_use, step)
-        _draw(run, k, instances, "instances", pictured)
+        instances = _concept_map(context, run, k, survey.by_use, step)
+        _draw(run, k, instances, "map-of-instances", pictured)
     with right:
-        places, name = laid_out(context, survey.places, "bags")
-        _draw(run, k, bag_map(run, k, places, f"{name} of bags in concept space"), "bags", pictured)
+        places, name = _project(context, survey.places, "bags")
+        bags = bag_map(run, k, places, f"{name} of bags in concept space")
+        _draw(run, k, bags, "map-of-bags", pictured)
     labels = "A number labels a concept: point at it to see its members, and click to choose it."
     st.caption(f"{labels} {_HOW} {_sampled(run, instances)}")
     _lassoed(run, k)
@@ -67,9 +83,9 @@ def metric_maps(context: PageContext, run: Run, reading: MetricReading) -> None:
     sides = {"before": points, "after": reading.mapped(points)}
     for column, (side, rows) in zip(st.columns(2), sides.items(), strict=True):
         with column:
-            places, name = laid_out(context, rows, f"instances {side} learning")
-            title = f"{name} {side} the metric of {reading.name}"
-            _draw(run, k, shown := instance_map(run, k, ids, places, title), side, pictured)
+            places, name = _project(context, rows, f"instances {side} learning")
+            shown = instance_map(run, k, ids, places, f"{name} {side} the metric of {reading.name}")
+            _draw(run, k, shown, f"map-of-{side}", pictured)
     st.caption(f"{_HOW} {_sampled(run, shown)}")
     _lassoed(run, k)
 
@@ -81,20 +97,6 @@ def _pictured(run: Run) -> bool:
 def _sampled(run: Run, shown: PointMap) -> str:
     total = run.data.sizes[run.train].sum()
     return f"These are {len(shown.ids):,} of {total:,} instances." * int(len(shown.ids) < total)
-
-
-def _draw(run: Run, k: int, shown: PointMap, key: str, pictured: bool) -> None:
-    point, group, lasso = point_map(run, shown, f"map-of-{key}", pictured=pictured)
-    if point is not None:
-        bag, *instance = shown.ids[point].tolist()
-        open_instance(run, bag, instance[0] if instance else None, k)
-    if group is not None:
-        choose(group)
-    if lasso is not None:
-        rows = lasso[:: 1 + len(lasso) // (_MOST_LASSOED + 1)]
-        ids = ",".join(".".join(map(str, row)) for row in shown.ids[rows].tolist())
-        change(lasso=ids or None, of=len(lasso) or None, selected=None)
-        st.rerun()
 
 
 def _lassoed(run: Run, k: int) -> None:
@@ -117,7 +119,7 @@ def _lassoed(run: Run, k: int) -> None:
         show_bags(run, "evidence", bags, k, "lassoed bags")
 
 
-def laid_out(context: PageContext, points: np.ndarray, what: str) -> tuple[np.ndarray, str]:
+def _project(context: PageContext, points: np.ndarray, what: str) -> tuple[np.ndarray, str]:
     """Return the points' places and the projection's name. The page reruns when UMAP is ready."""
     if len({row.tobytes() for row in points}) < projection.FEWEST_FOR_UMAP:
         return projection.pca_map(points), "PCA"
@@ -146,3 +148,53 @@ def _rerun_after(job: Job) -> None:
             st.rerun()
 
     poll()
+
+
+def _draw(
+    run: Run, k: int, shown: PointMap, key: str, pictured: bool, small: int | None = None
+) -> None:
+    """Draw a map, and act on a click or a lasso.
+
+    Args:
+        pictured: Whether some points are drawn as thumbnails.
+        small: The height of a map without a title, in which only points can be chosen.
+    """
+    places = shown.places - shown.places.min(axis=0)
+    places = np.rint(_GRID * places / np.where(places.any(axis=0), places.max(axis=0), 1))
+    data, face = run.data, face_of(run)
+    instances = shown.ids.tolist() if shown.ids.shape[1] == 2 else []
+    content = {
+        "name": key,
+        "title": shown.title,
+        "about": run.description,
+        "height": small or _HEIGHT,
+        "bare": bool(small),
+        "grid": _GRID,
+        "places": places.astype(int).tolist(),
+        "ids": shown.ids.tolist(),
+        "instances": [data.instance_name(i, j) for i, j in instances if data.instance_names],
+        "descriptions": [_shortened(face.describe(i, j)) for i, j in instances],
+        "noun": run.noun,
+        "bags": {i: [data.bag_ids[i], note, face.credit(i)] for i, note in shown.notes.items()},
+        "layers": [layer._asdict() for layer in shown.layers],
+        "groups": [group._asdict() for group in shown.groups],
+        "thumbnails": thumbnails_of(data),
+        "pictured": pictured,
+    }
+    picked = _points(data=content, key=key, on_picked_change=lambda: None).get("picked") or {}
+    if picked.get("count") != len(shown.ids):  # from a map that has since been replaced
+        return
+    if (point := picked.get("point")) is not None:
+        bag, *instance = shown.ids[point].tolist()
+        open_instance(run, bag, instance[0] if instance else None, k)
+    if not small and (group := picked.get("group")) is not None:
+        choose(group)
+    if not small and (lasso := picked.get("lasso")) is not None:
+        rows = lasso[:: 1 + len(lasso) // (_MOST_LASSOED + 1)]
+        ids = ",".join(".".join(map(str, row)) for row in shown.ids[rows].tolist())
+        change(lasso=ids or None, of=len(lasso) or None, selected=None)
+        st.rerun()
+
+
+def _shortened(text: str) -> str:
+    return text[:_DESCRIBED] + "…" * (len(text) > _DESCRIBED)

@@ -17,10 +17,10 @@ from milcore.evaluation.run import Run
 from milcore.models.quantities import Spot
 from milcore.ui.adapter.url_widgets import popover
 from milcore.ui.page_context import PageContext
+from milcore.ui.prefetch import SliderPreviews
 from milcore.ui.session import inspecting, leave
-from milcore.ui.slider_previews import SliderPreviews
 from milcore.ui.widgets import choices
-from milcore.ui.widgets.gallery import Card, Click, Panel, Size, gallery
+from milcore.ui.widgets.gallery import Card, Click, Panel, Size, gallery, is_narrow
 from milcore.viz.faces import View, draw_map, face_of, leading_instance
 from milcore.viz.look import Look
 from milcore.viz.overlay import MASK_COLOUR, OPACITY, STYLES
@@ -113,8 +113,8 @@ def show_bags(
     own = run.truth if classes_of is None else classes_of
     classes = {i: [k] if k is not None else np.flatnonzero(own[i]).tolist() for i in bags}
     cards_of = partial(_cards, quantity, classes, look, scale)
-    cards, sliding = cards_of(run), SliderPreviews(follows, cards_of) if follows else None
-    if click := gallery(cards, key, size, link is not None, sliding=sliding, face=face_of(run)):
+    cards, previews = cards_of(run), SliderPreviews(follows, cards_of) if follows else None
+    if click := gallery(cards, key, size, link is not None, previews=previews, face=face_of(run)):
         i = bags[click.card]
         c = [k, *classes[i]][-len(cards[click.card].panels) :][click.panel]  # the original is k's
         instance = clicked_instance(run, quantity, i, c, click)
@@ -174,15 +174,10 @@ def pick_instance(
     """Show instances, each over its bag's name and a note, and return the one just clicked."""
     face, titles = face_of(data), {spot.bag: data.bag_ids[spot.bag] for spot in spots}
     files = {i: title.rpartition("/")[2] for i, title in titles.items()}
-    if face.covers and len(set(files.values())) == len(files):  # a path is too long for a thumbnail
+    if is_narrow(face) and len(set(files.values())) == len(files):  # a path would not fit
         titles = files
     cards = [
-        Card(
-            [Panel(face.instance(i, j))],
-            titles[i],
-            note,
-            credit=face.credit(i),
-        )
+        Card([Panel(face.instance(i, j))], titles[i], note, credit=face.credit(i))
         for (i, j, _), note in zip(spots, notes or [""] * len(spots), strict=True)
     ]
     click = gallery(cards, key, "thumbnails", face=face)
@@ -190,9 +185,9 @@ def pick_instance(
 
 
 def show_instances(
-    run: Run, spots: Sequence[Spot], k: int | None, key: str, value_name: str = "", **more: object
+    run: Run, spots: Sequence[Spot], k: int | None, key: str, values: bool = False, **more: object
 ) -> None:
     """Show instances as `pick_instance` does, and open the one picked in Inspect."""
-    notes = [number(spot.value) for spot in spots] if value_name else None
+    notes = [number(spot.value) for spot in spots] if values else None
     if picked := pick_instance(run.data, spots, key, notes):
         open_instance(run, picked.bag, picked.instance, k, **more)

@@ -9,14 +9,20 @@ import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
-from milcore.ui.slider_previews import SliderPreviews
+from milcore.ui.prefetch import SliderPreviews
 from milcore.ui.web import component
 from milcore.viz.faces import Drawing, Face
 from milcore.viz.overlay import data_uri
 
 Size = Literal["pictures", "row", "strip", "triples", "thumbnails", "pair", "single"]
 _IMAGE = Markup('<img src="{}">')
+_NARROW = 200  # CSS pixels: the widest drawing of a bag of which a laptop's row holds six
 _gallery = component("gallery", "previews")
+
+
+def is_narrow(face: Face) -> bool:
+    """Tell whether a face's drawings fit the fixed grids. Wider ones get fewer places in a row."""
+    return face.bag_width <= _NARROW
 
 
 def as_drawing(picture: Image.Image | Drawing) -> Drawing:
@@ -67,21 +73,21 @@ def gallery(
     size: Size = "pictures",
     clickable: bool = True,
     aspect: float | None = None,
-    sliding: SliderPreviews[Sequence[Card]] | None = None,
+    previews: SliderPreviews | None = None,
     face: Face | None = None,
 ) -> Click | None:
     """Draw the cards, and return the click that caused this run of the script, if any.
 
-    One gallery of a page may be `sliding`. The `face` that drew the cards sets their width.
+    One gallery of a page may have `previews`. The `face` that drew the cards sets their width.
     """
     least = None
-    if face and not face.covers:
+    if face and not is_narrow(face):
         least = face.instance_width if size == "thumbnails" else face.bag_width
     grid = partial(_grid, size, aspect, least)
     data = {
         "grid": grid(cards),
         "clickable": clickable,
-        "previews": sliding.offer(grid) if sliding else None,
+        "previews": previews.offer(grid) if previews else None,
     }
     clicked = _gallery(data=data, key=key, on_clicked_change=lambda: None).get("clicked")
     return Click(**clicked) if clicked and clicked["card"] < len(cards) else None

@@ -23,6 +23,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def signed(value: float) -> str:
+    """Write a value with its sign, to three significant digits."""
+    return f"{value:+.3g}".replace("-", "−") if value else "0"
+
+
 def link(words: str, there: PageAddress) -> str:
     """Write a Markdown link to a screen. `words` is Markdown too."""
     return f"[{words}](./{there.url})"

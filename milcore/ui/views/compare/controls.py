@@ -18,6 +18,7 @@ from milcore.ui.widgets import choices
 
 _AVAILABLE = [name for name, method in COMPARABLE.items() if method.available]
 _ABLATION = [name for name, method in METHODS.items() if "variant" in method.fixed]
+_MOST_FOLDS = 20  # twice what papers use
 
 
 def view() -> str:
@@ -69,20 +70,23 @@ def measure(context: PageContext) -> str:
 
 
 def procedure(context: PageContext, view: str) -> Procedure:
+    """Offer the folds, repeats and seed of cross-validation."""
     data, tuning = context.data, view == "tune"
-    if view == "across":
-        return _for_any_data()
     with popover("Procedure"):
-        split = has_own_split(data)
-        label = "Use the data's own split" if split else "Use the data's fold column"
-        own = data.folds is not None and choices.switch("own_folds", label, True)
-        idle = own and not (split and tuning)
-        most = max(2, min(20, int(units(data).max()) + 1))
-        folds = choices.whole(
-            "folds", "Folds", default_folds(data, TUNING_FOLDS), 2, most, disabled=idle
-        )
-        repeats = choices.whole("repeats", "Repeats", 1 if tuning else 2, 1, 10, disabled=idle)
+        if view == "across":
+            own = choices.switch("own_folds", "Use a data set's own split or folds", True)
+            usual, most, unused = TUNING_FOLDS, _MOST_FOLDS, False
+        else:
+            split = has_own_split(data)
+            label = "Use the data's own split" if split else "Use the data's fold column"
+            own = data.folds is not None and choices.switch("own_folds", label, True)
+            usual, unused = default_folds(data, TUNING_FOLDS), own and not (split and tuning)
+            most = max(2, min(_MOST_FOLDS, int(units(data).max()) + 1))
+        folds = choices.whole("folds", "Folds", usual, 2, most, disabled=unused)
+        repeats = choices.whole("repeats", "Repeats", 1 if tuning else 2, 1, 10, disabled=unused)
         seed = choices.whole("seed", "Seed", 0, 0, 9999)
+        if view == "across":
+            return Procedure(folds, repeats, seed, own)
         shuffled = choices.switch(
             "shuffled",
             "Shuffle the labels",
@@ -92,15 +96,6 @@ def procedure(context: PageContext, view: str) -> Procedure:
             "Every method gets the same folds. For a paper, 10 folds and 3 repeats is usual."
         )
     return Procedure(folds, repeats, seed, own, shuffled, tuning)
-
-
-def _for_any_data() -> Procedure:
-    with popover("Procedure"):
-        own = choices.switch("own_folds", "Use a data set's own split or folds", True)
-        folds = choices.whole("folds", "Folds", TUNING_FOLDS, 2, 20)
-        repeats = choices.whole("repeats", "Repeats", 2, 1, 10)
-        seed = choices.whole("seed", "Seed", 0, 0, 9999)
-    return Procedure(folds, repeats, seed, own)
 
 
 def _chosen() -> list[str]:

@@ -17,7 +17,7 @@ from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, session
 from milcore.ui.views.compare import controls
 from milcore.ui.widgets.downloads import offer
-from milcore.ui.widgets.result_table import show_sheet
+from milcore.ui.widgets.tables import show_sheet
 from milcore.ui.widgets.text import md
 
 _USUAL = ("standard", "generalised", "hybrid")
@@ -41,9 +41,7 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
     if not parts:
         return
     with st.container():
-        note = "Results appear as they finish, and are kept."
-        task = Across(tuple(parts.values()))
-        done = work.need(task, "Comparing", "Compare", note=note, live=True, patience=0.3)
+        done = work.need_live(Across(tuple(parts.values())), "Comparing", "Compare")
     found = {}
     for k, (title, part) in enumerate(parts.items()):
         data, splits = part.prepared

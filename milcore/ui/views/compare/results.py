@@ -1,26 +1,32 @@
-"""The Methods view: the comparison's verdict, table, figures and exports."""
+"""The Methods view: the comparison's verdict, table, figures, exports and mistakes."""
 
+import numpy as np
 import streamlit as st
 
+from milcore.data.wording import counted, listed
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.cross_validation.trials import Sweep
 from milcore.evaluation.cross_validation.verdict import verdict
 from milcore.evaluation.folds import Procedure
-from milcore.evaluation.methods import COMPARABLE, TunedMethod
+from milcore.evaluation.methods import COMPARABLE, TunedMethod, title_of
 from milcore.export.comparison import caption, to_latex
 from milcore.export.script import to_script
 from milcore.export.spreadsheet import to_csv
 from milcore.library.tasks.trials import Trials
 from milcore.ui import work
 from milcore.ui.page_context import PageContext
+from milcore.ui.session import inspecting, leave, session
 from milcore.ui.views.compare import controls
-from milcore.ui.views.compare.confusion import confusion
 from milcore.ui.widgets import choices
-from milcore.ui.widgets.charts import chart
+from milcore.ui.widgets.charts import chart, selectable_chart
 from milcore.ui.widgets.downloads import offer
-from milcore.ui.widgets.result_table import score_table
+from milcore.ui.widgets.tables import score_table
 from milcore.ui.widgets.text import md
+from milcore.viz.cells import confusion_columns, confusion_figure
 from milcore.viz.comparison import differences_figure, roc_figure
+
+_MOST_LISTED = 500  # bags in an address
+_MOST_BESIDE = 10  # a matrix with more columns takes the page's whole width
 
 
 def show(context: PageContext, procedure: Procedure, measure: str) -> None:
@@ -31,9 +37,9 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
     # Baselines stand last and are the quickest, so the table fills from the bottom.
     sweeps = [Sweep(model, {name: {}}) for name, model in reversed(models.items())]
     task = Trials(context.source, procedure, sweeps)
-    (data, splits), note = task.prepared, "Results appear as they finish, and are kept."
+    data, splits = task.prepared
     with st.container():
-        trials = work.need(task, "Comparing", "Compare", note=note, live=True, patience=0.3)
+        trials = work.need_live(task, "Comparing", "Compare")
         finished = trials or task.so_far()
         comparison = Comparison(data, procedure, splits, models, finished, context.data)
         if trials:
@@ -41,10 +47,10 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
             (st.warning if caution else st.info)(md(text))
     score_table(comparison, measure)
     st.caption(md(caption(comparison, measure) + _optimism(context, comparison)))
-    if comparison.finished and (trials or not work.is_under_way(task)):
+    if comparison.finished and (trials or not session().watches(task.identity)):
         _exports(comparison, measure, context.source.earlier_cut)
         _figures(context, comparison, measure)
-        confusion(context, comparison)
+        _confusion(context, comparison)
 
 
 def _optimism(context: PageContext, comparison: Comparison) -> str:
@@ -99,3 +105,68 @@ def _figures(context: PageContext, comparison: Comparison, measure: str) -> None
                 chart(figure, "roc", about=about)
             else:
                 st.caption("No fold tests bags both with and without this class, so it has no ROC.")
+
+
+def _confusion(context: PageContext, comparison: Comparison) -> None:
+    """Show one method's confusion matrix, whose cells open their bags in Inspect."""
+    st.subheader("Which bags go wrong", anchor=False)
+    data, columns = comparison.data, confusion_columns(comparison)
+    wide = len(columns) > _MOST_BESIDE
+    side, main = (st.container(), st.container()) if wide else st.columns([3, 2])[::-1]
+    with side, st.container(horizontal=wide, vertical_alignment="bottom" if wide else "top"):
+        titles = {name: title_of(name) for name in comparison.finished}
+        name = choices.listed("mistakes", "Mistakes of", titles)
+        cells = comparison.confusion(name)
+        filled = [(i, j) for i, row in enumerate(cells) for j, bags in enumerate(row) if len(bags)]
+
+        def order(cell: tuple[int, int]) -> tuple[bool, int]:
+            right = cell[1] in (0, 3) if data.multilabel else cell[0] == cell[1]
+            return right, -len(cells[cell[0]][cell[1]])
+
+        def described(cell: tuple[int, int]) -> str:
+            (i, j), joint = cell, ": " if data.multilabel else ", predicted as "
+            return f"{data.class_names[i]}{joint}{columns[j]} ({counted(len(cells[i][j]), 'bag')})"
+
+        chosen = st.selectbox("Cell", sorted(filled, key=order), format_func=described)
+        opened = [chosen] if st.button("Open in Inspect") else []
+    with side:
+        st.caption(
+            "Click a cell to open its bags. Each bag counts once, as predicted by the fold that "
+            "held it out in the first repeat. Inspect shows the real labels and the sidebar's "
+            "model, which may have trained on that bag."
+        )
+        never = np.array(data.class_names)[~comparison.predicted(name).any(axis=0)]
+        if len(never) and name != "majority":
+            st.warning(md(f"{title_of(name)} never predicts {listed(never)}."))
+    with main:
+        figure = confusion_figure(comparison, name)
+        clicked = selectable_chart(figure, "confusion", about=caption(comparison))
+    picked = [divmod(point, len(columns)) for _, point in clicked]
+    if shuffled := comparison.procedure.shuffled:  # Inspect knows nothing of the shuffled labels
+        i, j = (picked or [chosen])[0]
+        with side:
+            st.markdown(f"**{md(described((i, j)))}**")
+            _shuffled_bags(context, comparison, name, cells[i][j])
+    for i, j in opened if shuffled else opened or picked:
+        if ids := [data.bag_ids[bag] for bag in cells[i][j][:_MOST_LISTED]]:
+            places = ",".join(str(context.data.bag_ids.index(bag_id)) for bag_id in ids)
+            label = None if shuffled else data.class_names[i]
+            there = inspecting(ids[0], None, label, among=places)
+            method = COMPARABLE[name]
+            leave(there if method.kind == "baseline" else there.but(method=method.family or name))
+
+
+def _shuffled_bags(
+    context: PageContext, comparison: Comparison, name: str, bags: np.ndarray
+) -> None:
+    """List a cell's bags with the label that each was given, its prediction and its real label."""
+    ids = [comparison.data.bag_ids[i] for i in bags]
+    position = {bag: i for i, bag in enumerate(context.data.bag_ids)}
+    labels = {
+        "Shuffled label": comparison.data.membership[bags],
+        "Predicted": comparison.predicted(name)[bags],
+        "Real label": context.data.membership[[position[bag] for bag in ids]],
+    }
+    names = np.array(comparison.data.class_names)
+    columns = {title: [", ".join(names[row]) for row in rows] for title, rows in labels.items()}
+    st.dataframe({"Bag": ids, **columns}, hide_index=True, height=210)

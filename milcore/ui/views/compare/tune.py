@@ -1,7 +1,5 @@
 """The Tune view: a grid of scores whose cells set the sidebar."""
 
-from typing import Any
-
 import numpy as np
 import streamlit as st
 
@@ -18,10 +16,11 @@ from milcore.ui.settings import url_text
 from milcore.ui.views.compare import controls
 from milcore.ui.widgets.charts import selectable_chart
 from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.inputs import menu
 from milcore.ui.widgets.text import md
 from milcore.viz.cells import tuning_figure
 
-_AUTO = "auto-tune"
+_AUTO = "auto-tune"  # in the session's state: `choices_made` when the button was pressed
 
 
 def show(context: PageContext, procedure: Procedure, measure: str) -> None:
@@ -57,16 +56,16 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
         trials = work.need(task, label, "Search only", live=True, patience=0.3)
     found = Search(*task.prepared, grid, trials or task.so_far(), model)
     if trials and st.session_state.pop(_AUTO, None) == session().choices_made:
-        _apply(context, found.recommended())
+        _apply(context, found, tuple(found.recommended().values()))
         st.rerun()
     _grids(context, found, measure, method.localised_by(model))
     _reading(context, found, procedure, measure)
 
 
-def _apply(context: PageContext, setting: dict[str, Any]) -> None:
+def _apply(context: PageContext, found: Search, cell: Cell) -> None:
+    """Put a cell's settings in the sidebar."""
     urls = {control.parameter: control.url for control in context.method.controls}
-    context.adjust({urls[name]: url_text(value) for name, value in setting.items()})
-    st.session_state["cells chosen"] = st.session_state.get("cells chosen", 0) + 1
+    context.adjust({urls[name]: url_text(v) for name, v in zip(found.grid, cell, strict=True)})
 
 
 def _grids(context: PageContext, found: Search, measure: str, quantity: str) -> None:
@@ -81,9 +80,9 @@ def _grids(context: PageContext, found: Search, measure: str, quantity: str) -> 
     for column, (shown, title) in zip(st.columns(2), titles.items(), strict=True):
         figure = tuning_figure(found, shown, title, context.settings.parameters(context.method))
         with column:  # a new key forgets the last click
-            key = f"{shown}-{context.method.name}-{st.session_state.get('cells chosen', 0)}"
+            key = f"{shown}-{context.method.name}-{session().choices_made}"
             for _, point in selectable_chart(figure, key):
-                _apply(context, dict(zip(found.grid, cells(found.grid)[point], strict=True)))
+                _apply(context, found, cells(found.grid)[point])
                 st.rerun()
 
 
@@ -110,13 +109,11 @@ def _reading(context: PageContext, found: Search, procedure: Procedure, measure:
     with st.container(horizontal=True, vertical_alignment="center"):
         tuned = (f"{context.method.name}-tuned",)
         st.button("Get the nested score", on_click=controls.add_methods, args=tuned)
-        st.selectbox(
+        menu(
             "Use a cell",
-            list(means),
-            index=None,
-            format_func=described,
-            key=(key := f"cell {context.method.name} {st.session_state.get('cells chosen', 0)}"),
-            on_change=lambda: _apply(context, dict(zip(grid, st.session_state[key], strict=True))),
+            {cell: described(cell) for cell in means},
+            lambda cell: _apply(context, found, cell),
+            f"cell {context.method.name}",
             placeholder="Use a cell",
             label_visibility="collapsed",
             width=220,

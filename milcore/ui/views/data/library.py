@@ -17,7 +17,7 @@ from milcore.ui.adapter.url_widgets import controlled, popover
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, go, session
-from milcore.ui.views.runs import described, headline, opening, space_note
+from milcore.ui.views.runs import described, first_score, opening, space_note
 from milcore.ui.widgets.choices import one_page
 from milcore.ui.widgets.text import link, md, size
 
@@ -57,13 +57,10 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
         if address()["data"] in (entry.name, entry.id):
             go(PageAddress("data", {"tab": "library"}))
 
-    with _row(f"set {entry.id}"):
-        about = f":red[{md(entry.damage)}]" if entry.damage else f":gray[{md(' · '.join(facts))}]"
-        if predictions and runs:
-            about += (
-                f" · {link('Predictions', PageAddress.of(entry, 'model').but(view='predictions'))}"
-            )
-        st.markdown(f"**{link(md(entry.name), there)}**  \n{about}", width="stretch")
+    more = ""
+    if predictions and runs:
+        more = f" · {link('Predictions', PageAddress.of(entry, 'model').but(view='predictions'))}"
+    with _row(f"set {entry.id}", link(md(entry.name), there), facts, entry.damage, more):
         if not entry.damage:
             with st.popover("Rename"), st.form(f"rename {entry.id} {entry.revision}", border=False):
                 key = f"name {entry.id} {entry.revision}"
@@ -74,9 +71,8 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
             if visitor.is_owner:
                 share = partial(library.share, entry.id)
                 also = " It is shared for as long as one of its runs is." * entry.shared_for_runs
-                _sharing(
-                    entry.id, entry.shared, share, PageAddress("overview", {"data": entry.id}), also
-                )
+                for_guests = PageAddress("overview", {"data": entry.id})
+                _sharing(entry.id, entry.shared, share, for_guests, also)
         _deleting(entry.id, f"{md(entry.name)} and its {counted(len(runs), 'run')}", delete)
 
 
@@ -84,38 +80,36 @@ def _run(context: PageContext, entry: RunEntry, words: str) -> None:
     visitor, source = context.visitor, context.source
     library, key = visitor.library, f"{source.id} {entry.key}"
     facts = [words] * bool(entry.name) + [f"{entry.made.astimezone():%d %b %Y, %H:%M}"]
-    facts += [f"held out: {headline(entry.scores)}"] * bool(entry.scores) + [size(entry.bytes)]
+    facts += [f"held out: {first_score(entry.scores)}"] * bool(entry.scores) + [size(entry.bytes)]
     there = context.link(entry, "overview").but(before=None, pinned=None)
 
     def rename() -> None:
         library.rename_run(source.stored_as, entry.key, st.session_state[f"name {key}"])
 
-    def share(on: bool) -> None:
-        library.share_run(source.stored_as, entry.key, on)
-
     def delete() -> None:
         library.delete_run(source.stored_as, entry.key)
         change({name: None for name in ("run", "base", "before") if address()[name] == entry.key})
 
-    with _row(f"run {key}"):
-        about = f":red[{md(entry.damage)}]" if entry.damage else f":gray[{md(' · '.join(facts))}]"
-        st.markdown(f"**{link(md(entry.name or words), there)}**  \n{about}", width="stretch")
+    with _row(f"run {key}", link(md(entry.name or words), there), facts, entry.damage):
         if not entry.damage:
             with st.popover("Rename"), st.form(f"rename {key}", border=False):
                 st.text_input("Name of the run", entry.name, key=f"name {key}")
                 st.form_submit_button("Rename", on_click=_tried(rename))
             if visitor.is_owner:
-                shared = entry.shared and (
-                    source.entry is None or source.kind != "own" or source.entry.shared
-                )
-                name = source.id if source.kind == "own" else source.name
-                also = " While it is shared, so is its data set." * (source.kind == "own")
-                _sharing(key, shared, share, there.but(data=name), also)
+                own = source.entry if source.kind == "own" else None
+                share = partial(library.share_run, source.stored_as, entry.key)
+                shared = entry.shared and (own is None or own.shared)
+                also = " While it is shared, so is its data set." if own else ""
+                _sharing(key, shared, share, there.but(data=own.id if own else source.name), also)
         _deleting(key, "this run", delete)
 
 
-def _row(key: str) -> Any:
-    return st.container(border=True, horizontal=True, vertical_alignment="center", key=key)
+def _row(key: str, title: str, facts: list[str], damage: str, more: str = "") -> Any:
+    """Describe an entry, and return the container for its buttons."""
+    row = st.container(border=True, horizontal=True, vertical_alignment="center", key=key)
+    about = f":red[{md(damage)}]" if damage else f":gray[{md(' · '.join(facts))}]"
+    row.markdown(f"**{title}**  \n{about}{more}", width="stretch")
+    return row
 
 
 def _rename(visitor: Visitor, entry: DataEntry, key: str) -> None:
@@ -130,14 +124,11 @@ def _sharing(
     with popover("Shared" if on else "Share", key=f"sharing {key}"):
         controlled(st.toggle, "Guests may open it", on, _tried(store), f"share {key}")
         if on:
-            st.code(urljoin(_base(), f"./{there.url}"), None, wrap_lines=True)
+            base = address_for_guests(st.context.url) if isinstance(st.context.url, str) else "/"
+            st.code(urljoin(base, f"./{there.url}"), None, wrap_lines=True)
         st.caption(f"Anyone who can reach this server then finds it in the sidebar.{also}")
         if not session().visitor.libraries.hosted:
             st.caption("For other machines to reach it, start it with `milcore --host 0.0.0.0`.")
-
-
-def _base() -> str:
-    return address_for_guests(st.context.url) if isinstance(st.context.url, str) else "/"
 
 
 def _deleting(key: str, what: str, delete: Callable[[], None]) -> None:
@@ -147,6 +138,8 @@ def _deleting(key: str, what: str, delete: Callable[[], None]) -> None:
 
 
 def _tried(action: Callable[..., object], *first: object) -> Callable[..., None]:
+    """Make a callback whose refusal is shown above the list."""
+
     def attempt(*given: object) -> None:
         try:
             action(*first, *given)

@@ -1,4 +1,7 @@
-"""What the current data set holds."""
+"""What the current data set holds, and the data sets that can be derived from it."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,16 +10,19 @@ import streamlit as st
 from milcore.data.dataset import Dataset
 from milcore.data.labels import given_test_bags
 from milcore.data.wording import counted
+from milcore.errors import DataError
+from milcore.library.entries import DataEntry
+from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import inspecting, leave
+from milcore.ui.session import address, inspecting, leave
 from milcore.ui.slides.locating import locate_slides
 from milcore.ui.upload import loading
 from milcore.ui.views.captions import about_data, reading_notes
-from milcore.ui.views.data import outcomes
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.choices import one_page
-from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.instance_table import with_features
+from milcore.ui.widgets.gallery import Card, Panel, gallery, is_narrow
+from milcore.ui.widgets.tables import candidates_table, with_features
+from milcore.ui.widgets.text import link, md
 from milcore.viz.dataset import bag_sizes, class_balance
 from milcore.viz.faces import View, face_of
 from milcore.viz.style import class_colour
@@ -48,7 +54,7 @@ def show(context: PageContext) -> None:
         st.info(f"**How the files were read**\n\n{notes}")
     locate_slides(context)
     loading.reopen_button(context.source)
-    outcomes.show(context)
+    _other_columns(context)
     _previews(data)
     left, right = st.columns(2)
     with left:
@@ -64,7 +70,7 @@ def show(context: PageContext) -> None:
 def _previews(data: Dataset) -> None:
     face, member, cards = face_of(data), data.membership, []
     place = st.container()
-    bags = one_page(data.mixed(np.arange(len(data))), 8 if face.covers else 3)
+    bags = one_page(data.mixed(np.arange(len(data))), 8 if is_narrow(face) else 3)
     for i in bags:
         label = ", ".join(np.array(data.class_names)[member[i]])
         colour = class_colour(member[i].argmax()) if label else ""
@@ -85,3 +91,46 @@ def _first_rows(data: Dataset) -> pd.DataFrame:
         "Instance": [data.instance_name(i, j) for i, j in pairs],
     }
     return with_features(about, data, pairs, _COLUMNS)
+
+
+def _other_columns(context: PageContext) -> None:
+    """Offer to predict unlabelled bags, put back a left-out feature, or use another outcome."""
+    data, source, library = context.data, context.source, context.visitor.library
+    if data.unlabelled:
+        there = link("predict them", address().to("model", new="unlabelled"))
+        count = counted(len(data.unlabelled), "bag")
+        st.markdown(f"Training leaves out {count}; {there}.")
+    if data.left_out_names:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown("Left out of the features:", width="content")
+            for name in data.left_out_names[:8]:
+                if st.button(f"Put {md(name)} back", help="Makes a second data set that has it."):
+                    title = f"{source.title[:40]} with {name[:20]}"
+                    open_derived(context, data.with_feature(name), title)
+    if not (others := [one for one in data.candidates if one.name != data.outcome]):
+        return
+    with st.expander(f"Label the bags by another column ({len(others)} could be the outcome)"):
+        candidates_table(others)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.selectbox("Outcome", [one.name for one in others], width=300)
+            about = "Makes a second data set from the same features."
+            if st.button("Use this outcome", help=about):
+                if source.kind == "own":
+                    _open(partial(library.with_outcome, source.id, name))
+                else:
+                    title = f"{source.title[:40]}-{name[:20]}"
+                    open_derived(context, data.with_outcome(name), title)
+
+
+def open_derived(context: PageContext, data: Dataset, name: str, page: str = "data") -> None:
+    """Add `data`, which was made from the current data set, to the library, and go to it."""
+    _open(partial(context.visitor.derive, context.source, data, name), page)
+
+
+def _open(add: Callable[[], DataEntry], page: str = "data") -> None:
+    try:
+        entry = add()
+    except DataError as error:
+        st.error(md(error))
+    else:
+        leave(PageAddress.of(entry, page))

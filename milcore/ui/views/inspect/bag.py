@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from milcore.data.media.pictures import Pictures
 from milcore.export.overlays import mask_png, overlay_png
 from milcore.export.sheet import bag_png
 from milcore.ui.slides.viewer import has_slide, slide_viewer, warn_if_slide_missing
-from milcore.ui.views.inspect.case import Case, mirror
+from milcore.ui.views.inspect.case import Case
 from milcore.ui.web import component
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import Look, choose_look, map_legend
 from milcore.ui.widgets.downloads import offer
 from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.instance_table import with_features
+from milcore.ui.widgets.inputs import select
+from milcore.ui.widgets.tables import with_features
 from milcore.ui.widgets.text import md
 from milcore.viz.faces import View, face_of
 from milcore.viz.faces.pictures import PictureFace
@@ -28,12 +28,13 @@ _picture = component("picture")
 
 
 def show(case: Case) -> None:
+    """Draw the bag under the chosen map, with its controls, downloads and table of numbers."""
     i, k, shown, face = case.bag, case.k, case.shown, face_of(case.shown)
     viewer = st.container(gap="xsmall")
     layer = _controls(case)
     values = columns_of(case)[layer]
     scale = scale_of(case.run, layer).showing(values)
-    on_slide = isinstance(face, PictureFace) and has_slide(face.pictures, i)
+    on_slide = has_slide(shown.data.pictures, i)
     # Evidence changes as instances are switched off, so it comes from the explanation.
     drawn = values if layer == "evidence" else face.values(shown, layer, i, k, View(side=_SIDE))
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -44,12 +45,13 @@ def show(case: Case) -> None:
     view = look.view(shown.data, i, k, _SIDE)
     view = replace(view, size="large", off=case.why.off | set(case.ignored))
     with viewer:
-        if not isinstance(face, PictureFace):
-            _drawing(case, values, scale, view)
-        elif on_slide:
-            _slide(case, face.pictures, values, scale)
-        else:
+        warn_if_slide_missing(shown.data.pictures, i)
+        if on_slide:
+            _slide(case, values, scale)
+        elif isinstance(face, PictureFace):
             _zoomable(case, face, drawn, scale, view)
+        else:
+            _drawing(case, values, scale, view)
         map_legend(shown, scale, look, title=not face.covers)
     if not shown.data.described:
         with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
@@ -71,7 +73,7 @@ def _controls(case: Case) -> str:
     names = {name: name for name in case.run.data.class_names}
     quantities = [case.shown.quantity(name) for name in columns_of(case)]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        mirror(
+        select(
             "Class", names, case.class_name, lambda n: case.change(**{"class": n}, instance=None)
         )
         help = "  \n".join(f"**{each.title}**: {each.question}" for each in quantities)
@@ -108,7 +110,6 @@ def _drawing(case: Case, values: np.ndarray, scale: Scale, view: View) -> None:
 def _zoomable(case: Case, face: PictureFace, drawn: np.ndarray, scale: Scale, view: View) -> None:
     """Show a picture in a viewer that zooms, and that finds the region under the pointer."""
     i, count, pictures = case.bag, len(case.why.evidence), face.pictures
-    warn_if_slide_missing(pictures, i)
     columns = {q: v for q, v in columns_of(case).items() if q in ("evidence", scale.quantity.name)}
     region_map = pictures.region_map(i, _SIDE)
     starts = np.flatnonzero(np.diff(region_map.ravel(), prepend=-2))
@@ -139,8 +140,9 @@ def _zoomable(case: Case, face: PictureFace, drawn: np.ndarray, scale: Scale, vi
     _picture(data=data, key="picture", on_picked_change=picked)
 
 
-def _slide(case: Case, pictures: Pictures, values: np.ndarray, scale: Scale) -> None:
-    warn_if_slide_missing(pictures, case.bag)
+def _slide(case: Case, values: np.ndarray, scale: Scale) -> None:
+    pictures = case.shown.data.pictures
+    assert pictures is not None
     values, names = values.astype(float), case.shown.data.instance_names
     values[[*case.why.off, *case.ignored]] = np.nan
     slide_viewer(

@@ -1,61 +1,54 @@
-"""What Inspect is looking at: the address, with its gaps filled."""
+"""Which bag Inspect shows: the address with its gaps filled, the list of bags, and the verdict."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
 
+import numpy as np
 import streamlit as st
 
+from milcore.data.wording import counted
 from milcore.evaluation.corrections import ignored
 from milcore.evaluation.explanation import Explanation
-from milcore.evaluation.inspection.browsing import opening_bag, opening_class
-from milcore.evaluation.run import Run
-from milcore.ui.adapter.url_widgets import controlled
+from milcore.evaluation.inspection.browsing import (
+    Order,
+    opening_bag,
+    opening_class,
+    ordered,
+    standing,
+)
+from milcore.evaluation.inspection.claims import threshold_note
+from milcore.evaluation.inspection.disagreement import disagreement
+from milcore.ui.adapter.url_widgets import popover
 from milcore.ui.new_bags import new_run
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.session import address, change, go, inspecting, leave
 from milcore.ui.shell import PAGES, PageEnd
+from milcore.ui.widgets.inputs import select
+from milcore.ui.widgets.text import md, signed
 from milcore.viz.faces import leading_instance
 
-T = TypeVar("T")
 explained = lru_cache(8)(Explanation)  # matching a large bag takes a while
+_ORDERS: dict[Order, str] = {
+    "file": "As loaded",
+    "mistakes": "Mistakes first",
+    "uncertain": "Least certain first",
+}
 
 
-@dataclass
 class Case:
-    """The class `k` and the `instance` that are explained."""
+    """One instance of one bag, explained for the class `k`.
 
-    context: PageContext
-    why: Explanation
-    k: int
-    instance: int
+    Attributes:
+        run: The trained model.
+        shown: The run that holds the bag: that one, or its predictions for new bags.
+        identity: Changes with the bag, so that a click meant for one is never applied to the next.
+    """
 
-    @property
-    def run(self) -> Run:
-        return self.why.run
-
-    @property
-    def shown(self) -> Run:
-        return self.why.shown
-
-    @property
-    def bag(self) -> int:
-        return self.why.bag
-
-    @property
-    def noun(self) -> str:
-        return self.shown.noun
-
-    @property
-    def class_name(self) -> str:
-        return self.run.data.class_names[self.k]
-
-    @property
-    def identity(self) -> str:
-        """Changes with the bag, so that a click meant for one is never applied to the next."""
-        return f"{id(self.shown.data)} {self.bag}"
+    def __init__(self, context: PageContext, why: Explanation, k: int, instance: int) -> None:
+        self.context, self.why, self.k, self.instance = context, why, k, instance
+        self.run, self.shown, self.bag = why.run, why.shown, why.bag
+        self.noun, self.class_name = why.shown.noun, why.run.data.class_names[k]
+        self.identity = f"{id(why.shown.data)} {why.bag}"
 
     @cached_property
     def ignored(self) -> list[int]:
@@ -67,32 +60,19 @@ class Case:
 
     def change(self, **changes: object) -> None:
         """Change the address, and fix the class and instance so that they stay as scores move."""
-        change({**self._place, **changes})
+        bag = self.shown.data.bag_ids[self.bag]
+        change({"bag": bag, "instance": self.instance, "class": self.class_name, **changes})
 
     def switch_off(self, off: frozenset[int], **changes: object) -> None:
         self.change(off=",".join(map(str, sorted(off))) or None, **changes)
 
     def step_to(self, bag_id: str, **changes: object) -> None:
-        change(
-            {
-                "bag": bag_id,
-                "instance": None,
-                "class": None,
-                "off": None,
-                "preview": None,
-                **changes,
-            }
-        )
+        change(dict.fromkeys(["instance", "class", "off", "preview"]), bag=bag_id, **changes)
 
     def jump_to(self, bag: int, instance: int, k: int) -> None:
         """Open a training instance, in such a way that Back returns here."""
         self.change()
         leave(inspecting(self.run.data.bag_ids[bag], instance, self.run.data.class_names[k]))
-
-    @property
-    def _place(self) -> dict[str, object]:
-        bag_id = self.shown.data.bag_ids[self.bag]
-        return {"bag": bag_id, "instance": self.instance, "class": self.class_name}
 
 
 def current_case(context: PageContext, trained: KeyedRun) -> Case:
@@ -130,9 +110,74 @@ def back_button() -> None:
         st.button(label, icon=":material/arrow_back:", on_click=go, args=(there,))
 
 
-def mirror(
-    label: str, options: Mapping[T, str], value: T, store: Callable[[T], None], **extras: Any
-) -> None:
-    """Draw a select box that shows `value`, whatever changed it, and passes a choice to `store`."""
-    extras |= {"options": list(options), "format_func": lambda option: options.get(option, "")}
-    controlled(st.selectbox, label, value, store, f"inspect {label}", **extras)
+def choose_bag(case: Case) -> None:
+    """Offer the bags of the set that holds this one: held out, training, new or selected."""
+    here, shown, pools = address(), case.shown, _pools(case)
+    ids, names = shown.data.bag_ids, shown.data.class_names
+    pool = "selected" if "selected" in pools else standing(shown, case.bag)
+    order: Order = next((name for name in _ORDERS if name == here["order"]), "file")
+
+    def bags_of(pool: str, only: str, order: Order) -> list[int]:
+        return ordered(shown, pools[pool], order, names.index(only) if only in names else None)
+
+    only = here["only"] if here["only"] in names else ""
+    if case.bag not in (bags := bags_of(pool, only, order)):
+        only, bags = "", bags_of(pool, "", order)
+
+    def restart(pool: str, only: str, order: Order) -> None:
+        first = (bags_of(pool, only, order) or bags_of(pool, "", order))[0]
+        among = here["among"] if pool == "selected" else None
+        case.step_to(ids[first], among=among, only=only or None, order=order)
+
+    place = bags.index(case.bag)
+    has = (shown.predicted if shown.data.y is None else shown.truth)[pools[pool]].any(axis=0)
+    classes = {"": "Any"} | {names[k]: names[k] for k in np.flatnonzero(has).tolist()}
+    wrong = ~shown.right & (shown.data.y is not None)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        listed = {ids[i]: ids[i] + " ✗" * bool(wrong[i]) for i in bags}
+        select("Bag", listed, ids[case.bag], case.step_to, renew=True, label_visibility="collapsed")
+        for title, step in (("Previous", -1), ("Next", 1)):
+            there = ids[bags[(place + step) % len(bags)]]
+            st.button(title, on_click=case.step_to, args=(there,), disabled=len(bags) < 2)
+        st.caption(f"{place + 1:,} of {len(bags):,}", width="content")
+        with popover("Filter and sort"):
+            titles = {name: name.capitalize() for name in pools}
+            select("Bags", titles, pool, lambda name: restart(name, only, order))
+            label = "Predicted as" if shown.data.y is None else "Labelled"
+            select(label, classes, only, lambda name: restart(pool, name, order))
+            select("Order", _ORDERS, order, lambda way: restart(pool, only, way))
+
+
+def verdict(case: Case) -> None:
+    """Say how the bag is labelled and predicted, and what switching instances off has done."""
+    shown, i, why = case.shown, case.bag, case.why
+    sentence = f"Predicted **{md(shown.prediction(i))}**"
+    if shown.data.y is not None:
+        mark = ":green[**✓ right**]" if shown.right[i] else ":red[**✗ wrong**]"
+        sentence = f"Labelled **{md(shown.names(shown.truth[i]))}** · {sentence} {mark}"
+    seen = {"training": "trained on; its own instances are left out", "new": "a new bag"}
+    sentence += f" · :gray[{seen.get(standing(shown, i), 'held out of training')}]"
+    if note := threshold_note(shown, i):
+        sentence += f" :gray[· {md(note)}]"
+    if why.off:
+        before, after = signed(shown.scores[i, case.k]), signed(why.scores[case.k])
+        sentence += (
+            f"  \n:orange-background[With {counted(len(why.off), case.noun)} off: predicted "
+            f"**{md(shown.names(why.predicted))}**. The score of {md(case.class_name)} goes from "
+            f"{before} to **{after}**.]"
+        )
+    if (clash := disagreement(why, case.k)) and clash.found:
+        sentence += f"  \n:orange[**Likeness and evidence disagree.**] {md(clash.sentence)}"
+    st.markdown(sentence)
+
+
+def _pools(case: Case) -> dict[str, np.ndarray]:
+    shown, among = case.shown, address().numbers("among", len(case.shown.data))
+    pools = (
+        {"held out": shown.test, "training": shown.train}
+        if len(shown.train)
+        else {"new": shown.test}
+    )
+    if case.bag in among:
+        pools["selected"] = np.array(among)
+    return {name: pool for name, pool in pools.items() if len(pool)}

@@ -1,18 +1,28 @@
-"""Why one instance counts for a class: its evidence, and the reasons that its method gives."""
+"""Why an instance counts for a class, and how the bag's evidence adds up to its scores."""
 
 import numpy as np
 import streamlit as st
 
 from milcore.data.wording import counted
+from milcore.evaluation.explanation import Explanation
+from milcore.evaluation.inspection.browsing import standing
+from milcore.evaluation.predicting import predict_run
+from milcore.evaluation.trust import rank_correlation
 from milcore.method_views import InstanceReasons, views_of
+from milcore.models.registry import offered
 from milcore.ui.views.inspect.bag import columns_of
-from milcore.ui.views.inspect.case import Case, mirror
+from milcore.ui.views.inspect.case import Case, explained
 from milcore.ui.views.marks import instance as marking
-from milcore.ui.widgets.bags import pick_instance
+from milcore.ui.widgets import choices
+from milcore.ui.widgets.bags import map_legend, pick_instance
 from milcore.ui.widgets.charts import chart
-from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.text import md
-from milcore.viz.faces import face_of
+from milcore.ui.widgets.gallery import Card, Panel, gallery, is_narrow
+from milcore.ui.widgets.inputs import select
+from milcore.ui.widgets.text import md, signed
+from milcore.viz import explanation as figures
+from milcore.viz.faces import View, face_of
+from milcore.viz.scale import scale_of
+from milcore.viz.style import class_colour
 
 _EXAMPLES = 4  # training instances shown: one row of thumbnails
 _OFFERED = 200  # instances in the list; a click on the bag reaches the rest
@@ -39,12 +49,12 @@ def _controls(case: Case) -> None:
     values = why.evidence[:, case.k]
     names = {
         i: f"{case.noun.capitalize()} {case.instance_name(i)} · "
-        + ("switched off" if i in why.off else f"evidence {_signed(values[i])}")
+        + ("switched off" if i in why.off else f"evidence {signed(values[i])}")
         for i in dict.fromkeys([*why.ranked(case.k)[:_OFFERED].tolist(), j, *why.off])
     }
     last = len(why.on) == 1 and j not in why.off
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        mirror(f"Why this {case.noun}?", names, j, lambda i: case.change(instance=i))
+        select(f"Why this {case.noun}?", names, j, lambda i: case.change(instance=i))
         st.button(
             "Switch on" if j in why.off else "Switch off",
             key="switch",
@@ -62,7 +72,7 @@ def _switched_off(case: Case) -> None:
     why = case.why
     leader = int(why.ranked(case.k)[0])
     name = f"{case.noun} {md(case.instance_name(leader))}"
-    before, now = (_signed(seen.evidence[leader, case.k]) for seen in (why.whole, why))
+    before, now = (signed(seen.evidence[leader, case.k]) for seen in (why.whole, why))
     st.markdown(
         f"What it matched now matches other {case.noun}s. The most evidence is with {name}: "
         f"{now}, where it had {before}."
@@ -77,7 +87,7 @@ def _opening(case: Case) -> str:
     columns, name, j = columns_of(case), md(case.class_name), case.instance
     evidence = columns["evidence"][j]
     side = ":red[**for**]" if evidence > 0 else ":blue[**against**]"
-    sentence = f"It speaks {side} {name}, with evidence {_signed(evidence)}."
+    sentence = f"It speaks {side} {name}, with evidence {signed(evidence)}."
     if not evidence:
         sentence = f"It gives no evidence for or against {name}."
     ranks = [
@@ -95,11 +105,12 @@ def _opening(case: Case) -> str:
 def _introduce(case: Case, more: str) -> None:
     """Show the instance close up, beside what it counts for."""
     face = face_of(case.shown)
-    drawn = face.instance(case.bag, case.instance, "small" if face.covers else "large")
+    beside = is_narrow(face)  # a wider drawing stands above the sentence
+    drawn = face.instance(case.bag, case.instance, "small" if beside else "large")
     with st.container(
-        horizontal=face.covers, wrap=not face.covers, vertical_alignment="center", gap="xsmall"
+        horizontal=beside, wrap=not beside, vertical_alignment="center", gap="xsmall"
     ):
-        with st.container(width=100 if face.covers else "stretch"):
+        with st.container(width=100 if beside else "stretch"):
             card = Card([Panel(drawn)], face.remark(case.bag, case.instance))
             gallery([card], "close-up", "single", clickable=False, face=face)
         st.markdown(f"{_opening(case)} {more}", width="stretch")
@@ -129,14 +140,56 @@ def _examples(case: Case, reasons: InstanceReasons) -> None:
     notes = [reasons.value_format.format(spot.value).replace("-", "−") for spot in spots]
     picked = pick_instance(case.run.data, spots, "training instances", notes)
     st.caption(md(reasons.caption))
-    if picked and picked[:2] != _own_place(case):
+    if picked and not (case.shown is case.run and picked[:2] == (case.bag, case.instance)):
         k = case.k if reasons.examples_class is None else reasons.examples_class
         case.jump_to(picked.bag, picked.instance, k)
 
 
-def _own_place(case: Case) -> tuple[int, int] | None:
-    return (case.bag, case.instance) if case.shown is case.run else None
+def contrast(case: Case) -> None:
+    """Plot the instances' evidence, which adds up to the class's lead."""
+    if case.run.truth[case.run.train, case.k].any():
+        figure = figures.contrast_bars(case.why, case.k, chosen=case.instance)
+        chart(figure.update_layout(height=290), "contrast")
+        st.caption(md(case.why.contrast(case.k).sentence))
 
 
-def _signed(value: float) -> str:
-    return f"{value:+.3g}".replace("-", "−") if value else "0"
+def class_scores(case: Case) -> None:
+    figure = figures.class_bars(case.why)
+    chart(figure.update_layout(height=min(320, 130 + 24 * len(case.why.scores))), "class-scores")
+
+
+def both_methods(case: Case) -> None:
+    """Offer the other method's evidence for the same bag, beside this one's."""
+    method = next(each for each in offered() if each is not case.run.method)
+    if not choices.switch("both", f"{case.run.method.title} and {method.title} side by side"):
+        return
+    if (shown := case.context.need(method)) is None:
+        return
+    run, pair = shown.run, [case.why]
+    if case.shown is case.run:
+        pair.append(explained(run, run, case.bag, case.why.off))
+    else:
+        alone = predict_run(run.model, case.shown.data.subset([case.bag]))
+        pair.append(Explanation(run, alone, 0, case.why.off))
+    for column, why in zip(st.columns(2, gap="medium"), pair, strict=True):
+        with column:
+            _one_method(case, why)
+    chart(figures.evidence_scatter(pair[0], pair[1], case.k), "both-methods")
+    if np.isfinite(rho := rank_correlation(*(why.evidence[:, case.k] for why in pair))):
+        st.caption(
+            f"The two order this bag's {case.noun}s with a rank correlation of {rho:.2f}, where 1 "
+            "is alike and 0 is unrelated. Each method's evidence has its own units."
+        )
+
+
+def _one_method(case: Case, why: Explanation) -> None:
+    name, face = why.run.method.title, face_of(why.shown)
+    st.markdown(
+        f"**{name}** predicts **{md(why.prediction)}** · score of "
+        f"{md(case.class_name)} {why.scores[case.k]:+.3g} · :gray[{standing(why.shown, why.bag)}]"
+    )
+    scale = scale_of(why.run, "evidence")
+    drawn = face.bag(why.bag, why.evidence[:, case.k], scale, View("large", off=why.off))
+    panel = Panel(drawn, f"{name}'s evidence for {case.class_name}", class_colour(case.k))
+    gallery([Card([panel], "")], f"beside {name}", "single", clickable=False, face=face)
+    map_legend(why.shown, scale)

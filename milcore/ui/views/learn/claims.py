@@ -12,7 +12,7 @@ from milcore.ui.session import address, session
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.downloads import offer
-from milcore.ui.widgets.result_table import show_sheet
+from milcore.ui.widgets.tables import show_sheet
 from milcore.ui.widgets.text import link, md
 
 NAME = "claims"  # in place of a lesson's, in the address
@@ -27,10 +27,7 @@ def show() -> None:
     check = ClaimCheck(tuple(CLAIMS), session().visitor.libraries.owner)
     menu, body = st.columns([32, 68], gap="medium")
     with body:
-        note = "Results appear as they finish, and are kept."
-        complete = work.need(
-            check, "Testing the claims", "Test them all", note=note, live=True, patience=0
-        )
+        complete = work.need_live(check, "Testing the claims", "Test them all", patience=0)
     findings = complete or check.so_far()
     with menu:
         st.header("The papers' claims", anchor=False)

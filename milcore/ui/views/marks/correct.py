@@ -6,15 +6,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from milcore.data.files.sources import Upload
-from milcore.data.marks import Mark, marks_csv, read_marks
+from milcore.data.marks import Mark, marks_csv
 from milcore.data.wording import counted
-from milcore.errors import DataError
 from milcore.evaluation.corrections import Suggestion, suggestions
 from milcore.evaluation.run import Run
 from milcore.ui.page_context import KeyedRun, PageContext
-from milcore.ui.session import go, inspecting, session
-from milcore.ui.views import before, changed_maps
+from milcore.ui.session import go, inspecting
+from milcore.ui.views import before
 from milcore.ui.views.marks import edits
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import Look, clicked_instance, open_instance
@@ -32,12 +30,9 @@ def show(context: PageContext, shown: KeyedRun) -> None:
     trained = run.truth[run.train].any(axis=0).nonzero()[0].tolist()
     choice, words, undo = st.columns([2, 7, 1.2], vertical_alignment="center")
     with choice:
-        look: dict[str, Any] = {
-            "resets": ["page"],
-            "label_visibility": "collapsed",
-            "width": "stretch",
-        }
-        k = choices.a_class(names, "class", "Class", trained, context.focus(run), **look)
+        look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
+        focus = context.focus(run)
+        k = choices.a_class(names, "class", "Class", trained, focus, resets=["page"], **look)
     assert k is not None
     words.markdown(
         f"These {run.noun}s are typical of what now looks most like **{md(names[k])}**, so one "
@@ -59,7 +54,7 @@ def show(context: PageContext, shown: KeyedRun) -> None:
             titles = {name: run.quantity(name).title for name in difference.quantities}
             quantity = choices.one_of("map", "Map", titles, "activation", ["page"])
             with maps:
-                changed_maps.show(difference, quantity, k, Look())
+                before.changed_maps(difference, quantity, k, Look())
     if parts["marks"].open:
         with parts["marks"]:
             _listing(context, run)
@@ -91,16 +86,15 @@ def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
         under = clicked_instance(run, "activation", i, None, click)
         open_instance(run, i, j if under is None else under, k, map="activation")
     with st.container(horizontal=True, gap="xsmall"):
-        for label, mark in (
-            ("Yes", Mark(bag, j, "is", name)),
-            ("No", Mark(bag, j, "is not", name)),
-        ):
+        answers = {"Yes": Mark(bag, j, "is", name), "No": Mark(bag, j, "is not", name)}
+        for label, mark in answers.items():
             st.button(label, key=f"{key} {label}", on_click=edits.edit, args=(context, [mark]))
         there = inspecting(bag, j, name)
         st.button("Ignore…", key=f"{key} ignore", on_click=go, args=(there.but(preview=j),))
 
 
 def _listing(context: PageContext, run: Run) -> None:
+    """List the marks, to open, remove, export and import."""
     data, own = context.data, edits.own(context)
     marks, places = data.marks[::-1], {bag: i for i, bag in enumerate(data.bag_ids)}
     chosen: list[Mark] = []
@@ -142,21 +136,5 @@ def _listing(context: PageContext, run: Run) -> None:
         if marks:
             content = marks_csv(data.marks).encode("utf-8-sig", "replace")
             offer("Export", lambda: content, f"{stem(run)} marks.csv")
-        with st.popover("Import", icon=":material/upload:"):
-            _importer(context)
-
-
-def _importer(context: PageContext) -> None:
-    """Offer an uploader of marks. A new key empties it once its file has been read."""
-    key = f"imported marks {st.session_state.setdefault('imports of marks', 0)}"
-
-    def arrived() -> None:
-        st.session_state["imports of marks"] += 1
-        try:
-            if file := st.session_state[key]:
-                edits.edit(context, read_marks(Upload(file.name, file.getvalue())))
-        except DataError as error:
-            session().pending_warnings.add(f"The marks were not changed. {error}")
-
-    about = "As Export writes it. Its marks are added to these."
-    st.file_uploader("A file of marks", key=key, on_change=arrived, help=about, max_upload_size=5)
+        about = "As Export writes it. Its marks are added to these."
+        edits.import_button(partial(edits.edit, context), about)

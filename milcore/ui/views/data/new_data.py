@@ -1,13 +1,14 @@
-"""The form that adds a data set, or a saved model, to the library."""
+"""The two ways to other data: the upload form, and the catalogue of samples."""
 
 import streamlit as st
 
 from milcore.data.files.sources import name_of
 from milcore.data.formats import FORMATS
-from milcore.data.samples import example_files
+from milcore.data.samples import SAMPLES, example_files
 from milcore.errors import DataError
 from milcore.library.entries import DataEntry
 from milcore.ui.page_address import PageAddress
+from milcore.ui.session import address, go, session
 from milcore.ui.upload.files import choose_files
 from milcore.ui.upload.loading import loading_form
 from milcore.ui.widgets.text import md
@@ -15,7 +16,8 @@ from milcore.ui.widgets.text import md
 _EXAMPLES = "Example files, which show how an upload should look"
 
 
-def form(visible: bool) -> None:
+def upload_form(visible: bool) -> None:
+    """Offer to add a data set, or a saved model, to the library."""
     if chosen := st.session_state.get("upload reopened"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"How to read **{md(name_of(chosen.source))}**", width="content")
@@ -57,3 +59,25 @@ def _help() -> None:
             with examples.container(horizontal=True, vertical_alignment="center"):
                 st.download_button(name, content, name, on_click="ignore", width=210)
                 st.markdown(description)
+
+
+def samples() -> None:
+    names = list(SAMPLES)
+    addresses = {one.id: one.name for one in session().visitor.sources() if one.sample}
+    for first in range(0, len(names), 3):
+        for name, column in zip(names[first:], st.columns(3), strict=False):
+            sample, link_name = SAMPLES[name], addresses.get(name, name)
+            with column.container(border=True, height="stretch"):
+                badge = " :orange-badge[synthetic]" if sample.synthetic else ""
+                st.markdown(f"**{md(sample.title)}**{badge}  \n{md(sample.description)}")
+                st.caption(md(sample.credit))
+                if not sample.available:
+                    st.caption('To add it, run `pip install ".[samples]"` in the project folder.')
+                st.space("stretch")
+                st.button(
+                    "In use" if link_name == address()["data"] else "Use",
+                    key=f"use {name}",
+                    disabled=link_name == address()["data"] or not sample.available,
+                    on_click=go,
+                    args=(PageAddress("overview", {"data": link_name}),),
+                )
