@@ -14,11 +14,10 @@ from milcore.evaluation.inspection.browsing import opening_bag, opening_class, s
 from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.run import Run, train_run
 from milcore.export.report import html_report
-from milcore.export.report_bags import default_quantity
 from milcore.models.m3i import M3I
 from milcore.models.registry import METHODS
-from milcore.viz.faces import View, draw_map, face_of
-from milcore.viz.faces.reasons import leading_reason, legend_html
+from milcore.viz.faces import face_of
+from milcore.viz.faces.reasons import default_quantity, explained_map, legend_html
 from milcore.viz.scale import scale_of
 
 # The classes stop MathJax from reading the text between two dollar signs as a formula.
@@ -112,22 +111,20 @@ def show(
             f"{title} exists only in training bags of that class, and {name} is not one. "
             f'Try quantity="{default}".'
         )
-    face, scale = face_of(run), scale_of(run.trained or run, about.name)
-    reason = leading_reason(run, i, k, about.name)
-    view = View("large", None if face.covers else reason.instance)
+    face, shown = face_of(run), explained_map(run, about.name, i, k)
     labelled = f"labelled {run.names(run.truth[i])}, " * (data.y is not None)
     outcome = f"{standing(run, i)}, {labelled}predicted {run.prediction(i)}"
     html = _LAYOUT.format(
         name=name,
         outcome=f"{outcome}. {threshold_note(run)}",
         title=f"{about.question} {title}",
-        bag=draw_map(run, about.name, i, k, scale, view),
-        legend=legend_html(*face.legend(scale)),
+        bag=shown.drawing,
+        legend=legend_html(face, scale_of(run.trained or run, about.name)),
         original=_ORIGINAL.format(face.bag(i)) if face.covers else "",
-        reason=reason.html,
-        credits="; ".join(reason.credits.values()),
+        reason=shown.reason,
+        credits="; ".join(shown.credits.values()),
     )
-    leader = f"{data.nouns.instance} {data.instance_name(i, reason.instance)}"
+    leader = f"{data.nouns.instance} {data.instance_name(i, shown.instance)}"
     return BagFigure(str(html), f"{name}: {outcome}. {title} peaks at {leader}.")
 
 

@@ -12,25 +12,25 @@ from PIL.PngImagePlugin import PngInfo
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.viz.overlay import Style, legend, map_of, overlay
+from milcore.viz.overlay import legend, map_of, overlay
 from milcore.viz.scale import Scale, scale_of
 
 
 def overlay_png(
-    data: Dataset, i: int, values: np.ndarray, scale: Scale, k: int, style: Style = "spotlight"
+    data: Dataset, i: int, values: np.ndarray, scale: Scale, k: int, style: str = "spotlight"
 ) -> bytes:
     """Draw bag i with its values or pixel map for class k. The caption is in the metadata."""
     if data.pictures is None:
         raise DataError(f"{data.name} has no pictures, so it has no overlays.")
     _, low, high = legend(scale.showing(values), style)
     picture = overlay(data.pictures, i, values, scale, style=style)
-    return _png(picture, data, i, k, scale.title, f"Colours run from {low} to {high}")
+    return _captioned(picture, data, i, k, scale.title, f"Colours run from {low} to {high}")
 
 
 def mask_png(run: Run, i: int, k: int) -> bytes:
     """Encode a mask that is 255 where class k's activation is lit in bag i, and 0 elsewhere."""
     mask = Image.fromarray((run.pixel_map(i, k) > 0).astype(np.uint8) * 255)
-    return _png(mask, run.data, i, k, "Mask", "White where activation is above 0")
+    return _captioned(mask, run.data, i, k, "Mask", "White where activation is above 0")
 
 
 def overlays_zip(
@@ -38,7 +38,7 @@ def overlays_zip(
     quantity: str,
     bags: Iterable[int] | None = None,
     scale: Scale | None = None,
-    style: Style = "spotlight",
+    style: str = "spotlight",
 ) -> bytes:
     """Zip `<quantity>/<class>/<bag>.png` for each true or predicted class that has a map."""
     shared = scale or scale_of(run, quantity)
@@ -86,19 +86,18 @@ def zip_of(
     return file.getvalue()
 
 
-def _png(
-    picture: Image.Image, data: Dataset, i: int, k: int, title: str, description: str
-) -> bytes:
-    caption, file = PngInfo(), BytesIO()
-    texts = {
-        "Title": f"{title} for {data.class_names[k]} in {data.bag_ids[i]}",
-        "Description": description,
-        "Copyright": data.pictures and data.pictures.credit(i),
-    }
-    for key, text in texts.items():
+def _captioned(picture: Image.Image, data: Dataset, i: int, k: int, what: str, note: str) -> bytes:
+    title = f"{what} for {data.class_names[k]} in {data.bag_ids[i]}"
+    return png_of(picture, title, note, data.pictures and data.pictures.credit(i))
+
+
+def png_of(picture: Image.Image, title: str, description: str, credit: str | None) -> bytes:
+    """Encode a picture, with these texts in the PNG's metadata."""
+    metadata, file = PngInfo(), BytesIO()
+    for key, text in {"Title": title, "Description": description, "Copyright": credit}.items():
         if text:
-            caption.add_text(key, text.encode(errors="replace").decode())
-    picture.save(file, "PNG", pnginfo=caption, compress_level=3)
+            metadata.add_text(key, text.encode(errors="replace").decode())
+    picture.save(file, "PNG", pnginfo=metadata, compress_level=3)
     return file.getvalue()
 
 

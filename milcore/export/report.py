@@ -1,5 +1,8 @@
 """One HTML file that opens offline: a run's result, its bags to browse, and how it was made."""
 
+import re
+from base64 import b64decode, b64encode
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -7,26 +10,36 @@ import pandas as pd
 import plotly.graph_objects as go
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from PIL import Image
 from plotly.offline import get_plotlyjs
 
 from milcore.data.samples import sample_of
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
+from milcore.evaluation.inspection.browsing import opening_class, ordered
 from milcore.evaluation.inspection.claims import claims, headline, map_claim
 from milcore.evaluation.inspection.findings import findings
 from milcore.evaluation.run import Run
 from milcore.evaluation.trust import Trust
 from milcore.export import tables
-from milcore.export.report_bags import MOST_BAGS, browsing_order, compact, default_quantity, entries
 from milcore.method_views import MOST_CLASSES, views_of
 from milcore.version import VERSION
 from milcore.viz.explanation import removal_curve
-from milcore.viz.faces import draw_map, face_of
-from milcore.viz.faces.reasons import legend_html
+from milcore.viz.faces import Look, draw_map, face_of
+from milcore.viz.faces.reasons import default_quantity, explained_map, legend_html
 from milcore.viz.scale import scale_of
 
+MOST_BAGS = 200  # that are drawn: with more, `_BYTES` leaves pictures too small to judge
+_BYTES = 8_000_000  # for all bags. With Plotly's 5 MB and the examples, a report is under 15 MB
+_MAPPED_CLASSES = 3  # in one bag, at most; each costs another picture
+_SIDES = (720, 560, 440, 360, 280, 200, 120)  # pixels; pictures take the largest that fits
+_QUALITY = 68  # of WebP, at which a photograph is about a quarter of the app's JPEG
 _EXAMPLES = 6  # bags under each map but the one that is browsed
 _MOST_ROWS = 500  # of a table; nobody reads more on a page, and the CSV exports have all
+_JPEG = re.compile(r'(?<=<img src=")data:image/jpeg;base64,([^"]+)')
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+)
 
 
 def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
@@ -39,20 +52,17 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
     if not len(run.train):
         raise DataError("A report needs the training bags. For new bags, use tables.predictions.")
     tested, face, first = bool(len(run.test)), face_of(run), default_quantity(run)
-    bags = browsing_order(run, run.test if tested else run.train)
-    drawn = entries(run, bags)
+    bags = _mistakes_first(run, run.test if tested else run.train)
+    legends = {name: legend_html(face, scale_of(run, name)) for name in run.quantities}
+    cards, credits = _cards(run, bags[:MOST_BAGS], legends)
     readings = {name: _reading(run, name) for name in run.quantities}
     examples = {name: _examples(run, name) for name in run.quantities if name != first}
-    credits = {name: credit for entry in drawn for name, credit in entry.credits.items()}
     credits |= face.credits(i for shown in examples.values() for i, _, _ in shown)
     sample = sample_of(run.data)
     groups = tables.group_predictions(run) if run.group_accuracy() else None
     figures = [_chart(figure) for figure in views_of(run.method).figures(run)]
     removal = _chart(removal_curve(trust.falls)) if trust and trust.falls is not None else ""
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-    )
-    return templates.get_template("report.html").render(
+    return _TEMPLATES.get_template("report.html").render(
         run=run,
         data=run.data,
         face=face,
@@ -60,15 +70,16 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
         headline=headline(run),
         note=note.strip(),
         accuracy=run.accuracy() if tested else None,
-        entries=drawn,
-        left_out=bags[len(drawn) :],
+        cards=cards,
+        left_out=bags[len(cards) :],
         most_bags=MOST_BAGS,
         readings=readings,
+        legends=legends,
         first_map=readings[first],
         examples=examples,
-        classes=_table(_shown(tables.class_results(run))) if tested else None,
-        predictions=_table(_shown(tables.predictions(run).iloc[bags])),
-        groups=_table(_shown(groups[groups["set"] == "held out"])) if groups is not None else None,
+        classes=_shown(tables.class_results(run)) if tested else None,
+        predictions=_shown(tables.predictions(run).iloc[bags]),
+        groups=_shown(groups[groups["set"] == "held out"]) if groups is not None else None,
         findings=findings(run, trust) if trust else [],
         removal=removal,
         figures=figures,
@@ -82,17 +93,76 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
         version=VERSION,
         counted=counted,
         listed=listed,
+        cell=_cell,
     )
 
 
-def _marks(run: Run) -> dict[str, object] | None:
-    """Tabulate the marks that the model was trained with, if there are any."""
+def _mistakes_first(run: Run, bags: np.ndarray) -> list[int]:
+    """Put the most confident mistake first. Among the right bags, the classes take turns."""
+    return ordered(run, bags[~run.right[bags]], "mistakes") + run.data.mixed(bags[run.right[bags]])
+
+
+def _cards(
+    run: Run, bags: list[int], legends: dict[str, Markup]
+) -> tuple[list[Markup], dict[str, str]]:
+    """Draw as many of the bags as fit in `_BYTES`, and collect their pictures' credits."""
+    cards: list[Markup] = []
+    credits, room = {}, _BYTES
+    sides = _SIDES if len(bags) <= MOST_BAGS / 2 else _SIDES[2:]  # so many never fit the largest
+    for place, i in enumerate(bags):
+        html, its_credits = _card(run, i, sides[0], legends)
+        for side in sides:
+            card = _as_webp(html, side)
+            if (size := len(card.encode(errors="replace"))) <= room / (len(bags) - place):
+                break
+        if (room := room - size) < 0 and cards:
+            break
+        cards.append(card)
+        credits |= its_credits
+    return cards, credits
+
+
+def _card(run: Run, i: int, side: int, legends: dict[str, Markup]) -> tuple[str, dict[str, str]]:
+    """Map the class that has the witnesses, or else those that bag i is predicted or labelled."""
+    face, first = face_of(run), default_quantity(run)
+    if run.witness_class is not None:
+        classes = [run.witness_class]
+    else:
+        others = np.flatnonzero(run.predicted[i] | run.truth[i]).tolist()
+        classes = list(dict.fromkeys([opening_class(run, i), *others]))[:_MAPPED_CLASSES]
+    maps = [explained_map(run, first, i, k, side) for k in classes]
+    if first != "evidence" and not run.right[i]:  # a mistake raises the question "why this label?"
+        maps.append(explained_map(run, "evidence", i, classes[0], side))
+    small = (
+        face.bag(i, look=Look(side=side)) if face.covers else draw_map(run, first, i, classes[0])
+    )
+    credits = {name: credit for each in maps for name, credit in each.credits.items()}
+    html = _TEMPLATES.get_template("report_bag.html").render(
+        run=run, face=face, i=i, maps=maps, small=small, legends=legends, credits=credits
+    )
+    return html, credits
+
+
+def _as_webp(html: str, side: int = _SIDES[0]) -> Markup:
+    """Recode the inline pictures, at most `side` pixels along the longer side."""
+
+    def recode(match: re.Match[str]) -> str:
+        picture, file = Image.open(BytesIO(b64decode(match[1]))), BytesIO()
+        picture.thumbnail((side, side))
+        picture.save(file, "WEBP", quality=_QUALITY, method=2)
+        return f"data:image/webp;base64,{b64encode(file.getvalue()).decode()}"
+
+    return Markup(_JPEG.sub(recode, str(html)))
+
+
+def _marks(run: Run) -> pd.DataFrame:
+    """Tabulate the marks that the model was trained with."""
     data = run.training
     rows = [
         (bag, data.instance_name(data.bag_index(bag), j), f"{kind} {label or ''}".strip())
         for bag, j, kind, label in data.marks
     ]
-    return _table(pd.DataFrame(rows, columns=[*data.nouns, "mark"])) if rows else None
+    return pd.DataFrame(rows, columns=[*data.nouns, "mark"])
 
 
 def _settings(run: Run) -> dict[str, object]:
@@ -122,7 +192,7 @@ def _examples(run: Run, quantity: str) -> list[tuple[int, int, Markup]]:
     """Draw each class's first bags in turn, whatever their maps look like."""
     classes = _mapped_classes(run, quantity)
     pairs = [(i, k) for i in run.in_turns(quantity, classes) for k in classes if run.truth[i, k]]
-    return [(i, k, compact(draw_map(run, quantity, i, k).html)) for i, k in pairs[:_EXAMPLES]]
+    return [(i, k, _as_webp(draw_map(run, quantity, i, k).html)) for i, k in pairs[:_EXAMPLES]]
 
 
 def _reading(run: Run, quantity: str) -> dict[str, object]:
@@ -131,7 +201,6 @@ def _reading(run: Run, quantity: str) -> dict[str, object]:
     said = [map_claim(run, quantity, k) for k in _mapped_classes(run, quantity)[:MOST_CLASSES]]
     return {
         "about": about,
-        "legend": legend_html(*face_of(run).legend(scale_of(run, quantity))),
         "reading": about.reading.format(noun=run.data.nouns.instance),
         "side": "held-out" if run.bags_with(quantity) is run.test else "training",
         "cautions": [claim for claim in said if claim.kind == "flat"],
@@ -152,18 +221,9 @@ def _shown(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=["set", "model", *scores], errors="ignore").head(_MOST_ROWS)
 
 
-def _table(frame: pd.DataFrame) -> dict[str, object]:
-    def cell(value: object) -> str:
-        if value is pd.NA:
-            return "–"
-        if isinstance(value, bool | np.bool_):
-            return "✓" if value else "✗"
-        if isinstance(value, float):
-            return "–" if np.isnan(value) else f"{value:z.3f}".replace("-", "−")
-        return str(value)
-
-    return {
-        "columns": list(frame.columns),
-        "numeric": [dtype.kind in "fiu" for dtype in frame.dtypes],
-        "rows": [list(map(cell, row)) for row in frame.itertuples(index=False)],
-    }
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and np.isnan(value)):
+        return "–"
+    if isinstance(value, bool):
+        return "✓" if value else "✗"
+    return f"{value:z.3f}".replace("-", "−") if isinstance(value, float) else str(value)

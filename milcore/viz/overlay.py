@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection
 from functools import wraps
 from io import BytesIO
 from threading import Lock
-from typing import Literal
 from weakref import ref
 
 import numpy as np
 from cachetools import LRUCache, cached
 from PIL import Image, ImageColor, ImageDraw, ImageFilter
+from scipy.ndimage import find_objects, label, maximum_filter
 
 from milcore.data.images.edges import resized
 from milcore.data.images.masks import true_mask
@@ -20,7 +20,6 @@ from milcore.errors import DataError
 from milcore.evaluation.run import Run
 from milcore.viz.scale import DENSE, STEPS, Scale, number, scale_of
 
-Style = Literal["spotlight", "heat"]
 STYLES = {"spotlight": "Spotlight", "heat": "Heat map"}
 OPACITY = 0.65  # the default: what is dimmed can still be made out
 # These were chosen by eye, on flowers, grey tiles and blood smears at 150 and 600 pixels.
@@ -37,14 +36,14 @@ _LEVELS = 255  # colours in an overlay's palette; one more entry is transparent
 _CACHED_PIXELS = 12_000_000  # about 50 MB, for pictures and again for thumbnails
 
 
-def _remembered(draw: Callable[..., Image.Image]) -> Callable[..., Image.Image]:
+def _cached(draw: Callable[..., Image.Image]) -> Callable[..., Image.Image]:
     """Cache a function of (pictures, ...). The keys do not keep a data set alive."""
     cache: LRUCache = LRUCache(_CACHED_PIXELS, lambda picture: picture.width * picture.height)
     kept = cached(cache, key=lambda pictures, *rest: (ref(pictures), *rest), lock=Lock())(draw)
     return wraps(draw)(lambda *arguments: kept(*arguments).copy())
 
 
-@_remembered
+@_cached
 def bare(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
     """Return bag i's picture with nothing drawn on it."""
     return Image.fromarray(pictures.image(i, max_side))
@@ -57,7 +56,7 @@ def overlay(
     scale: Scale,
     opacity: float = OPACITY,
     max_side: int | None = None,
-    style: Style = "spotlight",
+    style: str = "spotlight",
     mask: np.ndarray | None = None,
 ) -> Image.Image:
     """Draw values on bag i's picture, at full size unless `max_side` is given.
@@ -89,7 +88,7 @@ def draw(
     scale: Scale | None = None,
     opacity: float = OPACITY,
     max_side: int | None = None,
-    style: Style = "spotlight",
+    style: str = "spotlight",
     masks: bool = False,
 ) -> Image.Image:
     """Draw the map of a quantity for class k on bag i of a run, and if `masks`, the true mask."""
@@ -107,7 +106,7 @@ def map_of(run: Run, quantity: str, i: int, k: int, max_side: int | None = None)
     return run.values(quantity, [i])[0][:, k]
 
 
-def legend(scale: Scale, style: Style = "spotlight") -> tuple[list[str], str, str]:
+def legend(scale: Scale, style: str = "spotlight") -> tuple[list[str], str, str]:
     """Return the evenly spaced colours of a bar, and the words at its low and high ends."""
     if style == "heat":
         return scale.colours, *scale.ends
@@ -123,8 +122,6 @@ def _spotlight(
     picture: Image.Image, field: np.ndarray, scale: Scale, opacity: float
 ) -> Image.Image:
     """Dim the picture where the (H, W) values are not lit, and tint and outline it elsewhere."""
-    from scipy.ndimage import maximum_filter
-
     strength, width = min(1.0, opacity / OPACITY), _line_width(picture)
     steps, grey = scale.steps(field), picture.convert("L")
     dimmed = grey.point(lambda level: (level + 30) * (1.05 - opacity)).convert("RGB")
@@ -147,8 +144,6 @@ def _spotlight(
 
 def _ring_small_patches(picture: Image.Image, steps: np.ndarray) -> None:
     """Ring the picture's brightest patches if they are too small to find in a thumbnail."""
-    from scipy.ndimage import find_objects, label
-
     patches, side, top = label(steps)[0], max(picture.size), steps.max()
     boxes = [
         np.array([columns.start, rows.start, columns.stop, rows.stop]).reshape(2, 2)
@@ -164,8 +159,6 @@ def _ring_small_patches(picture: Image.Image, steps: np.ndarray) -> None:
 
 def with_mask(picture: Image.Image, mask: np.ndarray | None) -> Image.Image:
     """Return the picture with a line around the (H, W) boolean mask, if there is one."""
-    from scipy.ndimage import maximum_filter
-
     if mask is None:
         return picture
     picture, width = picture.copy(), _line_width(picture)
@@ -180,8 +173,6 @@ def _line_width(picture: Image.Image) -> int:
 
 def framed(picture: Image.Image, chosen: np.ndarray) -> Image.Image:
     """Dim the picture where `chosen` is false, and draw a white line along that side."""
-    from scipy.ndimage import maximum_filter
-
     width = _line_width(picture)
     framed = Image.composite(picture, picture.point(_AROUND), Image.fromarray(chosen))
     line = Image.fromarray((maximum_filter(chosen, 2 * width + 1) & ~chosen) * np.uint8(255))
@@ -200,7 +191,7 @@ def _heat(picture: Image.Image, field: np.ndarray, scale: Scale, opacity: float)
     return picture
 
 
-@_remembered
+@_cached
 def outlined(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
     """Draw bag i's picture with the borders between its instances."""
     pixels = np.array(bare(pictures, i, max_side))
@@ -218,7 +209,7 @@ def without(picture: Image.Image, region_map: np.ndarray, off: Collection[int]) 
     return Image.fromarray(pixels)
 
 
-@_remembered
+@_cached
 def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> Image.Image:
     """Cut a square around one instance, outlined, with its surroundings dimmed."""
     if (crop := close_up(pictures, i, instance, side)) is not None:
@@ -245,8 +236,6 @@ def main_box(pictures: Pictures, i: int, instance: int) -> np.ndarray:
     A region may be several pieces. The box holds the largest, up to two thirds of the area,
     or only the largest one if they are specks that lie far apart.
     """
-    from scipy.ndimage import label
-
     pieces, count = label(pictures.region_map(i, 320) == instance)
     if count < 2:
         return pictures.boxes(i)[instance]

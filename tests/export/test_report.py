@@ -1,5 +1,6 @@
 """The report that is handed on: what it says first, which bags it draws, and how large it is."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -13,8 +14,9 @@ from milcore.data.images.decoding import encode
 from milcore.data.media.tiles import TilePictures
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import train_run
-from milcore.export import report_bags
+from milcore.export import report
 from milcore.export.report import html_report
+from milcore.viz.faces.reasons import default_quantity, explained_map
 
 ODD = "</template></script><img src=x onerror=alert(1)>"
 
@@ -65,7 +67,7 @@ def test_every_held_out_bag_is_drawn_with_its_matches_and_mistakes_first():
 
 @pytest.mark.parametrize("limit", [("MOST_BAGS", 2), ("_BYTES", 20_000)])
 def test_bags_that_do_not_fit_are_named(monkeypatch, limit):
-    monkeypatch.setattr(report_bags, *limit)
+    monkeypatch.setattr(report, *limit)
     page = page_of(trained())
     drawn, left = names(page.select("#bags .card")), page.select_one("#left-out p").text
     assert sorted(drawn + left.replace("✗ ", "").split(", ")) == passages().bag_ids[39:]
@@ -98,12 +100,13 @@ def test_pictures_shrink_to_fit_and_keep_their_credits(monkeypatch):
         [corners] * 60, thumbnails=[encode(Image.fromarray(noise))] * 60, scale=1
     )
     monkeypatch.setattr(TilePictures, "credit", lambda self, i: f"Photographer {i}")
-    monkeypatch.setattr(report_bags, "_BYTES", 150_000)
+    monkeypatch.setattr(report, "_BYTES", 150_000)
     data = replace(passages(), texts=None, pictures=pictures)
     run = train_run(data, milcore.M3I(), np.arange(30), np.arange(30, 33))
-    drawn = report_bags.entries(run, [30, 31, 32])
-    assert len(drawn) == 3 and sum(entry.size for entry in drawn) <= 150_000
-    assert drawn[0].credits["passage 30"] == "Photographer 30" and len(drawn[0].credits) > 1
+    cards = page_of(run).select("#bags .card")
+    assert len(cards) == 3 and sum(len(card.encode()) for card in cards) <= 150_000
+    (credits,) = (card.select_one(".credits") for card in cards if names([card]) == ["passage 30"])
+    assert re.search(r"Pictures: Photographer 30; Photographer \d", str(credits))
 
 
 def test_the_instance_beside_a_map_is_the_one_that_it_lights_most():
@@ -112,5 +115,5 @@ def test_the_instance_beside_a_map_is_the_one_that_it_lights_most():
     peaks = {i: int(np.nanargmax(run.values("activation", [i])[0][:, k])) for i in run.test}
     other = [i for i, j in peaks.items() if j != run.values("evidence", [i])[0][:, k].argmax()]
     i = max(other, key=lambda i: run.values("activation", [i])[0][:, k].max())
-    (entry,) = report_bags.entries(run, [i])
-    assert f"Region {name(i, peaks[i])}<" in entry.maps[0].reason
+    reason = explained_map(run, default_quantity(run), i, k).reason
+    assert f"Region {name(i, peaks[i])}<" in reason

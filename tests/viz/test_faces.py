@@ -11,10 +11,9 @@ from milcore import Dataset
 from milcore.data.media.tiles import TilePictures
 from milcore.export.raster import to_image
 from milcore.models.quantities import EVIDENCE
-from milcore.viz.faces import View, face_of
+from milcore.viz.faces import BagMap, Look, face_of
 from milcore.viz.faces.contract import WARM
 from milcore.viz.faces.profile import UNUSUAL_COLOUR, Band
-from milcore.viz.look import Look
 from milcore.viz.scale import Scale
 
 SCALE = Scale(EVIDENCE, -1, 1)
@@ -66,8 +65,10 @@ def test_every_drawing_is_inert_small_and_reaches_the_leading_instance(kind, n):
     face, values, top = face_of(KINDS[kind](n)), np.zeros(n), n * 2 // 3
     values[0], values[top] = np.nan, 1
     for size in ("small", "large"):
-        mapped = face.bag(0, values, SCALE, View(size))
-        marked = face.bag(0, values, SCALE, View(size, n - 1, frozenset({0})))
+        mapped = face.bag(0, BagMap(values, SCALE, 0), Look(size=size))
+        marked = face.bag(
+            0, BagMap(values, SCALE, 0), Look(size=size, chosen=n - 1, off=frozenset({0}))
+        )
         for drawing in (mapped, marked, face.bag(0), face.instance(0, top, size)):
             assert not parsed(drawing).select("[onerror], b, script")
             assert len(drawing.html) < 400_000
@@ -94,7 +95,7 @@ def test_a_click_on_a_picture_finds_its_tile():
 
 def test_text_is_literal_in_reading_order_and_only_the_witness_is_highlighted():
     data = KINDS["text"](9)
-    drawing = face_of(data).bag(0, np.eye(9)[6], SCALE, View("large"))
+    drawing = face_of(data).bag(0, BagMap(np.eye(9)[6], SCALE, 0), Look(size="large"))
     assert parsed(drawing).text == " ".join(data.texts[0])
     clear = [f"{WARM}00" in span["style"] for span in parsed(drawing).select("span")]
     assert clear == [j != 6 for j in range(9)]
@@ -105,9 +106,9 @@ def test_long_text_keeps_its_leading_sentences_in_order_and_marks_the_gaps():
     values[[400, 30]] = 1, 0.5
     face = face_of(KINDS["text"](5000))
     values = np.append(values, np.full(4500, -2.0))
-    large = instances(face.bag(0, values, SCALE, View("large")))
+    large = instances(face.bag(0, BagMap(values, SCALE, 0), Look(size="large")))
     assert large == sorted(large) and {30, 400} <= set(large) and len(large) < 5000
-    drawing = face.bag(0, values, SCALE)
+    drawing = face.bag(0, BagMap(values, SCALE, 0))
     shown = instances(drawing)
     assert shown == list(range(397, 404))  # the leader, between its neighbours
     assert parsed(drawing).text.count("[…]") == 2
@@ -171,13 +172,14 @@ def test_a_png_shows_the_highlight_and_known_instances_are_starred(kind):
     face = face_of(KINDS[kind](9))
     warm = []
     for values in (np.zeros(9), np.eye(9)[4]):
-        pixels = np.asarray(to_image(face.bag(0, values, SCALE), 300), dtype=int)
+        pixels = np.asarray(to_image(face.bag(0, BagMap(values, SCALE, 0)), 300), dtype=int)
         warm.append(
             ((pixels[..., 0] - pixels[..., 2] > 30) & (pixels[..., 1] > pixels[..., 2])).sum()
         )
     assert warm[0] == 0 and warm[1] > 30
     assert to_image(face.instance(0, 4, "large"), 300).width == 300
-    starred = face.bag(0, view=View("large", true=frozenset({1})))
+    face.data.instance_truth = [np.eye(9)[:, 1:3]] * 12
+    starred = face.bag(0, BagMap(values, SCALE, 0), Look(size="large", masks=True))
     assert "★" in starred.html and "★" not in face.bag(0).html
 
 
@@ -185,7 +187,7 @@ def test_a_png_shows_the_highlight_and_known_instances_are_starred(kind):
 def test_compared_drawings_show_the_instance_that_changed_most(make):
     data, (before, after) = make(500), np.zeros((2, 500))
     before[[10, 300]], after[[90, 300]] = (1, 0.8), (1, -0.9)
-    view = Look().led_by(after - before).view(data, 0, 0)
+    look = Look().led_by(after - before)
     for values in (before, after):
-        assert 300 in instances(face_of(data).bag(0, values, SCALE, view))
-    assert 300 not in instances(face_of(data).bag(0, after, SCALE))
+        assert 300 in instances(face_of(data).bag(0, BagMap(values, SCALE, 0), look))
+    assert 300 not in instances(face_of(data).bag(0, BagMap(after, SCALE, 0)))

@@ -1,6 +1,7 @@
 """The run on show against the run before, or the pinned one: a sentence, and both runs' maps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import streamlit as st
@@ -26,7 +27,7 @@ from milcore.ui.widgets.downloads import offer_figure
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
 from milcore.viz import scale as scales
-from milcore.viz.faces import face_of
+from milcore.viz.faces import BagMap, face_of
 from milcore.viz.style import class_colour
 
 _PER_PAGE = 8  # bags: four rows of the gallery
@@ -131,8 +132,7 @@ def _cards(
     for (i, k), table in zip(shown, tables, strict=True):
         same = look if face.covers else look.led_by(table[:, k])  # a picture shows all anyway
         drawn = [map_panel(run, quantity, i, k, locked, same).picture for run in (before, after)]
-        view = same._replace(style="heat").view(after.data, i, k)
-        drawn.append(face.bag(i, table[:, k], change, view))
+        drawn.append(face.bag(i, BagMap(table[:, k], change, k), replace(same, style="heat")))
         words = ("Before", "After", f"Change for {after.data.class_names[k]}")
         panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]
         note, tone = outcome(after, i)

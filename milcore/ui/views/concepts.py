@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
-from milcore.export.concepts import concepts_png
+from milcore.export.sheet import concepts_png
 from milcore.models.milmpc import concepts
 from milcore.models.milmpc.concepts import Survey, Trait
 from milcore.models.milmpc.selection import STOP_REASONS

@@ -8,9 +8,7 @@ import streamlit as st
 
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
-from milcore.export.raster import to_image
-from milcore.export.sheet import Panel as SheetPanel
-from milcore.export.sheet import sheet_png
+from milcore.export.sheet import instance_panel, sheet_png
 from milcore.models.m3i.metric_reading import Direction
 from milcore.models.m3i.training import STOP_REASONS
 from milcore.models.quantities import Spot
@@ -228,15 +226,11 @@ def _offer(run: Run, rows: Sequence[Row], title: str) -> None:
     def make() -> bytes:
         face = face_of(run)
         panels = [
-            SheetPanel(
-                to_image(face.instance(i, j, "large" if face.covers else "small"), _SLIDE_WIDTH),
-                f"{word}\n{run.names(run.truth[i])}",
-                face.credit(i),
-            )
+            instance_panel(face, i, j, _SLIDE_WIDTH, f"{word}\n{run.names(run.truth[i])}")
             for row in rows
             for (i, j, _), word in row
         ]
-        return sheet_png(panels, title, [f"{run.data.name} · {run.description}"], (), len(rows[0]))
+        return sheet_png(panels, title, [f"{run.data.name} · {run.description}"], len(rows[0]))
 
     if rows:
         offer_figure(make, run)

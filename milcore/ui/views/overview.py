@@ -26,7 +26,7 @@ from milcore.ui.widgets.charts import chart, pictures_first
 from milcore.ui.widgets.gallery import Card, Panel, as_drawing, gallery, is_narrow
 from milcore.ui.widgets.text import link, md
 from milcore.viz import concepts, metrics
-from milcore.viz.faces import View, face_of
+from milcore.viz.faces import face_of
 from milcore.viz.scale import scale_of
 
 _EXAMPLES = 6  # one row of pictures. Other drawings are twice as wide.
@@ -103,7 +103,7 @@ def _about_bags(context: PageContext) -> str:
 
 def _bag_and_instances(run: Run, i: int) -> None:
     face = face_of(run)
-    whole, cut = (face.bag(i, view=View(side=_PAIR_SIDE, borders=on)) for on in (False, True))
+    whole, cut = (face.bag(i, look=Look(side=_PAIR_SIDE, borders=on)) for on in (False, True))
     panels = [Panel(whole, "One bag"), Panel(cut, f"Its {len(run.data.bags[i]):,} instances")]
     gallery([Card(panels, "")], "a bag and its instances", "pair", clickable=False, aspect=1.2)
 

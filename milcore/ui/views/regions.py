@@ -1,5 +1,6 @@
 """The Regions page: a map of every bag, each class's top instances, and the filmstrip."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ from milcore.ui.widgets.bags import (
 from milcore.ui.widgets.downloads import offer_figure
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import duration, md
-from milcore.viz.faces import View, face_of
+from milcore.viz.faces import BagMap, face_of
 from milcore.viz.scale import scale_of
 
 # For a setting, by its name in the address: what a filmstrip makes plain, and on which sample.
@@ -187,14 +188,14 @@ def filmstrip(context: PageContext, run: Run, view: RegionsChoice) -> None:
     look = look.led_by(np.isfinite(values) if scale.quantity.shape == "order" else values.clip(0))
 
     def figure() -> bytes:
-        panels = []
+        panels, large = [], replace(look, side=_SHEET_SIDE)
         for value, each in runs.items():
-            drawn = face.values(each, quantity, i, k, View(side=_SHEET_SIDE))
+            bag_map = BagMap(face.values(each, quantity, i, k, large), scale, k)
             caption = f"{titles[value]}\n{notes[value]}"
-            panels.append(sheet.map_panel(each, i, k, drawn, scale, _SHEET_SIDE, look, caption))
+            panels.append(sheet.map_panel(face, i, bag_map, large, caption))
         title = f"{scale.title} for {name}, across {control.label}"
         about = [f"{run.data.name}: {ids[i]}", run.description]
-        return sheet.sheet_png(panels, title, about, [(scale, look.style)], face=face)
+        return sheet.sheet_png(panels, title, about)
 
     map_legend(run, scale, look)
     cards = [

@@ -160,7 +160,7 @@ class Player {
     const look = { paper: style.backgroundColor };
     const about = [frames[this.at].caption, settings].join(" · ");
     this.pause();
-    window.milcoreTalk.slide({ name: `lesson-${name}`, title, about, look }, () => this.canvas.picture(size));
+    window.slidePng.request({ name: `lesson-${name}`, title, about, look }, () => this.canvas.picture(size));
   }
 
   choose(event) {

@@ -149,12 +149,12 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const tools = html(root, "div", "tools");
     html(tools, "button", "", "SVG").onclick = async () => {
       const { svg } = draw(data, root.clientWidth, data.height, filed(), root.zoom, { title: true, legend: true });
-      window.milcoreTalk.save(await standalone(svg), `${data.name}.svg`);
+      window.slidePng.save(await standalone(svg), `${data.name}.svg`);
     };
     html(tools, "button", "", "Figure for a talk").onclick = () => {
-      const { slide, SIZE } = window.milcoreTalk;
+      const { request, SIZE } = window.slidePng;
       const { svg, credits } = draw(data, ...SIZE, filed(), root.zoom, { legend: true });
-      slide({ name: data.name, title: data.title, about: data.about, credits, look: look() }, () => standalone(svg));
+      request({ name: data.name, title: data.title, about: data.about, credits, look: look() }, () => standalone(svg));
     };
   }
 

@@ -21,8 +21,7 @@ from milcore.ui.prefetch import SliderPreviews
 from milcore.ui.session import inspecting, leave
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.gallery import Card, Click, Panel, Size, gallery, is_narrow
-from milcore.viz.faces import View, draw_map, face_of, leading_instance
-from milcore.viz.look import Look
+from milcore.viz.faces import Look, draw_map, face_of, leading_instance
 from milcore.viz.overlay import MASK_COLOUR, OPACITY, STYLES
 from milcore.viz.scale import DENSE, Scale, number, scale_of
 from milcore.viz.style import NEUTRAL, class_colour
@@ -57,10 +56,10 @@ def map_legend(
 
     Activation and likeness have no unit, so their numbers appear only on hover.
     """
-    face, view = face_of(run), View(overlay={"style": look.style})
+    face = face_of(run)
     numbered = scale.quantity.name not in DENSE
-    colours, low, high = face.legend(replace(scale, numbered=numbered), view)
-    numbers = " … ".join(face.legend(scale, view)[1:])
+    colours, low, high = face.legend(replace(scale, numbered=numbered), look)
+    numbers = " … ".join(face.legend(scale, look)[1:])
     name = f"<b>{escape(scale.title)}</b>" * title
     bar = f"background: linear-gradient(to right, {', '.join(colours)})"
     mask = f'<span><u style="border-color: {MASK_COLOUR}"></u> true mask</span>'
@@ -152,7 +151,7 @@ def _map_key(run: Run, quantity: str, *rest: Hashable) -> Hashable:
 @cached(LRUCache(_KEPT_MAPS), _map_key, Lock())
 def map_panel(run: Run, quantity: str, i: int, k: int, scale: Scale, look: Look, /) -> Panel:
     face, name = face_of(run), run.data.class_names[k]
-    drawn = draw_map(run, quantity, i, k, scale, look.view(run.data, i, k))
+    drawn = draw_map(run, quantity, i, k, scale, look)
     original = face.bag(i) if face.covers and not look.original else None
     if quantity in DENSE and not (face.values(run, quantity, i, k) > 0).any():
         absent = "nothing found" if len(run.data.class_names) == 2 else f"no {name} found"

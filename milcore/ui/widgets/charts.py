@@ -17,7 +17,7 @@ from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, session
 from milcore.ui.web import component
 
-_talk = component("talk")
+_slide_png = component("slide_png")
 _TO_PAINT = 0.25  # seconds that a browser needs to paint a gallery
 _MOST_PIXELS = 8_000_000  # of a chart from the browser: about five slides, one below the other
 
@@ -72,7 +72,7 @@ def _answer_browser(subject: list[str], settings: str) -> None:
             png = chart_png(drawn, asked["title"], notes, "; ".join(asked["credits"]))
             address = "data:image/png;base64," + b64encode(png).decode()
             sheet = {"id": token_hex(8), "name": f"{asked['name']}.png", "png": address}
-    _talk(data={"sheet": sheet}, key="figures for a talk", on_chart_change=lambda: None)
+    _slide_png(data={"sheet": sheet}, key="figures for a talk", on_chart_change=lambda: None)
 
 
 def _named(figure: go.Figure, key: str, title: str, about: str) -> go.Figure:

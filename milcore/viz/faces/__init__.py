@@ -10,7 +10,7 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
-from milcore.viz.faces.contract import SMALL, Drawing, Face, Size, View
+from milcore.viz.faces.contract import DEFAULT, BagMap, Drawing, Face, Look
 from milcore.viz.faces.pictures import PictureFace
 from milcore.viz.faces.profile import Band
 from milcore.viz.faces.rows import PlaneFace, RowFace
@@ -18,7 +18,7 @@ from milcore.viz.faces.text import TextFace
 from milcore.viz.faces.timeline import TimelineFace
 from milcore.viz.scale import Scale, scale_of
 
-__all__ = ["Drawing", "Face", "Size", "View", "draw_map", "face_of", "leading_instance"]
+__all__ = ["BagMap", "Drawing", "Face", "Look", "draw_map", "face_of", "leading_instance"]
 _bands: WeakKeyDictionary[Dataset, Band] = WeakKeyDictionary()
 
 
@@ -51,14 +51,9 @@ def leading_instance(run: Run, quantity: str, i: int, k: int) -> int | None:
 
 
 def draw_map(
-    run: Run,
-    quantity: str,
-    i: int,
-    k: int,
-    scale: Scale | None = None,
-    view: View = SMALL,
+    run: Run, quantity: str, i: int, k: int, scale: Scale | None = None, look: Look = DEFAULT
 ) -> Drawing:
     """Draw bag i under the map of a quantity for class k, by default on the run's own scale."""
     face = face_of(run)
-    values = face.values(run, quantity, i, k, view)
-    return face.bag(i, values, scale or scale_of(run, quantity), view)
+    values = face.values(run, quantity, i, k, look)
+    return face.bag(i, BagMap(values, scale or scale_of(run, quantity), k), look)

@@ -1,21 +1,23 @@
 """What every kind of data offers to the pages, reports and notebooks that draw it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
+from milcore.viz.overlay import OPACITY
 from milcore.viz.scale import DENSE, Scale, number
 
 Size = Literal["small", "large"]  # one of many in a gallery, or the subject of a page
 WARM, COOL = "#F2701D", "#3B8FE0"  # high and negative values; both read on light and on dark
 _STRONGEST = {WARM: 0.55, COOL: 0.3}  # opacities under which text and lines stay legible
-_FAINTEST = 0.3  # the least strength of an instance that must be seen to be highlighted
+_FAINTEST = 0.3  # the least strength at which an instance looks highlighted; chosen by eye
+_MOST_FIRST = 12  # instances in `Look.first`: the most profiles that a drawing holds
 STAR = "★"
 
 
@@ -36,32 +38,47 @@ class Drawing(NamedTuple):
         return self.html
 
 
+class BagMap(NamedTuple):
+    """A bag's values for class k, one per instance or from `Face.values`, and their scale."""
+
+    values: np.ndarray
+    scale: Scale
+    k: int
+
+
 @dataclass(frozen=True)
-class View:
-    """How to draw a bag.
+class Look:
+    """How to draw a bag. Only pictures have a `style` and an `opacity`, as in `overlay`.
 
     Attributes:
+        original: Whether a page puts the bare picture beside the map. If not, pointing shows it.
+        masks: Whether to mark the truth for the map's class: an outline on a picture, else stars.
+        side: A picture's longer side in pixels, in place of the one that `size` gives.
         chosen: An instance to outline.
         off: Instances to strike out, because the model does not see them.
-        true: Instances to star, because they are known to show the class. Pictures take a mask
-            in `overlay` instead.
-        first: Instances to show first, in place of the leading ones, where not all fit.
         borders: Whether to show where one instance ends and the next begins, if that is not plain.
-        overlay: Keyword arguments of `viz.overlay.overlay`, which only pictures use.
-        side: A picture's longer side in pixels, in place of the one that `size` gives.
+        first: Instances to show in place of the leading ones, where not all fit. Drawings that
+            are compared share it, so that they show the same instances.
     """
 
+    style: str = "spotlight"
+    opacity: float = OPACITY
+    original: bool = True
+    masks: bool = False
     size: Size = "small"
+    side: int | None = None
     chosen: int | None = None
     off: frozenset[int] = frozenset()
-    true: frozenset[int] = frozenset()
-    overlay: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    side: int | None = None
     borders: bool = False
     first: tuple[int, ...] = ()
 
+    def led_by(self, values: np.ndarray) -> "Look":
+        """Return the look that shows first the instances whose values are largest in size."""
+        order = np.argsort(-np.abs(np.nan_to_num(values)), kind="stable")
+        return replace(self, first=tuple(order[:_MOST_FIRST].tolist()))
 
-SMALL = View()
+
+DEFAULT = Look()
 
 
 @dataclass(eq=False)
@@ -70,7 +87,7 @@ class Face(ABC):
 
     Attributes:
         covers: Whether a map covers part of what it is drawn on. If so, the bare bag is worth
-            showing beside it, and `View.overlay` has an effect.
+            showing beside it.
         bag_width: The least width at which a small drawing of a bag is legible, in CSS pixels.
         instance_width: The same for an instance.
     """
@@ -81,20 +98,14 @@ class Face(ABC):
     data: Dataset
 
     @abstractmethod
-    def bag(
-        self,
-        i: int,
-        values: np.ndarray | None = None,
-        scale: Scale | None = None,
-        view: View = SMALL,
-    ) -> Drawing:
-        """Draw a bag: bare, or under `values` (one per instance, or from `self.values`)."""
+    def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
+        """Draw a bag, bare or under a map."""
 
     @abstractmethod
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
         """Draw one instance."""
 
-    def values(self, run: Run, quantity: str, i: int, k: int, view: View = SMALL) -> np.ndarray:
+    def values(self, run: Run, quantity: str, i: int, k: int, look: Look = DEFAULT) -> np.ndarray:
         """Return a run's map for class k, at the finest resolution that this face can draw."""
         return run.values(quantity, [i])[0][:, k]
 
@@ -119,12 +130,6 @@ class Face(ABC):
         """
         return None
 
-    def with_truth(self, view: View, i: int, k: int) -> View:
-        """Return the view with the known true instances of class k in bag i marked."""
-        if (truth := self.data.instance_truth) is None:
-            return view
-        return replace(view, true=frozenset(np.flatnonzero(truth[i][:, k] > 0.5).tolist()))
-
     def credit(self, i: int) -> str:
         """Return whom to credit wherever the bag or one of its instances is shown, if anyone."""
         return ""
@@ -133,20 +138,59 @@ class Face(ABC):
         """Return the credit of each of these bags that has one, by the bag's name."""
         return {self.data.bag_ids[i]: credit for i in bags if (credit := self.credit(i))}
 
-    def legend(self, scale: Scale, view: View = SMALL) -> tuple[list[str], str, str]:
+    def legend(self, scale: Scale, look: Look = DEFAULT) -> tuple[list[str], str, str]:
         """Return the CSS colours of a bar that explains a map, and the words at its two ends."""
         low, ends = scale.low, scale.ends
         if scale.quantity.name in DENSE:
             low, ends = 0, (scale.quantity.ends[0] + "  ≤ 0" * scale.numbered, ends[1])
-        shades = strengths(np.linspace(low, scale.high, 9), scale, 9)
+        shades = _strengths(np.linspace(low, scale.high, 9), scale)
         return [tint(strength) for strength in shades], *ends
 
 
-def strengths(values: np.ndarray | None, scale: Scale | None, count: int) -> np.ndarray:
-    """Map `count` values to the range from -1 (most against) to 1 (leading). NaN becomes 0."""
-    if values is None or scale is None:
-        return np.zeros(count)
-    values = np.asarray(values, dtype=float)
+class Highlights:
+    """What a map makes of each instance of bag i, for the faces that draw instances one by one.
+
+    Attributes:
+        strength: (n_i,) from -1, most against the class, to 1. It is 0 without a value.
+        order: All instances: `look.first`, then the leading ones, then those without a value.
+        starred: The instances that are known to show the class, if `look.masks`.
+    """
+
+    def __init__(self, data: Dataset, i: int, bag_map: BagMap | None, look: Look) -> None:
+        count = len(data.bags[i])
+        self.look, self.values, self.title = look, np.full(count, np.nan), ""
+        self.strength, order = np.zeros(count), np.arange(count)
+        self.starred: set[int] = set()
+        if bag_map:
+            self.values, scale, k = bag_map
+            self.title, self.strength = scale.title, _strengths(self.values.astype(float), scale)
+            sign = 1 if scale.quantity.shape == "order" else -1
+            order = np.argsort(sign * self.values, kind="stable")
+            if look.masks and data.instance_truth is not None:
+                self.starred.update(np.flatnonzero(data.instance_truth[i][:, k] > 0.5))
+        self.order = np.concatenate([np.array(look.first, int), order[~np.isin(order, look.first)]])
+
+    @property
+    def chosen_first(self) -> np.ndarray:
+        """`order`, but starting with the chosen instance, if there is one."""
+        chosen = self.look.chosen
+        return self.order if chosen is None else np.append(chosen, self.order[self.order != chosen])
+
+    def colour(self, j: int) -> str:
+        return WARM if self.strength[j] > 0 else COOL
+
+    def note(self, j: int) -> str:
+        """Word instance j's value for a tooltip, such as "Evidence 0.31"."""
+        return "" if np.isnan(self.values[j]) else f"{self.title} {number(self.values[j])}"
+
+
+def tint(strength: float) -> str:
+    """Return a translucent CSS colour to lay behind an instance."""
+    colour = WARM if strength >= 0 else COOL
+    return f"{colour}{round(255 * _STRONGEST[colour] * abs(strength)):02X}"
+
+
+def _strengths(values: np.ndarray, scale: Scale) -> np.ndarray:
     if scale.quantity.name in DENSE:
         found = np.where(values > 0, _FAINTEST + (1 - _FAINTEST) * values / (scale.high or 1), 0)
     elif scale.quantity.shape == "signed":
@@ -156,24 +200,3 @@ def strengths(values: np.ndarray | None, scale: Scale | None, count: int) -> np.
     else:
         found = scale.place(values)
     return np.nan_to_num(found).clip(-1, 1)
-
-
-def ranking(values: np.ndarray | None, scale: Scale | None, count: int, view: View) -> np.ndarray:
-    """Order `count` instances: `view.first`, then the leading ones, then those without a value."""
-    order = np.arange(count)
-    if values is not None and scale is not None:
-        order = np.argsort(values if scale.quantity.shape == "order" else -values, kind="stable")
-    return np.concatenate([np.array(view.first, int), order[~np.isin(order, view.first)]])
-
-
-def tint(strength: float) -> str:
-    """Return a translucent CSS colour to lay behind an instance."""
-    colour = WARM if strength >= 0 else COOL
-    return f"{colour}{round(255 * _STRONGEST[colour] * abs(strength)):02X}"
-
-
-def value_note(values: np.ndarray | None, scale: Scale | None, j: int) -> str:
-    """Word instance j's value for a tooltip, such as "Evidence 0.31"."""
-    if values is None or scale is None or np.isnan(values[j]):
-        return ""
-    return f"{scale.title} {number(values[j])}"

@@ -1,6 +1,6 @@
 """The face of pictures, slides and crops. `viz.overlay` does the painting."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
@@ -10,11 +10,12 @@ from milcore.data.images.masks import true_mask
 from milcore.data.media.pictures import Pictures
 from milcore.evaluation.run import Run
 from milcore.viz import overlay
-from milcore.viz.faces.contract import SMALL, Drawing, Face, Size, View
+from milcore.viz.faces.contract import DEFAULT, BagMap, Drawing, Face, Look, Size
 from milcore.viz.scale import Scale
 
-BAG_SIDE = {"small": 320, "large": 1024}  # pixels along the longer side
-INSTANCE_SIDE = {"small": 112, "large": 256}
+# Pixels along the longer side. The small ones are sharp in a gallery of four columns.
+_BAG_SIDE = {"small": 320, "large": 1024}
+_INSTANCE_SIDE = {"small": 112, "large": 256}
 _IMAGE = Markup('<img src="{}" alt="{}" style="display:block;width:100%;object-fit:contain">')
 
 
@@ -23,38 +24,32 @@ class PictureFace(Face):
     covers, bag_width, instance_width = True, 170, 78
     pictures: Pictures
 
-    def bag(
-        self,
-        i: int,
-        values: np.ndarray | None = None,
-        scale: Scale | None = None,
-        view: View = SMALL,
-    ) -> Drawing:
-        return _drawing(self.picture(i, values, scale, view), self.data.bag_ids[i])
+    def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
+        return _drawing(self.picture(i, bag_map, look), self.data.bag_ids[i])
 
-    def picture(
-        self, i: int, values: np.ndarray | None, scale: Scale | None, view: View
-    ) -> Image.Image:
+    def picture(self, i: int, bag_map: BagMap | None, look: Look) -> Image.Image:
         """Paint the pixels that `bag` shows."""
-        side = _side(view)
-        if values is None or scale is None:
-            picture = (overlay.outlined if view.borders else overlay.bare)(self.pictures, i, side)
-        else:
+        side = _side(look)
+        if bag_map:
+            values, scale, k = bag_map
+            mask = true_mask(self.data, i, k, side) if look.masks else None
             picture = overlay.overlay(
-                self.pictures, i, values, scale, max_side=side, **view.overlay
+                self.pictures, i, values, scale, look.opacity, side, look.style, mask
             )
-        if view.off:
-            picture = overlay.without(picture, self.pictures.region_map(i, side), view.off)
-        if view.chosen is not None:
-            picture = overlay.framed(picture, self.pictures.region_map(i, side) == view.chosen)
+        else:
+            picture = (overlay.outlined if look.borders else overlay.bare)(self.pictures, i, side)
+        if look.off:
+            picture = overlay.without(picture, self.pictures.region_map(i, side), look.off)
+        if look.chosen is not None:
+            picture = overlay.framed(picture, self.pictures.region_map(i, side) == look.chosen)
         return picture
 
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
-        picture = overlay.thumbnail(self.pictures, i, j, INSTANCE_SIDE[size])
+        picture = overlay.thumbnail(self.pictures, i, j, _INSTANCE_SIDE[size])
         return _drawing(picture, f"{self.data.bag_ids[i]}, {self.data.instance_name(i, j)}")
 
-    def values(self, run: Run, quantity: str, i: int, k: int, view: View = SMALL) -> np.ndarray:
-        return overlay.map_of(run, quantity, i, k, _side(view))
+    def values(self, run: Run, quantity: str, i: int, k: int, look: Look = DEFAULT) -> np.ndarray:
+        return overlay.map_of(run, quantity, i, k, _side(look))
 
     def leading(self, i: int, values: np.ndarray) -> int:
         if values.ndim == 2:
@@ -68,7 +63,7 @@ class PictureFace(Face):
         """Find the region under a click. A small leading region takes all clicks in its ring."""
         if not (0 <= x < 1 and 0 <= y < 1):
             return None
-        regions = self.pictures.region_map(i, BAG_SIDE["large"])
+        regions = self.pictures.region_map(i, _BAG_SIDE["large"])
         spot = np.multiply((y, x), regions.shape).astype(int)
         if values is not None and np.isfinite(values).any():
             reach = overlay.RING * max(regions.shape)
@@ -77,20 +72,15 @@ class PictureFace(Face):
                 return leader
         return int(regions[*spot]) if regions[*spot] >= 0 else None
 
-    def with_truth(self, view: View, i: int, k: int) -> View:
-        mask = true_mask(self.data, i, k, _side(view))
-        return replace(view, overlay={**view.overlay, "mask": mask})
-
     def credit(self, i: int) -> str:
         return self.pictures.credit(i) or ""
 
-    def legend(self, scale: Scale, view: View = SMALL) -> tuple[list[str], str, str]:
-        style = [view.overlay["style"]] if "style" in view.overlay else []
-        return overlay.legend(scale, *style)
+    def legend(self, scale: Scale, look: Look = DEFAULT) -> tuple[list[str], str, str]:
+        return overlay.legend(scale, look.style)
 
 
-def _side(view: View) -> int:
-    return view.side or BAG_SIDE[view.size]
+def _side(look: Look) -> int:
+    return look.side or _BAG_SIDE[look.size]
 
 
 def _drawing(picture: Image.Image, description: str) -> Drawing:

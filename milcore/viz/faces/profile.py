@@ -10,6 +10,7 @@ from milcore.viz.faces.svg import INK, Box, Canvas, extremes, round_ticks
 from milcore.viz.scale import number
 
 BAND_SHARE = 0.9  # of all instances, those inside the band at each feature
+BAND_QUANTILES = (1 - BAND_SHARE) / 2, (1 + BAND_SHARE) / 2
 _SAMPLE_VALUES = 2_000_000  # the most numbers read to find the band: 16 MB, about 0.1 s
 _CLOUD = 400  # sampled instances that are kept, to draw behind a bag of two features
 _FEWEST_IN_TRACE = 8  # fewer features than this are better read by name than as a curve
@@ -50,7 +51,7 @@ class Band:
         by_bag = np.split(chosen, chosen.searchsorted(ends[:-1]))
         pairs = zip(data.bags, by_bag, ends - data.sizes, strict=True)
         sample = np.concatenate([bag[rows - start] for bag, rows, start in pairs], dtype=float)
-        low, high = np.quantile(sample, [(1 - BAND_SHARE) / 2, (1 + BAND_SHARE) / 2], axis=0)
+        low, high = np.quantile(sample, BAND_QUANTILES, axis=0)
         unit = np.where(high > low, (high - low) / 2, sample.std(axis=0))
         cloud = sample[np.linspace(0, count - 1, min(count, _CLOUD)).astype(int)]
         is_trace = _is_trace(data.feature_names, cloud)
@@ -95,7 +96,7 @@ def _is_trace(names: list[str], rows: np.ndarray) -> bool:
     return bool(np.median((scaled[:, 1:] * scaled[:, :-1]).mean(axis=0)) > _NEIGHBOURS_ALIKE)
 
 
-def draw_profile(
+def draw(
     canvas: Canvas,
     box: Box,
     band: Band,
@@ -110,12 +111,11 @@ def draw_profile(
         y, lower, upper = (box.y(values, *limits) for values in (row, band.low, band.high))
         kept = extremes(row, box.width / 2)
         canvas.area(x[kept], lower[kept], upper[kept], 0.16)
-        canvas.lines([(x[kept], y[kept])], stroke_width=weight)
-        edge = y.clip(upper, lower)
-        outside = [([x[f]] * 2, [edge[f], y[f]]) for f in kept[unusual[kept]]]
-        canvas.lines(outside, UNUSUAL_COLOUR, stroke_width=weight, opacity=0.7)
-        dots = [([x[f]] * 2, [y[f]] * 2) for f in kept[unusual[kept]]]
-        canvas.lines(dots, UNUSUAL_COLOUR, stroke_width=3 * weight)
+        canvas.line(x[kept], y[kept], stroke_width=weight)
+        far = kept[unusual[kept]]
+        x, y, edge = x[far], y[far], y.clip(upper, lower)[far]
+        canvas.uprights(x, edge, y, UNUSUAL_COLOUR, stroke_width=weight, opacity=0.7)
+        canvas.uprights(x, y, y, UNUSUAL_COLOUR, stroke_width=3 * weight)
         return
     y = box.y(deviations, *limits)
     top, middle, bottom = box.y([1, 0, -1], *limits)
@@ -123,8 +123,9 @@ def draw_profile(
     kept = extremes(deviations, box.width / 2)
     width = float(np.clip(0.6 * box.width / len(kept), 0.7, 18))
     for colour, opacity, features in ((INK, 0.55, ~unusual), (UNUSUAL_COLOUR, 1, unusual)):
-        bars = [([x[f]] * 2, [middle, y[f]]) for f in kept[features[kept]]]
-        canvas.lines(bars, colour, stroke_width=width, stroke_linecap="butt", opacity=opacity)
+        bars = kept[features[kept]]
+        stroke = {"stroke_width": width, "stroke_linecap": "butt", "opacity": opacity}
+        canvas.uprights(x[bars], middle, y[bars], colour, **stroke)
 
 
 def draw_axes(canvas: Canvas, box: Box, band: Band, row: np.ndarray) -> None:
@@ -143,7 +144,7 @@ def draw_axes(canvas: Canvas, box: Box, band: Band, row: np.ndarray) -> None:
             canvas.label(x[f], box.bottom + 16, name, "middle", box.width / count)
         return
     for f, anchor in ((0, "start"), (count // 2, "middle"), (count - 1, "end")):
-        canvas.lines([([x[f]] * 2, [box.bottom + 2, box.bottom + 6])], opacity=0.5)
+        canvas.uprights(x[f], box.bottom + 2, box.bottom + 6, opacity=0.5)
         canvas.label(x[f], box.bottom + 18, band.names[f], anchor, box.width / 3.2)
 
 

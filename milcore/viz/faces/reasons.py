@@ -1,4 +1,4 @@
-"""Why a bag has its map: its leading instance, beside the training instances that it matched."""
+"""A bag's map with its reason: the leading instance, beside the training instances it matched."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,10 @@ from markupsafe import Markup
 from milcore.data.wording import counted
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import Run
-from milcore.viz.faces import Drawing, Face, face_of, leading_instance
-from milcore.viz.scale import number, scale_of
+from milcore.viz.faces import Drawing, Face, Look, draw_map, face_of, leading_instance
+from milcore.viz.scale import Scale, number, scale_of
 
-MATCHES = 4  # training instances shown, which fill one line of a notebook
+_MATCHES = 4  # training instances shown, which fill one line of a notebook
 _GRID = Markup(
     '<div style="display:grid;gap:8px;grid-template-columns:repeat(auto-fill,minmax({}px,1fr))">'
     "{}</div>"
@@ -30,20 +30,29 @@ _BAR = Markup(
 )
 
 
-class Reason(NamedTuple):
-    """One instance of a bag, and what made it count.
+class ExplainedMap(NamedTuple):
+    """A bag's map of a quantity for class k, as the report and a notebook show it.
 
     Attributes:
-        html: The instance and its matches, with a sentence on each.
+        instance: The one that leads the map.
+        reason: That instance and its matches, with a sentence on each.
         credits: Whom to credit for the pictures in it, by the name of their bag.
     """
 
+    quantity: str
+    k: int
+    drawing: Drawing
     instance: int
-    html: Markup
+    reason: Markup
     credits: dict[str, str]
 
 
-def training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
+def default_quantity(run: Run) -> str:
+    """Choose the map to show first: where the class is in a picture, and else the evidence."""
+    return "activation" if face_of(run).covers and "activation" in run.quantities else "evidence"
+
+
+def _training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
     """List the training instances behind instance j's evidence for class k, the strongest first.
 
     Each is a bag of `why.run.data` and a position in it. A method that matches none gives none.
@@ -57,8 +66,8 @@ def training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
     return [(spot.bag, spot.instance) for answer in answers for spot in answer.members]
 
 
-def leading_reason(run: Run, i: int, k: int, quantity: str = "evidence") -> Reason:
-    """Draw the instance that leads bag i's map of a quantity for class k, and its matches."""
+def explained_map(run: Run, quantity: str, i: int, k: int, side: int | None = None) -> ExplainedMap:
+    """Draw bag i's map on the training run's scale. `side` is as in `Look`."""
     trained = run.trained or run
     why, face, training = Explanation(trained, run, i), face_of(run), face_of(trained)
     if (j := leading_instance(run, quantity, i, k)) is None:
@@ -71,13 +80,13 @@ def leading_reason(run: Run, i: int, k: int, quantity: str = "evidence") -> Reas
     opening = Markup("<b>{}</b> {} {} (evidence {}).").format(
         name, verb, run.data.class_names[k], number(evidence)
     )
-    parts, matches = [_WORDS.format(opening)], training_matches(why, j, k)
+    parts, matches = [_WORDS.format(opening)], _training_matches(why, j, k)
     if face.covers:  # the bag's own picture already shows it large
         parts.append(_grid(face, [(face.instance(i, j), "")]))
     else:
         parts.append(_FIGURE.format(face.instance(i, j, "large"), face.remark(i, j), ""))
     firsts = {bag: (bag, instance) for bag, instance in reversed(matches)}
-    shown = sorted(firsts.values(), key=matches.index)[:MATCHES]  # one from each bag, for variety
+    shown = sorted(firsts.values(), key=matches.index)[:_MATCHES]  # one from each bag, for variety
     if shown:
         count = counted(len(matches), f"training {noun}")
         such = ", such as" * (len(matches) > len(shown))
@@ -86,11 +95,13 @@ def leading_reason(run: Run, i: int, k: int, quantity: str = "evidence") -> Reas
         figures = [(training.instance(*spot), _source(trained, spot[0])) for spot in shown]
         parts.append(_grid(training, figures))
     credits = face.credits([i]) | training.credits(bag for bag, _ in shown)
-    return Reason(j, Markup().join(parts), credits)
+    look = Look(size="large", side=side, chosen=None if face.covers else j)
+    drawing = draw_map(run, quantity, i, k, scale_of(trained, quantity), look)
+    return ExplainedMap(quantity, k, drawing, j, Markup().join(parts), credits)
 
 
-def legend_html(colours: list[str], low: str, high: str) -> Markup:
-    """Draw the bar that `Face.legend` describes."""
+def legend_html(face: Face, scale: Scale) -> Markup:
+    colours, low, high = face.legend(scale)
     return _BAR.format(low, ",".join(colours), high)
 
 

@@ -5,30 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from milcore.data.wording import counted
+from milcore.viz.faces import profile
 from milcore.viz.faces.contract import (
-    COOL,
-    SMALL,
+    DEFAULT,
     STAR,
     WARM,
+    BagMap,
     Drawing,
     Face,
+    Highlights,
+    Look,
     Size,
-    View,
-    ranking,
-    strengths,
     tint,
-    value_note,
-)
-from milcore.viz.faces.profile import (
-    BAND_SHARE,
-    UNUSUAL,
-    UNUSUAL_COLOUR,
-    Band,
-    draw_axes,
-    draw_profile,
 )
 from milcore.viz.faces.svg import INK, Box, Canvas, round_ticks
-from milcore.viz.scale import Scale, number
+from milcore.viz.scale import number
 
 BAG_WIDTH = {"small": 320, "large": 500}
 _GRID = {"small": (3, 2), "large": (4, 3)}  # columns, and the most lines, of a bag's profiles
@@ -44,24 +35,16 @@ _GAP = 4  # pixels between profiles
 class RowFace(Face):
     """A bag is the profiles of its leading instances, over a strip of all its values."""
 
-    band: Band
+    band: profile.Band
 
-    def bag(
-        self,
-        i: int,
-        values: np.ndarray | None = None,
-        scale: Scale | None = None,
-        view: View = SMALL,
-    ) -> Drawing:
-        rows = self.data.bags[i]
-        columns, most_lines = (_WIDE_GRID if rows.shape[1] >= _WIDE_FROM else _GRID)[view.size]
-        strength = strengths(values, scale, len(rows))
-        order = ranking(values, scale, len(rows), view)
-        shown = order[: columns * most_lines].tolist()
-        if view.chosen is not None and view.chosen not in shown:
-            shown[-1] = view.chosen
-        lines = most_lines if view.size == "small" else -(-len(shown) // columns)
-        width, height = BAG_WIDTH[view.size], _TILE_HEIGHT[view.size]
+    def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
+        rows, lit = self.data.bags[i], Highlights(self.data, i, bag_map, look)
+        columns, most_lines = (_WIDE_GRID if rows.shape[1] >= _WIDE_FROM else _GRID)[look.size]
+        strength, shown = lit.strength, lit.order[: columns * most_lines].tolist()
+        if look.chosen is not None and look.chosen not in shown:
+            shown[-1] = look.chosen
+        lines = most_lines if look.size == "small" else -(-len(shown) // columns)
+        width, height = BAG_WIDTH[look.size], _TILE_HEIGHT[look.size]
         canvas, pitch = Canvas(width, lines * height + 36), (width - _GAP) / columns
         limits = self.band.limits(rows[shown])
         for place, j in enumerate(shown):
@@ -69,25 +52,25 @@ class RowFace(Face):
             tile = Box(_GAP + column * pitch, _GAP + line * height, pitch - _GAP, height - _GAP)
             canvas.rect(tile, tint(strength[j] / 2), rx=4, stroke=INK, stroke_opacity=0.15)
             bar = Box(tile.left + 2, tile.bottom - 3, (tile.width - 4) * abs(strength[j]), 3)
-            canvas.rect(bar, WARM if strength[j] > 0 else COOL, rx=1.5)
+            canvas.rect(bar, lit.colour(j), rx=1.5)
             inner = tile.inset(5)
-            if view.size == "large":
+            if look.size == "large":
                 name = self.data.instance_name(i, j)
                 canvas.label(inner.left, tile.top + 13, name, room=inner.width * 0.6)
-                if values is not None and not np.isnan(values[j]):
-                    canvas.label(inner.right, tile.top + 13, number(values[j]), "end")
+                if not np.isnan(lit.values[j]):
+                    canvas.label(inner.right, tile.top + 13, number(lit.values[j]), "end")
                 inner = inner._replace(top=inner.top + 11, height=inner.height - 11)
-            draw_profile(canvas, inner, self.band, rows[j], limits, 1.0)
-            self.target(canvas, tile, i, j, value_note(values, scale, j), view)
+            profile.draw(canvas, inner, self.band, rows[j], limits, 1.0)
+            self.target(canvas, tile, i, j, lit)
         strip = Box(_GAP, lines * height + _GAP + 2, width - 2 * _GAP, 10)
-        cells = np.array_split(order, min(len(order), _STRIP_CELLS[view.size]))
+        cells = np.array_split(lit.order, min(len(rows), _STRIP_CELLS[look.size]))
         step = min(strip.width / len(cells), 24)
-        for place, (j, *_) in enumerate(cells if values is not None else []):
+        for place, (j, *_) in enumerate(cells if bag_map else []):
             cell = strip._replace(left=strip.left + place * step, width=step - 1)
             canvas.rect(cell, INK, opacity=0.08)
-            canvas.rect(cell, WARM if strength[j] > 0 else COOL, opacity=abs(strength[j]))
-            self.target(canvas, cell, i, j, value_note(values, scale, j), view)
-        ranked = values is not None and not view.first
+            canvas.rect(cell, lit.colour(j), opacity=abs(strength[j]))
+            self.target(canvas, cell, i, j, lit)
+        ranked = bag_map is not None and not look.first
         caption = _caption(len(shown), len(rows), self.data.nouns.instance, ranked)
         canvas.label(_GAP, strip.bottom + 14, caption)
         return canvas.drawing(self.data.bag_ids[i])
@@ -96,16 +79,15 @@ class RowFace(Face):
         row = self.data.bags[i][j]
         if size == "small":
             canvas = Canvas(150, 90)
-            draw_profile(canvas, Box(6, 6, 138, 78), self.band, row)
+            profile.draw(canvas, Box(6, 6, 138, 78), self.band, row)
         else:
             canvas, box = Canvas(460, 220), Box(46, 26, 404, 168)
-            draw_profile(canvas, box, self.band, row, weight=1.8)
-            draw_axes(canvas, box, self.band, row)
+            profile.draw(canvas, box, self.band, row, weight=1.8)
+            profile.draw_axes(canvas, box, self.band, row)
             canvas.rect(Box(box.left, 6, 16, 10), INK, opacity=0.16)
-            canvas.label(
-                box.left + 21, 15, f"middle {BAND_SHARE:.0%} of all {self.data.nouns.instance}s"
-            )
-            canvas.rect(Box(box.left + 210, 7, 8, 8), UNUSUAL_COLOUR, rx=4)
+            ordinary = f"middle {profile.BAND_SHARE:.0%} of all {self.data.nouns.instance}s"
+            canvas.label(box.left + 21, 15, ordinary)
+            canvas.rect(Box(box.left + 210, 7, 8, 8), profile.UNUSUAL_COLOUR, rx=4)
             canvas.label(box.left + 223, 15, "far outside it")
             self.annotate(canvas, box)
         return canvas.drawing(self.describe(i, j))
@@ -117,18 +99,18 @@ class RowFace(Face):
         return self.band.describe(self.data.bags[i][j])
 
     def remark(self, i: int, j: int) -> str:
-        unusual = (np.abs(self.band.deviations(self.data.bags[i][j])) > UNUSUAL).any()
+        unusual = (np.abs(self.band.deviations(self.data.bags[i][j])) > profile.UNUSUAL).any()
         return self.band.describe(self.data.bags[i][j]) if unusual else ""
 
-    def target(self, canvas: Canvas, box: Box, i: int, j: int, note: str, view: View) -> None:
+    def target(self, canvas: Canvas, box: Box, i: int, j: int, lit: Highlights) -> None:
         """Lay the area that stands for an instance over its drawing, to hover and to click."""
-        if j in view.off:
+        if j in lit.look.off:
             canvas.rect(box, "#808080", opacity=0.45)
-            canvas.lines([([box.left, box.right], [box.bottom, box.top])], opacity=0.7)
-        if j in view.true:
+            canvas.line([box.left, box.right], [box.bottom, box.top], opacity=0.7)
+        if j in lit.starred:
             _star(canvas, box.left + box.width / 2, box.top + min(12, box.height - 1))
-        outline = {"stroke": INK, "stroke_width": 1.5, "rx": 3} if j == view.chosen else {}
-        canvas.rect(box, "transparent", self.tooltip(i, j, note), data_instance=j, **outline)
+        outline = {"stroke": INK, "stroke_width": 1.5, "rx": 3} if j == lit.look.chosen else {}
+        canvas.rect(box, "transparent", self.tooltip(i, j, lit.note(j)), data_instance=j, **outline)
 
     def tooltip(self, i: int, j: int, note: str) -> str:
         name = f"{self.data.nouns.instance.capitalize()} {self.data.instance_name(i, j)}"
@@ -140,34 +122,26 @@ class PlaneFace(RowFace):
 
     bag_width, instance_width = 240, 100
 
-    def bag(
-        self,
-        i: int,
-        values: np.ndarray | None = None,
-        scale: Scale | None = None,
-        view: View = SMALL,
-    ) -> Drawing:
-        rows, large = self.data.bags[i], view.size == "large"
-        strength = strengths(values, scale, len(rows))
-        order = ranking(values, scale, len(rows), view)
-        most = _MOST_POINTS[view.size]
+    def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
+        rows, large = self.data.bags[i], look.size == "large"
+        lit = Highlights(self.data, i, bag_map, look)
+        strength, order, most = lit.strength, lit.order, _MOST_POINTS[look.size]
         leading = most // 20  # these are always shown, with an even sample of the rest
         rest = order[leading :: max(1, -(-(len(rows) - leading) // (most - leading)))]
-        chosen = [] if view.chosen is None else [view.chosen]
+        chosen = [] if look.chosen is None else [look.chosen]
         shown = list(dict.fromkeys([*chosen, *order[:leading].tolist(), *rest.tolist()]))[::-1]
         canvas = Canvas(500, 310) if large else Canvas(300, 150)
         x, y = self._plane(canvas, rows, large)
         radius = (7 if large else 5) * float(np.clip(np.sqrt(40 / len(shown)), 0.4, 1))
         for j in shown:
             point = {"cx": x[j], "cy": y[j], "r": radius * (1 + 0.4 * max(strength[j], 0))}
-            point |= {"fill": WARM if strength[j] > 0 else COOL, "fill_opacity": abs(strength[j])}
-            point |= {"stroke": INK, "stroke_width": 2.5 if j == view.chosen else radius / 7}
-            point |= {"stroke_opacity": 1 if j == view.chosen else min(1, radius / 6)}
-            if j in view.off:
+            point |= {"fill": lit.colour(j), "fill_opacity": abs(strength[j])}
+            point |= {"stroke": INK, "stroke_width": 2.5 if j == look.chosen else radius / 7}
+            point |= {"stroke_opacity": 1 if j == look.chosen else min(1, radius / 6)}
+            if j in look.off:
                 point |= {"stroke_dasharray": "1 3", "fill_opacity": 0}
-            tooltip = self.tooltip(i, j, value_note(values, scale, j))
-            canvas.add("circle", "", tooltip, **point, data_instance=j)
-            if j in view.true:
+            canvas.add("circle", "", self.tooltip(i, j, lit.note(j)), **point, data_instance=j)
+            if j in lit.starred:
                 _star(canvas, x[j] + 2.5 * radius, y[j] - radius)
         if len(shown) < len(rows):
             canvas.label(8, canvas.height - 6, f"{len(shown):,} of {len(rows):,} shown")
@@ -191,9 +165,8 @@ class PlaneFace(RowFace):
         cloud = self.band.cloud[:: 1 if axes else 2]
         both = np.concatenate([self.band.cloud, rows])
         across, up = zip(both.min(axis=0), both.max(axis=0), strict=True)
-        places = zip(box.x(cloud[:, 0], *across), box.y(cloud[:, 1], *up), strict=True)
-        dots = [([x, x], [y, y]) for x, y in places]
-        canvas.lines(dots, stroke_width=4 if axes else 2.5, opacity=0.16)
+        x, y = box.x(cloud[:, 0], *across), box.y(cloud[:, 1], *up)
+        canvas.uprights(x, y, y, stroke_width=4 if axes else 2.5, opacity=0.16)
         if axes:
             for tick in round_ticks(*across, 6):
                 canvas.label(float(box.x(tick, *across)), box.bottom + 22, number(tick), "middle")

@@ -1,6 +1,5 @@
 """A small SVG canvas. Plotly is too slow and too large for a gallery of a hundred drawings."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -58,11 +57,19 @@ class Canvas:
         place = {"x": box.left, "y": box.top, "width": box.width, "height": box.height}
         self.add("rect", "", tooltip, **place, fill=fill, **attributes)
 
-    def lines(
-        self, lines: Iterable[tuple[ArrayLike, ArrayLike]], stroke: str = INK, **attributes: object
+    def line(self, x: ArrayLike, y: ArrayLike, stroke: str = INK, **attributes: object) -> None:
+        self.add("path", d=_path(x, y), fill="none", stroke=stroke, **attributes)
+
+    def uprights(
+        self,
+        x: ArrayLike,
+        start: ArrayLike,
+        end: ArrayLike,
+        stroke: str = INK,
+        **attributes: object,
     ) -> None:
-        """Draw polylines, each from its x and y coordinates, as one path."""
-        if path := "".join(_path(x, y) for x, y in lines):
+        """Draw vertical lines as one path. One that ends where it starts is a dot."""
+        if path := "".join(_path([at, at], ends) for at, *ends in np.broadcast(x, start, end)):
             self.add("path", d=path, fill="none", stroke=stroke, **attributes)
 
     def area(self, x: np.ndarray, lower: np.ndarray, upper: np.ndarray, opacity: float) -> None:
@@ -73,17 +80,8 @@ class Canvas:
         """Write quiet text, shortened to the width `room` if that is given."""
         if room and len(text) > (fits := max(2, int(room / CHARACTER))):
             text = f"{text[: fits - 1]}…"
-        self.add(
-            "text",
-            text,
-            "",
-            x=x,
-            y=y,
-            text_anchor=anchor,
-            fill=INK,
-            opacity=0.7,
-            pointer_events="none",
-        )
+        quiet = {"fill": INK, "opacity": 0.7, "pointer_events": "none"}
+        self.add("text", text, x=x, y=y, text_anchor=anchor, **quiet)
 
     def drawing(self, description: str) -> Drawing:
         html = (
@@ -110,9 +108,8 @@ def round_ticks(low: float, high: float, most: int) -> np.ndarray:
     least = (high - low) / most
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
     step = steps[steps >= least][0]
-    return (
-        np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
-    )  # no negative zero
+    multiples = np.arange(np.ceil(low / step), np.floor(high / step) + 1)
+    return multiples * step + 0.0  # adding 0 turns -0 into 0
 
 
 def _share(values: ArrayLike, low: float, high: float) -> np.ndarray:

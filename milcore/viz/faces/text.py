@@ -6,18 +6,16 @@ import numpy as np
 from markupsafe import Markup
 
 from milcore.viz.faces.contract import (
-    SMALL,
+    DEFAULT,
     STAR,
+    BagMap,
     Drawing,
     Face,
+    Highlights,
+    Look,
     Size,
-    View,
-    ranking,
-    strengths,
     tint,
-    value_note,
 )
-from milcore.viz.scale import Scale
 
 # Characters shown. Small drawings come to eight and five lines; a large bag is about 20 pages.
 _BAG_LENGTH = {"small": 400, "large": 60_000}
@@ -31,6 +29,8 @@ _SENTENCE = Markup(
     '<span data-instance="{}"{} title="{}" style="background:{};border-radius:3px;'
     'padding:.1em 0;unicode-bidi:isolate{}">{}</span>'
 )
+_UNDERLINED = ";text-decoration:underline 2px;text-underline-offset:.25em"
+_STRUCK_OUT = ";text-decoration:line-through;opacity:.5"
 _GAP = Markup('<span title="{:,} more" style="opacity:.55">[…]</span>')
 
 
@@ -39,47 +39,28 @@ class TextFace(Face):
     bag_width, instance_width = 300, 260
     texts: list[list[str]]
 
-    def bag(
-        self,
-        i: int,
-        values: np.ndarray | None = None,
-        scale: Scale | None = None,
-        view: View = SMALL,
-    ) -> Drawing:
+    def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
         """Draw the text, and mark the gaps where it is too long.
 
         A large drawing keeps the leading sentences. A small one keeps the first of them, between
         the beginnings of its neighbours, against which it stands out.
         """
-        texts = self.texts[i]
-        strength = strengths(values, scale, len(texts))
-        order = ranking(values, scale, len(texts), view)
-        leader = order[0] if view.chosen is None else view.chosen
-        order = np.append(leader, order[order != leader])
-        sentences = [_shortened(text, _SENTENCE_LENGTH[view.size]) for text in texts]
-        if (
-            view.size == "small"
-            and values is not None
-            and sum(map(len, sentences)) > _BAG_LENGTH["small"]
-        ):
-            order = np.argsort(np.abs(np.arange(len(texts)) - leader), kind="stable")
+        texts, lit = self.texts[i], Highlights(self.data, i, bag_map, look)
+        sentences = [_shortened(text, _SENTENCE_LENGTH[look.size]) for text in texts]
+        order = lit.chosen_first
+        if look.size == "small" and bag_map and sum(map(len, sentences)) > _BAG_LENGTH["small"]:
+            order = np.argsort(np.abs(np.arange(len(texts)) - order[0]), kind="stable")
             for j in order[1:]:
                 sentences[j] = _shortened(texts[j], _NEIGHBOUR_LENGTH)
         lengths = np.cumsum([len(sentences[j]) + 1 for j in order])
-        shown = np.sort(order[: max(1, int((lengths <= _BAG_LENGTH[view.size]).sum()))]).tolist()
+        shown = np.sort(order[: max(1, int((lengths <= _BAG_LENGTH[look.size]).sum()))]).tolist()
         parts = []
         for previous, j in zip([-1, *shown], [*shown, len(sentences)], strict=True):
             if j - previous > 1:
                 parts.append(_GAP.format(j - previous - 1))
             if j < len(sentences):
-                style = ";text-decoration:underline 2px;text-underline-offset:.25em"
-                style *= j == view.chosen
-                style += ";text-decoration:line-through;opacity:.5" * (j in view.off)
-                note = value_note(values, scale, j)
-                text = f"{STAR} {sentences[j]}" if j in view.true else sentences[j]
-                chosen = Markup(" data-chosen" * (j == view.chosen))
-                parts.append(_SENTENCE.format(j, chosen, note, tint(strength[j]), style, text))
-        return Drawing(_PARAGRAPH.format(_FONT[view.size], Markup(" ").join(parts)), None)
+                parts.append(_sentence(j, sentences[j], lit))
+        return Drawing(_PARAGRAPH.format(_FONT[look.size], Markup(" ").join(parts)), None)
 
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
         sentence = _shortened(self.texts[i][j], _SENTENCE_LENGTH[size])
@@ -87,6 +68,15 @@ class TextFace(Face):
 
     def describe(self, i: int, j: int) -> str:
         return self.texts[i][j]
+
+
+def _sentence(j: int, text: str, lit: Highlights) -> Markup:
+    chosen = j == lit.look.chosen
+    style = _UNDERLINED * chosen + _STRUCK_OUT * (j in lit.look.off)
+    text = f"{STAR} {text}" if j in lit.starred else text
+    return _SENTENCE.format(
+        j, " data-chosen" * chosen, lit.note(j), tint(lit.strength[j]), style, text
+    )
 
 
 def _shortened(text: str, length: int) -> str:

@@ -6,21 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from milcore.viz.faces.contract import (
-    COOL,
-    SMALL,
-    WARM,
-    Drawing,
-    View,
-    ranking,
-    strengths,
-    tint,
-    value_note,
-)
-from milcore.viz.faces.profile import BAND_SHARE, UNUSUAL, draw_profile, feature_places
+from milcore.viz.faces import profile
+from milcore.viz.faces.contract import DEFAULT, BagMap, Drawing, Highlights, Look, tint
 from milcore.viz.faces.rows import BAG_WIDTH, RowFace
 from milcore.viz.faces.svg import CHARACTER, INK, Box, Canvas, extremes, round_ticks
-from milcore.viz.scale import Scale, number
+from milcore.viz.scale import number
 
 _HEIGHT = {"small": 130, "large": 240}
 _LANES = {"small": 3, "large": 5}  # features that are drawn over time, each about 30 pixels high
@@ -39,24 +29,16 @@ class TimelineFace(RowFace):
 
     times: list[np.ndarray]
 
-    def bag(
-        self,
-        i: int,
-        values: np.ndarray | None = None,
-        scale: Scale | None = None,
-        view: View = SMALL,
-    ) -> Drawing:
+    def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
         rows, times = self.data.bags[i], np.asarray(self.times[i], dtype=float)
-        strength = strengths(values, scale, len(rows))
-        order = ranking(values, scale, len(rows), view)
-        canvas = Canvas(BAG_WIDTH[view.size], _HEIGHT[view.size])
+        lit = Highlights(self.data, i, bag_map, look)
+        strength, order = lit.strength, lit.chosen_first
+        canvas = Canvas(BAG_WIDTH[look.size], _HEIGHT[look.size])
         box = Box(6, 6, canvas.width - 12, canvas.height - 34)
         starts, ends = _spans(times)
         span = float(starts.min()), float(ends.max())
         left, right = box.x(starts, *span), box.x(ends, *span)
 
-        if view.chosen is not None:
-            order = np.append(view.chosen, order[order != view.chosen])
         # Where instances are too close to tell apart, the leading one stands for them.
         slots = ((left + right) / 2 // _NARROWEST_COLUMN)[order]
         columns = {}
@@ -65,33 +47,39 @@ class TimelineFace(RowFace):
             columns[j] = Box((left[j] + right[j] - width) / 2, box.top, width, box.height)
             canvas.rect(columns[j], tint(0.7 * strength[j]))
             foot = columns[j]._replace(top=box.bottom, height=4)
-            canvas.rect(foot, WARM if strength[j] > 0 else COOL, opacity=abs(strength[j]))
+            canvas.rect(foot, lit.colour(j), opacity=abs(strength[j]))
 
         offsets, inner = self._offsets, box._replace(top=box.top + 4, height=box.height - 8)
         joined = offsets is not None and np.ptp(offsets) >= np.median(ends - starts) / 2
         if offsets is not None and joined:
-            self._recording(canvas, inner, rows, times[:, None] + offsets, starts, ends)
+            moments, signal = _recording(rows, times[:, None] + offsets, span[0], ends)
+            kept = extremes(signal, box.width)
+            x, y = inner.x(moments[kept], *span), inner.y(signal[kept], *self.band.limits(rows))
+            canvas.line(x, y, stroke_width=1.1)
         elif self.band.is_trace and np.median(right - left) >= _NARROWEST_TRACE:
             for j, column in columns.items():
-                draw_profile(canvas, column.inset(2), self.band, rows[j], self.band.limits(rows), 1)
+                profile.draw(canvas, column.inset(2), self.band, rows[j], self.band.limits(rows), 1)
         else:
-            self._lanes(canvas, inner, rows, box.x(times, *span), order[0], _LANES[view.size])
+            self._lanes(canvas, inner, rows, box.x(times, *span), order[0], _LANES[look.size])
 
         if len(columns) == len(rows):  # a dot per instance shows the rhythm
-            dots = [([x, x], [box.bottom + 4] * 2) for x in box.x(times, *span)]
-            canvas.lines(dots, stroke_width=4.5, opacity=0.75)
+            axis = box.bottom + 4
+            canvas.uprights(box.x(times, *span), axis, axis, stroke_width=4.5, opacity=0.75)
         _time_axis(canvas, box, span, " s" * bool(joined))
         for j, column in columns.items():
-            note = f"time {times[j]:.10g}" if times[j] > 1e4 else f"time {times[j]:.4g}"
-            note = " · ".join(filter(None, [note, value_note(values, scale, j)]))
-            self.target(canvas, column, i, j, note, view)
+            self.target(canvas, column, i, j, lit)
         return canvas.drawing(self.data.bag_ids[i])
+
+    def tooltip(self, i: int, j: int, note: str) -> str:
+        time = float(self.times[i][j])
+        when = f"time {time:.10g}" if time > 1e4 else f"time {time:.4g}"
+        return super().tooltip(i, j, f"{when} · {note}" if note else when)
 
     def annotate(self, canvas: Canvas, box: Box) -> None:
         """Mark the instance's own time in a window that starts before it."""
         if (offsets := self._offsets) is not None and offsets[0] < 0 < offsets[-1]:
-            x = float(np.interp(0, offsets, feature_places(box, self.band)))
-            canvas.lines([([x, x], [box.top + 16, box.bottom])], opacity=0.3)
+            x = float(np.interp(0, offsets, profile.feature_places(box, self.band)))
+            canvas.uprights(x, box.top + 16, box.bottom, opacity=0.3)
             canvas.label(x, box.top + 12, f"this {self.data.nouns.instance}", "middle")
 
     def describe(self, i: int, j: int) -> str:
@@ -106,7 +94,7 @@ class TimelineFace(RowFace):
         if j == 0 or low <= gap <= high:
             return ""
         usual = " to ".join(dict.fromkeys([number(low), number(high)]))
-        near = abs(gap - (low + high) / 2) <= UNUSUAL * (high - low) / 2
+        near = abs(gap - (low + high) / 2) <= profile.UNUSUAL * (high - low) / 2
         if near or usual == number(gap):  # evenly spaced times may differ by rounding
             return ""
         unit = " s" * (self._offsets is not None)
@@ -122,7 +110,7 @@ class TimelineFace(RowFace):
         gaps = np.concatenate([np.diff(times[:_GAP_INSTANCES]) for times in self.times[::step]])
         if not len(gaps):
             return -np.inf, np.inf
-        low, high = np.quantile(gaps, [(1 - BAND_SHARE) / 2, (1 + BAND_SHARE) / 2])
+        low, high = np.quantile(gaps, profile.BAND_QUANTILES)
         return float(low), float(high)
 
     @cached_property
@@ -133,24 +121,6 @@ class TimelineFace(RowFace):
             return None
         offsets = np.array([float(each[1]) / (1000 if each[2] == "ms" else 1) for each in found])
         return offsets if (np.diff(offsets) > 0).all() else None
-
-    def _recording(
-        self,
-        canvas: Canvas,
-        box: Box,
-        rows: np.ndarray,
-        moments: np.ndarray,
-        starts: np.ndarray,
-        ends: np.ndarray,
-    ) -> None:
-        """Draw one line through all windows. Where they overlap, use the nearer instance's."""
-        handover = np.minimum(ends, moments[:, -1])
-        kept = (moments > np.append(starts.min(), handover[:-1])[:, None]) & (
-            moments <= handover[:, None]
-        )
-        x, y = box.x(moments[kept], starts.min(), ends.max()), rows[kept]
-        points = extremes(y, box.width)
-        canvas.lines([(x[points], box.y(y[points], *self.band.limits(rows)))], stroke_width=1.1)
 
     def _lanes(
         self, canvas: Canvas, box: Box, rows: np.ndarray, x: np.ndarray, leader: int, most: int
@@ -167,11 +137,22 @@ class TimelineFace(RowFace):
             canvas.rect(lane._replace(top=top, height=bottom - top), INK, opacity=0.1)
             points = extremes(series, box.width / 3)
             across, up = x[points], lane.y(series[points], *limits)
-            canvas.lines([(across, up)], stroke_width=1.0, opacity=0.85)
+            canvas.line(across, up, stroke_width=1.0, opacity=0.85)
             if len(points) * _NARROWEST_COLUMN * 2 < box.width:
-                dots = [([a, a], [b, b]) for a, b in zip(across, up, strict=True)]
-                canvas.lines(dots, stroke_width=4)
+                canvas.uprights(across, up, up, stroke_width=4)
             canvas.label(lane.left + 2, lane.top - 2, band.names[f], room=box.width / 2)
+
+
+def _recording(
+    rows: np.ndarray, moments: np.ndarray, start: float, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Join (n, p) windows into the times and values of one signal.
+
+    Where windows overlap, each is used up to the end of its own instance's span.
+    """
+    handover = np.minimum(ends, moments[:, -1])
+    kept = (moments > np.append(start, handover[:-1])[:, None]) & (moments <= handover[:, None])
+    return moments[kept], rows[kept]
 
 
 def _spans(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -189,10 +170,10 @@ def _spans(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _time_axis(canvas: Canvas, box: Box, span: tuple[float, float], unit: str) -> None:
-    canvas.lines([([box.left, box.right], [box.bottom + 4] * 2)], opacity=0.3)
+    canvas.line([box.left, box.right], [box.bottom + 4] * 2, opacity=0.3)
     room = (len(f"{span[1]:,.0f}{unit}") + 2) * CHARACTER
     for tick in round_ticks(*span, max(2, int(box.width / room))):
         x, text = float(box.x(tick, *span)), f"{tick:z,.12g}{unit}".replace("-", "−")
-        canvas.lines([([x, x], [box.bottom + 4, box.bottom + 8])], opacity=0.5)
+        canvas.uprights(x, box.bottom + 4, box.bottom + 8, opacity=0.5)
         half = len(text) * CHARACTER / 2
         canvas.label(float(np.clip(x, half, canvas.width - half)), box.bottom + 20, text, "middle")

@@ -24,7 +24,7 @@ from milcore.ui.widgets.gallery import Card, Panel, gallery, is_narrow
 from milcore.ui.widgets.tables import candidates_table, with_features
 from milcore.ui.widgets.text import link, md
 from milcore.viz.dataset import bag_sizes, class_balance
-from milcore.viz.faces import View, face_of
+from milcore.viz.faces import Look, face_of
 from milcore.viz.style import class_colour
 
 _ROWS, _COLUMNS = 200, 40  # of the table of first instances: enough to check how a file was read
@@ -74,7 +74,7 @@ def _previews(data: Dataset) -> None:
     for i in bags:
         label = ", ".join(np.array(data.class_names)[member[i]])
         colour = class_colour(member[i].argmax()) if label else ""
-        panel = Panel(face.bag(i, view=View(borders=True)), label, colour)
+        panel = Panel(face.bag(i, look=Look(borders=True)), label, colour)
         size = counted(len(data.bags[i]), data.nouns.instance)
         cards.append(Card([panel], data.bag_ids[i], size, credit=face.credit(i)))
     with place:

@@ -17,7 +17,7 @@ from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.inputs import select
 from milcore.ui.widgets.tables import with_features
 from milcore.ui.widgets.text import md
-from milcore.viz.faces import View, face_of
+from milcore.viz.faces import BagMap, face_of
 from milcore.viz.faces.pictures import PictureFace
 from milcore.viz.overlay import data_uri, main_box, map_of
 from milcore.viz.scale import DENSE, Scale, number, scale_of
@@ -36,14 +36,13 @@ def show(case: Case) -> None:
     scale = scale_of(case.run, layer).showing(values)
     on_slide = has_slide(shown.data.pictures, i)
     # Evidence changes as instances are switched off, so it comes from the explanation.
-    drawn = values if layer == "evidence" else face.values(shown, layer, i, k, View(side=_SIDE))
+    drawn = values if layer == "evidence" else face.values(shown, layer, i, k, Look(side=_SIDE))
     with st.container(horizontal=True, vertical_alignment="center"):
         absent = layer in DENSE and not (drawn > 0).any()
         st.caption(md("Nothing is lit. " * absent + face.credit(i)), width="stretch")
         look = Look("heat") if on_slide else choose_look(shown.data, beside=False)
         _downloads(case, values, scale, look)
-    view = look.view(shown.data, i, k, _SIDE)
-    view = replace(view, size="large", off=case.why.off | set(case.ignored))
+    view = replace(look, size="large", side=_SIDE, off=case.why.off | set(case.ignored))
     with viewer:
         warn_if_slide_missing(shown.data.pictures, i)
         if on_slide:
@@ -97,27 +96,27 @@ def _downloads(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None
                 offer("Mask from activation", lambda: mask_png(shown, i, k), f"{name} mask.png")
 
 
-def _drawing(case: Case, values: np.ndarray, scale: Scale, view: View) -> None:
+def _drawing(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None:
     """Show a bag whose instances are elements of its drawing."""
     face = face_of(case.shown)
-    drawn = face.bag(case.bag, values, scale, replace(view, chosen=case.instance))
+    drawn = face.bag(case.bag, BagMap(values, scale, case.k), replace(look, chosen=case.instance))
     click = gallery([Card([Panel(drawn)], "")], f"bag {case.identity}", "single", face=face)
     if click and click.instance in range(len(values)):
         case.change(instance=click.instance)
         st.rerun()
 
 
-def _zoomable(case: Case, face: PictureFace, drawn: np.ndarray, scale: Scale, view: View) -> None:
+def _zoomable(case: Case, face: PictureFace, drawn: np.ndarray, scale: Scale, look: Look) -> None:
     """Show a picture in a viewer that zooms, and that finds the region under the pointer."""
     i, count, pictures = case.bag, len(case.why.evidence), face.pictures
     columns = {q: v for q, v in columns_of(case).items() if q in ("evidence", scale.quantity.name)}
     region_map = pictures.region_map(i, _SIDE)
     starts = np.flatnonzero(np.diff(region_map.ravel(), prepend=-2))
-    unpainted = replace(view, off=frozenset(), overlay={**view.overlay, "opacity": 0})
+    bag_map, unpainted = BagMap(drawn, scale, case.k), replace(look, off=frozenset(), opacity=0)
     data = {
         "bag": case.identity,
-        "src": data_uri(face.picture(i, drawn, scale, view)),
-        "original": data_uri(face.picture(i, drawn, scale, unpainted)),
+        "src": data_uri(face.picture(i, bag_map, look)),
+        "original": data_uri(face.picture(i, bag_map, unpainted)),
         "map": {  # run-length coded
             "width": region_map.shape[1],
             "height": region_map.shape[0],

@@ -20,7 +20,7 @@ from milcore.ui.widgets.gallery import Card, Panel, gallery, is_narrow
 from milcore.ui.widgets.inputs import select
 from milcore.ui.widgets.text import md, signed
 from milcore.viz import explanation as figures
-from milcore.viz.faces import View, face_of
+from milcore.viz.faces import BagMap, Look, face_of
 from milcore.viz.scale import scale_of
 from milcore.viz.style import class_colour
 
@@ -189,7 +189,8 @@ def _one_method(case: Case, why: Explanation) -> None:
         f"{md(case.class_name)} {why.scores[case.k]:+.3g} · :gray[{standing(why.shown, why.bag)}]"
     )
     scale = scale_of(why.run, "evidence")
-    drawn = face.bag(why.bag, why.evidence[:, case.k], scale, View("large", off=why.off))
+    evidence = BagMap(why.evidence[:, case.k], scale, case.k)
+    drawn = face.bag(why.bag, evidence, Look(size="large", off=why.off))
     panel = Panel(drawn, f"{name}'s evidence for {case.class_name}", class_colour(case.k))
     gallery([Card([panel], "")], f"beside {name}", "single", clickable=False, face=face)
     map_legend(why.shown, scale)

@@ -19,7 +19,7 @@ from milcore.ui.widgets.bags import Look, clicked_instance, open_instance
 from milcore.ui.widgets.downloads import offer, stem
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
-from milcore.viz.faces import View, face_of
+from milcore.viz.faces import face_of
 
 _QUESTIONS = 4  # one row of the page
 _suggestions = lru_cache(8)(suggestions)
@@ -79,7 +79,7 @@ def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
     data, (i, j, k, reach) = run.data, asked
     bag, name, key = data.bag_ids[i], data.class_names[k], f"question {i} {j} {k}"
     face = face_of(run)
-    drawn = face.bag(i, view=View(chosen=j)) if face.covers else face.instance(i, j)
+    drawn = face.bag(i, look=Look(chosen=j)) if face.covers else face.instance(i, j)
     card = Card([Panel(drawn, f"Is this {name}?")], f"Typical of {counted(reach, data.nouns.bag)}")
     card.credit, card.remark = face.credit(i), face.remark(i, j)
     if click := gallery([card], key, "single", aspect=4 / 3, face=face):

@@ -1,4 +1,6 @@
-// Any chart as a figure for a talk. The browser draws the chart, and export/sheet.py lays it out.
+// Any chart as a figure for a talk: a PNG the size of a slide. Only the browser can draw the chart,
+// so it sends the pixels to widgets/charts.py, where export/sheet.py lays them out. Components that
+// draw their own charts call `window.slidePng.request`.
 const SCALE = 2;
 const SIZE = [916, 425]; // in CSS pixels: at twice this size, a chart fills a sheet
 const LABEL = "Figure for a talk (PNG)";
@@ -8,7 +10,7 @@ function save(href, download) {
 }
 
 // `source` gives the chart as an image's address. It goes to the server as a PNG on the theme's paper.
-async function slide({ name, title, about = "", credits = [], look }, source) {
+async function request({ name, title, about = "", credits = [], look }, source) {
   const chart = new Image();
   chart.src = await source();
   await chart.decode();
@@ -18,7 +20,7 @@ async function slide({ name, title, about = "", credits = [], look }, source) {
   const pen = Object.assign(canvas.getContext("2d"), { fillStyle: look.paper });
   pen.fillRect(0, 0, width, height);
   pen.drawImage(chart, 1, 1, width - 1, height - 1); // the first pixel gives the paper's colour
-  window.milcoreTalk.send("chart", { name, title, about, credits, png: canvas.toDataURL("image/png") });
+  window.slidePng.send("chart", { name, title, about, credits, png: canvas.toDataURL("image/png") });
 }
 
 function fromPlotly(plot) {
@@ -30,7 +32,7 @@ function fromPlotly(plot) {
   if (plot.querySelector(".gtitle")?.textContent) layout.margin.t = 14;
   layout.title = { text: "" };
   const options = { format: "png", width: SIZE[0], height: Math.max(SIZE[1], plot.layout.height - 140), scale: SCALE };
-  slide({ name, title, about, look }, () => window.Plotly.toImage(structuredClone({ data: plot.data, layout }), options));
+  request({ name, title, about, look }, () => window.Plotly.toImage(structuredClone({ data: plot.data, layout }), options));
 }
 
 // Plotly takes no button from Python, and redraws its bar, so one is added when the bar is needed.
@@ -50,7 +52,7 @@ function addButton(event) {
 }
 
 export default function ({ data, setTriggerValue }) {
-  if (!window.milcoreTalk) for (const type of ["pointerover", "focusin"]) addEventListener(type, addButton, true);
-  if (data.sheet && data.sheet.id !== window.milcoreTalk?.saved) save(data.sheet.png, data.sheet.name);
-  window.milcoreTalk = { slide, save, SIZE, send: setTriggerValue, saved: data.sheet?.id };
+  if (!window.slidePng) for (const type of ["pointerover", "focusin"]) addEventListener(type, addButton, true);
+  if (data.sheet && data.sheet.id !== window.slidePng?.saved) save(data.sheet.png, data.sheet.name);
+  window.slidePng = { request, save, SIZE, send: setTriggerValue, saved: data.sheet?.id };
 }
