@@ -43,8 +43,12 @@ class TextTable(NamedTuple):
     bold: set[tuple[str, str]]
     caption: str
 
+    def to_latex(self) -> str:
+        best = {column: two_parts(str(self.cells.loc[row, column]))[0] for row, column in self.bold}
+        return latex_table(self.cells, best, self.caption)
 
-def sheet_of(scores: pd.DataFrame) -> TextTable:
+
+def text_table(scores: pd.DataFrame) -> TextTable:
     """Format the result of `across`. The caption gives the procedure and every setting."""
     if scores.empty:
         return TextTable(pd.DataFrame(), set(), "")
@@ -65,11 +69,6 @@ def sheet_of(scores: pd.DataFrame) -> TextTable:
     for method, rows in scores[scores["settings"] != ""].groupby("method", sort=False):
         caption += f" {title_of(str(method))}: {'; '.join(_alike(rows, 'settings', 'data'))}."
     return TextTable(pd.DataFrame(cells).fillna("").rename_axis("Method"), bold, caption)
-
-
-def sheet_to_latex(sheet: TextTable) -> str:
-    bold = {column: two_parts(str(sheet.cells.loc[row, column]))[0] for row, column in sheet.bold}
-    return latex_table(sheet.cells, bold, sheet.caption)
 
 
 def _alike(rows: pd.DataFrame, column: str, where: str) -> list[str]:

@@ -5,14 +5,14 @@
 'Start'
 """
 
-from milcore.lessons import assumptions, background, distance, m3i, milmpc, shortcut, sizes
+from milcore.lessons import assumptions, distance, failures, m3i, milmpc
 
 CHAPTERS = {
     "Bags": [assumptions.LESSON],
     "Distance": [distance.LESSON],
     "M3I learns": [m3i.LESSON],
     "MILMPC selects": [milmpc.LESSON],
-    "Where they fail": [sizes.LESSON, background.LESSON, shortcut.LESSON],
+    "Where they fail": [failures.SIZES, failures.BACKGROUND_WINS, failures.SHORTCUT],
 }
 LESSONS = {lesson.name: lesson for chapter in CHAPTERS.values() for lesson in chapter}
 

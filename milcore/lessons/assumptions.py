@@ -2,8 +2,7 @@
 
 from milcore.data.dataset import Dataset
 from milcore.data.generators import ASSUMPTIONS, BACKGROUND, CENTRES, generate
-from milcore.lessons.figures.marks import Mark, circle, text
-from milcore.lessons.figures.plane import COLOURS, Plane, glyph, key_row, kinds_of
+from milcore.lessons.drawing import COLOURS, Plane, SvgMark, circle, glyph, key_row, kinds_of, text
 from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider, switch
 from milcore.viz.style import NEUTRAL
 
@@ -41,7 +40,7 @@ def draw(
     return LessonScreen([], [Frame("Bags", caption, marks)], {"data": data}, _TRY_THIS[assumption])
 
 
-def _card(data: Dataset, i: int, revealed: list[str]) -> list[Mark]:
+def _card(data: Dataset, i: int, revealed: list[str]) -> list[SvgMark]:
     k = int(data.membership[i].argmax())
     row, column = divmod(i // 2, 2)
     box = ((2 if k else 514) + 246 * column, 32 + 156 * row, 238, 148)

@@ -4,12 +4,27 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.generators import generate
-from milcore.lessons.figures.matching import SHOWN, chooser, joined
+from milcore.lessons.drawing import (
+    COLOURS,
+    INK,
+    Plane,
+    SvgMark,
+    circle,
+    glyphs,
+    kinds_of,
+    line,
+    pickable,
+    pooled,
+    rect,
+    text,
+)
 from milcore.lessons.lesson import Frame, Lesson, LessonScreen, slider
 from milcore.models.m3i import M3I
 
-_MOST = 24  # training bags of one class
-BAG = slider("bag", "New bag", range(1, SHOWN + 1), 1)
+_MOST = 24  # training bags of one class: the most that a slider asks for
+_SHOWN = 8  # new bags to choose from, which fill a row
+BAG = slider("bag", "New bag", range(1, _SHOWN + 1), 1)
+_SIGNS = "−+"
 
 
 def bags(positive: int, negative: int) -> tuple[Dataset, Dataset]:
@@ -41,6 +56,69 @@ def draw(bag: int, pooled: int) -> LessonScreen:
     verdict = f"The {nearer} class is nearer, so bag {bag} is called {nearer}, {outcome}."
     frames.append(Frame("Verdict", verdict, joined(train, new, i, model)))
     return LessonScreen(chooser(new, model, i), frames, {"distances": distances})
+
+
+def chooser(new: Dataset, model: M3I, chosen: int) -> list[SvgMark]:
+    """Draw a row of new bags to click, each marked with whether the model is right on it."""
+    marks, predicted = [], model.predict(new.bags[:_SHOWN])
+    for i, k in enumerate(new.membership[:_SHOWN].argmax(axis=1)):
+        plane = Plane.showing((2 + i * 125.5, 2, 117, 70), new.bags[:_SHOWN], 5)
+        card = plane.panel(f"card {i}", "chosen" if i == chosen else "")
+        marks.append(pickable(card, i + 1, f"Bag {i + 1}"))
+        marks += glyphs(f"card {i}", plane(new.bags[i]), kinds_of(new, i), 3.6, fill=COLOURS[k])
+        left, right = plane.box[0], predicted[i] == new.class_names[k]
+        marks.append(text(f"card {i} name", (left + 3, 86), f"{i + 1} {new.class_names[k]}"))
+        verdict, look = ("✓", "end good") if right else ("✗", "end bad")
+        marks.append(text(f"card {i} verdict", (left + 114, 86), verdict, f"{look} bold"))
+    return marks
+
+
+def joined(train: Dataset, new: Dataset, chosen: int, model: M3I, upto: int | None = None) -> list:
+    """Draw both super-bags, and join the instances of their first `upto` bags to the chosen bag."""
+    bag, marks = new.bags[chosen], []
+    nearer = model.c2b_distances([bag])[0].argmin() if upto is None else None
+    for k, left in ((1, 2), (0, 506)):
+        plane = Plane.showing((left, 136, 492, 306), train.bags + new.bags[:_SHOWN])
+        (points, kinds), found = pooled(train, k), model.matches(bag, k)
+        owner = model.super_bags_[k].bag
+        count = int(np.isin(owner, np.unique(owner)[:upto]).sum())
+        title = f"{train.class_names[k].capitalize()} super-bag: {len(points)} instances"
+        marks += [
+            plane.panel(f"class {k}"),
+            text(f"title {k}", (left + 2, 120), title, "bold tinted", color=COLOURS[k]),
+        ]
+        starts, ends = plane(points), plane(bag[found.position])
+        ends[count:] = starts[count:]  # so that a line grows from its instance when it joins
+        for j, start in enumerate(starts):
+            marks.append(line(f"match {k} {j}", start, ends[j], stroke=COLOURS[k], opacity=0.75))
+        marks += [
+            *glyphs(f"s {k}", starts, kinds, 5.5, fill=COLOURS[k]),
+            *glyphs(f"x {k}", plane(bag), kinds_of(new, chosen), 8.5, fill=INK),
+            circle(f"key {k}", (left + 428, 120), 7, fill=INK),
+            text(f"key {k} name", (left + 441, 120), f"bag {chosen + 1}"),
+            *_formula(model, k, found.distance[:count], left, k == nearer),
+        ]
+    return marks
+
+
+def _formula(model: M3I, k: int, terms: np.ndarray, left: float, nearer: bool) -> list[SvgMark]:
+    """Write out eq. 5 with nothing learned, so that every w is 1 and M is the identity."""
+    scale = model.super_bags_[k].scale
+    shown = [f"{term:.1f}" for term in terms]
+    listed = " + ".join([*shown[:3], "…", shown[-1]] if len(shown) > 4 else shown) or "0"
+    rule = f"D{_SIGNS[k]} = Σ |s − nearest x|²"
+    if model.formulation == "balanced":
+        size = len(model.super_bags_[k].points)
+        divisor = f" / ({size} × {1 / scale / size:.2f})"
+        rule, listed = f"{rule} / (count × typical)", f"({listed}){divisor}"
+    total = f"= {scale * terms.sum():.{1 if model.formulation == 'paper' else 2}f}"
+    frame = "verdict nearer" if nearer else "verdict"
+    return [
+        rect(f"sum {k}", (left, 450, 492, 68), frame, color=COLOURS[k]),
+        text(f"rule {k}", (left + 14, 471), rule, "bold"),
+        text(f"terms {k}", (left + 14, 498), f"= {listed}"),
+        text(f"total {k}", (left + 480, 485), total, "large end tinted", color=COLOURS[k]),
+    ]
 
 
 LESSON = Lesson(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from milcore.lessons.figures.marks import Mark
+from milcore.lessons.drawing import SvgMark
 
 Settings = dict[str, Any]
 
@@ -46,7 +46,7 @@ class Frame:
 
     name: str
     caption: str
-    marks: list[Mark]
+    marks: list[SvgMark]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class LessonScreen:
         try_this: In place of the lesson's own, if these settings call for another.
     """
 
-    backdrop: list[Mark]
+    backdrop: list[SvgMark]
     frames: list[Frame]
     facts: dict[str, Any]
     try_this: str = ""

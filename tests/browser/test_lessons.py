@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from milcore.lessons import LESSONS
-from milcore.lessons.figures.plane import COLOURS
+from milcore.lessons.drawing import COLOURS
 from tests.driving import choose, eventually, nudge, query, settle
 
 expect = pytest.importorskip("playwright.sync_api").expect

@@ -23,8 +23,7 @@ from milcore.export.script import to_script
 from milcore.export.spreadsheet import to_csv
 from milcore.library.datasets import with_class_names
 from milcore.library.store import Library
-from milcore.viz.cells import confusion_figure
-from milcore.viz.comparison import roc_figure
+from milcore.viz.comparison import confusion_figure, roc_figure
 from tests.evaluation.bags import dataset, table
 from tests.planted import planted, planted_labels
 

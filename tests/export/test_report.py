@@ -105,7 +105,7 @@ def test_pictures_shrink_to_fit_and_keep_their_credits(monkeypatch):
     run = train_run(data, milcore.M3I(), np.arange(30), np.arange(30, 33))
     cards = page_of(run).select("#bags .card")
     assert len(cards) == 3 and sum(len(card.encode()) for card in cards) <= 150_000
-    (credits,) = (card.select_one(".credits") for card in cards if names([card]) == ["passage 30"])
+    (credits,) = (card.find(class_="credits") for card in cards if names([card]) == ["passage 30"])
     assert re.search(r"Pictures: Photographer 30; Photographer \d", str(credits))
 
 

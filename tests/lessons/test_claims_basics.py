@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from milcore.data.generators import CENTRES
 from milcore.lessons import LESSONS, distance
-from milcore.lessons.figures.plane import pooled
+from milcore.lessons.drawing import pooled
 
 BAGS, DISTANCE = LESSONS["bags"], LESSONS["distance"]
 

@@ -3,8 +3,8 @@
 import pytest
 
 from milcore import M3I, MILMPC
-from milcore.lessons import LESSONS, background, distance, shortcut
-from milcore.lessons.figures.plane import pooled
+from milcore.lessons import LESSONS, distance, failures
+from milcore.lessons.drawing import pooled
 
 SIZES, BACKGROUND, SHORTCUT = (LESSONS[name] for name in ("sizes", "background", "shortcut"))
 
@@ -31,7 +31,7 @@ def test_the_mean_shown_is_the_engines_distance():
 
 
 def test_the_sky_is_in_every_bag_wins_the_vote_outright_and_tells_nothing():
-    train, new = background.bags(sky=True)
+    train, new = failures.sky_bags(sky=True)
     assert all("sky" in kinds for kinds in train.instance_names + new.instance_names)
     model = MILMPC(nc=1, standardize=False).fit(train.bags, train.y)
     relevance, sky = model.concept_sets_["positive"].relevance, pooled(train, 1)[1] == "sky"
@@ -42,7 +42,7 @@ def test_the_sky_is_in_every_bag_wins_the_vote_outright_and_tells_nothing():
 
 
 def test_relevance_never_looks_at_negative_bags():
-    train, _ = background.bags(sky=True)
+    train, _ = failures.sky_bags(sky=True)
     moved = [bag + 50 * (i % 2) for i, bag in enumerate(train.bags)]
     models = (MILMPC(standardize=False).fit(bags, train.y) for bags in (train.bags, moved))
     before, after = (model.concept_sets_["positive"].relevance for model in models)
@@ -59,7 +59,7 @@ def test_a_second_concept_or_no_sky_finds_the_witnesses(repair, seeds):
 
 
 def test_the_stamp_gives_perfect_accuracy_and_takes_the_evidence():
-    _, new = shortcut.fit(**SHORTCUT.preset)
+    _, new = failures.fit_stamped(**SHORTCUT.preset)
     assert ["stamp" in kinds for kinds in new.instance_names] == new.membership[:, 1].tolist()
     assert SHORTCUT.screen().facts == {"accuracy": 1, "on_stamp": 1, "on_witness": 0}
 

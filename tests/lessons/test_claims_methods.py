@@ -6,9 +6,9 @@ from scipy.spatial.distance import cdist
 
 from milcore import MILMPC
 from milcore.lessons import LESSONS, m3i, milmpc
-from milcore.lessons.figures.plane import pooled
-from milcore.lessons.figures.selection import candidates_of
-from milcore.lessons.figures.training import unit_ball
+from milcore.lessons.drawing import pooled
+from milcore.lessons.m3i import unit_ball
+from milcore.lessons.milmpc import candidates_of
 
 LEARNS, SELECTS = LESSONS["m3i"], LESSONS["milmpc"]
 

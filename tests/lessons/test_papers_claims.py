@@ -8,9 +8,8 @@ import pytest
 
 from milcore import M3I, load_sample
 from milcore.data.dataset import Dataset
-from milcore.export.multi_dataset import sheet_to_latex
 from milcore.lessons.claims import CLAIMS
-from milcore.lessons.claims.contest import PROCEDURE
+from milcore.lessons.claims.experiments import PROCEDURE
 from milcore.progress import silent
 
 AHEAD, LEVEL, BEHIND = [0.1, 0.02, 0.18, 0], [0.1, -0.02, 0.22, 0], [-0.1, -0.18, -0.02, 0]
@@ -29,9 +28,9 @@ def contest():
 def test_a_contest_is_won_and_lost_by_its_scores(contest):
     claim, result = contest
     finding = claim.judge({"Points": result})
-    assert finding.ruling == "Holds" and finding.sheet.bold == {("C2B-SC", "Points")}
-    assert finding.sheet.cells["Points"].iloc[1].startswith("0.500")
-    assert "formulation=balanced" in sheet_to_latex(finding.sheet)
+    assert finding.ruling == "Holds" and finding.table.bold == {("C2B-SC", "Points")}
+    assert finding.table.cells["Points"].iloc[1].startswith("0.500")
+    assert "formulation=balanced" in finding.table.to_latex()
     turned = replace(claim, method="majority", rivals=("c2b-sc",))
     assert (
         turned.judge({"Points": measured(turned, load_sample("standard"))}).ruling == "Contradicted"
@@ -74,7 +73,7 @@ def test_the_threshold_is_the_mean_distance_of_a_classs_own_bags():
         expected.append([distances[train.y[:, k] == 1, k].mean() for k in range(2)])
     result = measured(CLAIMS["threshold"], data)
     np.testing.assert_allclose(result["thresholds"], np.mean(expected, axis=0))
-    assert CLAIMS["threshold"].judge({"Planted": result}).sheet.cells.shape == (3, 2)
+    assert CLAIMS["threshold"].judge({"Planted": result}).table.cells.shape == (3, 2)
 
 
 def test_convergence_is_judged_by_the_papers_rule_and_the_floor_is_called_ours():

@@ -1,10 +1,6 @@
 """What the two papers claim, each with an experiment on the samples at the default settings."""
 
-from milcore.lessons.claims.claim import PaperClaim
-from milcore.lessons.claims.contest import Contest
-from milcore.lessons.claims.convergence import Convergence
-from milcore.lessons.claims.speed import Speed
-from milcore.lessons.claims.threshold import Threshold
+from milcore.lessons.claims.experiments import Contest, Convergence, PaperClaim, Speed, Threshold
 
 _IMAGES_AND_MOLECULES = ("scenes", "flowers", "musk1", "elephant")
 _ASSUMPTIONS = ("standard", "generalised", "hybrid", "musk1", "elephant")

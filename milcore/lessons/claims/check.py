@@ -1,14 +1,14 @@
 """The experiments behind the papers' claims. Each sample's result is kept, for every visitor."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from milcore.data.samples import SAMPLES, load_sample
 from milcore.lessons.claims import CLAIMS
-from milcore.lessons.claims.claim import ClaimResult
+from milcore.lessons.claims.experiments import ClaimResult
 from milcore.library.store import Library
 from milcore.library.tasks.task import Task, json_digest
 from milcore.models.cost import Cost
@@ -29,10 +29,12 @@ class ClaimCheck(Task[dict[str, ClaimResult]]):
     def identity(self) -> Hashable:
         return "claims", self.library.folder, self.names
 
-    def so_far(self) -> dict[str, ClaimResult]:
+    def so_far(self, fresh: Mapping[tuple[str, str], Any] = {}) -> dict[str, ClaimResult]:
+        """Judge the claims whose results are all kept, or are in `fresh` by claim and sample."""
         found = {}
         for name in self.names:
-            results = {_title(s): self._kept(name, s) for s in CLAIMS[name].samples}
+            samples = CLAIMS[name].samples
+            results = {_title(s): fresh.get((name, s)) or self._kept(name, s) for s in samples}
             if None not in results.values():
                 found[name] = CLAIMS[name].judge(results)
         return found
@@ -50,15 +52,7 @@ class ClaimCheck(Task[dict[str, ClaimResult]]):
             result = json.dumps(CLAIMS[name].measure(load_sample(sample), part))
             self.library.cache.put(_key(name, sample), result.encode())
             fresh[name, sample] = json.loads(result)
-        return {
-            name: CLAIMS[name].judge(
-                {
-                    _title(sample): fresh.get((name, sample)) or self._kept(name, sample)
-                    for sample in CLAIMS[name].samples
-                }
-            )
-            for name in self.names
-        }
+        return self.so_far(fresh)  # in case the cache could not keep them
 
     def _kept(self, name: str, sample: str) -> Any:
         content = self.library.cache.get(_key(name, sample))

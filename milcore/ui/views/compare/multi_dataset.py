@@ -7,7 +7,7 @@ from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.cross_validation.trials import Sweep
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import make_method
-from milcore.export.multi_dataset import across, scores_of, sheet_of, sheet_to_latex
+from milcore.export.multi_dataset import across, scores_of, text_table
 from milcore.export.spreadsheet import to_csv
 from milcore.library.source import Source
 from milcore.library.tasks.trials import Across, Trials
@@ -49,12 +49,12 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
         found[title] = scores_of(Comparison(data, procedure, splits, models, trials), measure)
     if (scores := across(found)).empty:
         return
-    show_sheet(sheet := sheet_of(scores))
+    show_sheet(sheet := text_table(scores))
     st.caption("Every method has its default settings here, and not the sidebar's.")
     if done:
         with st.container(horizontal=True):
             offer("Table as CSV", lambda: to_csv(scores), "data-sets.csv")
-            offer("Table as LaTeX", lambda: sheet_to_latex(sheet), "data-sets.tex")
+            offer("Table as LaTeX", lambda: sheet.to_latex(), "data-sets.tex")
 
 
 def _sources(context: PageContext) -> dict[str, Source]:

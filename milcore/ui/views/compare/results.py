@@ -22,8 +22,12 @@ from milcore.ui.widgets.charts import chart, selectable_chart
 from milcore.ui.widgets.downloads import offer
 from milcore.ui.widgets.tables import score_table
 from milcore.ui.widgets.text import md
-from milcore.viz.cells import confusion_columns, confusion_figure
-from milcore.viz.comparison import differences_figure, roc_figure
+from milcore.viz.comparison import (
+    confusion_columns,
+    confusion_figure,
+    differences_figure,
+    roc_figure,
+)
 
 _MOST_LISTED = 500  # bags in an address
 _MOST_BESIDE = 10  # a matrix with more columns takes the page's whole width

@@ -18,7 +18,7 @@ from milcore.ui.widgets.charts import selectable_chart
 from milcore.ui.widgets.downloads import offer
 from milcore.ui.widgets.inputs import menu
 from milcore.ui.widgets.text import md
-from milcore.viz.cells import tuning_figure
+from milcore.viz.comparison import tuning_figure
 
 _AUTO = "auto-tune"  # in the session's state: `choices_made` when the button was pressed
 

@@ -5,8 +5,7 @@ import streamlit as st
 from milcore.export.spreadsheet import to_csv
 from milcore.lessons.claims import CLAIMS
 from milcore.lessons.claims.check import ClaimCheck
-from milcore.lessons.claims.claim import ClaimResult, PaperClaim
-from milcore.lessons.claims.contest import Contest
+from milcore.lessons.claims.experiments import ClaimResult, Contest, PaperClaim
 from milcore.ui import work
 from milcore.ui.session import address, session
 from milcore.ui.widgets import choices
@@ -52,9 +51,9 @@ def _claim(claim: PaperClaim, finding: ClaimResult | None) -> None:
         return
     st.markdown(f":{_COLOURS[finding.ruling]}-badge[**{finding.ruling}**] {md(finding.text)}")
     if finding.figure:
-        chart(finding.figure, f"claim-{claim.name}", about=finding.sheet.caption)
-    show_sheet(finding.sheet)
-    table = finding.sheet.cells.reset_index().assign(Note=finding.sheet.caption)
+        chart(finding.figure, f"claim-{claim.name}", about=finding.table.caption)
+    show_sheet(finding.table)
+    table = finding.table.cells.reset_index().assign(Note=finding.table.caption)
     about = ""
     if isinstance(claim, Contest):
         given = {"view": "across", "methods": ",".join(claim.models())}

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from milcore.lessons import CHAPTERS, LESSONS
-from milcore.lessons.figures.marks import HEIGHT, WIDTH
+from milcore.lessons.drawing import HEIGHT, WIDTH
 from milcore.lessons.lesson import Lesson, LessonScreen, Settings
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress

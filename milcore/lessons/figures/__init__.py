@@ -1,1 +1,0 @@
-"""The lessons' figures, as lists of SVG marks on a canvas of one size."""
