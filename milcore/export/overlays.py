@@ -88,7 +88,7 @@ def zip_of(
 
 def _captioned(picture: Image.Image, data: Dataset, i: int, k: int, what: str, note: str) -> bytes:
     title = f"{what} for {data.class_names[k]} in {data.bag_ids[i]}"
-    return png_of(picture, title, note, data.pictures and data.pictures.credit(i))
+    return png_of(picture, title, note, data.pictures.credit(i) if data.pictures else None)
 
 
 def png_of(picture: Image.Image, title: str, description: str, credit: str | None) -> bytes:

@@ -107,7 +107,8 @@ def _cards(
 ) -> tuple[list[Markup], dict[str, str]]:
     """Draw as many of the bags as fit in `_BYTES`, and collect their pictures' credits."""
     cards: list[Markup] = []
-    credits, room = {}, _BYTES
+    credits: dict[str, str] = {}
+    room = _BYTES
     sides = _SIDES if len(bags) <= MOST_BAGS / 2 else _SIDES[2:]  # so many never fit the largest
     for place, i in enumerate(bags):
         html, its_credits = _card(run, i, sides[0], legends)
