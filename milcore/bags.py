@@ -90,7 +90,9 @@ class Bags:
 
     @classmethod
     def stack(cls, bags: Sequence[np.ndarray]) -> "Bags":
-        return cls(np.concatenate(bags), np.array([len(bag) for bag in bags]))
+        """Stack bags, in at least single precision."""
+        dtype = np.result_type(np.float32, *{bag.dtype for bag in bags})
+        return cls(np.concatenate(bags, dtype=dtype), np.array([len(bag) for bag in bags]))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -138,12 +140,12 @@ class Bags:
         starts = np.cumsum(self.given_sizes) - self.given_sizes
         return (rows if self.kept is None else self.kept[1][rows]) - starts[self.owner[rows]]
 
-    def restored(self, values: np.ndarray, fill: float) -> list[np.ndarray]:
-        """Split as `split` does, with `fill` for the instances that thinning took out."""
+    def restored(self, values: np.ndarray) -> list[np.ndarray]:
+        """Split as `split` does, with 0 for the instances that thinning took out."""
         if self.kept is None:
             return self.split(values)
         sizes, rows = self.kept
-        whole = np.full((sizes.sum(), *values.shape[1:]), fill, values.dtype)
+        whole = np.zeros((sizes.sum(), *values.shape[1:]), values.dtype)
         whole[rows] = values
         return np.split(whole, np.cumsum(sizes)[:-1])
 

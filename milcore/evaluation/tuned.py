@@ -1,6 +1,6 @@
 """An estimator that tunes itself, so that cross-validating it is nested cross-validation."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -50,13 +50,14 @@ class Tuned(BagClassifier):
         searching = fold_cost(self.estimator, data, inner, len(cells(self.searched)))
         return Cost(TUNING_FOLDS * searching.seconds + 2 * one.seconds, one.memory)
 
-    def fit(
+    def refit(
         self,
         X: BagsLike,
         y: ArrayLike | None,
+        memory: dict[str, Any],
         progress: Progress | None = None,
-        groups: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         marks: Sequence[tuple] = (),
     ) -> Self:
         """Tune and fit. The search's folds and the estimator's own keep each group together."""
@@ -94,20 +95,6 @@ class Tuned(BagClassifier):
         self.n_features_in_, self.training_scores_ = model.n_features_in_, model.training_scores_
         return self
 
-    def sweep(
-        self,
-        bags: BagsLike,
-        y: ArrayLike | None,
-        settings: Iterable[Mapping[str, Any]],
-        progress: Progress | None = None,
-        *,
-        groups: ArrayLike | None = None,
-        marks: Sequence[tuple] = (),
-    ) -> Iterator[Self]:
-        given = list(bags)
-        copies = (clone(self).set_params(**one) for one in settings)
-        return (model.fit(given, y, progress, groups, marks=marks) for model in copies)
-
     def class_scores(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
         return self._best.class_scores(X, own)
 
@@ -116,10 +103,6 @@ class Tuned(BagClassifier):
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return self._best.probabilities(scores)
-
-    @property
-    def explains(self) -> bool:
-        return self.estimator.explains
 
     def explain(self, X: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
         return self._best.explain(X, own)

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from milcore.bags import Bags, BagsLike, check_bags, column_names
@@ -17,18 +16,32 @@ from milcore.data.features import numbered_features
 from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.matching import farthest_points, threads_for
-from milcore.models.cache import FitCache
 from milcore.models.calibration import fit_calibration, prior_logits, probabilities
 from milcore.models.marks import Guidance
 from milcore.models.scaling import BagScaler
 from milcore.models.targets import read_groups, read_labels
-from milcore.models.training_set import TrainingSet
+from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, silent, span
 
 _SCALING_SHARE = 0.25  # of the progress of a fit
 # If at least this share of the training bags has no label, a prediction may have none. Fewer are
 # more likely to be labelling mistakes. A judgement.
 _LABEL_FREE = 0.02
+
+
+class Scaler(Protocol):
+    """What a model needs of its fitted scaler, which is usually a `BagScaler`."""
+
+    extent: np.ndarray | None = None  # (2, p) each feature's least and greatest value in training
+
+    def transform(
+        self, X: Sequence[np.ndarray], own: np.ndarray | None = None, progress: Progress = silent
+    ) -> Bags:
+        """Map checked bags to the coordinates that the model works in."""
+
+    def choices(self, feature_names: Sequence[str]) -> list[str]:
+        """Say what scaling does, in sentences."""
+        return []
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator):
@@ -62,7 +75,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     multilabel_: bool
     may_give_none_: bool
     n_features_in_: int
-    scaler_: BagScaler
+    scaler_: Scaler
     training_scores_: np.ndarray | None
     sharpness_: float
     intercepts_: np.ndarray
@@ -87,9 +100,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         `groups` stay together in every inner fold. `marks` are as `marks.placed` gives them; what
         they say to ignore is also ignored in new bags.
         """
-        (fitted,) = self.sweep(X, y, [{}], progress, groups=groups, marks=marks)
-        self._copy_fit(fitted)
-        return self
+        return self.refit(X, y, {}, progress, groups=groups, marks=marks)
 
     def sweep(
         self,
@@ -106,7 +117,11 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         Work that does not depend on the swept parameters is done once. `progress` runs from 0
         to 1 for each copy.
         """
-        return self._fits(bags, y, settings, progress or silent, groups, marks, {})
+        given = list(bags)
+        memory: dict[str, Any] = {}
+        for setting in settings:
+            model = clone(self).set_params(**setting)
+            yield model.refit(given, y, memory, progress, groups=groups, marks=marks)
 
     def refit(
         self,
@@ -123,58 +138,45 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         `memory` starts as an empty dict and holds the work that a sweep would share. It recognises
         bags by their address, so do not change them in place, nor use it in two threads at once.
         """
-        if not self._sweepable:
-            return self.fit(X, y, progress, groups=groups, marks=marks)
-        (fitted,) = self._fits(X, y, [{}], progress or silent, groups, marks, memory)
-        self._copy_fit(fitted)
+        given, progress = list(X), progress or silent
+        bags = check_bags(given)
+        classes, membership, multilabel = read_labels(y, len(bags))
+        group_numbers = read_groups(groups, len(bags))
+        model = type(self)(**self.get_params(deep=False))  # so that a failure leaves self as it was
+        model._check_parameters()
+        labels = membership.tobytes(), multilabel, np.asarray(group_numbers).tolist(), list(marks)
+        cache = self._cache_for(given, labels, memory) if self._sweepable else FitCache()
+        scaling = span(progress, 0, _SCALING_SHARE)
+        with threads_for(sum(map(len, bags))):
+            model.scaler_, training = cache.get_or_compute(
+                "training set",
+                lambda: model._prepare_bags(
+                    bags, membership, multilabel, group_numbers, marks, scaling
+                ),
+            )
+            model.classes_, model.multilabel_ = classes, multilabel
+            model.may_give_none_ = bool(np.mean(~membership.any(axis=1)) >= _LABEL_FREE)
+            model.n_features_in_, model.guidance_ = bags[0].shape[1], training.guidance
+            if (feature_names := column_names(given[0])) is not None:
+                model.feature_names_in_ = feature_names
+            model.training_scores_, model.sharpness_ = None, model._assumed_sharpness()
+            model.intercepts_ = np.zeros(len(classes))
+            model._fit(training, cache, span(progress, _SCALING_SHARE, 1))
+        for optional in ("feature_names_in_", "map_levels_"):
+            vars(self).pop(optional, None)
+        vars(self).update(vars(model))
         return self
 
-    def _copy_fit(self, fitted: Self) -> None:
-        for optional in ("feature_names_in_", "map_levels_"):
-            self.__dict__.pop(optional, None)
-        self.__dict__.update(vars(fitted))
-
-    def _fits(
-        self,
-        bags: BagsLike,
-        y: ArrayLike | None,
-        settings: Iterable[Mapping[str, Any]],
-        progress: Progress,
-        groups: ArrayLike | None,
-        marks: Sequence[tuple],
-        memory: dict[str, Any],
-    ) -> Iterator[Self]:
-        bags = list(bags)
-        checked, feature_names = check_bags(bags), column_names(bags[0])
-        classes, membership, multilabel = read_labels(y, len(checked))
-        group_numbers = read_groups(groups, len(checked))
-        arrays = [bag.__array_interface__ for bag in checked]
-        labels = membership.tobytes(), multilabel, np.asarray(group_numbers).tolist(), list(marks)
-        for setting in settings:
-            parameters = self.get_params(deep=False) | dict(setting)
-            model = type(self)(**parameters)
-            model._check_parameters()
-            fixed = {name: v for name, v in parameters.items() if name not in self._sweepable}
-            if memory.get("inputs") != (inputs := (type(self), arrays, labels, fixed)):
-                # The bags are referenced, so that no other array can take their address.
-                memory |= {"inputs": inputs, "bags": checked, "cache": FitCache()}
-            cache: FitCache = memory["cache"]
-            prepare = partial(
-                model._prepare_bags, checked, membership, multilabel, group_numbers, marks
-            )
-            with threads_for(sum(map(len, checked))):
-                model.scaler_, training = cache.get_or_compute(
-                    "training set", partial(prepare, span(progress, 0, _SCALING_SHARE))
-                )
-                model.classes_, model.multilabel_ = classes, multilabel
-                model.may_give_none_ = bool(np.mean(~membership.any(axis=1)) >= _LABEL_FREE)
-                model.n_features_in_, model.guidance_ = checked[0].shape[1], training.guidance
-                if feature_names is not None:
-                    model.feature_names_in_ = feature_names
-                model.training_scores_, model.sharpness_ = None, model._assumed_sharpness()
-                model.intercepts_ = np.zeros(len(classes))
-                model._fit(training, cache, span(progress, _SCALING_SHARE, 1))
-            yield model
+    def _cache_for(self, bags: list[ArrayLike], labels: tuple, memory: dict[str, Any]) -> FitCache:
+        """Return the cache in `memory`, or a new one unless only `_sweepable` values differ."""
+        addresses = [getattr(bag, "__array_interface__", id(bag)) for bag in bags]
+        parameters = self.get_params(deep=False)
+        fixed = {name: value for name, value in parameters.items() if name not in self._sweepable}
+        if memory.get("inputs") != (inputs := (type(self), addresses, labels, fixed)):
+            # The bags are referenced, so that nothing else can take their address.
+            memory |= {"inputs": inputs, "bags": bags, "cache": FitCache()}
+        cache: FitCache = memory["cache"]
+        return cache
 
     def _prepare_bags(
         self,
@@ -184,7 +186,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         groups: np.ndarray | None,
         marks: Sequence[tuple],
         progress: Progress,
-    ) -> tuple[BagScaler, TrainingSet]:
+    ) -> tuple[Scaler, TrainingSet]:
         progress(0, "Scaling")
         scaler = self._fit_scaler(bags, membership, groups)
         scaled = scaler.transform(bags, np.arange(len(bags)), span(progress, 0.4, 1))
@@ -195,8 +197,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_scaler(
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
-    ) -> Any:
-        """Fit the scaler, of which this class needs only `transform` and `choices`."""
+    ) -> Scaler:
         return BagScaler(self.standardize, self.n_components).fit(bags, membership, groups)
 
     def class_scores(self, X: BagsLike, own: ArrayLike | None = None) -> np.ndarray:
@@ -205,16 +206,13 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         with threads_for(len(scaled.instances)):
             return self._class_scores(scaled)
 
-    @property
-    def explains(self) -> bool:
-        """Whether the method has evidence to give."""
         return type(self)._evidence is not BagClassifier._evidence
 
     def explain(self, bags: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
         """Return (n_i, K) evidence per bag: how much each instance speaks for each class."""
         scaled = self._queries(bags, own)
         with threads_for(len(scaled.instances)):
-            return scaled.restored(self._evidence(scaled), 0)
+            return scaled.restored(self._evidence(scaled))
 
     def choices(
         self, feature_names: Sequence[str] | None = None, class_names: Sequence[str] | None = None

@@ -1,13 +1,24 @@
-"""Which of two classes is the positive one, when nobody has said."""
+"""Which of two classes is the positive one."""
 
 import re
 from collections.abc import Sequence
+
+from milcore.errors import DataError
 
 _ORDINARY = re.compile(
     r"(no|not|neg|negative|normal|benign|healthy|control|other|rest|without|inactive)"
     r"(?![a-z])|non",
     re.IGNORECASE,
 )
+
+
+def named_positive(labels: Sequence[object], given: object) -> int:
+    """Find the class that a `positive_class` parameter names, as it is or as text."""
+    for k, label in enumerate(labels):
+        if label == given or str(label) == str(given):
+            return k
+    known = ", ".join(map(str, labels))
+    raise DataError(f"The positive class {given} is not one of the classes: {known}.")
 
 
 def default_positive(labels: Sequence[object]) -> int:

@@ -4,7 +4,7 @@ from itertools import product
 from typing import Any
 
 from milcore.models.base import BagClassifier
-from milcore.models.baselines import abmil, blind, citation_knn, mi_svm, miles, summary
+from milcore.models.baselines import abmil, citation_knn, mi_svm, miles, summary
 from milcore.models.m3i import method as m3i
 from milcore.models.method import Method
 from milcore.models.milmpc import method as milmpc
@@ -19,7 +19,6 @@ METHODS: dict[str, Method] = {
         miles.METHOD,
         mi_svm.METHOD,
         *summary.METHODS,
-        *blind.METHODS,
     )
 }
 CODECS = {method.codec.name: method.codec for method in METHODS.values() if method.codec}

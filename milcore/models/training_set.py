@@ -1,6 +1,8 @@
-"""What a method is fitted on."""
+"""What a method's `_fit` is given: the training set, and a cache of earlier work on it."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -8,6 +10,8 @@ from milcore.bags import Bags
 from milcore.models.likeness import from_distances
 from milcore.models.marks import Guidance
 from milcore.models.targets import read_groups
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,3 +58,17 @@ class TrainingSet:
         values = from_distances(distances, self.membership[among], own, self.multilabel)
         values = values / np.maximum(values.std(axis=0), 1e-30)
         return values if self.guidance is None else values + self.guidance.shift(points)
+
+
+class FitCache(dict[Hashable, Any]):
+    """Results that stay valid while only a parameter such as C changes.
+
+    A key names one stage of the fit, and every parameter that the stage depends on.
+    """
+
+    def get_or_compute(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Return the result stored under `key`, after computing it if there is none."""
+        if key not in self:
+            self[key] = compute()
+        result: Result = self[key]
+        return result

@@ -10,13 +10,12 @@ from milcore.bags import Bags, BagsLike
 from milcore.errors import DataError
 from milcore.models.archive import Archive, Members
 from milcore.models.base import BagClassifier
-from milcore.models.cache import FitCache
 from milcore.models.codec import Codec, Part
 from milcore.models.cost import Cost, Shape, scaling_cost
 from milcore.models.method import COMPONENTS, Activation, Control, Method
 from milcore.models.quantities import Quantity, Trained
-from milcore.models.scaling import working_features
-from milcore.models.training_set import TrainingSet
+from milcore.models.scaling import BagScaler, working_features
+from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress
 
 _BATCH = 8  # bags in one step of training; a convention
@@ -45,6 +44,7 @@ class ABMIL(BagClassifier):
     """
 
     max_instances = None
+    scaler_: BagScaler
     weights_: dict[str, np.ndarray]
 
     def __init__(
@@ -68,7 +68,7 @@ class ABMIL(BagClassifier):
     def attention(self, X: BagsLike) -> list[np.ndarray]:
         """Return each bag's (n_i,) attention, which sums to 1."""
         bags = self._queries(X, None)
-        return bags.restored(self._attend(bags)[1], 0)
+        return bags.restored(self._attend(bags)[1])
 
     def _embed(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the (q, hidden) embeddings of some instances, and their (q,) attention logits."""

@@ -1,4 +1,4 @@
-"""What the baselines share: plain scaling, bag summaries, and one-against-the-rest training."""
+"""What the baselines share: plain scaling, and one-against-the-rest training."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,11 +7,31 @@ import numpy as np
 
 from milcore.bags import Bags
 from milcore.matching import farthest_points
-from milcore.models.base import BagClassifier
-from milcore.models.baselines.scaling import PlainScaler, Summariser
-from milcore.models.cache import FitCache
-from milcore.models.training_set import TrainingSet
-from milcore.progress import Progress, portion
+from milcore.models.base import BagClassifier, Scaler
+from milcore.models.training_set import FitCache, TrainingSet
+from milcore.progress import Progress, portion, silent
+
+
+class PlainScaler(Scaler):
+    """scikit-learn's `StandardScaler` and, if asked for, its `PCA`, fitted on the instances."""
+
+    def __init__(
+        self, bags: Sequence[np.ndarray], standardize: bool, n_components: int | str | None
+    ) -> None:
+        from sklearn.decomposition import PCA
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        instances, steps = Bags.stack(bags).instances, [StandardScaler(with_std=standardize)]
+        if n_components is not None and n_components != "auto":
+            steps.append(PCA(min(int(n_components), *instances.shape), random_state=0))
+        self.pipeline = make_pipeline(*steps).fit(instances)
+
+    def transform(
+        self, X: Sequence[np.ndarray], own: np.ndarray | None = None, progress: Progress = silent
+    ) -> Bags:
+        stacked = Bags.stack(X)
+        return Bags(self.pipeline.transform(stacked.instances), stacked.sizes)
 
 
 class Baseline(BagClassifier):
@@ -24,41 +44,8 @@ class Baseline(BagClassifier):
 
     def _fit_scaler(
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
-    ) -> Any:
-        return PlainScaler.fit(bags, self.standardize, self.n_components)
-
-
-class OnSummaries(Baseline):
-    """Works on one row of `_statistics` per bag.
-
-    Bags are summarised as they are read, so memory does not grow with their size. Only PCA and
-    "ignore" marks need the instances themselves.
-    """
-
-    @property
-    def _statistics(self) -> tuple[str, ...]:
-        raise NotImplementedError
-
-    def _prepare_bags(
-        self,
-        bags: list[np.ndarray],
-        membership: np.ndarray,
-        multilabel: bool,
-        groups: np.ndarray | None,
-        marks: Sequence[tuple],
-        progress: Progress,
-    ) -> tuple[Any, TrainingSet]:
-        ignore = [mark for mark in marks if mark[2] == "ignore"]
-        if self._statistics != ("size",) and (ignore or self.n_components not in ("auto", None)):
-            return super()._prepare_bags(bags, membership, multilabel, groups, ignore, progress)
-        summariser = Summariser(self._statistics)
-        eligible = np.ones(len(bags), dtype=bool)
-        return summariser, TrainingSet(summariser.transform(bags), membership, eligible, multilabel)
-
-    def _summaries(self, bags: Bags) -> np.ndarray:
-        if not isinstance(self.scaler_, Summariser):
-            bags = Summariser(self._statistics).transform(bags.split(bags.instances))
-        return bags.instances
+    ) -> Scaler:
+        return PlainScaler(bags, self.standardize, self.n_components)
 
 
 class OneAgainstRest(Baseline):

@@ -5,10 +5,9 @@ import numpy as np
 from milcore.bags import Bags
 from milcore.matching import nearest
 from milcore.models.baselines.base import Baseline
-from milcore.models.cache import FitCache
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_cost
 from milcore.models.method import Method
-from milcore.models.training_set import TrainingSet
+from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, portion, silent
 
 _MOST_PAIRS = 20_000_000  # of a bag and an instance, matched at once; bounds memory at 160 MB

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from milcore.bags import Bags
-from milcore.errors import DataError
 from milcore.models.baselines.base import OneAgainstRest, within_budget
 from milcore.models.cost import Cost, Shape, scaling_cost
 from milcore.models.method import Method
-from milcore.models.positive import default_positive
+from milcore.models.positive import default_positive, named_positive
 from milcore.models.svm import RbfSvm
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress
@@ -53,12 +52,8 @@ class MiSVM(OneAgainstRest):
         self._require_number("budget", 1, whole=True)
 
     def _positive(self) -> int:
-        names = [str(label) for label in self.classes_]
-        if self.positive_class is None:
-            return default_positive(names)
-        if (given := str(self.positive_class)) not in names:
-            raise DataError(f"The positive class {given} is not one of {', '.join(names)}.")
-        return names.index(given)
+        labels, given = self.classes_.tolist(), self.positive_class
+        return default_positive(labels) if given is None else named_positive(labels, given)
 
     def _prepare(self, training: TrainingSet) -> tuple[Bags, float, np.ndarray]:
         from sklearn.metrics.pairwise import rbf_kernel

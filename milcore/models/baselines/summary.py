@@ -1,16 +1,77 @@
-"""Ordinary classifiers on a summary of each bag: an SVM, and extra trees."""
+"""Ordinary classifiers on a summary of each bag, down to its size alone."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from milcore.bags import Bags
-from milcore.models.baselines.base import OneAgainstRest, OnSummaries
-from milcore.models.cache import FitCache
+from milcore.data.files.disk_bags import streamed
+from milcore.models.base import Scaler
+from milcore.models.baselines.base import Baseline, OneAgainstRest
 from milcore.models.cost import Cost, Shape
 from milcore.models.method import Method
-from milcore.models.training_set import TrainingSet
-from milcore.progress import Progress
+from milcore.models.training_set import FitCache, TrainingSet
+from milcore.progress import Progress, silent
+
+_STATISTICS: dict[str, Callable[[np.ndarray], ArrayLike]] = {
+    "min": lambda bag: bag.min(axis=0),
+    "max": lambda bag: bag.max(axis=0),
+    "mean": lambda bag: bag.mean(axis=0, dtype=float),
+    "size": len,
+}
+
+
+@dataclass
+class Summariser(Scaler):
+    """Replaces each bag by one row of statistics, reading one bag at a time."""
+
+    statistics: tuple[str, ...]
+
+    def transform(
+        self, X: Sequence[np.ndarray], own: np.ndarray | None = None, progress: Progress = silent
+    ) -> Bags:
+        rows = [
+            np.hstack([_STATISTICS[name](bag) for name in self.statistics], dtype=float)
+            for bag in streamed(X)
+        ]
+        return Bags(np.array(rows), np.ones(len(rows), dtype=int))
+
+
+class OnSummaries(Baseline):
+    """Works on one row of `_statistics` per bag.
+
+    Bags are summarised as they are read, so memory does not grow with their size. Only PCA and
+    "ignore" marks need the instances themselves.
+    """
+
+    @property
+    def _statistics(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    def _prepare_bags(
+        self,
+        bags: list[np.ndarray],
+        membership: np.ndarray,
+        multilabel: bool,
+        groups: np.ndarray | None,
+        marks: Sequence[tuple],
+        progress: Progress,
+    ) -> tuple[Scaler, TrainingSet]:
+        ignore = [mark for mark in marks if mark[2] == "ignore"]
+        if self._statistics != ("size",) and (ignore or self.n_components not in ("auto", None)):
+            return super()._prepare_bags(bags, membership, multilabel, groups, ignore, progress)
+        summariser = Summariser(self._statistics)
+        eligible = np.ones(len(bags), dtype=bool)
+        return summariser, TrainingSet(summariser.transform(bags), membership, eligible, multilabel)
+
+    def _describe(self, bags: Bags) -> np.ndarray:
+        """Return one row per bag, as the scaler may have made already."""
+        if not isinstance(self.scaler_, Summariser):
+            bags = Summariser(self._statistics).transform(bags.split(bags.instances))
+        return bags.instances
 
 
 class SummarySVM(OnSummaries, OneAgainstRest):
@@ -43,9 +104,6 @@ class SummarySVM(OnSummaries, OneAgainstRest):
     @property
     def _statistics(self) -> tuple[str, ...]:
         return ("mean",) if self.statistic == "mean" else ("min", "max")
-
-    def _describe(self, bags: Bags) -> np.ndarray:
-        return self._summaries(bags)
 
     def _fit_class(self, prepared: np.ndarray, has: np.ndarray, progress: Progress) -> Any:
         from sklearn.pipeline import make_pipeline
@@ -83,13 +141,49 @@ class SummaryTrees(OnSummaries):
         forest = ExtraTreesRegressor(
             self.n_estimators, max_features="sqrt", random_state=self.random_state
         )
-        self.forest_ = forest.fit(self._summaries(training.bags), training.membership)
+        self.forest_ = forest.fit(self._describe(training.bags), training.membership)
 
     def _class_scores(self, bags: Bags) -> np.ndarray:
-        return self.forest_.predict(self._summaries(bags)).reshape(len(bags), -1) - 0.5
+        return self.forest_.predict(self._describe(bags)).reshape(len(bags), -1) - 0.5
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return scores + 0.5
+
+
+class Majority(OnSummaries):
+    """Always the commonest class; if multi-label, also every label that most bags have."""
+
+    standardize, n_components, _statistics = False, None, ("size",)
+
+    def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
+        self.shares_ = training.membership.mean(axis=0)
+
+    def _class_scores(self, bags: Bags) -> np.ndarray:
+        return np.tile(self.shares_ - 0.5, (len(bags), 1))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores + 0.5
+
+
+class BagSize(OnSummaries, OneAgainstRest):
+    """Logistic regression on log size and its square. A good score means that size leaks labels."""
+
+    standardize, n_components, _statistics = False, None, ("size",)
+
+    def __init__(self, C: float = 10.0) -> None:
+        self.C = C
+
+    def _describe(self, bags: Bags) -> np.ndarray:
+        return np.log(super()._describe(bags))
+
+    def _fit_class(self, prepared: np.ndarray, has: np.ndarray, progress: Progress) -> Any:
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+        squares = PolynomialFeatures(include_bias=False)
+        model = make_pipeline(StandardScaler(), squares, LogisticRegression(C=self.C))
+        return model.fit(prepared, has)
 
 
 def _summarising_cost(shape: Shape) -> Cost:
@@ -135,4 +229,8 @@ METHODS: tuple[Method, ...] = (
             ("mean", "Mean SVM", "mean"),
         )
     ),
+    Method(
+        "bag-size", "Bag size", "Logistic regression on the bag's size alone.", BagSize, usual=True
+    ),
+    Method("majority", "Majority", "Always the commonest answer.", Majority, usual=True),
 )

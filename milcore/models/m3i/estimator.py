@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from milcore.bags import Bags, BagsLike, size_cap
 from milcore.matching import farthest_points
-from milcore.models.base import BagClassifier
-from milcore.models.cache import FitCache
+from milcore.models.base import BagClassifier, Scaler
 from milcore.models.calibration import NO_BAGS
 from milcore.models.m3i.balanced import Balanced, absolute_is_better, relative
 from milcore.models.m3i.paper import Paper, Setting, State
@@ -18,7 +17,7 @@ from milcore.models.m3i.training import Snapshot, Training
 from milcore.models.scaling import BagScaler
 from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS, shortlisted
 from milcore.models.targets import bags_of_each_class
-from milcore.models.training_set import TrainingSet
+from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, span
 
 # The steps that each variant takes in a round.
@@ -78,6 +77,7 @@ class M3I(BagClassifier):
 
     calibrated = True
     _sweepable = ("C", "margin", "variant", "max_rounds", "shrinkage", "start")
+    scaler_: BagScaler
     super_bags_: list[SuperBag]
     bag_sizes_: np.ndarray
     thresholds_: np.ndarray | None
@@ -210,7 +210,7 @@ class M3I(BagClassifier):
 
     def _fit_scaler(
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
-    ) -> BagScaler:
+    ) -> Scaler:
         if self.formulation == "paper":
             return BagScaler(self.standardize, self.n_components, robust=False).fit(bags)
         return super()._fit_scaler(bags, membership, groups)

@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from milcore.bags import Bags, BagsLike
-from milcore.errors import DataError
 from milcore.models.base import BagClassifier
-from milcore.models.cache import FitCache
 from milcore.models.calibration import NO_BAGS
 from milcore.models.milmpc.detector import Answers, Detector
 from milcore.models.milmpc.selection import ConceptSet
 from milcore.models.milmpc.stages import Setting, Stages
-from milcore.models.positive import default_positive, suggested_positive
+from milcore.models.positive import default_positive, named_positive, suggested_positive
+from milcore.models.scaling import BagScaler
 from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS
-from milcore.models.training_set import TrainingSet
+from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, portion, span
 
 CONCEPTS = ("multiple", "single")
@@ -69,6 +68,7 @@ class MILMPC(BagClassifier):
 
     calibrated = True
     _sweepable = ("nc", "C", "min_novelty", "positive_class", "concept")
+    scaler_: BagScaler
     concept_sets_: dict[Any, ConceptSet]
     detectors_: dict[Any, Detector]
     positive_chosen_by_: str | None
@@ -175,15 +175,6 @@ class MILMPC(BagClassifier):
         self._require_flag("exact")
         self._require_choice("concept", CONCEPTS)
 
-    def _named(self) -> int | None:
-        """Find the class that `positive_class` names."""
-        labels, given = self.classes_.tolist(), self.positive_class
-        named = [k for k, label in enumerate(labels) if label == given or str(label) == str(given)]
-        if given is not None and not named:
-            known = ", ".join(map(str, labels))
-            raise DataError(f"The positive class {given} is not one of the classes: {known}.")
-        return None if given is None else named[0]
-
     def is_bounded(self, sizes: np.ndarray, membership: np.ndarray) -> bool:
         """Tell whether a fit on bags of these (N,) sizes and (N, K) classes subsamples them."""
         if self.exact is not None:
@@ -192,7 +183,8 @@ class MILMPC(BagClassifier):
         return bool(sizes.sum() > EXACT_INSTANCES or votes > _EXACT_VOTES or len(sizes) > MOST_BAGS)
 
     def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
-        named, labels = self._named(), self.classes_.tolist()
+        labels, given = self.classes_.tolist(), self.positive_class
+        named = None if given is None else named_positive(labels, given)
         bounded = self.is_bounded(training.bags.sizes, training.membership)
         stages = cache.get_or_compute(
             "stages", lambda: Stages(training, bounded, span(progress, 0, 0.1))

@@ -7,14 +7,13 @@ import numpy as np
 
 from milcore.data.files.disk_bags import streamed
 from milcore.matching import nearest
-from milcore.models.cache import FitCache
 from milcore.models.calibration import inner_folds
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.detector import Detector, Embedding
 from milcore.models.milmpc.selection import ConceptSet, Selection
 from milcore.models.shortlist import MOST_BAGS, shortlisted
 from milcore.models.targets import bags_of_each_class
-from milcore.models.training_set import TrainingSet
+from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, span
 
 VOTING_BAGS = 250  # of a class, in a bounded fit: counting votes grows with their cube
