@@ -12,17 +12,21 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.features import with_features
+from milcore.data.files.disk_bags import streamed
 from milcore.data.files.sources import Source
 from milcore.data.load import load_dataset
-from milcore.data.wording import listed
+from milcore.data.wording import counted, listed
 from milcore.errors import DataError
-from milcore.evaluation.inspection.out_of_range import outside_notes
 from milcore.evaluation.run import Run, score_run
 from milcore.models.base import BagClassifier
 from milcore.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from milcore.models.saving.file import PathLike, Saved
+    from milcore.models.saving import PathLike, Saved
+
+# These limits are judgements, meant to catch a change of units and not ordinary drift.
+_FAR = 3.0  # times the width of training's range, beyond its end
+_MOSTLY, _ENOUGH = 0.5, 5  # a feature has moved if this share, in so many bags, is outside
 
 
 def save_run(run: Run, path: PathLike | BinaryIO, with_bags: bool = True) -> None:
@@ -68,7 +72,7 @@ def conform(data: Dataset, saved: Saved) -> Dataset:
     data = with_features(data, saved.feature_names)
     whole = data.whole and with_features(data.whole, saved.feature_names)
     names, y = saved.class_names, None
-    notes = [*data.notes, *outside_notes(whole or data, saved.model.scaler_.extent)]
+    notes = [*data.notes, *_range_notes(whole or data, saved.model.scaler_.extent)]
     cuts = [[each.recipe.get(key) for key in ("regions", "n_regions")] for each in (data, saved)]
     if cuts[0] != cuts[1] and all(regions for regions, _ in cuts):
         notes.append(
@@ -99,3 +103,48 @@ def predict_run(model: BagClassifier, data: Dataset, trained: Run | None = None)
     """
     every = np.arange(len(data))
     return Run(data, model, every[:0], every, model.class_scores(data.bags), trained=trained)
+
+
+def _range_notes(data: Dataset, extent: np.ndarray | None) -> list[str]:
+    """Name the features that lie far outside the (2, p) least and greatest training values.
+
+    Features that were constant in training do not count, since the model learned nothing of them.
+    """
+    if extent is None:
+        return []
+    least, most = extent
+    width, outside, far_bags = most - least, np.zeros(len(least)), []
+    low, high = np.full((2, len(least)), [[np.inf], [-np.inf]])
+    far, varied = np.zeros(len(least), dtype=bool), width > 0
+    for name, bag in zip(data.bag_ids, streamed(data.bags), strict=True):
+        lowest, highest = bag.min(axis=0), bag.max(axis=0)
+        low, high = np.minimum(low, lowest), np.maximum(high, highest)
+        outside += ((bag < least) | (bag > most)).sum(axis=0)
+        if (beyond := varied & (np.maximum(least - lowest, highest - most) > _FAR * width)).any():
+            far |= beyond
+            far_bags.append(name)
+    moved = varied & (outside > _MOSTLY * data.sizes.sum()) & (len(data) >= _ENOUGH)
+
+    def ranges(chosen: np.ndarray) -> str:
+        return listed(
+            (
+                f"{data.feature_names[j][:30]} ({low[j]:.3g} to {high[j]:.3g}; trained on "
+                f"{least[j]:.3g} to {most[j]:.3g})"
+                for j in np.flatnonzero(chosen)
+            ),
+            limit=3,
+        )
+
+    notes = []
+    if far.any():
+        notes.append(
+            f"Values far outside training's range are in {counted(len(far_bags), 'bag')} "
+            f"({listed(far_bags, 3)}): {ranges(far)}. Such predictions are not to be trusted. "
+            "Check the units, and any code for a missing value."
+        )
+    if (moved & ~far).any():
+        notes.append(
+            f"Most values lie outside training's range for {ranges(moved & ~far)}. The predictions "
+            "are not to be trusted. Check the units."
+        )
+    return notes

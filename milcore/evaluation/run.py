@@ -1,12 +1,14 @@
 """A trained model together with its data: the one source of every score that is shown."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import clone
@@ -17,13 +19,19 @@ from milcore.display import Summarised, Summary
 from milcore.errors import DataError
 from milcore.evaluation.groups import divides_a_group, judged_by_group, pooled
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.likeness import LIKENESS, likeness_mapper, shared_likeness, witness_class
 from milcore.models.likeness import Likeness
-from milcore.models.maps.dense import Levels, Mapper, fit_levels, follows_edges
-from milcore.models.maps.scorers import activation_scorer
+from milcore.models.maps import (
+    Levels,
+    Mapper,
+    Scorer,
+    activation_scorer,
+    fit_levels,
+    follows_edges,
+    likeness_scorer,
+)
 from milcore.models.marks import placed
 from milcore.models.method import Method
-from milcore.models.quantities import ACTIVATION, EVIDENCE, Quantity, Spot
+from milcore.models.quantities import ACTIVATION, EVIDENCE, LIKENESS, Quantity, Spot
 from milcore.models.registry import method_of
 from milcore.progress import Progress, silent, span
 
@@ -34,6 +42,20 @@ if TYPE_CHECKING:
 # a third of the wait. Rounding makes them differ from a reloaded model's, so small runs rescore.
 _SCORED_ONCE_FROM = 15_000
 _BATCH_BAGS, _BATCH_INSTANCES = 64, 100_000  # the most explained between two reports of progress
+_CACHED_SPLITS = 3  # of a data set, whose likeness is kept; a judgement that limits memory
+
+
+@dataclass
+class _SplitLikeness:
+    """Likeness depends on no model, so all runs of one split share it, its values and its maps."""
+
+    fitted: Likeness
+    values: dict[int, np.ndarray] = field(default_factory=dict)
+    mapper: Mapper | None = None
+
+
+# By data set and training bags. Other marks make another data set.
+_LIKENESSES: WeakKeyDictionary[Dataset, dict[bytes, _SplitLikeness]] = WeakKeyDictionary()
 
 
 @dataclass(eq=False, repr=False)
@@ -78,8 +100,17 @@ class Run(Summarised):
 
     @property
     def likeness(self) -> Likeness:
+        return self._split_likeness.fitted
+
+    @property
+    def _split_likeness(self) -> _SplitLikeness:
         self.quantity(LIKENESS.name)
-        return shared_likeness(self.trained or self).fitted
+        source = self.trained or self
+        known, split = _LIKENESSES.get(source.data, {}), source.train.tobytes()
+        if split not in known:
+            latest = [*known.items(), (split, _SplitLikeness(Likeness.fit(self.training)))]
+            known = _LIKENESSES[source.data] = dict(latest[-_CACHED_SPLITS:])
+        return known[split]
 
     @cached_property
     def mapper(self) -> Mapper:
@@ -94,6 +125,9 @@ class Run(Summarised):
         scorer = activation_scorer(self.model)
         if self.model.map_levels_ is not None:
             return Mapper(scorer, Levels(*self.model.map_levels_))
+        return self._levelled(scorer)
+
+    def _levelled(self, scorer: Scorer) -> Mapper:
         bags = self.train if len(self.train) else self.test
         membership = (self.truth if len(self.train) else self.predicted)[bags]
         return Mapper(scorer, fit_levels(scorer, self.data, bags, membership, self.own(bags)))
@@ -110,8 +144,7 @@ class Run(Summarised):
         positive = getattr(self.model, f"{self.method.positive_parameter}_", None)
         if positive is not None:
             return self.model.classes_.tolist().index(positive)
-        source = self.trained or self
-        return witness_class(source) if len(source.train) else None
+        return self.likeness.witness_class if LIKENESS.name in self.quantities else None
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the cached members that hold functions, which cannot be pickled."""
@@ -120,7 +153,9 @@ class Run(Summarised):
 
     def own(self, bags: Iterable[int]) -> np.ndarray:
         """Return each bag's position in `train`, or -1: the `own` that a model takes."""
-        return positions(self.train, len(self.data))[np.fromiter(bags, int)]
+        position = np.full(len(self.data), -1)
+        position[self.train] = np.arange(len(self.train))
+        return position[np.fromiter(bags, int)]
 
     @cached_property
     def unlabelled(self) -> "Run | None":
@@ -128,14 +163,8 @@ class Run(Summarised):
         if (rest := self.data.unlabelled) is None:
             return None
         every, scores = np.arange(len(rest)), self.model.class_scores(rest.bags)
-        return Run(
-            rest,
-            self.model,
-            every[:0],
-            every,
-            scores,
-            trained=self if len(self.train) else self.trained,
-        )
+        trained = self if len(self.train) else self.trained
+        return Run(rest, self.model, every[:0], every, scores, trained=trained)
 
     @property
     def choices(self) -> list[str]:
@@ -210,10 +239,8 @@ class Run(Summarised):
 
     def worded(self, scores: np.ndarray) -> str:
         """Name the labels that (K,) scores give, with their probabilities if calibrated."""
-        chosen, chances = (
-            self.model.choose(scores[None])[0],
-            self.model.probabilities(scores[None])[0],
-        )
+        (chosen,) = self.model.choose(scores[None])
+        (chances,) = self.model.probabilities(scores[None])
         if not (self.model.calibrated and chosen.any()):
             return self.names(chosen)
         said = (
@@ -273,6 +300,14 @@ class Run(Summarised):
             for i in wanted
         ]
 
+    def likeness_values(self, bags: Sequence[int]) -> list[np.ndarray]:
+        """Compute the `values` of likeness, unless another run of this split has."""
+        known = {} if self.trained else self._split_likeness.values
+        missing = [i for i in bags if i not in known]
+        found = self.likeness.values([self.data.bags[i] for i in missing], self.own(missing))
+        known.update(zip(missing, found, strict=True))
+        return [known[i] for i in bags]
+
     def pixel_map(self, i: int | str, k: int | str, max_side: int | None = None) -> np.ndarray:
         """Return the model's activation for class k over bag i's picture: above 0 where it is.
 
@@ -289,11 +324,11 @@ class Run(Summarised):
 
     def likeness_map(self, i: int | str, k: int | str, max_side: int | None = None) -> np.ndarray:
         """Return likeness less its threshold, as `pixel_map` returns activation."""
-        self.quantity(LIKENESS.name)
-        i, k = self.data.bag_index(i), self.data.class_index(k)
-        mapper = likeness_mapper(self.trained or self)
-        found = mapper.pixel_map(self.data, i, k, int(self.own([i])[0]), max_side)
-        return found * np.float32(mapper.levels.unit[k])
+        shared, i, k = self._split_likeness, self.data.bag_index(i), self.data.class_index(k)
+        if shared.mapper is None:
+            shared.mapper = (self.trained or self)._levelled(likeness_scorer(shared.fitted))
+        found = shared.mapper.pixel_map(self.data, i, k, int(self.own([i])[0]), max_side)
+        return found * np.float32(shared.mapper.levels.unit[k])
 
     def top(self, quantity: str, k: int | str, count: int) -> list[Spot]:
         """List the top instances for class k, at most one from each bag that has the class."""
@@ -365,31 +400,29 @@ def train_run(
             f"The data marks {listed(data.bag_ids[i] for i in marked)} as test, and such bags are "
             "never trained on. Take the split from holdout(data)."
         )
-    started = perf_counter()
-    model = fitted(model, data, train, span(progress, 0, 0.8), memory)
-    model = getattr(model, "best_estimator_", model)  # of one that tuned itself
-    seconds, known = perf_counter() - started, None
-    if data.sizes[train].sum() >= _SCORED_ONCE_FROM:
-        known = model.training_scores_
-    return score_run(data, model, train, test, seconds, span(progress, 0.8, 1), known, maps)
-
-
-def fitted(
-    model: Any,
-    data: Dataset,
-    train: np.ndarray,
-    progress: Progress = silent,
-    memory: dict[str, Any] | None = None,
-) -> Any:
-    """Fit a copy of `model` on the bags `train` and on nothing else of `data`."""
-    training = data.subset(train)
+    started, training = perf_counter(), data.subset(train)
     if data.y is not None and not data.multilabel:
         absent = np.array(data.class_names)[~training.membership.any(axis=0)].tolist()
         if absent:
             raise DataError(f"No training bag has the class {listed(absent)}.")
+    model = fitted(model, training, span(progress, 0, 0.8), memory)
+    model = getattr(model, "best_estimator_", model)  # of one that tuned itself
+    seconds = perf_counter() - started
+    return score_run(data, model, train, test, seconds, span(progress, 0.8, 1), maps)
+
+
+def fitted(
+    model: Any, training: Dataset, progress: Progress = silent, memory: dict[str, Any] | None = None
+) -> Any:
+    """Fit a copy of `model` on some bags, with their groups and marks."""
+    # A model numbers only the classes that it meets, and a fold may lack one.
+    met = training.membership.any(axis=0) | training.multilabel
+    names = list(compress(training.class_names, np.ravel(met)))
+    usable = tuple(mark for mark in training.marks if mark.label in (None, *names))
+    marks = placed(replace(training, class_names=names, marks=usable))
     memory = {} if memory is None else memory
     return clone(model).refit(
-        training.bags, training.y, memory, progress, marks=placed(training), groups=training.groups
+        training.bags, training.y, memory, progress, marks=marks, groups=training.groups
     )
 
 
@@ -400,18 +433,17 @@ def score_run(
     test: np.ndarray,
     seconds: float = 0.0,
     progress: Progress = silent,
-    training_scores: np.ndarray | None = None,
     maps: bool = True,
 ) -> Run:
-    """Make the run of a fitted model. Known `training_scores` save matching those bags again."""
+    """Make the run of a fitted model."""
     progress(0, "Scoring the bags")
-    scores, unscored = np.empty((len(data), len(model.classes_))), np.arange(len(data))
-    if training_scores is not None:
-        scores[train], unscored = training_scores, np.setdiff1d(unscored, train)
+    run = Run(data, model, train, test, np.empty((len(data), len(model.classes_))), seconds)
+    unscored = np.arange(len(data))
+    if model.training_scores_ is not None and data.sizes[train].sum() >= _SCORED_ONCE_FROM:
+        run.scores[train], unscored = model.training_scores_, np.setdiff1d(unscored, train)
     if len(unscored):
-        own = positions(train, len(data))[unscored]
-        scores[unscored] = model.class_scores([data.bags[i] for i in unscored], own)
-    run = Run(data, model, train, test, scores, seconds)
+        bags = [data.bags[i] for i in unscored]
+        run.scores[unscored] = model.class_scores(bags, run.own(unscored))
     large = data.sizes.sum() >= _SCORED_ONCE_FROM  # a page would wait for its activation
     wanted = [name for name in ["evidence", *["activation"] * int(large)] if name in run.quantities]
     batch = int(np.clip(_BATCH_INSTANCES // data.sizes.mean(), 1, _BATCH_BAGS))
@@ -420,10 +452,3 @@ def score_run(
         for name in wanted:
             run.values(name, test[first : first + batch])
     return run
-
-
-def positions(train: np.ndarray, count: int) -> np.ndarray:
-    """Return each bag's position in `train`, or -1."""
-    position = np.full(count, -1)
-    position[train] = np.arange(len(train))
-    return position

@@ -223,7 +223,7 @@ def _stability(run: Run, progress: Progress) -> dict[str, Check]:
         if len(train) == len(run.train):  # too few bags to leave any out
             return {}
         report = portion(progress, seed, REFITS, f"Refit {seed + 1} of {REFITS}")
-        model = fitted(run.model, data, train, report)
+        model = fitted(run.model, data.subset(train), report)
         refit = Run(data, model, train, run.test, run.scores)  # only its maps are read
         for quantity, bags in subjects.items():
             for i, table in zip(bags, refit.values(quantity, bags), strict=True):

@@ -18,13 +18,14 @@ from milcore.errors import DataError
 from milcore.matching import farthest_points, nearest, threads_for
 from milcore.models.marks import Guidance, placed
 from milcore.models.scaling import BagScaler
-from milcore.progress import Progress, silent
+from milcore.models.targets import bags_of_each_class
 
 # Judgements that limit time and memory:
 REFERENCE_INSTANCES = 12_000  # with more training instances, only about this many are searched
 _LEAST_BAGS, _LEAST_INSTANCES = 24, 16  # of a class and of a bag, that a bounded reference keeps
 _DISTANCES = 4_000_000  # in memory at once
 _PROBES = 1000  # instances from which the spread of likeness is taken
+_WITNESS_PROBES = 4000  # instances on which the witness class is judged
 
 
 def from_distances(
@@ -82,13 +83,12 @@ class Likeness:
     spread: np.ndarray | float = 1.0
 
     @classmethod
-    def fit(cls, training: Dataset, progress: Progress = silent, exact: bool = False) -> "Likeness":
-        """Fit to labelled bags and their marks. With `exact`, every instance is searched."""
+    def fit(cls, training: Dataset) -> "Likeness":
+        """Fit to labelled bags and their marks."""
         if training.y is None or len(training.class_names) < 2:
             raise DataError("Likeness needs labelled bags of two classes or more.")
-        progress(0, "Preparing likeness")
         marks, total = placed(training), int(training.sizes.sum())
-        bounded = not exact and total > REFERENCE_INSTANCES
+        bounded = total > REFERENCE_INSTANCES
         sources = _reference_bags(training) if bounded else np.arange(len(training))
         sources = np.union1d(sources, [mark.bag for mark in marks]).astype(int)
         membership = training.membership[sources]
@@ -125,11 +125,21 @@ class Likeness:
         """The training instances' total variance, with which likeness grows in proportion."""
         return float(self.reference.instances.var(axis=0).sum()) or 1.0
 
-    def ignored(self, bag: np.ndarray) -> np.ndarray:
-        """Mark the (n_i,) look-alikes of the instances marked "ignore"."""
-        if self.guidance is None:
-            return np.zeros(len(bag), dtype=bool)
-        return self.guidance.ignored(self.scaler.transform([bag]).instances)
+    @cached_property
+    def witness_class(self) -> int:
+        """Which of two classes has the witnesses.
+
+        A witness is nearer to the other bags of its class than to the bags of the other class, on
+        average. The other class has only background, which is as near to both.
+        """
+        reference, membership = self.reference, self.membership
+        chosen = bags_of_each_class(membership, int(_WITNESS_PROBES / reference.sizes.mean()))
+        bags, classes = reference.select(reference.rows_of(chosen)), membership[chosen].argmax(1)
+        distances = nearest(bags.instances, bags).distance  # 0 to an instance's own bag
+        alike = classes[:, None] == classes[bags.owner]
+        within = distances.sum(axis=0, where=alike) / (alike.sum(axis=0) - 1).clip(1)
+        peaks = np.maximum.reduceat(distances.mean(axis=0, where=~alike) - within, bags.starts)
+        return int(peaks[classes == 1].mean() > peaks[classes == 0].mean())
 
     def at(self, points: np.ndarray, own: np.ndarray) -> np.ndarray:
         """Return (q, K) for (q, r) scaled points, each from the training bag `own`, or -1."""

@@ -20,9 +20,6 @@ if TYPE_CHECKING:
     from milcore.models.codec import Codec
 
 Grid = Mapping[str, Sequence[Any]]
-# Gives (q, K) scores of at least 0 to (q, r) points in a model's working coordinates. It also takes
-# the training bag that they come from, whose instances it leaves out of the model, or -1.
-Activation = Callable[[np.ndarray, int], np.ndarray]
 
 
 def worded(value: Any) -> str:
@@ -110,7 +107,8 @@ class Method:
         cost: Of fitting a model to training bags of some shape, and scoring them once.
         refit_cost: The time of one more setting in a sweep, as a share of the first fit's.
         learned: What it learns per instance, such as M3I's significance, if anything.
-        activation: Makes the function that a fitted model's class maps are drawn from.
+        activation: What class maps are drawn from: a model's (q, K) scores of at least 0 for (q, r)
+            scaled points. It also takes their training bag, which it leaves out, or -1.
         localised_by: The quantity whose map tuning compares with the true instances.
         warnings: Lists the signs of an uninformative fit, in sentences with a next step.
         changes: Says how what it learned differs between two runs, for one class or all.
@@ -135,7 +133,7 @@ class Method:
     cost: Callable[[Any, Shape], Cost] = trivial_cost
     refit_cost: float = 1.0
     learned: Quantity | None = None
-    activation: Callable[[Any], Activation] | None = None
+    activation: Callable[[Any, np.ndarray, int], np.ndarray] | None = None
     localised_by: Callable[[Any], str] = lambda model: EVIDENCE.name
     warnings: Callable[[Trained], list[str]] = lambda run: []
     changes: Callable[[Trained, Trained, int | None], list[str]] = lambda before, after, k: []

@@ -63,6 +63,10 @@ def _activation(run: Any, bags: Sequence[int]) -> list[np.ndarray]:
     return run.mapper.values(run.data, bags, run.own(bags))
 
 
+def _likeness(run: Any, bags: Sequence[int]) -> list[np.ndarray]:
+    return run.likeness_values(bags)
+
+
 ACTIVATION = Quantity(
     "activation",
     "Activation",
@@ -83,4 +87,14 @@ EVIDENCE = Quantity(
     "signed",
     ("against the class", "for the class"),
     _evidence,
+)
+LIKENESS = Quantity(
+    "likeness",
+    "Likeness",
+    "What looks like the class?",
+    "How much each {noun} looks like what the class's training bags share and other bags lack.",
+    "any",
+    "signed",
+    ("unlike the class", "like the class"),
+    _likeness,
 )

@@ -92,7 +92,7 @@ def test_each_of_a_pictures_classes_has_its_own_mask():
 def test_m3is_activation_is_its_formula():
     run = run_of("three classes")
     points = run.model.scaler_.transform([run.data.bags[run.train[3]]]).instances
-    found = run.method.activation(run.model)(points, 3)
+    found = run.method.activation(run.model, points, 3)
     for k, pooled in enumerate(run.model.super_bags_):
         terms = list(zip(pooled.points, pooled.shares(3), pooled.reference, strict=True))
         expected = [
@@ -105,7 +105,7 @@ def test_m3is_activation_is_its_formula():
 def test_milmpcs_activation_is_its_formula():
     run = run_of("three classes", "milmpc")
     points = run.model.scaler_.transform([run.data.bags[run.train[3]]]).instances
-    found = run.method.activation(run.model)(points, 3)
+    found = run.method.activation(run.model, points, 3)
     for k, detector in enumerate(run.model.detectors_.values()):
         h, alpha = detector.svm.vectors / detector.emphasis, detector.svm.coefficients
         reference = np.average(h[alpha < 0], axis=0, weights=alpha[alpha < 0])

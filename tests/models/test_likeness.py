@@ -73,7 +73,8 @@ def test_a_bounded_reference_keeps_rare_witnesses(monkeypatch):
     assert len(likeness.reference.instances) <= 2000
     values = likeness.values(data.bags[1::2], range(1, 120, 2))
     assert np.mean([bag[:, 1].argmax() >= 198 for bag in values]) >= 0.95
-    assert len(Likeness.fit(data, exact=True).reference.instances) == 24_000
+    monkeypatch.setattr(module, "REFERENCE_INSTANCES", 24_000)
+    assert len(Likeness.fit(data).reference.instances) == 24_000
 
 
 def test_likeness_needs_labels():

@@ -2,8 +2,6 @@
 
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
-from itertools import compress
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -19,54 +17,11 @@ from milcore.evaluation.cross_validation.workers import jobs_for, on_cluster, on
 from milcore.evaluation.folds import Split
 from milcore.evaluation.groups import pooled
 from milcore.evaluation.measures import auc, score, score_groups
-from milcore.evaluation.run import Run
+from milcore.evaluation.run import Run, fitted
 from milcore.models.base import BagClassifier
-from milcore.models.marks import placed
+from milcore.models.calibration import NO_BAGS
 from milcore.models.registry import method_of
 from milcore.progress import Progress, portion, silent, span
-
-_NEVER = -1e6  # the score of a class that a fold's training bags lack
-
-
-class _SklearnModel:
-    """A fitted copy of any scikit-learn classifier or pipeline whose X is a list of bags.
-
-    It is handed copies of the bags, since it may write to them.
-    """
-
-    def __init__(self, estimator: Any, train: Dataset) -> None:
-        labels = np.asarray(train.y)
-        self.multilabel_ = train.multilabel
-        self.classes_ = np.arange(labels.shape[1]) if train.multilabel else np.unique(labels)
-        self.estimator = clone(estimator)
-        grouped = train.groups is not None and has_fit_parameter(estimator, "groups")
-        self.estimator.fit(_copies(train), labels, **({"groups": train.groups} if grouped else {}))
-        self.best_params_ = getattr(self.estimator, "best_params_", {})
-
-    def decide(self, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """Return (N, K) scores, and as (N, K) booleans the labels that its `predict` gives.
-
-        The scores are its `decision_function`, or else its `predict_proba`, or else those labels.
-        """
-        fitted = self.estimator
-        labels = np.asarray(fitted.predict(_copies(test)))
-        chosen = labels.astype(bool) if self.multilabel_ else labels[:, None] == self.classes_
-        ranking = getattr(fitted, "decision_function", getattr(fitted, "predict_proba", None))
-        scores = chosen if ranking is None else ranking(_copies(test))
-        if isinstance(scores, list) and self.multilabel_:  # a table per label
-            scores = np.column_stack([table[:, -1] for table in scores])
-        scores = np.asarray(scores, dtype=float)
-        scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
-        if scores.shape != chosen.shape:
-            raise DataError(
-                f"{type(fitted).__name__} gives scores of the shape {scores.shape}. Comparing it "
-                f"needs one for each bag and class: {chosen.shape}."
-            )
-        return scores, chosen
-
-
-def _copies(data: Dataset) -> list[np.ndarray]:
-    return [np.array(bag) for bag in data.bags]
 
 
 class Sweep(NamedTuple):
@@ -147,18 +102,26 @@ def _trials(
     data: Dataset, sweep: Sweep, number: int, split: Split, progress: Progress
 ) -> Iterator[Trial]:
     train, test = data.subset(split.train), data.subset(split.test)
-    report = progress
-    fits = _fits(sweep, train, lambda fraction, message: report(fraction, message))
-    for count, name in enumerate(sweep.settings):
+    labels = np.asarray(train.y)
+    if data.multilabel:
+        classes = columns = np.arange(labels.shape[1])
+    else:  # the training bags may lack a class
+        classes = np.unique(labels)
+        columns = np.array([data.class_names.index(label) for label in classes.astype(str)])
+    memory: dict[str, Any] = {}
+    for count, (name, setting) in enumerate(sweep.settings.items()):
         report = portion(progress, count, len(sweep.settings))
         report(0, "Training")
-        started = perf_counter()
-        model = next(fits)
+        started, model = perf_counter(), clone(sweep.model).set_params(**setting)
+        if isinstance(model, BagClassifier):
+            model = fitted(model, train, report, memory)
+        else:
+            grouped = train.groups is not None and has_fit_parameter(model, "groups")
+            model.fit(_copies(train), labels, **({"groups": train.groups} if grouped else {}))
         seconds = perf_counter() - started
-        columns = _columns(model, data)
-        scores = np.full(test.membership.shape, _NEVER)
+        scores = np.full(test.membership.shape, NO_BAGS)
         chosen = np.zeros(scores.shape, dtype=bool)
-        scores[:, columns], chosen[:, columns] = _decided(model, test)
+        scores[:, columns], chosen[:, columns] = _decided(model, test, classes)
         measures = score(test.membership, scores, chosen, data.multilabel)
         if data.groups is not None and not data.multilabel:
             measures |= score_groups(pooled(data, split.test, scores))
@@ -168,39 +131,37 @@ def _trials(
         yield Trial(name, number, scores, chosen, measures, seconds, tuned)
 
 
-def _fits(
-    sweep: Sweep, train: Dataset, progress: Progress
-) -> Iterator[BagClassifier | _SklearnModel]:
-    copies = (clone(sweep.model).set_params(**setting) for setting in sweep.settings.values())
-    if not isinstance(sweep.model, BagClassifier):
-        return (_SklearnModel(model, train) for model in copies)
-    # The test bags' marks went with those bags. A model numbers only the classes that it meets.
-    met = train.membership.any(axis=0) | train.multilabel
-    names = list(compress(train.class_names, np.ravel(met)))
-    own = tuple(mark for mark in train.marks if mark.label in (None, *names))
-    marks = placed(replace(train, class_names=names, marks=own))
-    shared: dict[str, Any] = {}
-    return (
-        model.refit(train.bags, train.y, shared, progress, groups=train.groups, marks=marks)
-        for model in copies
-    )
+def _copies(data: Dataset) -> list[np.ndarray]:
+    """Copy the bags for an estimator that is not ours, since it may write to them."""
+    return [np.array(bag) for bag in data.bags]
 
 
-def _decided(model: BagClassifier | _SklearnModel, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(model, _SklearnModel):
-        return model.decide(test)
-    scores = model.class_scores(test.bags)
-    return scores, model.choose(scores)
+def _decided(model: Any, test: Dataset, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (N, K) scores, and the predicted labels as (N, K) booleans.
+
+    The scores of any other scikit-learn classifier are its `decision_function`, or else its
+    `predict_proba`, or else those labels.
+    """
+    if isinstance(model, BagClassifier):
+        scores = model.class_scores(test.bags)
+        return scores, model.choose(scores)
+    labels = np.asarray(model.predict(_copies(test)))
+    chosen = labels.astype(bool) if test.multilabel else labels[:, None] == classes
+    ranking = getattr(model, "decision_function", getattr(model, "predict_proba", None))
+    given = chosen if ranking is None else ranking(_copies(test))
+    if isinstance(given, list) and test.multilabel:  # a table per label
+        given = np.column_stack([table[:, -1] for table in given])
+    scores = np.asarray(given, dtype=float)
+    scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
+    if scores.shape != chosen.shape:
+        raise DataError(
+            f"{type(model).__name__} gives scores of the shape {scores.shape}. Comparing it "
+            f"needs one for each bag and class: {chosen.shape}."
+        )
+    return scores, chosen
 
 
-def _columns(model: BagClassifier | _SklearnModel, data: Dataset) -> list[int]:
-    """Find the position of each of the model's classes among the data's."""
-    if data.multilabel:
-        return model.classes_.tolist()
-    return [data.class_names.index(label) for label in model.classes_.astype(str)]
-
-
-def _localisation(model: Any, data: Dataset, split: Split, columns: list[int]) -> float:
+def _localisation(model: Any, data: Dataset, split: Split, columns: np.ndarray) -> float:
     """Score by AUC how a map tells witnesses from the other instances of a class's bags."""
     run = Run(data, model, split.train, split.test, np.empty(0))  # only its maps are read
     quantity = method_of(model).localised_by(model)

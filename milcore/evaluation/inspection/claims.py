@@ -184,7 +184,7 @@ def _baselines(run: Run) -> dict[str, np.ndarray]:
             if method.kind == "baseline" and method.usual:
                 if fold_cost(model := method.build(), data, run.train).seconds > _QUICK:
                     continue
-                model = fitted(model, data, run.train)
+                model = fitted(model, run.training)
                 chosen = model.choose(model.class_scores([data.bags[i] for i in run.test]))
                 found[method.name] = (chosen == run.truth[run.test]).all(axis=1)
         known[split] = found

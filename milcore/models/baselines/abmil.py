@@ -12,7 +12,7 @@ from milcore.models.archive import Archive, Members
 from milcore.models.base import BagClassifier
 from milcore.models.codec import Codec, Part
 from milcore.models.cost import Cost, Shape, scaling_cost
-from milcore.models.method import COMPONENTS, Activation, Control, Method
+from milcore.models.method import COMPONENTS, Control, Method
 from milcore.models.quantities import Quantity, Trained
 from milcore.models.scaling import BagScaler, working_features
 from milcore.models.training_set import FitCache, TrainingSet
@@ -163,14 +163,10 @@ def _attention(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
     return [np.outer(a, np.full(len(run.model.classes_), len(a))) for a in found]
 
 
-def _activation(model: ABMIL) -> Activation:
+def _activation(model: ABMIL, points: np.ndarray, own: int) -> np.ndarray:
     """Score a point by its evidence beside one other instance, whose attention logit is 0."""
-
-    def at(points: np.ndarray, own: int) -> np.ndarray:
-        embedded, logits = model._embed(points)
-        return expit(logits)[:, None] * (embedded @ model.weights_["classifier"].T).clip(0)
-
-    return at
+    embedded, logits = model._embed(points)
+    return expit(logits)[:, None] * (embedded @ model.weights_["classifier"].T).clip(0)
 
 
 def _cost(model: ABMIL, shape: Shape) -> Cost:

@@ -11,15 +11,7 @@ from milcore.models.m3i.estimator import FORMULATIONS, M3I, STARTS, VARIANTS
 from milcore.models.m3i.metric_reading import collapsed
 from milcore.models.m3i.reasons import MatchReasons
 from milcore.models.m3i.storage import CODEC
-from milcore.models.method import (
-    COMPONENTS,
-    EXACT,
-    INSTANCES,
-    Activation,
-    Control,
-    Method,
-    in_words,
-)
+from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method, in_words
 from milcore.models.quantities import Quantity, Trained
 from milcore.models.scaling import working_features
 from milcore.models.shortlist import members_per_class, screening_pairs
@@ -121,10 +113,8 @@ def _cost(model: M3I, shape: Shape) -> Cost:
     return Cost(float(seconds), float(memory))
 
 
-def _activation(model: M3I) -> Activation:
-    return lambda points, own: np.column_stack(
-        [super_bag.activation(points, own) for super_bag in model.super_bags_]
-    )
+def _activation(model: M3I, points: np.ndarray, own: int) -> np.ndarray:
+    return np.column_stack([super_bag.activation(points, own) for super_bag in model.super_bags_])
 
 
 def _significance(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
-from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Activation, Control, Method
+from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method
 from milcore.models.milmpc.candidates import COMPILED_FROM
 from milcore.models.milmpc.concepts import changes, concept_sets, detector_of
 from milcore.models.milmpc.detector import SEPARATING, separation
@@ -75,10 +75,10 @@ def _cost(model: MILMPC, shape: Shape) -> Cost:
     return Cost(float(seconds), float(memory))
 
 
-def _activation(model: MILMPC) -> Activation:
+def _activation(model: MILMPC, points: np.ndarray, own: int) -> np.ndarray:
     """Of two classes only the positive one has concepts, and so a map."""
     detectors = [model.detectors_.get(label) for label in model.classes_.tolist()]
-    return lambda points, own: np.column_stack(
+    return np.column_stack(
         [each.activation(points, own) if each else np.zeros(len(points)) for each in detectors]
     )
 

@@ -26,8 +26,7 @@ from milcore.data.load import checked_recipe
 from milcore.errors import DataError
 from milcore.models.archive import Archive, Members, require, write_members
 from milcore.models.base import BagClassifier
-from milcore.models.maps.dense import fit_levels
-from milcore.models.maps.scorers import activation_scorer
+from milcore.models.maps import activation_scorer, fit_levels
 from milcore.models.registry import method_of
 from milcore.models.saving import header
 from milcore.models.saving.bags import Contents, read_bags, write_bags, write_contents

@@ -1,26 +1,32 @@
 """Class maps of a bag, per instance and per pixel, on one scale that the training bags set.
 
-A picture that has DINOv2 tokens is scored token by token, and any other bag instance by instance.
-The scores are smoothed as far as the class is large, and are lit above a threshold that bags
-without the class seldom reach.
+The scores are a fitted model's activation, or likeness. A picture that has DINOv2 tokens is scored
+token by token, and any other bag instance by instance. The scores are smoothed as far as the class
+is large, and are lit above a threshold that bags without the class seldom reach.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import ref
 
 import numpy as np
 from cachetools import LRUCache, cached
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from scipy.special import expit
 
 from milcore.data.dataset import Dataset
 from milcore.data.images.edges import SIDE, along_edges, resized
 from milcore.data.images.regions import TOKEN_SIDE, token_areas
 from milcore.data.media.patches import Patches
 from milcore.errors import DataError
+from milcore.matching import threads_for
+from milcore.models.base import Scaler
+from milcore.models.likeness import Likeness
+from milcore.models.marks import Guidance
+from milcore.models.registry import method_of
 from milcore.models.targets import bags_of_each_class
 
 # The threshold is this quantile of the peaks of training bags without the class. A model fits those
@@ -44,6 +50,10 @@ _WIDTH, _ROUNDS = 0.2, 3  # of the diffusion between tokens, in cosine distance;
 # Of large bags there are fewer, to stay near a number of instances.
 _LACKING, _HAVING, _INSTANCES, _LEAST_BAGS = 50, 6, 60_000, 20
 _CACHED_BYTES = 20_000_000  # for each cache: about 70 pixel maps, or some thousand token maps
+# The slope of the sigmoid that turns the marks' standardised regression into a factor. At 1, a
+# strong distractor stays lit.
+_STEEPNESS = 2
+_BLOCK = 512  # vectors that are scored at once, so that their distances stay in the CPU's cache
 
 
 class Levels(NamedTuple):
@@ -61,16 +71,42 @@ class Levels(NamedTuple):
 
 
 class Scorer(NamedTuple):
-    """Both functions take (q, p) feature vectors.
+    """What a map is drawn from, with the marks that say what to ignore, and their coordinates.
 
-    Attributes:
-        scores: Gives (q, K) scores of at least 0. It also takes the position of the training bag
-            that they come from, whose instances it must leave out, or -1.
-        ignored: Gives (q,) booleans: the look-alikes of the instances marked "ignore".
+    `scores` gives (q, K) scores of at least 0 to (q, p) feature vectors. It also takes the position
+    of the training bag that they come from, whose instances it must leave out, or -1.
     """
 
     scores: Callable[[np.ndarray, int], np.ndarray]
-    ignored: Callable[[np.ndarray], np.ndarray]
+    guidance: Guidance | None
+    scaler: Scaler
+
+
+def activation_scorer(model: Any) -> Scorer:
+    """Score by the method's `activation`, which the "is" and "is not" marks can double or undo."""
+    activation, scaler, guidance = method_of(model).activation, model.scaler_, model.guidance_
+    assert activation is not None
+
+    def scores(features: np.ndarray, own: int) -> np.ndarray:
+        points = scaler.transform([features], np.array([own])).instances
+        with threads_for(_BLOCK):
+            blocks = np.split(points, range(_BLOCK, len(points), _BLOCK))
+            found = np.vstack([activation(model, block, own) for block in blocks])
+        if guidance is None:
+            return found
+        factors = 2 * expit(_STEEPNESS * guidance.shift(points))
+        return found * factors * ~guidance.ignored(points)[:, None]
+
+    return Scorer(scores, guidance, scaler)
+
+
+def likeness_scorer(likeness: Likeness) -> Scorer:
+    """Score by likeness, where it is for the class."""
+
+    def scores(features: np.ndarray, own: int) -> np.ndarray:
+        return likeness.values([features], [own])[0].clip(0)
+
+    return Scorer(scores, likeness.guidance, likeness.scaler)
 
 
 class _Scored(NamedTuple):
@@ -182,8 +218,10 @@ def _patches(data: Dataset, i: int) -> Patches | None:
 
 
 def _scored(scorer: Scorer, data: Dataset, i: int, own: int) -> _Scored:
-    bag, pictures = data.bags[i], data.pictures
-    kept, patches = ~scorer.ignored(bag), _patches(data, i)
+    bag, pictures, patches = data.bags[i], data.pictures, _patches(data, i)
+    kept = np.ones(len(bag), dtype=bool)
+    if scorer.guidance is not None:
+        kept = ~scorer.guidance.ignored(scorer.scaler.transform([bag]).instances)
     if pictures is None or patches is None:
         return _Scored(scorer.scores(bag, own) * kept[:, None], kept)
     region_map = pictures.region_map(i, TOKEN_SIDE * max(patches.shape))
