@@ -1,14 +1,68 @@
-"""How a method says what of its fitted state is saved."""
+"""How a method saves its fitted state, and reads it back without trusting the file."""
 
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import prod
 from typing import Generic, TypeVar
 
 import numpy as np
+from numpy.lib import format as npy
 from pydantic import BaseModel, ConfigDict
 
-from milcore.models.archive import Archive, Members
 from milcore.models.base import BagClassifier
+
+# An array is stored under its name plus ".npy", and a list of arrays as `storage.arrays` does.
+ZipMembers = dict[str, np.ndarray | bytes | list[np.ndarray]]
+
+
+def require(condition: object, fault: str) -> None:
+    """Refuse a file whose parts do not fit each other. The user is told that it is damaged."""
+    if not condition:
+        raise ValueError(fault)
+
+
+class Archive:
+    """Reads the members of a saved model's ZIP. In a shape, None stands for any length."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.zip = archive
+        self._sizes = {member.filename: member.file_size for member in archive.infolist()}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._sizes
+
+    def read(self, name: str) -> bytes:
+        require(name in self, f"{name} is missing")
+        return self.zip.read(name)
+
+    def array(self, name: str, kinds: str, *shape: int | None) -> np.ndarray:
+        """Read an array of one of NumPy's dtype `kinds`, after checking its header's claims."""
+        name += ".npy"
+        require(name in self, f"{name} is missing")
+        with self.zip.open(name) as file:
+            require(npy.read_magic(file) == (1, 0), f"{name} is not in NPY format 1.0")
+            found, _, dtype = npy.read_array_header_1_0(file)
+            require(dtype.kind in kinds and dtype.itemsize, f"{name} holds values of type {dtype}")
+            fits = all(wanted in (None, n) for wanted, n in zip(shape, found, strict=False))
+            require(fits and len(found) == len(shape), f"{name} has the wrong shape, {found}")
+            size = file.tell() + prod(found) * dtype.itemsize
+            require(size == self._sizes[name], f"{name} is not as long as its shape says")
+            file.seek(0)
+            return npy.read_array(file, allow_pickle=False)
+
+    def numbers(self, name: str, *shape: int | None) -> np.ndarray:
+        """Read an array of finite floating-point numbers."""
+        values = self.array(name, "f", *shape)
+        require(values.dtype in (np.float32, np.float64), f"{name} has an unknown precision")
+        require(np.isfinite(values).all(), f"{name} has missing or infinite values")
+        return values
+
+    def integers(self, name: str, allowed: range, *shape: int | None) -> np.ndarray:
+        values = self.array(name, "iu", *shape)
+        inside = not values.size or (int(values.min()) in allowed and int(values.max()) in allowed)
+        require(inside, f"{name} has values out of range")
+        return values.astype(int)
 
 
 class Part(BaseModel):
@@ -44,6 +98,6 @@ class Codec(Generic[Estimator, State]):
     name: str
     estimator: type[Estimator]
     state: type[State]
-    write: Callable[[Estimator, Members], State]
+    write: Callable[[Estimator, ZipMembers], State]
     read: Callable[[Estimator, State, Archive], None]
     trained_on: Callable[[Estimator, np.ndarray, np.ndarray], bool] = lambda *_: True

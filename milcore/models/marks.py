@@ -1,6 +1,6 @@
 """What a user's marks on training instances teach: "is", "is not" and "ignore"."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -95,14 +95,6 @@ class Guidance:
         """Mark the (n,) instances that are not ignored, and all of a bag that has no other."""
         kept = ~self.ignored(bags.instances)
         return kept | ~np.logical_or.reduceat(kept, bags.starts)[bags.owner]
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Return what a saved model keeps."""
-        return {name: getattr(self, name) for name in ("weights", "offsets", "centres", "radii")}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Guidance":
-        return cls(**arrays)
 
 
 def _checked(mark: Placed, bags: Bags, n_classes: int) -> Placed:

@@ -8,9 +8,8 @@ from scipy.special import expit
 
 from milcore.bags import Bags, BagsLike
 from milcore.errors import DataError
-from milcore.models.archive import Archive, Members
 from milcore.models.base import BagClassifier
-from milcore.models.codec import Codec, Part
+from milcore.models.codec import Archive, Codec, Part, ZipMembers
 from milcore.models.cost import Cost, Shape, scaling_cost
 from milcore.models.method import COMPONENTS, Control, Method
 from milcore.models.quantities import Quantity, Trained
@@ -144,7 +143,7 @@ class ABMIL(BagClassifier):
         self.weights_ = self.weights_ | {name: self.weights_[name][order] for name in names}
 
 
-def _write(model: ABMIL, members: Members) -> Part:
+def _write(model: ABMIL, members: ZipMembers) -> Part:
     members |= {f"abmil/{name}": array for name, array in model.weights_.items()}
     return Part()
 

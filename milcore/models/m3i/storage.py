@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from milcore.data.limits import MAX_INSTANCES
-from milcore.models.archive import Archive, Members, require
-from milcore.models.codec import Codec, Part
+from milcore.models.codec import Archive, Codec, Part, ZipMembers, require
 from milcore.models.m3i.estimator import M3I
 from milcore.models.m3i.super_bag import SuperBag
 
@@ -32,7 +31,7 @@ class StoredM3I(Part):
     relative: bool = True
 
 
-def _write(model: M3I, members: Members) -> StoredM3I:
+def _write(model: M3I, members: ZipMembers) -> StoredM3I:
     members["m3i/bag_sizes"] = model.bag_sizes_
     if model.thresholds_ is not None:
         members["m3i/thresholds"] = model.thresholds_

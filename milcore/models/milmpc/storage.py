@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from milcore.data.limits import MAX_INSTANCES
-from milcore.models.archive import Archive, Members, require
-from milcore.models.codec import Codec, Part
+from milcore.models.codec import Archive, Codec, Part, ZipMembers, require
 from milcore.models.milmpc.detector import Detector
 from milcore.models.milmpc.estimator import MILMPC
 from milcore.models.milmpc.selection import ConceptSet
@@ -41,7 +40,7 @@ class StoredMILMPC(Part):
     positive_chosen_by: Literal["user", "data", "name"] | None = None
 
 
-def _write(model: MILMPC, members: Members) -> StoredMILMPC:
+def _write(model: MILMPC, members: ZipMembers) -> StoredMILMPC:
     sets = []
     for label, found in model.concept_sets_.items():
         k, detector = model.classes_.tolist().index(label), model.detectors_[label]

@@ -13,53 +13,45 @@ from milcore.data.dataset import Dataset
 from milcore.data.files import disk_bags
 from milcore.data.load import checked_recipe, readers
 from milcore.data.marks import Mark
-from milcore.models.archive import Archive, Members, require
 from milcore.models.base import BagClassifier
+from milcore.models.codec import Archive, ZipMembers, require
 from milcore.models.saving import header
 from milcore.models.saving.pictures import read_pictures, write_pictures
 from milcore.storage import arrays
 from milcore.storage.dataset import bags_tree, dataset_of, labels_tree
 
-Contents = dict[str, list[np.ndarray]]  # members that are written an array at a time
 _PRIVATE_OPTIONS = {"text_model", "trusted", "cache"}  # they choose a path, a download or a right
 
 
-def write_bags(data: Dataset, seconds: float, members: Members) -> tuple[header.Data, Contents]:
-    """Add the data's indexes and pictures to `members`, and return its fields and its arrays."""
+def write_bags(
+    data: Dataset, train: np.ndarray, seconds: float, members: ZipMembers
+) -> header.Data:
+    """Add the data, its split and its pictures to `members`, and return its fields."""
     whole = data.whole and replace(data.whole, origin=_shareable(data.whole.origin))
     data = replace(data, origin=_shareable(data.origin), whole=whole)
-    contents = {}
+    members["data/train"] = train
     for name, tree in (("bags", bags_tree(data)), ("labels", labels_tree(data))):
-        members[f"data/{name}.json"], contents[f"data/{name}.bin"] = arrays.indexed(tree)
+        members[f"data/{name}.json"], members[f"data/{name}.bin"] = arrays.indexed(tree)
     pictures, count = (whole or data).pictures, len(whole or data)
-    fields = header.Data(
+    return header.Data(
         name=data.name,
         pictures=None if pictures is None else write_pictures(pictures, count, members),
         seconds=seconds,
         marks=list(data.marks),
         credits=None if pictures is None else list(map(pictures.credit, range(count))),
     )
-    return fields, contents
-
-
-def write_contents(zipped: zipfile.ZipFile, contents: Contents) -> None:
-    """Write without compression: measurements barely shrink, and take long to."""
-    for name, content in contents.items():
-        with zipped.open(zipfile.ZipInfo(name), "w", force_zip64=True) as file:
-            arrays.write_content(content, file)
 
 
 def read_bags(
-    fields: header.Data, names: header.Names, model: BagClassifier, zipped: zipfile.ZipFile
+    fields: header.Data, names: header.Names, model: BagClassifier, archive: Archive
 ) -> Dataset:
     """Read the data set of a file of any format, trusting none of it."""
-    archive = Archive(zipped)
     if isinstance(fields, header.EarlyData):
         data = _early_dataset(fields, names, model, archive)
     else:
         bags, labels = (
-            arrays.tree_of(archive.read(f"data/{name}.json"), _content(zipped, f"data/{name}.bin"))
-            for name in ("bags", "labels")
+            arrays.tree_of(archive.read(f"{stem}.json"), _content(archive.zip, f"{stem}.bin"))
+            for stem in ("data/bags", "data/labels")
         )
         rows = labels.get("rows", np.empty(0, int))
         require(len(np.unique(rows)) == len(rows), "a bag is listed twice")

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from milcore.errors import DataError
-from milcore.models.archive import Archive, Members, require
 from milcore.models.base import BagClassifier
-from milcore.models.codec import Codec
+from milcore.models.codec import Archive, Codec, ZipMembers, require
 from milcore.models.marks import Guidance
 from milcore.models.registry import CODECS
 from milcore.models.saving import header
@@ -28,10 +27,11 @@ def codec_of(model: object) -> Codec:
     )
 
 
-def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
+def write_estimator(model: BagClassifier, members: ZipMembers) -> header.Estimator:
     """Add the model's arrays to `members`, and return its fields for `model.json`."""
     codec = codec_of(model)
     scaler, classes = model.scaler_, None
+    assert isinstance(scaler, BagScaler)
     arrays = {name: v for step in scaler.steps_.values() for name, v in asdict(step).items()}
     clip = arrays.pop("clip", None)
     arrays |= {"extent": scaler.extent, "folds": scaler.folds_}
@@ -42,7 +42,8 @@ def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
     if hasattr(model, "feature_names_in_"):
         members["feature_names"] = model.feature_names_in_.astype(str)
     if model.guidance_ is not None:
-        members |= {f"marks/{name}": array for name, array in model.guidance_.arrays().items()}
+        for name in ("weights", "offsets", "centres", "radii"):
+            members[f"marks/{name}"] = getattr(model.guidance_, name)
     if model.classes_.dtype.kind in _LABEL_KINDS:
         members["classes"] = model.classes_
     else:
@@ -55,7 +56,7 @@ def write_estimator(model: BagClassifier, members: Members) -> header.Estimator:
         multilabel=model.multilabel_,
         clip=clip,
         precision=scaler.dtype,  # type: ignore[arg-type]
-        state=header.State(method=codec.name, **codec.write(model, members).model_dump()),
+        state=header.MethodState(method=codec.name, **codec.write(model, members).model_dump()),
         sharpness=model.sharpness_,
         may_give_none=model.may_give_none_,
     )
@@ -137,9 +138,9 @@ def _read_guidance(archive: Archive, r: int, n_classes: int) -> Guidance | None:
     if "marks/radii.npy" not in archive:
         return None
     radii = archive.numbers("marks/radii", None)
-    shapes = {"weights": (r, n_classes), "offsets": (n_classes,), "centres": (len(radii), r)}
-    arrays = {name: archive.numbers(f"marks/{name}", *shape) for name, shape in shapes.items()}
-    return Guidance.from_arrays(arrays | {"radii": radii})
+    weights = archive.numbers("marks/weights", r, n_classes)
+    offsets = archive.numbers("marks/offsets", n_classes)
+    return Guidance(weights, offsets, archive.numbers("marks/centres", len(radii), r), radii)
 
 
 def _plain(value: Any) -> Any:

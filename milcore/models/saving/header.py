@@ -12,7 +12,7 @@ FORMAT, VERSION = "milcore-model", 3
 Label = str | bool | int | float
 
 
-class State(BaseModel):
+class MethodState(BaseModel):
     """The fields beside `method` are those of that method's codec."""
 
     model_config = ConfigDict(extra="allow")
@@ -27,7 +27,7 @@ class Estimator(Part):
     multilabel: bool
     clip: PositiveFloat | None
     precision: Literal["float32", "float64"]
-    state: State
+    state: MethodState
     sharpness: PositiveFloat | None = None
     may_give_none: bool = False
 

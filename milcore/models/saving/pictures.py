@@ -11,13 +11,13 @@ from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures, co
 from milcore.data.limits import MAX_PIXELS
 from milcore.data.media.pictures import Pictures, ThinnedPictures
 from milcore.data.media.tiles import Frame, TilePictures
-from milcore.models.archive import Archive, Members, require
+from milcore.models.codec import Archive, ZipMembers, require
 
 Kind = Literal["regions", "tiles", "sheets"]
 _SHEET_SIDE = 2048  # of a saved contact sheet, so that each of 300 pictures keeps 100 pixels
 
 
-def write_pictures(pictures: Pictures, count: int, members: Members) -> Kind:
+def write_pictures(pictures: Pictures, count: int, members: ZipMembers) -> Kind:
     """Add the pictures to `members`. They are encoded afresh, which drops their EXIF data."""
     whole, kept = pictures, None
     if isinstance(pictures, ThinnedPictures):
