@@ -13,7 +13,6 @@ import numpy as np
 from milcore.errors import DataError
 from milcore.models.cost import Cost, Shape, trivial_cost
 from milcore.models.quantities import ACTIVATION, EVIDENCE, Quantity, Trained
-from milcore.models.reasons import Reasons
 
 if TYPE_CHECKING:
     from milcore.models.base import BagClassifier
@@ -83,6 +82,45 @@ INSTANCES = Control(
     in_words({None: "All"}),
     slider=False,
 )
+
+
+@dataclass(eq=False)
+class Reasons:
+    """How the scores of the instances `on` of `bag` come about. A method may add to this.
+
+    Attributes:
+        own: The bag's position among the training bags, or -1.
+        scores: (K,) their class scores.
+        evidence: (n_i, K) for the whole bag's positions, NaN where an instance is not on.
+    """
+
+    run: Trained
+    bag: np.ndarray
+    on: np.ndarray
+    own: int
+    scores: np.ndarray
+    evidence: np.ndarray
+
+    @property
+    def model(self) -> Any:
+        return self.run.model
+
+    @property
+    def instances(self) -> np.ndarray:
+        return self.bag[self.on]
+
+    def terms(self, k: int, other: int | None) -> list[tuple[str, float]]:
+        """Name the terms that, with the evidence for class k, add up to its lead over `other`."""
+        terms = self._own_terms(k, float(self.scores[k] - self.evidence[self.on, k].sum()))
+        # Of two classes, or of several labels, a score is already the lead.
+        if other is not None and len(self.scores) > 2 and self.scores[other]:
+            name = self.run.data.class_names[other]
+            terms.append((f"score of {name}", -float(self.scores[other])))
+        return terms
+
+    def _own_terms(self, k: int, rest: float) -> list[tuple[str, float]]:
+        """Name the `rest` of class k's score, which no instance's evidence accounts for."""
+        return [("before any evidence", rest)]
 
 
 @dataclass(frozen=True, eq=False)

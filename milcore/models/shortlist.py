@@ -5,6 +5,7 @@ more unusual than the background, so the shortlist goes by likeness, which uses 
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,70 +44,62 @@ def _reference_count(sizes: np.ndarray, n_classes: int) -> int:
     return n_classes * int(np.clip(affordable, *_REFERENCE_BAGS))
 
 
-def shortlisted(training: TrainingSet, most_bags: int, progress: Progress) -> TrainingSet:
-    """Leave only a few instances eligible, from at most `most_bags` bags of a class."""
-    bags, membership = training.bags, training.membership
-    n_classes, usual = membership.shape[1], float(np.median(bags.sizes))
-    count = members_per_class(bags.sizes, n_classes)
-    compared = bags_of_each_class(membership, _reference_count(bags.sizes, n_classes))
-    eligible = np.zeros_like(training.eligible)
-    for k, has in enumerate(membership.T):
-        report, pool = portion(progress, k, n_classes, "Choosing instances"), training.pool(k)
+class Shortlist(NamedTuple):
+    """What a fit learns from."""
+
+    used: TrainingSet
+    sources: np.ndarray  # the positions of its bags among the training bags
+    bounded: bool  # whether any instance was left out
+
+
+def shortlisted(training: TrainingSet, most_bags: int, progress: Progress) -> Shortlist:
+    """Keep `MOST_BAGS` bags, and leave a few instances eligible in `most_bags` of each class."""
+    sources = bags_of_each_class(training.membership, MOST_BAGS)
+    used = training.subset(sources)
+    sizes, n_classes = used.bags.sizes, used.membership.shape[1]
+    count = members_per_class(sizes, n_classes)
+    wanted = min(most_bags, int(count / min(float(np.median(sizes)), _PER_BAG)))
+    eligible = np.zeros_like(used.eligible)
+    for k, has in enumerate(used.membership.T):
+        pool = used.pool(k)
         if len(pool) > count or has.sum() > most_bags:
-            rng = np.random.default_rng(0)
-            wanted = min(most_bags, int(count / min(usual, _PER_BAG)))
-            sources = np.sort(rng.permutation(np.flatnonzero(has))[:wanted])
-            pool = _Screen(training, k, compared, report).members(sources, count, rng)
+            report = portion(progress, k, n_classes, "Choosing instances")
+            pool = _ranked(used, k, wanted, report)[:count]
         eligible[pool] = True
-    return replace(training, eligible=eligible)
+    bounded = bool(eligible.sum() < training.eligible.sum())
+    return Shortlist(replace(used, eligible=eligible), sources, bounded)
 
 
-class _Screen:
-    """Chooses among the instances of class k by their likeness, measured against a few bags."""
+def _ranked(training: TrainingSet, k: int, n_bags: int, progress: Progress) -> np.ndarray:
+    """Rank rows of `n_bags` bags of class k: in turn by likeness, and at random for context."""
+    bags, membership, rng = training.bags, training.membership, np.random.default_rng(0)
+    sources = np.sort(rng.permutation(np.flatnonzero(membership[:, k]))[:n_bags])
+    compared = bags_of_each_class(membership, _reference_count(bags.sizes, membership.shape[1]))
+    reference = training.subset(compared).bags
+    share = -(-max(_SCREENED // membership.shape[1], _LEAST_SCREENED) // len(sources))
+    rows = rng.permutation(np.concatenate([_drawn(training, i, share, rng) for i in sources]))
+    progress(0, "")
+    distances = nearest(bags.take(rows), reference).distance
+    # The draw misses a rare witness in most bags. The best that it found lead to the rest.
+    seeds = rows[np.argsort(-training.likeness(rows, distances, compared)[:, k])[:_SEEDS]]
+    position = nearest(bags.take(seeds), training.subset(sources).bags).position
+    found = np.setdiff1d(bags.starts[sources, None] + position, rows)
+    found = found[training.eligible[found]]
+    progress(0.5, "")
+    rows = np.append(rows, found)
+    distances = np.hstack([distances, nearest(bags.take(found), reference).distance])
+    owner, likeness = bags.owner[rows], training.likeness(rows, distances, compared)[:, k]
+    turn = np.minimum(2 * _rank_in_bag(owner, -likeness), 2 * _rank_in_bag(owner) + 1)
+    return rows[np.argsort(turn, kind="stable")]
 
-    def __init__(self, training: TrainingSet, k: int, compared: np.ndarray, progress: Progress):
-        self.training, self.k, self.compared, self.progress = training, k, compared, progress
-        self.reference = training.subset(compared).bags
 
-    def members(self, sources: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Pick rows from each bag in `sources`: half by likeness, half at random for context."""
-        bags, eligible = self.training.bags, self.training.eligible
-        screened = max(_SCREENED // self.training.membership.shape[1], _LEAST_SCREENED)
-        share = -(-screened // len(sources))
-        rows = rng.permutation(np.concatenate([self._drawn(i, share, rng) for i in sources]))
-        distances = self._distances(rows)
-        # The draw misses a rare witness in most bags. The best that it found lead to the rest.
-        seeds = rows[np.argsort(-self._likeness(rows, distances))[:_SEEDS]]
-        position = nearest(bags.take(seeds), self.training.subset(sources).bags).position
-        found = np.setdiff1d(bags.starts[sources, None] + position, rows)
-        found = found[eligible[found]]
-        rows, distances = np.append(rows, found), np.hstack([distances, self._distances(found)])
-        owner = bags.owner[rows]
-        by_likeness = _rank_in_bag(owner, -self._likeness(rows, distances))
-        order = np.lexsort(
-            (np.arange(len(rows)), np.minimum(2 * by_likeness, 2 * _rank_in_bag(owner) + 1))
-        )
-        return rows[order[:count]]
-
-    def _drawn(self, i: int, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Draw rows of bag i at random, and add the one that lies furthest from the centre."""
-        bags = self.training.bags
-        eligible = np.flatnonzero(self.training.eligible[bags.starts[i] :][: bags.sizes[i]])
-        furthest = eligible[np.einsum("ij,ij->i", bags[i], bags[i])[eligible].argmax()]
-        release(bags.instances)
-        rows: np.ndarray = bags.starts[i] + np.union1d(rng.permutation(eligible)[:count], furthest)
-        return rows
-
-    def _distances(self, rows: np.ndarray) -> np.ndarray:
-        self.progress(0.5, "")
-        return nearest(self.training.bags.take(rows), self.reference).distance
-
-    def _likeness(self, rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        bags = self.training.bags
-        own = np.full(len(bags), -1)
-        own[self.compared] = np.arange(len(self.compared))
-        points, owners = bags.take(rows), own[bags.owner[rows]]
-        return self.training.likeness(points, distances, owners, self.compared)[:, self.k]
+def _drawn(training: TrainingSet, i: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw rows of bag i at random, and add the one that lies furthest from the centre."""
+    bags = training.bags
+    eligible = np.flatnonzero(training.eligible[bags.starts[i] :][: bags.sizes[i]])
+    furthest = eligible[np.einsum("ij,ij->i", bags[i], bags[i])[eligible].argmax()]
+    release(bags.instances)
+    return bags.starts[i] + np.union1d(rng.permutation(eligible)[:count], furthest)
 
 
 def _rank_in_bag(owner: np.ndarray, key: np.ndarray | None = None) -> np.ndarray:

@@ -48,16 +48,19 @@ class TrainingSet:
         eligible = self.eligible[rows]
         return replace(self, bags=bags, membership=membership, eligible=eligible, groups=groups)
 
-    def likeness(
-        self, points: np.ndarray, distances: np.ndarray, own: np.ndarray, among: np.ndarray
-    ) -> np.ndarray:
-        """Return the (q, K) likeness of (q, r) points, marks included, in standard deviations.
+    def likeness(self, rows: np.ndarray, distances: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """Return the (q, K) likeness of some instances, marks included, in standard deviations.
 
-        `distances` is (len(among), q), to the bags `among`; `own` is a position there, or -1.
+        `distances` is (len(among), q), from the instances at `rows` to the bags `among`.
         """
+        position = np.full(len(self.bags), -1)
+        position[among] = np.arange(len(among))
+        own = position[self.bags.owner[rows]]
         values = from_distances(distances, self.membership[among], own, self.multilabel)
         values = values / np.maximum(values.std(axis=0), 1e-30)
-        return values if self.guidance is None else values + self.guidance.shift(points)
+        if self.guidance is None:
+            return values
+        return values + self.guidance.shift(self.bags.take(rows))
 
 
 class FitCache(dict[Hashable, Any]):

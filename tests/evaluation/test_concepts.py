@@ -10,17 +10,16 @@ from milcore.data.generators import generate
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import train_run
 from milcore.models.milmpc import concepts
-from milcore.models.milmpc.credit import credit
-from milcore.models.svm import SvmProblem
+from milcore.models.svm import RbfSvm
 from tests.planted import planted
 from tests.runs import run_of, table_of
 
 
 def test_credit_is_the_integral_of_the_gradient_and_adds_up():
     points = np.random.default_rng(0).random((40, 5))
-    svm = SvmProblem(points[:30], points[:30, :2].min(axis=1) > 0.3).fit(C=100)
+    svm = RbfSvm.fit(points[:30], points[:30, :2].min(axis=1) > 0.3, C=100)
     start = np.average(svm.vectors, axis=0, weights=np.abs(svm.coefficients))
-    baseline, parts = credit(svm, points[30:])
+    baseline, parts = svm.credit(points[30:])
     assert baseline + parts.sum(axis=1) == pytest.approx(svm.decision(points[30:]))
 
     def gradient(t):

@@ -7,8 +7,6 @@ import pytest
 
 from milcore import M3I, MILMPC
 from milcore.models import shortlist
-from milcore.models.m3i import estimator as m3i
-from milcore.models.milmpc import stages
 from tests.models.test_saving import reloaded
 from tests.planted import planted, planted_labels
 
@@ -75,8 +73,7 @@ def test_the_exact_fit_can_be_asked_for(method, few_members, monkeypatch):
 
 @pytest.mark.parametrize("make", [partial(planted, strength=6), planted_labels])
 def test_with_very_many_bags_some_are_learned_from(method, make, few_members, monkeypatch):
-    for module in (m3i, stages):
-        monkeypatch.setattr(module, "MOST_BAGS", 120)
+    monkeypatch.setattr(shortlist, "MOST_BAGS", 120)
     bags, y = make(0, 300)
     model = reloaded(method(exact=False).fit(bags, y))
     new, truth = make(1, 100)

@@ -10,10 +10,14 @@ from milcore import M3I
 from milcore.bags import Bags
 from milcore.data.generators import ASSUMPTIONS, generate
 from milcore.matching import nearest
-from milcore.models.m3i.margins import Margins
-from milcore.models.m3i.scatter import scatter_diagonals, scatter_matrices
-from milcore.models.m3i.solver import Step
-from milcore.models.m3i.symmetric import nearest_psd, pack, unpack
+from milcore.models.m3i.matrices import (
+    nearest_psd,
+    pack,
+    scatter_diagonals,
+    scatter_matrices,
+    unpack,
+)
+from milcore.models.m3i.solver import Margins, Step
 from tests.planted import planted, planted_labels
 
 

@@ -15,9 +15,9 @@ import numpy as np
 from milcore.matching import Neighbours
 from milcore.models.calibration import inner_folds, validation_sets
 from milcore.models.m3i.initialisation import feature_weights, likeness_weights
+from milcore.models.m3i.matrices import nearest_psd, pack, unpack
 from milcore.models.m3i.paper import Paper, Setting, State
 from milcore.models.m3i.solver import Accuracy, Step
-from milcore.models.m3i.symmetric import nearest_psd, pack, unpack
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, portion, span
 

@@ -15,8 +15,7 @@ from milcore.models.m3i.paper import Paper, Setting, State
 from milcore.models.m3i.super_bag import Matches, SuperBag
 from milcore.models.m3i.training import Snapshot, Training
 from milcore.models.scaling import BagScaler
-from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS, shortlisted
-from milcore.models.targets import bags_of_each_class
+from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS, Shortlist, shortlisted
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, span
 
@@ -255,20 +254,15 @@ class M3I(BagClassifier):
             ("problem", informed), lambda: Balanced(training, *informed, progress)
         )
 
-    def _bound(
-        self, training: TrainingSet, progress: Progress
-    ) -> tuple[TrainingSet, np.ndarray, bool]:
-        """Return what to learn from, the positions of its bags, and whether work was bounded."""
-        bags, sources = training.bags, np.arange(len(training.bags))
+    def _bound(self, training: TrainingSet, progress: Progress) -> Shortlist:
+        bags = training.bags
         if self._leaves_out:
             cap = size_cap(bags.sizes)  # so that one giant bag does not fill a super-bag
             if self.max_instances is None or self.max_instances > cap:
                 training = replace(training, eligible=farthest_points(bags, cap))
-        if not self.is_bounded(bags.sizes):
-            return training, sources, False
-        sources = bags_of_each_class(training.membership, MOST_BAGS)
-        used = shortlisted(training.subset(sources), MOST_BAGS, progress)
-        return used, sources, bool(used.eligible.sum() < training.eligible.sum())
+        if self.is_bounded(bags.sizes):
+            return shortlisted(training, MOST_BAGS, progress)
+        return Shortlist(training, np.arange(len(bags)), False)
 
     def is_bounded(self, sizes: np.ndarray) -> bool:
         """Tell whether a fit on bags of these sizes subsamples them."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from milcore.matching import nearest
-from milcore.models.m3i.scatter import scatter_diagonals
+from milcore.models.m3i.matrices import scatter_diagonals
 from milcore.models.targets import bags_of_each_class
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion
@@ -30,10 +30,7 @@ def likeness_weights(
     """
     if not len(pool):
         return np.empty(0)
-    own = np.full(len(training.bags), -1)
-    own[among] = np.arange(len(among))
-    points, owners = training.bags.take(pool), own[training.bags.owner[pool]]
-    likeness = training.likeness(points, distances, owners, among)[:, k].astype(float)
+    likeness = training.likeness(pool, distances, among)[:, k].astype(float)
     weights = np.logaddexp(0, _SHARPNESS * (likeness - likeness.mean())) + 1e-12
     return _FLOOR + (1 - _FLOOR) * weights / weights.mean()
 

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from milcore.matching import Neighbours, nearest
-from milcore.models.m3i.margins import Margins
-from milcore.models.m3i.scatter import scatter_matrices
-from milcore.models.m3i.solver import Accuracy, Step
-from milcore.models.m3i.symmetric import nearest_psd, pack, root, unpack
+from milcore.models.m3i.matrices import nearest_psd, pack, root, scatter_matrices, unpack
+from milcore.models.m3i.solver import Accuracy, Margins, Step
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion, span
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.models.m3i.super_bag import Matches
-from milcore.models.reasons import Reasons
+from milcore.models.method import Reasons
 
 
 class Matched(NamedTuple):

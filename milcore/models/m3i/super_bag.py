@@ -8,7 +8,7 @@ import numpy as np
 
 from milcore.bags import Bags
 from milcore.matching import Neighbours, closeness, nearest
-from milcore.models.m3i.symmetric import root
+from milcore.models.m3i.matrices import root
 
 
 class Matches(NamedTuple):

@@ -4,12 +4,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from milcore.data.wording import counted, listed
-from milcore.models.milmpc.credit import credit
 from milcore.models.milmpc.detector import Detector
 from milcore.models.milmpc.selection import ConceptSet
 from milcore.models.quantities import Spot, Trained
+from milcore.models.scaling.extremes import mann_whitney
 from milcore.progress import Progress, silent
 from milcore.reduction import condensed
 
@@ -18,6 +19,7 @@ _MARKS_FROM = 0.65  # the AUC from which a concept marks its class alone
 _USED_FROM = 0.5  # of an even share of the contributions, from which a concept is used
 _CLEAR = 3.0  # standard errors by which a concept's credit must differ between the classes
 _SAME = 0.5  # the share of members that a concept keeps, if it is still the same concept
+_TRAITS = 5  # features that describe a concept
 _BATCH_INSTANCES = 100_000  # embedded at once: under a second between reports of progress
 ROLES = {
     "alone": "marks the class",
@@ -105,7 +107,7 @@ def survey(run: Trained, k: int, progress: Progress = silent) -> Survey:
         known[k] = Survey(
             _judged(run, k, h[run.train]),
             condensed(h),
-            [] if run.data.pictures else profiles(run, k),
+            [] if run.data.pictures else _profiles(run, k),
         )
     return known[k]
 
@@ -129,7 +131,7 @@ def embedding(run: Trained, k: int, progress: Progress = silent) -> np.ndarray:
     return np.vstack(parts)
 
 
-def profiles(run: Trained, k: int, count: int = 5) -> list[list[Trait]]:
+def _profiles(run: Trained, k: int) -> list[list[Trait]]:
     """List, per concept, the features that most set its members apart from other instances."""
     bags, names, found = run.data.bags, run.data.feature_names, []
     step = 1 + sum(bags[i].size for i in run.train) // 1_000_000
@@ -138,7 +140,7 @@ def profiles(run: Trained, k: int, count: int = 5) -> list[list[Trait]]:
     for n in range(len(concept_sets(run)[k].concepts)):
         value = np.median([bags[i][j] for i, j, _ in members(run, k, n + 1)], axis=0)
         apart = np.divide(value - usual, spread, out=np.zeros_like(spread), where=spread > 0)
-        leading = np.argsort(-np.abs(apart), kind="stable")[:count]
+        leading = np.argsort(-np.abs(apart), kind="stable")[:_TRAITS]
         found.append(
             [Trait(names[j], float(value[j]), float(usual[j]), float(apart[j])) for j in leading]
         )
@@ -154,16 +156,11 @@ def gained_and_lost(before: Trained, after: Trained, k: int) -> tuple[list[int],
         for run in (before, after)
     )
     shared = np.array([[len(a & b) / min(len(a), len(b)) for b in new] for a in old])
-    from scipy.optimize import linear_sum_assignment
-
     shared = shared.reshape(len(old), len(new))
     pairs = np.transpose(linear_sum_assignment(shared, maximize=True))
     kept = pairs[shared[pairs[:, 0], pairs[:, 1]] >= _SAME]
-    gained, lost = (
-        np.setdiff1d(range(len(new)), kept[:, 1]),
-        np.setdiff1d(range(len(old)), kept[:, 0]),
-    )
-    return (gained.astype(int) + 1).tolist(), (lost.astype(int) + 1).tolist()
+    gained = [n + 1 for n in range(len(new)) if n not in kept[:, 1]]
+    return gained, [n + 1 for n in range(len(old)) if n not in kept[:, 0]]
 
 
 def changes(before: Trained, after: Trained, k: int | None) -> list[str]:
@@ -184,20 +181,15 @@ def _judged(run: Trained, k: int, h: np.ndarray) -> list[Concept]:
     Nearness alone does not expose it, since each part of a class that needs several is also near
     to other bags. What does is the concept's credit in the SVM, which sees all concepts at once.
     """
-    from scipy.stats import rankdata
-
     found, has = concept_sets(run)[k], run.data.membership[run.train, k]
     if not found.concepts or has.all():
         return [Concept(n + 1, 0.0, 0.5, "background") for n in range(len(found.concepts))]
-    column = np.empty(len(found.bag), dtype=int)
-    column[found.members] = np.arange(h.shape[1])
-    holds = np.zeros((h.shape[1], len(found.concepts)))
+    column, holds = found.column, np.zeros((h.shape[1], len(found.concepts)))
     for n, concept in enumerate(found.concepts):
         holds[column[concept], n] = 1
-    ranks = rankdata(h @ holds, axis=0)[has].mean(axis=0)
-    auc = (ranks - (has.sum() + 1) / 2) / (~has).sum()  # Mann and Whitney's U, scaled
+    auc = mann_whitney(h @ holds, has[:, None])[1][:, 0]
     detector, shares = detector_of(run, k), holds / holds.sum(axis=1, keepdims=True)
-    parts = credit(detector.svm, h * detector.emphasis)[1] @ shares
+    parts = detector.svm.credit(h * detector.emphasis)[1] @ shares
     gap = parts[has].mean(axis=0) - parts[~has].mean(axis=0)
     error = np.sqrt(sum(parts[side].var(axis=0) / side.sum() for side in (has, ~has)))
     use = gap / (gap.sum() or 1)

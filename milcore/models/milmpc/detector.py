@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 from milcore.bags import Bags
 from milcore.matching import closeness, nearest
 from milcore.models.calibration import validation_sets
-from milcore.models.svm import RbfSvm, SvmProblem, squared_distances
+from milcore.models.svm import RbfSvm, squared_distances
 
 _WIDTH = 0.7  # s over a typical squared distance; from 0.4 to 1.5 the benchmarks move by a point
 _LEAST_NEARNESS = 1e-30  # keeps the logarithm of h finite
@@ -118,7 +118,7 @@ class Detector:
 
 
 class Embedding:
-    """The training bags' h, which the SVMs of every C share.
+    """The training bags' h, from which the SVM learns.
 
     A member is at distance 0 from its own bag, as it will be from no new bag. With few bags or many
     features the SVM would learn just that. So in the member's own bag, and in the rest of that
@@ -146,10 +146,10 @@ class Embedding:
         h = _without_own(np.exp(distances / -self.widths), self.groups, home, positive)
         self.typical = h[home, np.arange(len(home))]
         self.emphasis = _emphasis(h, positive) / _spread(h)
-        self.problem = SvmProblem(h * self.emphasis, positive)
+        self.inputs = h * self.emphasis
 
     def detector(self, C: float) -> Detector:
-        svm = self.problem.fit(C)
+        svm = RbfSvm.fit(self.inputs, self.positive, C)
         return Detector(self.points, self.home, self.typical, self.emphasis, self.widths, svm)
 
     def cross_validated(

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from milcore.models.method import Reasons
 from milcore.models.milmpc.concepts import concept_sets, detector_of
-from milcore.models.milmpc.credit import credit
+from milcore.models.milmpc.detector import Answers
 from milcore.models.quantities import Spot
-from milcore.models.reasons import Reasons
 
 
 class Answer(NamedTuple):
@@ -36,10 +36,7 @@ class ConceptReasons(Reasons):
         """List the concepts that this instance answers, from the one that needs it most."""
         k = self.concept_class(k)
         found, (position, h, without) = concept_sets(self.run)[k], self._answered(k)
-        nearest = np.append(self.on, -1)[position]
-        column = np.empty(len(found.bag), dtype=int)
-        column[found.members] = np.arange(len(h))
-        answers = []
+        nearest, column, answers = np.append(self.on, -1)[position], found.column, []
         for number, concept in enumerate(found.concepts, 1):
             mine = concept[nearest[column[concept]] == instance]
             mine = mine[np.argsort(-h[column[mine]], kind="stable")]
@@ -54,12 +51,12 @@ class ConceptReasons(Reasons):
         """Split the rest in two: evidence by removal misses what several instances share."""
         whose = self.concept_class(k)
         detector = detector_of(self.run, whose)
-        start, _ = credit(detector.svm, self._answered(whose)[1][None] * detector.emphasis)
+        start, _ = detector.svm.credit(self._answered(whose).h[None] * detector.emphasis)
         start *= 1 if whose == k else -1
         return [
             ("an average bag", start),
             (f"{self.run.data.nouns.instance}s in combination", rest - start),
         ]
 
-    def _answered(self, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _answered(self, k: int) -> Answers:
         return self.model.answers(self.instances, self.model.classes_.tolist()[k], self.own)

@@ -44,6 +44,13 @@ class ConceptSet:
         return listed[np.sort(np.unique(listed, return_index=True)[1])]
 
     @property
+    def column(self) -> np.ndarray:
+        """Per index, its position in `members`, or -1."""
+        column, members = np.full(len(self.relevance), -1), self.members
+        column[members] = np.arange(len(members))
+        return column
+
+    @property
     def first_concept(self) -> np.ndarray:
         """Per index, the earliest concept that holds it, or -1."""
         first = np.full(len(self.relevance), -1)

@@ -11,8 +11,7 @@ from milcore.models.calibration import inner_folds
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.detector import Detector, Embedding
 from milcore.models.milmpc.selection import ConceptSet, Selection
-from milcore.models.shortlist import MOST_BAGS, shortlisted
-from milcore.models.targets import bags_of_each_class
+from milcore.models.shortlist import shortlisted
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, span
 
@@ -43,12 +42,12 @@ class Stages:
     """
 
     def __init__(self, training: TrainingSet, bounded: bool, progress: Progress) -> None:
-        self.training = self.used = training
-        self.sources = np.arange(len(training.bags))
-        if bounded:
-            self.sources = bags_of_each_class(training.membership, MOST_BAGS)
-            self.used = shortlisted(training.subset(self.sources), VOTING_BAGS, progress)
-        self.bounded = bool(self.used.eligible.sum() < training.eligible.sum())
+        self.training = training
+        self.used, self.sources, self.bounded = (
+            shortlisted(training, VOTING_BAGS, progress)
+            if bounded
+            else (training, np.arange(len(training.bags)), False)
+        )
         self._rows = training.bags.rows_of(self.sources)
         bags, self._cache = self.used.bags, FitCache()
         self._fold_key = np.array(
