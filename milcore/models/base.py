@@ -308,10 +308,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
             model.training_scores_ = self.training_scores_[:, order]
         if self.map_levels_ is not None:
             model.map_levels_ = self.map_levels_[:, order]
-        if (taught := self.guidance_) is not None:
-            model.guidance_ = replace(
-                taught, weights=taught.weights[:, order], offsets=taught.offsets[order]
-            )
+        if self.guidance_ is not None:
+            model.guidance_ = self.guidance_.reordered(order)
         model._reorder(order, self.classes_)
         return model
 

@@ -50,7 +50,7 @@ class Guidance:
         centres: (m, r) the instances marked "ignore".
         radii: (m,) the squared distance within which another instance looks like each.
         ceilings: (K,) the most that `shift` may be: 0 for a class that has only "is not" marks,
-            since those say nothing for any other instance. Only training needs it.
+            since those say nothing for any other instance. A saved model does not keep it.
     """
 
     weights: np.ndarray
@@ -95,6 +95,12 @@ class Guidance:
         """Mark the (n,) instances that are not ignored, and all of a bag that has no other."""
         kept = ~self.ignored(bags.instances)
         return kept | ~np.logical_or.reduceat(kept, bags.starts)[bags.owner]
+
+    def reordered(self, order: np.ndarray) -> "Guidance":
+        """Make class k the one that was `order[k]`."""
+        weights, offsets = self.weights[:, order], self.offsets[order]
+        ceilings = np.broadcast_to(self.ceilings, len(order))[order]
+        return Guidance(weights, offsets, self.centres, self.radii, ceilings)
 
 
 def _checked(mark: Placed, bags: Bags, n_classes: int) -> Placed:
