@@ -88,7 +88,8 @@ def gallery_png(
         for (i, k), values in zip(shown, maps, strict=True)
     ]
     title = f"{about.question} {about.title} for {_classes(run, shown)}"
-    notes = [_data(run), _settings(run), *["Cyan outlines or stars mark the truth."] * masks]
+    truth = f"{'Cyan outlines' if face.covers else 'Stars'} mark the truth."
+    notes = [_data(run), _settings(run), *[truth] * masks]
     return sheet_png(panels, title, notes)
 
 
@@ -178,7 +179,8 @@ def sheet_png(
     ink, faint = _LIGHT_INKS if np.mean(ImageColor.getrgb(paper)) < 128 else (_INK, _FAINT)
     gap = Image.new("RGBA", (_ROOM, _GAP))
     head = [_text(title, _TITLE, ink), *(_text(note, _NOTE, faint) for note in notes), gap]
-    foot = [gap, *(_bar(legend, ink) for legend in legends)]
+    indent = round(max((width(legend.low, _CAPTION) for legend in legends), default=0)) + _GAP
+    foot = [gap, *(_bar(legend, indent, ink) for legend in legends)]
     foot += [_text(f"Credits: {credits}", _CREDIT, faint)] if credits else []
     free = SLIDE[1] - 2 * _MARGIN - sum(part.height for part in head + foot)
     grid = _grid(panels, free, columns, ink)
@@ -242,9 +244,10 @@ def _text(text: str, size: int, fill: str, room: int = _ROOM) -> Image.Image:
     return block
 
 
-def _bar(legend: Legend, ink: str) -> Image.Image:
+def _bar(legend: Legend, x: int, ink: str) -> Image.Image:
+    """Draw a legend whose colour bar starts at x."""
     block = Image.new("RGBA", (_ROOM, 2 * _CAPTION))
-    pen, x = ImageDraw.Draw(block), round(width(legend.low, _CAPTION)) + _GAP
+    pen = ImageDraw.Draw(block)
     write(pen, 1, 0, legend.low, _CAPTION, ink)
     stops = np.array([ImageColor.getcolor(colour, "RGBA") for colour in legend.colours])
     places = np.linspace(0, len(stops) - 1, _BAR[0])

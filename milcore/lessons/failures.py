@@ -125,13 +125,12 @@ def _shortcut(trained: bool, stamped: bool, ignore: bool) -> LessonScreen:
         circle("ring key", (400, 508), 9, "ring"),
         text("ring name", (418, 508), "most evidence in the bag", "muted"),
     ]
-    for row, (value, label, look) in enumerate(
-        (
-            (accuracy, f"accuracy on {len(new)} new bags", ""),
-            (on_witness, "of maps point at the witness", ""),
-            (on_stamp, "of maps point at the stamp", "bad" if on_stamp else ""),
-        )
-    ):
+    scores = [
+        (accuracy, f"accuracy on {len(new)} new bags", ""),
+        (on_witness, "of maps point at the witness", ""),
+        (on_stamp, "of maps point at the stamp", "bad" if on_stamp else ""),
+    ]
+    for row, (value, label, look) in enumerate(scores):
         top = 32 + 156 * row
         marks.append(rect(f"score {row}", (752, top, 246, 148), "verdict"))
         marks += statistic(f"score {row}", (770, top + 62), f"{value:.0%}", label, look)

@@ -11,7 +11,7 @@ from milcore.viz.style import ACCENT, NEUTRAL, class_colour, figure, named_ticks
 
 FOR, AGAINST = "#E4572E", "#3D8BD4"  # the two sides of the evidence scale, on light and dark
 _LEAST_STEP = 0.005  # of the largest; a smaller step is about a pixel, and joins the rest
-_MOST_STEPS, _MOST_CLASSES = 7, 12  # bars that stay legible in charts of this height
+_MOST_STEPS, _MOST_CLASSES, _MOST_AXES = 7, 12, 4  # bars that stay legible in their charts
 
 
 def class_bars(why: Explanation) -> go.Figure:
@@ -90,19 +90,20 @@ def contrast_bars(
     return _rows(fig, labels).update_yaxes(ticktext=ticks)
 
 
-def feature_bars(parts: np.ndarray, axes: list[str], count: int = 4) -> go.Figure:
+def feature_bars(parts: np.ndarray, axes: list[str]) -> go.Figure:
     """Chart the axes on which an instance differs most from its matches, by share of distance."""
-    order = np.argsort(-parts, kind="stable")[:count]
+    order = np.argsort(-parts, kind="stable")[:_MOST_AXES]
+    shares, names = parts[order] / (parts.sum() or 1), [axes[j] for j in order]
     fig = figure(height=10 + 20 * len(order), xaxis={"visible": False}, margin={"t": 0, "b": 0})
     fig.add_bar(
-        x=parts[order] / (parts.sum() or 1),
+        x=shares,
         orientation="h",
         marker_color=ACCENT,
-        text=[f"{int(100 * parts[j] / (parts.sum() or 1))}%" for j in order],  # never over 100
-        hovertext=[plain(axes[j]) for j in order],
+        text=[f"{int(100 * share)}%" for share in shares],  # rounded down, to sum to at most 100
+        hovertext=[plain(name) for name in names],
         hovertemplate="%{hovertext}: %{x:.1%}<extra></extra>",
     )
-    return _rows(fig, [axes[j] for j in order])
+    return _rows(fig, names)
 
 
 def concept_bars(answers: list[Answer], k: int) -> go.Figure:

@@ -9,7 +9,8 @@ from milcore.evaluation.run import Run
 from milcore.models.milmpc.concepts import Concept, members
 from milcore.viz.style import NEUTRAL, class_colour
 
-_CHOSEN, _MOST_LABELS, _MOST_CLASSES = "#F03E3E", 8, 10
+_CHOSEN = "#F03E3E"  # no class has this colour
+_MOST_LABELS, _MOST_CLASSES = 8, 10  # concepts numbered, and classes coloured: more look cluttered
 
 
 class Layer(NamedTuple):

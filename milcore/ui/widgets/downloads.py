@@ -13,7 +13,9 @@ from milcore.export.spreadsheet import to_csv
 from milcore.ui.session import session
 from milcore.viz.scale import Scale
 
-MOST_PIXELS = 500_000_000  # in one ZIP of overlays, which is made in memory
+MOST_PIXELS = (
+    500_000_000  # in one ZIP of overlays, which is made in memory: about 40 large photographs
+)
 _FILE_SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]{1,6}|[A-Z]{3,4})(?:\.gz)?$")  # not the end of v1.2
 
 

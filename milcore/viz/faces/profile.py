@@ -12,6 +12,7 @@ from milcore.viz.scale import number
 BAND_SHARE = 0.9  # of all instances, those inside the band at each feature
 BAND_QUANTILES = (1 - BAND_SHARE) / 2, (1 + BAND_SHARE) / 2
 _SAMPLE_VALUES = 2_000_000  # the most numbers read to find the band: 16 MB, about 0.1 s
+_SAMPLE_ROWS = 20_000  # and the most instances, which leaves 1,000 beyond each end of the band
 _CLOUD = 400  # sampled instances that are kept, to draw behind a bag of two features
 _FEWEST_IN_TRACE = 8  # fewer features than this are better read by name than as a curve
 # Features that are merely numbered are a trace if neighbours correlate this well (median). The
@@ -46,7 +47,7 @@ class Band:
     def of(cls, data: Dataset) -> "Band":
         """Estimate the band from instances that are spread evenly over the data."""
         ends = np.cumsum(data.sizes)
-        count = min(ends[-1], max(_CLOUD, _SAMPLE_VALUES // len(data.feature_names)), 20_000)
+        count = min(ends[-1], max(_CLOUD, _SAMPLE_VALUES // len(data.feature_names)), _SAMPLE_ROWS)
         chosen = np.sort(np.random.default_rng(0).choice(ends[-1], count, replace=False))
         by_bag = np.split(chosen, chosen.searchsorted(ends[:-1]))
         pairs = zip(data.bags, by_bag, ends - data.sizes, strict=True)

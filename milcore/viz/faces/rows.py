@@ -21,11 +21,12 @@ from milcore.viz.faces.contract import (
 from milcore.viz.faces.svg import INK, Box, Canvas, round_ticks
 from milcore.viz.scale import number
 
+# The layout was chosen by eye, in a gallery and on Inspect. Lengths are in pixels.
 BAG_WIDTH = {"small": 320, "large": 500}
 _GRID = {"small": (3, 2), "large": (4, 3)}  # columns, and the most lines, of a bag's profiles
 _WIDE_GRID = {"small": (2, 2), "large": (2, 4)}  # the same where a profile needs more width
-_WIDE_FROM = 60  # features
-_TILE_HEIGHT = {"small": 58, "large": 84}
+_WIDE_FROM = 60  # features; with more, a narrow profile has under two pixels for each
+_TILE_HEIGHT = {"small": 58, "large": 84}  # of one profile
 _STRIP_CELLS = {"small": 60, "large": 160}  # keeps each cell about four pixels wide
 _MOST_POINTS = {"small": 250, "large": 1000}  # each is an element, which the browser must lay out
 _GAP = 4  # pixels between profiles

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from milcore.viz.faces.contract import Drawing
 
 INK = "currentColor"
-FONT_SIZE = 11
+FONT_SIZE = 11  # pixels: the least that stays legible when a small drawing shrinks
 CHARACTER = 0.56 * FONT_SIZE  # the usual width of one, in a sans-serif font
 
 

@@ -21,6 +21,7 @@ from milcore.viz.faces.contract import (
 _BAG_LENGTH = {"small": 400, "large": 60_000}
 _SENTENCE_LENGTH = {"small": 250, "large": 5_000}
 _NEIGHBOUR_LENGTH = 70  # about a line and a half
+_LONGEST_WORD = 20  # few English words are longer
 _FONT = {"small": "font-size:13px;line-height:1.5", "large": "font-size:14px;line-height:1.6"}
 _PARAGRAPH = Markup(
     '<div dir="auto" style="{};padding:.5em .7em;text-align:start;overflow-wrap:anywhere">{}</div>'
@@ -80,4 +81,8 @@ def _sentence(j: int, text: str, lit: Highlights) -> Markup:
 
 
 def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
+    """Cut text after a whole word, unless it has no space near the limit."""
+    if len(text) <= length:
+        return text
+    space = text.rfind(" ", length - _LONGEST_WORD, length)
+    return f"{text[: space if space > 0 else length - 1].rstrip()}…"

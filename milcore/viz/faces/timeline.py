@@ -12,7 +12,7 @@ from milcore.viz.faces.rows import BAG_WIDTH, RowFace
 from milcore.viz.faces.svg import CHARACTER, INK, Box, Canvas, extremes, round_ticks
 from milcore.viz.scale import number
 
-_HEIGHT = {"small": 130, "large": 240}
+_HEIGHT = {"small": 130, "large": 240}  # pixels, of a bag; chosen by eye
 _LANES = {"small": 3, "large": 5}  # features that are drawn over time, each about 30 pixels high
 _NARROWEST_COLUMN, _NARROWEST_TRACE = 4, 20  # pixels: to click, and to make out a shape
 _GAP_BAGS, _GAP_INSTANCES = 200, 100  # read to find the usual gap, which takes a millisecond
