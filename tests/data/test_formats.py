@@ -9,7 +9,7 @@ import scipy.io
 import scipy.sparse
 
 from milcore.data.files.sources import Upload
-from milcore.data.formats import matlab_v5
+from milcore.data.formats import matlab
 from milcore.data.formats.assemble import from_bags
 from milcore.data.labels.classes import encode_labels
 from milcore.data.load import load_dataset, reader_of
@@ -39,7 +39,7 @@ c,'3,flat',1,1
 
 @pytest.fixture(autouse=True)
 def loadmat_in_this_process(monkeypatch):
-    monkeypatch.setattr(matlab_v5, "_loadmat", lambda raw: scipy.io.loadmat(io.BytesIO(raw)))
+    monkeypatch.setattr(matlab, "_loadmat", lambda raw: scipy.io.loadmat(io.BytesIO(raw)))
 
 
 @pytest.mark.slow

@@ -54,9 +54,9 @@ def claim_files(entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None
     if first := _first_round(found):
         return ClaimedFiles(name, first, [entry for entry in entries if entry not in found])
     if alike := _tables_of_one_bag_each(found):
+        files = [entry for entry in found if entry in alike]
         beside = [entry for entry in entries if entry not in alike]
-        paths = dict(zip(bags := bag_paths(list(alike)), (e.path for e in alike), strict=True))
-        return ClaimedFiles(name, list(alike), beside, bags, labelled=True, paths=paths)
+        return ClaimedFiles(name, files, beside, bag_paths(files), labelled=True)
     largest = max(found, key=lambda entry: entry.size)
     narrowings: list[Callable[[SourceFile], object]] = [
         lambda e: e.suffix not in TABLE_SUFFIXES or not _LABELS.search(e.path.stem),
@@ -134,7 +134,7 @@ def _first_round(files: Sequence[SourceFile]) -> list[SourceFile]:
     return []
 
 
-def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> dict[SourceFile, None]:
+def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> set[SourceFile]:
     """Find the tables that share a header of measurements, and are no splits or lists of bags."""
     heads = {entry: _first_rows(entry) for entry in files if len(files) > 1}
     heads = {entry: head for entry, head in heads.items() if not _has_many_bags(entry, head)}
@@ -151,7 +151,7 @@ def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> dict[SourceFile, Non
     depths = {len(entry.path.parts) for entry, head in heads.items() if set(head[0]) == usual}
     # A table among them with most of these columns is a bag too, so that reading names its fault.
     alike = {
-        entry: None
+        entry
         for entry, (header, *_) in heads.items()
         if usual == set(header)
         or (2 * len(usual & set(header)) > len(usual) and not _ABOUT_BAGS.search(entry.path.stem))
@@ -159,7 +159,7 @@ def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> dict[SourceFile, Non
     }
     rival = max((entry.size for entry in files if entry not in alike), default=0)
     outweighs = sum(entry.size for entry in alike) > rival
-    return alike if headers[usual] > 1 and outweighs and not _are_parts(list(alike)) else {}
+    return alike if headers[usual] > 1 and outweighs and not _are_parts(list(alike)) else set()
 
 
 def _has_many_bags(entry: SourceFile, head: list[list[str]]) -> bool:
@@ -200,7 +200,10 @@ def joined_parts(by_part: Mapping[str, Dataset]) -> Dataset:
     notes = []
     ids = [bag for part in parts for bag in part.bag_ids]
     if repeats := len(ids) - len(set(ids)):
-        parts = [_renamed(part, name) for part, name in zip(parts, names, strict=True)]
+        parts = [
+            renamed(part, [f"{name}/{bag}" for bag in part.bag_ids])
+            for part, name in zip(parts, names, strict=True)
+        ]
         notes.append(
             f"The parts share {counted(repeats, 'bag id')}. These are taken for different bags, "
             "and each id now begins with its part."
@@ -238,12 +241,13 @@ def _without_bags_of(data: Dataset, others: Sequence[Dataset]) -> Dataset:
     return data.subset(np.flatnonzero(~np.array(again))) if 0 < sum(again) < len(data) else data
 
 
-def _renamed(data: Dataset, part: str) -> Dataset:
+def renamed(data: Dataset, ids: list[str]) -> Dataset:
+    """Give the bags new ids."""
+    new = dict(zip(data.bag_ids, ids, strict=True))
     metadata = {
-        name: {f"{part}/{bag}": text for bag, text in texts.items()}
-        for name, texts in data.metadata.items()
+        name: {new[b]: own[b] for b in own if b in new} for name, own in data.metadata.items()
     }
-    return replace(data, bag_ids=[f"{part}/{bag}" for bag in data.bag_ids], metadata=metadata)
+    return replace(data, bag_ids=ids, metadata=metadata)
 
 
 def _labels(parts: Sequence[Dataset]) -> tuple[np.ndarray | None, list[str]]:

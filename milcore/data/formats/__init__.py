@@ -42,8 +42,8 @@ _SPARSE = (
 )
 FORMATS = (
     Format("ARFF", "arff", ".arff", signature=r"(?im)^\s*@attribute\s"),
-    Format("MATLAB", "matlab", ".mat"),
-    Format("NPZ", "npz", ".npz"),
+    Format("MATLAB", "variables", ".mat"),
+    Format("NPZ", "variables", ".npz"),
     Format("sparse text", "sparse", signature=_SPARSE),
 )
 # Files that end in the last few may have a format with a signature, or be tables.

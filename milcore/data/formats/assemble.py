@@ -1,4 +1,4 @@
-"""From the arrays that a format holds to a `Dataset`."""
+"""Gather the arrays that a file holds into bags, and those into a `Dataset`."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
 from milcore.data.labels.classes import are_flags, labels_from_instances
-from milcore.data.rows import first_met, split_by
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 
@@ -132,6 +131,20 @@ def from_instances(
     data.instance_labels = marks
     data.notes.append("Instances have labels of their own; a bag is positive if any of them is.")
     return data
+
+
+def first_met(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct ids in the order first met, and each row's position among them."""
+    distinct, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return distinct[order], np.argsort(order)[inverse]
+
+
+def split_by(codes: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """Split rows into those whose code is 0, those whose code is 1, and so on, in order."""
+    if (np.diff(codes) < 0).any():
+        rows = rows[np.argsort(codes, kind="stable")]
+    return np.split(rows, np.cumsum(np.bincount(codes))[:-1])
 
 
 def per_bag(texts: np.ndarray, ids: np.ndarray, codes: np.ndarray) -> dict[str, str] | None:

@@ -8,8 +8,7 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
-from milcore.data.formats.assemble import from_instances, text_array
-from milcore.data.rows import first_met, split_by
+from milcore.data.formats.assemble import first_met, from_instances, split_by, text_array
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 

@@ -10,8 +10,7 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
 from milcore.data.formats import Request
-from milcore.data.formats.assemble import filled_in, from_instances, text_array
-from milcore.data.rows import first_met, split_by
+from milcore.data.formats.assemble import filled_in, first_met, from_instances, split_by, text_array
 from milcore.errors import DataError
 
 _ANDREWS = re.compile(r"([^\s:,]+):([^\s:,]+):([^\s:,]+)(?:\s+(.*))?")
@@ -42,9 +41,9 @@ def read(entry: SourceFile, request: Request) -> Dataset:
     instances, ids, labels = (text_array(list(own), budget) for own in zip(*heads, strict=True))
     data = from_instances(name, values, ids, labels)
     data.feature_names = features
-    notes += left_out
     data.instance_names = [bag.tolist() for bag in split_by(first_met(ids)[1], instances)]
-    data.notes += [*notes, f"Read {name} as sparse text: instance, bag, label, index:value."]
+    note = f"Read {name} as sparse text: instance, bag, label, index:value."
+    data.notes += [*notes, *left_out, note]
     return data
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -13,30 +14,31 @@ import pyarrow.csv
 from milcore.data import limits
 from milcore.data.files.sources import SourceFile
 from milcore.data.labels.names import is_known
-from milcore.data.tables.grid import HEAD_ROWS, Grid, find_start
+from milcore.data.tables.grid import CELL_BYTES, HEAD_ROWS, find_start, table_from
+from milcore.data.tables.table import Table
 from milcore.errors import DataError
 
-_CELL_BYTES = 16  # of memory for a cell: its place in a column, and the number that it becomes
 _HEAD_CHARACTERS = 2**23  # in which the header is sought: room for the widest table's
 _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since a comma can also be a decimal mark
 
 
-def read_delimited(entry: SourceFile) -> Grid:
+def read_delimited(entry: SourceFile, header: bool | None) -> Table:
     """Read every cell as text, from the header or first row of data onwards."""
+    name = str(entry.path)
     text, notes = entry.text()
-    limits.check_instances(max(text.count("\n"), text.count("\r")) - 1, str(entry.path))
+    limits.check_instances(max(text.count("\n"), text.count("\r")) - 1, name)
     text, separator, head, first_lines = head_of(text)
     if not any(map(any, head)):
-        raise DataError(f"{entry.path} is empty. Check that the export finished.")
+        raise DataError(f"{name} is empty. Check that the export finished.")
     start = find_start(head)
     width, skipped = len(head[start]), first_lines[start]
-    if _lacks_a_corner(head[start:]):
+    if _omits_row_numbers(head[start:]):
         *above, rest = re.split(r"\r\n?|\n", text, maxsplit=skipped) if skipped else [text]
         text, width = "\n".join([*above, separator + rest]), len(head[start + 1])
-    limits.check_cells(1, width, str(entry.path))
+    limits.check_cells(1, width, name)
     if entry.packed:
-        limits.check_expansion(_CELL_BYTES * text.count(separator), entry.packed, str(entry.path))
+        limits.check_expansion(CELL_BYTES * text.count(separator), entry.packed, name)
     uneven: list[pyarrow.csv.InvalidRow] = []
     blank: list[int] = []
 
@@ -47,12 +49,12 @@ def read_delimited(entry: SourceFile) -> Grid:
         blank.append(row.number)
         return "skip"
 
-    names = [str(j) for j in range(width)]
+    titles = [str(j) for j in range(width)]
     try:
         cells = pyarrow.csv.read_csv(
             pa.BufferReader((text if text.endswith(("\n", "\r")) else text + "\n").encode()),
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=2**24, skip_rows=skipped, column_names=names
+                use_threads=False, block_size=2**24, skip_rows=skipped, column_names=titles
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
@@ -60,18 +62,19 @@ def read_delimited(entry: SourceFile) -> Grid:
                 ignore_empty_lines=False,
                 invalid_row_handler=on_uneven,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(titles, pa.large_string())),
         )
     except pa.ArrowInvalid as error:
         if not uneven:
             raise
         raise DataError(
-            f"{entry.path}, row {uneven[0].number} ({uneven[0].text[:40]!r}): the number of "
+            f"{name}, row {uneven[0].number} ({uneven[0].text[:40]!r}): the number of "
             f"fields is {uneven[0].actual_columns}, but row {skipped + 1} has {width}. Remove the "
             "row if it is not data, add what is missing, or quote values that hold the separator."
         ) from error
     rows = np.setdiff1d(np.arange(len(cells) + len(blank)) + skipped + 1, blank)
-    return Grid([column.combine_chunks() for column in cells.columns], rows, notes, separator)
+    table = table_from(name, [column.combine_chunks() for column in cells.columns], rows, header)
+    return replace(table, separator=separator, notes=notes + table.notes)
 
 
 def head_of(text: str) -> tuple[str, str, list[list[str]], list[int]]:
@@ -107,7 +110,7 @@ def _with_tabs(text: str) -> str:
     return re.sub(r'("[^"\n]*")|[ \t]+', lambda match: match[1] or "\t", text)
 
 
-def _lacks_a_corner(rows: list[list[str]]) -> bool:
+def _omits_row_numbers(rows: list[list[str]]) -> bool:
     """Tell whether the header omits the column of row numbers, as R's and pandas' prints do."""
     below = [row for row in rows[1:] if any(row)]
     numbers = [row[0] for row in below]

@@ -4,7 +4,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 from milcore.data.files.sources import TEXT_SUFFIXES, SourceFile, parsing
 from milcore.data.tables.delimited import head_of, read_delimited
-from milcore.data.tables.grid import HEAD_ROWS, find_start, table_from
+from milcore.data.tables.grid import HEAD_ROWS, find_start
 from milcore.data.tables.table import Table
 from milcore.errors import DataError
 
@@ -26,11 +26,10 @@ def open_table(entry: SourceFile, header: bool | None = None, may_be_empty: bool
         from milcore.data.tables.workbook import read_workbook
 
         with parsing(name, "an Excel workbook"):
-            table = table_from(name, read_workbook(entry), header)
-            table.workbook = True
+            table = read_workbook(entry, header)
     else:
         with parsing(name, "a table"):
-            table = table_from(name, read_delimited(entry), header)
+            table = read_delimited(entry, header)
     if not len(table.rows) and not may_be_empty:
         raise DataError(f"{name} has a header but no rows of data. Check that the export finished.")
     return table

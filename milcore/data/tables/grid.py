@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -15,16 +14,8 @@ from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 
 HEAD_ROWS = 60  # rows in which the header is sought. A judgement
+CELL_BYTES = 16  # of memory for a cell: its place in a column, and the number that it becomes
 _NUMBER = re.compile(r"[-−+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|inf)", re.IGNORECASE)
-
-
-class Grid(NamedTuple):
-    """Columns of text, any header included, and each row's number in the file."""
-
-    columns: list[pa.Array]
-    rows: np.ndarray
-    notes: list[str]
-    separator: str = ""
 
 
 def tidy(cells: pa.Array) -> pa.Array:
@@ -35,31 +26,34 @@ def tidy(cells: pa.Array) -> pa.Array:
     return pa.array([normalize("NFC", cell) for cell in cells.to_pylist()], pa.large_string())
 
 
-def table_from(name: str, grid: Grid, header: bool | None) -> Table:
-    """Make a table. `header` says whether the first row holds names, or is None to judge."""
-    columns, kept = [], np.zeros(len(grid.rows), dtype=bool)
-    for cells in map(tidy, grid.columns):
+def table_from(name: str, grid: list[pa.Array], rows: np.ndarray, header: bool | None) -> Table:
+    """Make a table from columns of text, any header included, and each row's number in the file.
+
+    `header` says whether the first row holds names, or is None to judge that.
+    """
+    columns, kept = [], np.zeros(len(rows), dtype=bool)
+    for cells in map(tidy, grid):
         filled = pc.not_equal(cells, "").to_numpy(zero_copy_only=False)
         if filled.any():
             columns.append(cells)
             kept |= filled
     if not columns:
         raise DataError(f"{name} is empty. Check that the export finished.")
-    rows, notes = grid.rows[kept], list(grid.notes)
+    rows, notes = rows[kept], []
     if not kept.all():
         columns = [cells.filter(kept) for cells in columns]
     if rows[0] > 1:
         notes.append(f"Skipped {counted(rows[0] - 1, 'row')} above the table in {name}.")
     head = [list(row) for row in zip(*(c[:HEAD_ROWS].to_pylist() for c in columns), strict=True)]
     stacked = _two_row_header(head) if header is not False else None
-    header = bool(stacked) or has_header(head) if header is None else header
+    header = bool(stacked) or _has_header(head) if header is None else header
     if header:
         titles, height = stacked or (head[0], 1)
         names = [title or f"unnamed {j}" for j, title in enumerate(titles, 1)]
         columns, rows = [cells[height:] for cells in columns], rows[height:]
     else:
         names = [f"column {j}" for j in range(1, len(columns) + 1)]
-    return Table(name, named(name, names, columns), rows, header, grid.separator, notes)
+    return Table(name, named(name, names, columns), rows, header, notes=notes)
 
 
 def named(file: str, names: list[str], columns: list[pa.Array]) -> dict[str, Column]:
@@ -115,7 +109,7 @@ def _two_row_header(rows: list[list[str]]) -> tuple[list[str], int] | None:
     return (names, height) if len(set(names)) == len(names) else None
 
 
-def has_header(rows: list[list[str]]) -> bool:
+def _has_header(rows: list[list[str]]) -> bool:
     """Tell whether the first of these rows names the columns."""
     first, rest = rows[0], [row for row in rows[1:] if any(row)]
     names = [cell for cell in first if cell]

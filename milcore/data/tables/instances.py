@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,23 +12,25 @@ from milcore.data.checks import MissingValues
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
 from milcore.data.files.sources import SourceFile
+from milcore.data.formats.assemble import split_by
 from milcore.data.labels.classes import could_be_outcome, labels_from_instances, without_missing
 from milcore.data.labels.names import NAMES, key, matching, part_named, part_within
 from milcore.data.labels.paths import bag_names, for_new_files, match_all
 from milcore.data.options import ROLES
 from milcore.data.reader import ClaimedFiles
-from milcore.data.rows import split_by
 from milcore.data.tables.files import open_table
 from milcore.data.tables.numbers import numbers_of
-from milcore.data.tables.options import TableOptions
 from milcore.data.tables.roles import check_files_are_bags
 from milcore.data.tables.table import Column, Table
 from milcore.data.text import split_sentences
 from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 
+if TYPE_CHECKING:
+    from milcore.data.tables.reader import TableOptions
+
 _BAG, _FILE = "{bag}", "{file}"
-_FLAG_ROWS = 12  # values that a two-valued column needs to pass for a label's copy
+_FLAG_ROWS = 12  # filled cells from which a two-valued column may be a label's copy. A judgement
 _TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 _ADVICE = {
     "label": "A bag has one label. Write several as a;b in every row or, if these are labels of "
@@ -39,7 +41,7 @@ _ADVICE = {
 
 
 def table_of(
-    claim: ClaimedFiles, entry: SourceFile, options: TableOptions
+    claim: ClaimedFiles, entry: SourceFile, options: "TableOptions"
 ) -> tuple[Table, dict[str, str]]:
     """Open the table, and add what file names and a pattern say as columns, with their roles."""
     if claim.bags or options.columns.get(_FILE) == "bag":
@@ -88,15 +90,17 @@ def _stacked(name: str, files: Mapping[str, SourceFile], header: bool | None) ->
     return replace(tables[0], name=name, columns=columns, rows=rows, files=names[ids])
 
 
-def dataset_from(table: Table, roles: Mapping[str, str], options: TableOptions) -> Dataset:
+def dataset_from(table: Table, roles: Mapping[str, str], options: "TableOptions") -> Dataset:
     """Return the table's bags as `Reader.read` gives them, with a recipe that repeats the roles."""
     having = _columns_by_role(table, roles)
     one = {role: names[0] for role, names in having.items() if names}
     features, labels = having["feature"], having["label"]
-    ids = _bag_ids(table, having["bag"])
-    codes = table.combined(having["bag"]).codes
+    _check_ids(table, having["bag"])
     table = replace(table, columns=table.columns | {_BAG: table.combined(having["bag"])})
-    times = _times(table, one["time"], options.decimal) if "time" in one else None
+    ids, codes = table[_BAG].values.tolist(), table[_BAG].codes
+    times = (
+        _complete(table, having["time"], "time", options.decimal)[:, 0] if "time" in one else None
+    )
     order = slice(None) if times is None else np.lexsort((times, codes))
 
     def by_bag(rows: np.ndarray) -> list[np.ndarray]:
@@ -120,7 +124,7 @@ def dataset_from(table: Table, roles: Mapping[str, str], options: TableOptions) 
     if "instance" in one:
         data.instance_names = [bag.tolist() for bag in by_bag(table[one["instance"]].texts)]
     if "x" in one:
-        data.coords = by_bag(_coordinates(table, [one["x"], one["y"]], options.decimal))
+        data.coords = by_bag(_complete(table, [one["x"], one["y"]], "coordinate", options.decimal))
     if times is not None:
         data.times = by_bag(times)
     if "text" in one:
@@ -149,7 +153,7 @@ def _as_sentences(data: Dataset) -> Dataset:
 
 
 def _metadata(
-    table: Table, having: dict[str, list[str]], options: TableOptions
+    table: Table, having: dict[str, list[str]], options: "TableOptions"
 ) -> dict[str, dict[str, str]]:
     """Collect the columns that describe whole bags. Without a label, a feature may be one."""
     ids, found = table[_BAG].values.tolist(), {}
@@ -157,8 +161,8 @@ def _metadata(
     for name in having["label"]:
         _per_bag(table, name, "label")
     for role in ("group", "fold"):
-        for name in (having[role] or matching(unstated, NAMES[role]))[: options.training]:
-            _per_bag(table, name, role)
+        if options.training and (named := having[role] or matching(unstated, NAMES[role])):
+            _per_bag(table, named[0], role)
     names = having["group"] + having["fold"] + having["ignore"]
     names += [name for role in ("bag", "label") if len(having[role]) > 1 for name in having[role]]
     names += filter(part_named, having["feature"])  # a 0/1 column named test may be the split
@@ -172,16 +176,16 @@ def _metadata(
     for name in names:
         if not table[name].empty and len(table[name].values) <= len(ids) + 1:
             texts, clash = table.texts_by(_BAG, name)
-            if not clash:
-                found[name] = dict(zip(ids, texts, strict=True))
-    return {
-        name: texts
-        for name, texts in found.items()
-        if name not in having["feature"] or could_be_outcome(without_missing(texts))
-    }
+            own = dict(zip(ids, texts, strict=True))
+            if not clash and (
+                name not in having["feature"] or could_be_outcome(without_missing(own))
+            ):
+                found[name] = own
+    return found
 
 
-def _bag_ids(table: Table, names: list[str]) -> list[str]:
+def _check_ids(table: Table, names: list[str]) -> None:
+    """Refuse rows that are no instances, such as those of units or totals."""
     for name in names:
         ids = table[name]
         if "" in ids.values:
@@ -191,10 +195,10 @@ def _bag_ids(table: Table, names: list[str]) -> list[str]:
             )
         if key(ids.values[ids.codes[-1]]) in _TOTALS and (ids.codes == ids.codes[-1]).sum() == 1:
             raise DataError(f"{table.place(-1, name)}: this looks like a row of totals. Remove it.")
-    return table.combined(names).values.tolist()
 
 
 def _per_bag(table: Table, name: str, role: str) -> np.ndarray:
+    """Return each bag's label, group or fold, and refuse a bag whose rows disagree."""
     texts, clash = table.texts_by(_BAG, name, role)
     instead = "instance label" if role == "label" else "ignore"
     remedy = Remedy("columns", {f"Give {name} the role {instead}": {name: instead}})
@@ -211,16 +215,18 @@ def _per_bag(table: Table, name: str, role: str) -> np.ndarray:
     return texts.astype(str)
 
 
-def _times(table: Table, name: str, decimal: str | None) -> np.ndarray:
-    times = None if table[name].numeric else table[name].seconds
-    times = numbers_of(table, [name], decimal)[:, 0] if times is None else times
-    if not np.isfinite(times).all():
+def _complete(table: Table, names: list[str], what: str, decimal: str | None) -> np.ndarray:
+    """Read columns of times or coordinates, in which no value may be missing."""
+    seconds = table[names[0]].seconds if what == "time" and not table[names[0]].numeric else None
+    values = numbers_of(table, names, decimal) if seconds is None else seconds[:, None]
+    if len(gaps := np.argwhere(~np.isfinite(values))):
+        row, column = gaps[0]
         raise DataError(
-            f"{table.place(np.argmin(np.isfinite(times)), name)}: the time is missing. Fill it "
-            "in, or give the column the role 'ignore'.",
-            Remedy("columns", {f"Ignore {name}": {name: "ignore"}}),
+            f"{table.place(row, names[column])}: the {what} is missing. Fill it in, or give "
+            f"{' and '.join(names)} the role 'ignore'.",
+            Remedy("columns", {f"Ignore {' and '.join(names)}": dict.fromkeys(names, "ignore")}),
         )
-    return times
+    return values
 
 
 def _columns_by_role(table: Table, roles: Mapping[str, str]) -> dict[str, list[str]]:
@@ -262,18 +268,6 @@ def _refuse_gaps(
     if gaps.any():
         row, column = np.unravel_index(gaps.argmax(), gaps.shape)
         raise MissingValues.at(table.place(row, names[column]), int(gaps.sum()))
-
-
-def _coordinates(table: Table, names: list[str], decimal: str | None) -> np.ndarray:
-    coords = numbers_of(table, names, decimal)
-    if not np.isfinite(coords).all():
-        row, column = np.argwhere(~np.isfinite(coords))[0]
-        raise DataError(
-            f"{table.place(row, names[column])}: the coordinate is missing. Fill it in, or give "
-            "both coordinate columns the role 'ignore'.",
-            Remedy("columns", {"Ignore the coordinates": dict.fromkeys(names, "ignore")}),
-        )
-    return coords
 
 
 def _roles_note(table: Table, having: dict[str, list[str]]) -> str:

@@ -1,16 +1,33 @@
-"""The reader of tables with one row per instance, and a preview of its roles."""
+"""The reader of tables with one row per instance, its options, and a preview of its roles."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import Source, SourceFile, name_of
 from milcore.data.files.split_files import claim_files, read_parts
+from milcore.data.options import option
 from milcore.data.reader import ClaimedFiles, Reader
-from milcore.data.tables.options import TableOptions
+from milcore.data.text import TextOptions
 from milcore.errors import DataError
 from milcore.progress import Progress
+
+
+class TableOptions(TextOptions):
+    header: bool | None = option(
+        None,
+        "The first row names the columns",
+        "Whether the first row names the columns. By default, judged by its content.",
+        recipe=True,
+    )
+    decimal: Literal[".", ","] | None = option(
+        None,
+        "Decimal mark",
+        "How to read 1,200 and 1.200 where no other number shows it.",
+        recipe=True,
+        titles={".": "Point", ",": "Comma"},
+    )
 
 
 class TableReader(Reader[TableOptions]):

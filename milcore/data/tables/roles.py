@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from milcore.data.features import is_numbered
+from milcore.data.formats.assemble import split_by
 from milcore.data.labels.names import (
     FEW,
     LABEL_PREFIX,
@@ -18,7 +19,6 @@ from milcore.data.labels.names import (
     matching,
     part_within,
 )
-from milcore.data.rows import split_by
 from milcore.data.tables.table import Column, Table
 from milcore.data.wording import listed
 from milcore.errors import Question, Remedy
@@ -47,6 +47,31 @@ _LAYOUTS = (
     {0: "bag"},
 )
 _LEAST_TILE = 8  # pixels along a tile's side; finer steps may be measurements. A judgement
+_SAMPLED_BAGS = 200  # read to tell positions from measurements. A judgement
+
+
+class _Roles(dict[str, str]):
+    """The roles that a table's columns have been given so far."""
+
+    def __init__(self, table: Table, stated: Mapping[str, str]) -> None:
+        super().__init__(stated)
+        self.table = table
+
+    @property
+    def free(self) -> list[str]:
+        return [name for name in self.table.columns if name not in self]
+
+    def having(self, *roles: str) -> list[str]:
+        return [name for name, role in self.items() if role in roles]
+
+    def named(self, wanted: list[str]) -> list[str]:
+        """List the free columns that have one of these names and are not empty, best first."""
+        return [name for name in matching(self.free, wanted) if not self.table[name].empty]
+
+    def assign(self, role: str, candidates: Sequence[str]) -> None:
+        """Give a role to the first candidate, unless some column has it."""
+        if candidates and not self.having(role):
+            self.setdefault(candidates[0], role)
 
 
 def assign_roles(
@@ -57,30 +82,31 @@ def assign_roles(
     `columns` are the user's roles, and may name columns of other tables. `feature_names`, from a
     recipe, decides which columns are features.
     """
-    roles = _chosen(table, dict(columns), feature_names)
-    fixed = feature_names is not None and bool({"feature", "text"} & set(roles.values()))
-    roles |= {name: "ignore" for name in _free(table, roles) if _is_split(table, name)}
-    _by_name(table, roles)
-    if not (bags := _having(roles, "bag")):
-        raise _ask_for_bag(table, roles, _having(columns, "bag"))
-    bag = table.combined(bags)
+    roles = _Roles(table, _stated(table, dict(columns), feature_names))
+    fixed = feature_names is not None and roles.having("feature", "text")
+    roles.update({name: "ignore" for name in roles.free if _is_split(table, name)})
+    _assign_label_and_bag(table, roles)
+    if not roles.having("bag"):
+        raise _ask_for_bag(table, roles, [name for name in columns if columns[name] == "bag"])
+    bag = table.combined(roles.having("bag"))
+    _assign_within_bags(table, roles, bag)
     reasons = {
         name: "not among the features asked for" if fixed else _why_no_feature(table, name, bag)
-        for name in _free(table, roles)
+        for name in roles.free
     }
     numbers = [name for name, reason in reasons.items() if not reason]
-    if "text" in roles.values() and all(
-        table[name].discrete and table[name].constant_in(bag) for name in numbers
+    if roles.having("text") and all(
+        table[n].discrete and table[n].constant_in(bag) for n in numbers
     ):
         reasons |= dict.fromkeys(numbers, "facts about whole documents")
-    roles |= {name: "ignore" if reason else "feature" for name, reason in reasons.items()}
+    roles.update({name: "ignore" if reason else "feature" for name, reason in reasons.items()})
     for reason in dict.fromkeys(filter(None, reasons.values())):
         names = [name for name in reasons if reasons[name] == reason]
         table.notes.append(f"Not features ({reason}): {listed(names)}.")
     return {name: roles[name] for name in table.columns}
 
 
-def _chosen(
+def _stated(
     table: Table, columns: dict[str, str], features: Sequence[str] | None
 ) -> dict[str, str]:
     """Return the roles that the user or a recipe gave, under the table's own spellings."""
@@ -113,57 +139,55 @@ def _by_position(table: Table, columns: dict[str, str], features: Sequence[str])
     return {}
 
 
-def _by_name(table: Table, roles: dict[str, str]) -> None:
-    """Give each open role to the first column with a usual name and fitting values."""
-
-    def assign(role: str, candidates: Sequence[str | None]) -> None:
-        if role not in roles.values():
-            roles.update({name: role for name in candidates[:1] if name and name not in roles})
-
-    def named(wanted: list[str]) -> list[str]:
-        return [name for name in matching(_free(table, roles), wanted) if not table[name].empty]
-
-    assign("label", named(NAMES["label"]))
-    assign("text", [name for name in named(NAMES["text"]) if not table[name].numeric])
-    if all(table[n].binary or _why_no_feature(table, n) for n in _free(table, roles)):
-        assign("text", [] if "feature" in roles.values() else table.prose(_free(table, roles)))
-    label, text = (next(iter(_having(roles, role)), None) for role in ("label", "text"))
-    if "bag" not in roles.values() and not (text and table[text].has_paragraphs):
-        assign("bag", [_choose_bag(table, _free(table, roles), label, text is not None)])
-    if text and "bag" not in roles.values():  # each row is a document
-        ids = [n for n in _free(table, roles) if is_id(n) and not key(n).startswith("unnamed")]
-        ids = [n for n in named(WEAK_BAG_NAMES) + ids if len(table[n].values) == len(table.rows)]
-        if not (ids := named(NAMES["bag"]) + ids):
+def _assign_label_and_bag(table: Table, roles: _Roles) -> None:
+    """Find the label, the text and the bag: by their names or, without a header, their places."""
+    roles.assign("label", roles.named(NAMES["label"]))
+    roles.assign("text", [name for name in roles.named(NAMES["text"]) if not table[name].numeric])
+    unmeasured = all(table[name].binary or _why_no_feature(table, name) for name in roles.free)
+    if unmeasured and not roles.having("feature"):
+        roles.assign("text", table.prose(roles.free))
+    label, text = (next(iter(roles.having(role)), None) for role in ("label", "text"))
+    if not roles.having("bag") and not (text and table[text].has_paragraphs):
+        roles.assign("bag", _choose_bag(table, roles.free, label, text is not None))
+    if text and not roles.having("bag"):  # each row is a document
+        ids = [name for name in roles.free if is_id(name) and not key(name).startswith("unnamed")]
+        ids = [
+            n for n in roles.named(WEAK_BAG_NAMES) + ids if len(table[n].values) == len(table.rows)
+        ]
+        if not (ids := roles.named(NAMES["bag"]) + ids):
             table.columns[ROW] = Column.of(map(str, table.rows))
-        assign("bag", [*ids, ROW])
+        roles.assign("bag", [*ids, ROW])
     numbered = all(name.isdecimal() or name == "unnamed 1" for name in table.columns)  # by pandas
     if (numbered or not table.header) and ROW not in roles:
-        roles |= _by_layout(table, roles)
-    if not (bags := _having(roles, "bag")):
-        return
-    bag = table.combined(bags)
+        roles.update(_by_layout(table, roles))
+
+
+def _assign_within_bags(table: Table, roles: _Roles, bag: Column) -> None:
+    """Find each instance's name, label, time and place, by a usual name and fitting values."""
     for role in ("instance", "instance label"):
-        assign(role, [name for name in named(NAMES[role]) if _holds_ids(table[name])])
-    weak = [name for name in named(WEAK_BAG_NAMES) if table[name].discrete]
-    assign("instance", [name for name in weak if text is None or not table[name].constant_in(bag)])
+        roles.assign(role, [name for name in roles.named(NAMES[role]) if _holds_ids(table[name])])
+    weak = [name for name in roles.named(WEAK_BAG_NAMES) if table[name].discrete]
+    roles.assign(
+        "instance", [n for n in weak if not (roles.having("text") and table[n].constant_in(bag))]
+    )
 
     def leaves_features(*names: str) -> bool:
-        rest = (
-            n for n in _free(table, roles) if n not in names and not _why_no_feature(table, n, bag)
-        )
-        return bool({"feature", "text"} & set(roles.values())) or any(rest)
+        rest = (n not in names and not _why_no_feature(table, n, bag) for n in roles.free)
+        return bool(roles.having("feature", "text")) or any(rest)
 
-    times = [n for n in named(NAMES["time"]) if table[n].numeric or table[n].seconds is not None]
-    assign("time", [n for n in times if leaves_features(n) and not table[n].constant_in(bag)])
-    x, y = named(NAMES["x"])[:1], named(NAMES["y"])[:1]
-    if not (x and y and leaves_features(*x, *y)) or named(["z"]):
+    times = [
+        n for n in roles.named(NAMES["time"]) if table[n].numeric or table[n].seconds is not None
+    ]
+    roles.assign("time", [n for n in times if leaves_features(n) and not table[n].constant_in(bag)])
+    x, y = roles.named(NAMES["x"])[:1], roles.named(NAMES["y"])[:1]
+    if not (x and y and leaves_features(*x, *y)) or roles.named(["z"]):
         return
-    if label is None and table[y[0]].discrete and table[y[0]].constant_in(bag):
-        return
-    stated = {"x", "y"} & set(roles.values()) or (key(x[0]) != "x" and table[x[0]].numeric)
+    if not roles.having("label") and table[y[0]].discrete and table[y[0]].constant_in(bag):
+        return  # y may be the label
+    stated = roles.having("x", "y") or (key(x[0]) != "x" and table[x[0]].numeric)
     if stated or _are_positions(table[x[0]], table[y[0]], bag):
-        assign("x", x)
-        assign("y", y)
+        roles.assign("x", x)
+        roles.assign("y", y)
 
 
 def _holds_ids(column: Column) -> bool:
@@ -175,14 +199,6 @@ def _is_split(table: Table, name: str) -> bool:
     column = table[name]
     few = not column.numeric or bool(part_within(name) and column.binary)
     return few and len(column.values) < 8 and is_split(name, column.values.tolist())
-
-
-def _free(table: Table, roles: Mapping[str, str]) -> list[str]:
-    return [name for name in table.columns if name not in roles]
-
-
-def _having(roles: Mapping[str, str], role: str) -> list[str]:
-    return [name for name in roles if roles[name] == role]
 
 
 def _why_no_feature(table: Table, name: str, bag: Column | None = None) -> str | None:
@@ -200,16 +216,14 @@ def _why_no_feature(table: Table, name: str, bag: Column | None = None) -> str |
     return "named as an index, id or label" if named_so and _holds_ids(column) else None
 
 
-def _choose_bag(
-    table: Table, free: Sequence[str], label: str | None, sentences: bool
-) -> str | None:
+def _choose_bag(table: Table, free: Sequence[str], label: str | None, sentences: bool) -> list[str]:
     """Take a usual name whose values fit, or the only id that does. If several fit, ask.
 
-    In a table of `sentences`, any column of text may be that id.
+    Returns that column, or none. In a table of `sentences`, any column of text may be the id.
     """
     usual = matching(free, NAMES["bag"])
     if usual and key(usual[0]).startswith("bag"):
-        return usual[0]
+        return usual[:1]
     groups = sorted(matching(free, NAMES["group"]), key=lambda name: -len(table[name].values))
     named = matching(free, WEAK_BAG_NAMES) + groups
     others = [name for name in free if is_id(name) or (sentences and not table[name].numeric)]
@@ -218,13 +232,13 @@ def _choose_bag(
     likely = usual or [name for name in named if name in fitting] or fitting
     likely = likely or ([] if sentences else ids)
     if not likely:
-        return None
+        return []
     first = likely[0]
     rivals = [name for name in ids if name != first and _competes(table, name, first, label)]
     if first not in usual + named:
         rivals = list(dict.fromkeys(likely[1:] + rivals))
     if not rivals:
-        return first
+        return [first]
     readings = [[name] for name in (*rivals, first)] + [
         [name for name in table.columns if name in (rival, first)] for rival in rivals
     ]
@@ -232,10 +246,10 @@ def _choose_bag(
     raise _bag_question(f"In {table.name}, the bags could be", readings)
 
 
-def _ask_for_bag(table: Table, roles: Mapping[str, str], absent: Sequence[str]) -> Question:
+def _ask_for_bag(table: Table, roles: _Roles, absent: Sequence[str]) -> Question:
     """Offer the columns of text or whole numbers, and the pairs of them that have one label."""
-    label = next(iter(_having(roles, "label")), None)
-    names = [n for n in _free(table, roles) if not table[n].empty and table[n].discrete][:_OFFERED]
+    label = next(iter(roles.having("label")), None)
+    names = [n for n in roles.free if not table[n].empty and table[n].discrete][:_OFFERED]
     readings = [[name] for name in sorted(names, key=lambda name: table[name].numeric)]
     if label:
         mixed = [name for name in names[:5] if not table[label].constant_in(table[name])]
@@ -297,18 +311,18 @@ def _competes(table: Table, rival: str, bag: str, label: str | None) -> bool:
 
 
 def _implausibility(table: Table, bags: Column, label: str | None) -> tuple[bool, ...]:
-    """Rank a reading. Bags are many, with adjacent rows, one label and a column about them."""
+    """List what speaks against these bags, gravest first, as a key to sort readings by."""
     count = len(bags.values)
     described = any(
         column.discrete and 1 < len(column.values) < count and column.constant_in(bags)
         for column in table.columns.values()
     )
     return (
-        count <= FEW < len(table.rows) / count,
-        count == len(table.rows),
-        label is not None and not table[label].constant_in(bags),
-        not described,
-        bool((np.diff(bags.codes) < 0).any()),
+        count <= FEW < len(table.rows) / count,  # a few large sets, as categories are
+        count == len(table.rows),  # one instance each
+        label is not None and not table[label].constant_in(bags),  # several labels in a bag
+        not described,  # no other column describes whole bags
+        bool((np.diff(bags.codes) < 0).any()),  # a bag's rows are scattered
     )
 
 
@@ -350,13 +364,13 @@ def _fits(column: Column, role: str, bags: Column) -> bool:
         return column.binary and len(column.values) == 2 and runs == len(bags.values) > 2
     if not column.numeric:
         return not column.constant_in(bags)
-    numbered = len(column.values) in (rows, np.bincount(bags.codes).max())
-    return numbered and column.pairs_with(bags) == rows and _counts_up(column)
-
-
-def _counts_up(column: Column) -> bool:
-    count = len(column.values)
-    return any(set(column.values) == set(map(str, range(k, count + k))) for k in (0, 1))
+    count = len(column.values)  # of instances' numbers, in the whole table or within each bag
+    counts_up = any(set(column.values) == set(map(str, range(k, count + k))) for k in (0, 1))
+    return (
+        counts_up
+        and count in (rows, np.bincount(bags.codes).max())
+        and column.pairs_with(bags) == rows
+    )
 
 
 def _are_positions(across: Column, down: Column, bag: Column) -> bool:
@@ -364,7 +378,7 @@ def _are_positions(across: Column, down: Column, bag: Column) -> bool:
     if across.floats is None or down.floats is None:
         return False
     points = np.column_stack([across.floats, down.floats])
-    bags = split_by(bag.codes, points)[:200]  # a sample is enough
+    bags = split_by(bag.codes, points)[:_SAMPLED_BAGS]
     count = sum(map(len, bags))
     places, xs, ys = (sum(len(np.unique(b[:, j], axis=0)) for b in bags) for j in ([0, 1], 0, 1))
     offsets = np.concatenate([own - own.min(axis=0) for own in bags])

@@ -17,7 +17,7 @@ _MOST_TEXT = 2**25  # characters in an array of a text per bag, which are all as
 _SAMPLED_TEXTS = 20  # split into sentences, to tell documents from single sentences
 _DURATION = r"^\d+(:\d\d){1,2}(\.\d+)?$"  # 1:05:30, 12:07 or 00:12.5
 # Wider than what is accepted as a number, so that "12%" is refused instead of ignored.
-NUMBER_LIKE = (
+_NUMBER_LIKE = (
     r"^([-−+($€£]*[.,]?\d[\d.,'’ \x{a0}\x{202f}\x{2009}]*(e[-+]?\d+)?[-)%€]?|true|false|-?inf)$"
 )
 
@@ -87,7 +87,7 @@ class Column:
     @property
     def numeric(self) -> bool:
         """Whether the column is meant to hold numbers, even if some cells are faulty."""
-        return self.floats is not None or self.share(NUMBER_LIKE) >= 0.5
+        return self.floats is not None or self.share(_NUMBER_LIKE) >= 0.5
 
     @property
     def discrete(self) -> bool:

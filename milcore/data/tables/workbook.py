@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any
 
@@ -14,19 +15,18 @@ import pyarrow as pa
 from milcore.data import limits
 from milcore.data.files.sources import SourceFile
 from milcore.data.labels.names import is_known
-from milcore.data.tables.grid import HEAD_ROWS, Grid, find_start
-from milcore.data.tables.table import UNCOMPUTED
+from milcore.data.tables.grid import CELL_BYTES, HEAD_ROWS, find_start, table_from
+from milcore.data.tables.table import UNCOMPUTED, Table
 
 _LAST_ROW = 2**20  # of any sheet: Excel's limit
 _TITLE_ROWS = 2000  # rows within which a table must start. A judgement
 _GAP = 32  # so many empty columns end a table. A judgement
-_CELL_BYTES = 16  # of memory for a cell, as in `delimited`
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")  # its namespaces
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
-def read_workbook(entry: SourceFile) -> Grid:
+def read_workbook(entry: SourceFile, header: bool | None) -> Table:
     """Read as text the visible sheet that looks most like a table of bags."""
     content, name = entry.read(), str(entry.path)
     archive = zipfile.ZipFile(io.BytesIO(content))
@@ -37,7 +37,7 @@ def read_workbook(entry: SourceFile) -> Grid:
         content = _transitional(archive)
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     heads = {sheet: _head(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    sheet = max(heads, key=lambda sheet: _promise(heads[sheet]))
+    sheet = max(heads, key=lambda sheet: _sheet_rank(heads[sheet]))
     notes = []
     if len(heads) > 1:
         notes.append(
@@ -49,7 +49,7 @@ def read_workbook(entry: SourceFile) -> Grid:
         notes.append(f"Ignored the cells of {name} that lie far to the right of its table.")
     rows = {}
     for number, row in _filled(sheet, _LAST_ROW, width + _GAP):
-        budget.spend(_CELL_BYTES * len(row))
+        budget.spend(CELL_BYTES * len(row))
         rows[number] = list(map(_text, row))
     if any(_FORMULA.search(archive.read(m)) for m in members if "worksheets/" in m.filename):
         _mark_uncomputed(rows, content, sheet, width + _GAP)
@@ -57,7 +57,8 @@ def read_workbook(entry: SourceFile) -> Grid:
     limits.check_cells(len(rows), width, name)
     cells = zip(*islice(rows.values(), start, None), strict=True)
     columns = [pa.array(column, pa.large_string()) for column in cells]
-    return Grid(columns, np.array(list(rows)[start:], dtype=int), notes)
+    table = table_from(name, columns, np.array(list(rows)[start:], dtype=int), header)
+    return replace(table, workbook=True, notes=notes + table.notes)
 
 
 def _transitional(archive: zipfile.ZipFile) -> bytes:
@@ -86,7 +87,7 @@ def _head(sheet: Any) -> list[list[str]]:
     ]
 
 
-def _promise(head: list[list[str]]) -> tuple[bool, bool]:
+def _sheet_rank(head: list[list[str]]) -> tuple[bool, bool]:
     """Rank a sheet by whether its header has usual names, and whether it has anything."""
     header = head[find_start(head)] if head else []
     return sum(map(bool, header)) > 1 and any(map(is_known, header)), any(header)
@@ -129,6 +130,7 @@ def _mark_uncomputed(rows: dict[int, list[str]], content: bytes, sheet: Any, wid
 
 
 def _text(cell: object) -> str:
+    """Write a cell as text. The number 1.234 becomes 1.2340, which cannot be taken for 1,234."""
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
         return text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text
