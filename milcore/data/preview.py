@@ -152,7 +152,7 @@ def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
     found.counts = {noun: count for noun, count in counts.items() if count}
     if layout.labels:
         (found.classes,) = candidates({layout.labels.name: layout.labels.texts}, data.bag_ids)
-    found.parts = dict(sorted(Counter(layout.split.folds.values()).items()))
+    found.parts = dict(sorted(Counter(layout.folds.values()).items()))
     found.notes = data.notes
     if layout.pattern:
         found.patterns["Names that begin alike are one group"] = layout.pattern

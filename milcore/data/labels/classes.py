@@ -27,6 +27,7 @@ _ALLELES = re.compile(r".|((.)\2)+")  # in lower case: a and A differ, and so do
 _MOST_GRADES = 10  # distinct numbers in a column that is offered as the label. A judgement
 _MOST_CLASSES = 50  # distinct texts in such a column; more are names or remarks. A judgement
 FLAGS = dict.fromkeys(("1", "1.", "1.0", "+1", "true", "yes", "positive"), 1)
+FLAGS |= dict.fromkeys(("0", "0.", "0.0", "-1", "-1.0", "false", "no", "negative"), 0)
 
 
 class Candidate(NamedTuple):
@@ -212,9 +213,6 @@ def candidates(outcomes: Mapping[str, Texts], bag_ids: Sequence[str]) -> list[Ca
         ordered = {label: counts[label] for label in encode_labels(counts)[1]}
         found.append(Candidate(name, ordered, len(bag_ids) - len(given)))
     return found
-
-
-FLAGS |= dict.fromkeys(("0", "0.", "0.0", "-1", "-1.0", "false", "no", "negative"), 0)
 
 
 def are_flags(texts: Iterable[str]) -> bool:

@@ -109,7 +109,7 @@ def join_tables(
         for part in PARTS * (len({table.part for table in tables} - {""}) > 1)
     }
     order = sorted(cells, key=lambda table: not matching(table.titles, NAMES["bag"]))
-    for table in order * 2:  # a table may come before the one that it is joined through
+    for table in order * 2:  # twice, as a table may come before the one that it is joined through
         if not table.rows:
             try:
                 _join(table, cells[table], by_part.get(table.part) or bags, known, options)

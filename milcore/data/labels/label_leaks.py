@@ -57,6 +57,8 @@ def label_copies(
     if not multilabel and max(map(len, bags)) > 1:
         for j in np.flatnonzero(varied & ~within_bags):
             graded[j] = _is_grade(high[:, j], member, grades)
+    # Count the like columns that do not agree. Ten that are a fifth of all, or five that are half
+    # of all, are many.
     flags = (top - bottom == 1) & ((high == top) | (high == bottom)).all(axis=0)
     others = np.where(flags, np.sum(flags & ~agreeing), np.sum(varied & ~agreeing))
     among_many = (others >= 5) & (others >= bags[0].shape[1] * np.where(others >= 10, 0.2, 0.5))
@@ -107,6 +109,7 @@ def _examined(
         return None
     best = np.flatnonzero(agrees)[errors[agrees].argmin()]
     count, wrong = len(cells), int(errors[best])
+    # Bound the expected number of columns that agree this well with shuffled labels.
     ways = 2 * sum(math.comb(count, k) for k in range(wrong + 1)) * tried
     sure = count >= _FEWEST_BAGS and ways / math.comb(count, present[:, best].sum()) <= _BY_CHANCE
     if not sure and wrong:

@@ -1,6 +1,6 @@
 """Decide the bags' label, group and split, as one value, for the bags of any reader."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,7 +13,6 @@ from milcore.data.labels.columns import BagTable, Columns, Rank, data_table, joi
 from milcore.data.labels.names import NAMES, folds_of, is_split, key
 from milcore.data.labels.paths import FIELDS, FOLDER, SPLIT_FOLDER
 from milcore.data.labels.splits import (
-    GivenSplit,
     ask_about_test_column,
     choose_group,
     choose_split,
@@ -26,12 +25,13 @@ from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Question, Remedy
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     """What is known about the bags, and which of it is their label, group and split.
 
     Attributes:
         labels: These may lack some bags.
+        group, split: The columns that give each bag's entry in `groups` and in `folds`.
         outcomes: Each column that could be the label.
         own_labels: Whether `labels` are those that the reader found, so that its truth holds.
         pattern: One that could group the bags by their names, if they have no groups.
@@ -41,22 +41,23 @@ class Layout:
     labels: Labels | None = None
     group: str | None = None
     groups: Texts = field(default_factory=dict)
-    split: GivenSplit = field(default_factory=lambda: GivenSplit({}))
+    split: str | None = None
+    folds: Texts = field(default_factory=dict)
     outcomes: dict[str, Texts] = field(default_factory=dict)
     own_labels: bool = True
-    notes: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)
     pattern: str | None = None
 
     @property
     def roles(self) -> dict[str, str]:
         """The columns that are the label, the group and the split."""
-        roles = {self.group: "group", self.split.column: "fold"}
+        roles = {self.group: "group", self.split: "fold"}
         labels = dict.fromkeys(self.labels.columns if self.labels else (), "label")
         return {name: role for name, role in roles.items() if name} | labels
 
     def applied(self, data: Dataset, options: Options) -> Dataset:
         """Give `data` its groups, folds and other columns, but no `y` yet."""
-        ids, roles, folds = data.bag_ids, self.roles, self.split.folds
+        ids, roles, folds = data.bag_ids, self.roles, self.folds
         read = data.recipe.get("columns", {})
         own = {*read, *data.feature_names, *options.columns}
         recorded = read | {n: r for n, r in roles.items() if n in own and read.get(n) != "bag"}
@@ -74,7 +75,7 @@ class Layout:
             metadata={
                 name: self.columns.filled(name)
                 for name in spare
-                if name not in self.outcomes and name != self.split.column
+                if name not in self.outcomes and name != self.split
             },
             notes=[*data.notes, *self.notes],
             recipe=data.recipe | ({"columns": recorded} if recorded else {}),
@@ -95,71 +96,88 @@ def decide(
 
     labels = outcome.choose_labels(columns, own, roles, ids)
     labels = labels if labels and labels.texts else None
-    if not labels and options.training and {FOLDER, SPLIT_FOLDER} <= columns.texts.keys():
+    layout = Layout(columns, labels, own_labels=labels is own, notes=notes)
+    if labels:
+        columns.drop_class_folders(labels)
+    elif options.training and {FOLDER, SPLIT_FOLDER} <= columns.texts.keys():
         folders = listed(sorted({*columns[FOLDER].values(), *columns[SPLIT_FOLDER].values()}))
         raise Question(
             f"The folders {folders} could be classes, or a split of bags that have no labels. "
             'For classes, give pattern="{label}/*". Otherwise add a label table.',
             Remedy("pattern", {"The folders are classes": "{label}/*"}),
         )
-    own_labels = labels is own
-    if labels:
-        columns.drop_class_folders(labels)
     own = own if own and (own.where or FOLDER in columns.texts) else None
-    outcomes = {
-        n: t for n, t in outcome.offered(columns, roles).items() if n not in data.feature_names
-    }
+    offered = outcome.offered(columns, roles)
+    outcomes = {name: texts for name, texts in offered.items() if name not in data.feature_names}
     outcome.check_choice(labels, outcomes, tables, options)
-    notes += outcome.label_notes(data, columns, labels, own) if labels else []
+    if labels:
+        notes += outcome.label_notes(data, columns, labels, own)
+        roles |= dict.fromkeys(labels.columns, "label")
+        if data.feature_names and set(data.feature_names) <= set(labels.columns):
+            raise DataError(f"{data.name} has no column of numbers but its label. Add features.")
 
-    roles |= dict.fromkeys(labels.columns if labels else (), "label")
-    if labels and data.feature_names and set(data.feature_names) <= set(labels.columns):
-        raise DataError(f"{data.name} has no column of numbers but its label. Add features.")
-    split = choose_split(ids, tables, roles)
-    for table in () if split.folds or options.for_new_bags else tables:
-        ask_about_test_column(table, roles)
+    layout.folds, layout.split, split_notes = choose_split(ids, tables, roles)
+    if not layout.folds and not options.for_new_bags:
+        ask_about_test_column(tables, roles)
     if labels and labels.where and options.training and options.missing == "refuse":
-        outcome.check_labelled(labels, columns, split.folds, ids, skips)
+        outcome.check_labelled(labels, columns, layout.folds, ids, skips)
 
-    known = labels.texts if labels else {}
+    _add_groups(layout, data, roles, options)
+    notes += split_notes
+
+    outcomes.pop(layout.group or "", None)
+    for each in (own, labels):  # each in turn goes to the front
+        if each and not is_measurement(each.texts):
+            outcomes = {each.name: each.texts} | outcomes | {each.name: each.texts}
+    layout.outcomes = outcomes
+    _set_aside(layout, ids, options.training)
+    return layout
+
+
+def _add_groups(layout: Layout, data: Dataset, roles: dict[str, str], options: Options) -> None:
+    """Group the bags by the user's column or the one that fits, or else suggest a pattern."""
+    columns, labels = layout.columns, layout.labels.texts if layout.labels else {}
     stated = [name for name, role in roles.items() if role == "group" and name in columns.texts]
     free = [
         name
         for name, texts in columns.texts.items()
         if roles.get(name, "bag") == "bag" and name not in data.feature_names
-        if name != split.column and not is_split(name, texts.values())
+        if name != layout.split and not is_split(name, texts.values())
     ]
-    group = stated[-1] if stated else choose_group(columns, free, ids, known)
-    needs_all = options.training and (stated or key(group or "") in NAMES["group"])
-    groups, pattern = groups_in(columns, group, known if needs_all else ()) if group else {}, None
-    if group:
-        count = counted(len(set(groups.values())), "group")
-        notes.append(f"Bags are grouped by {group} into {count}, and a group is never split.")
+    if group := stated[-1] if stated else choose_group(columns, free, data.bag_ids, labels):
+        needs_all = options.training and (stated or key(group) in NAMES["group"])
+        layout.group, layout.groups = group, groups_in(columns, group, labels if needs_all else ())
+        count = counted(len(set(layout.groups.values())), "group")
+        layout.notes.append(
+            f"Bags are grouped by {group} into {count}, and a group is never split."
+        )
     elif labels and not options.for_new_bags and not options.pattern:
-        pattern = suggest_pattern(ids, known)
-    if pattern:
-        notes.append(
-            f"If names that begin alike share a patient, group them by the pattern {pattern}."
+        layout.pattern = suggest_pattern(data.bag_ids, labels)
+    if layout.pattern:
+        layout.notes.append(
+            "If names that begin alike share a patient, group them by the pattern "
+            f"{layout.pattern}."
         )
 
-    outcomes.pop(group or "", None)
-    for each in (own, labels):
-        if each and not is_measurement(each.texts):
-            outcomes = {each.name: each.texts} | outcomes | {each.name: each.texts}
-    if labels and (used := split.folds) and options.training:
-        outcomes = {n: {b: t for b, t in ts.items() if b in used} for n, ts in outcomes.items()}
-        labels = labels._replace(texts=outcomes[labels.name])
-    notes += split.notes
-    if lacking := [bag for bag in ids if labels and bag not in labels.texts]:
-        place = " or of a place in the split" if split.folds else ""
-        note = (
+
+def _set_aside(layout: Layout, ids: list[str], training: bool) -> None:
+    """Take the labels from the bags outside the split, and say which bags then have none."""
+    if not (labels := layout.labels):
+        return
+    if layout.folds and training:
+        for name, texts in layout.outcomes.items():
+            layout.outcomes[name] = {b: text for b, text in texts.items() if b in layout.folds}
+        layout.labels = labels = labels._replace(texts=layout.outcomes[labels.name])
+    lacking = [bag for bag in ids if bag not in labels.texts]
+    if lacking and training:
+        place = " or of a place in the split" if layout.folds else ""
+        layout.notes.append(
             f"Left out of training, for want of a label{place}: {listed(lacking, 20)} "
             f"({counted(len(lacking), 'bag')}). They can still be predicted."
         )
-        if not options.training:
-            labels, note = None, "The labels are ignored, since some bags have none."
-        notes.append(note)
-    return Layout(columns, labels, group, groups, split, outcomes, own_labels, notes, pattern)
+    elif lacking:
+        layout.labels = None
+        layout.notes.append("The labels are ignored, since some bags have none.")
 
 
 def _tables(

@@ -14,7 +14,7 @@ _PARTS = (
     r"|(?P<val>val|valid|validation|validate|dev|验证|驗證)"
     r"|(?P<test>test|testing|h[eo]ld[_ -]?out|(?<=\d)tst|测试|測試)"  # KEEL writes 1tra and 1tst
 )
-SPLIT_NAME = re.compile(rf"(?:{_PARTS})(?:[_ -]?(?:set|data|images|split|集))?", re.IGNORECASE)
+_PART_NAME = re.compile(rf"(?:{_PARTS})(?:[_ -]?(?:set|data|images|split|集))?", re.IGNORECASE)
 _WORD = re.compile(rf"(?<![a-z])(?:{_PARTS})(?:set|data|list)?(?![a-z])", re.IGNORECASE)
 _FLAG_NAME = re.compile(rf"(?:is|in|for)[_ .-]?(?:{_PARTS})(?:[_ -]?set)?", re.IGNORECASE)
 FOLD_NAME = re.compile(r"fold[\W_]?(\d+)", re.IGNORECASE)
@@ -118,7 +118,7 @@ def matching(columns: Iterable[str], wanted: list[str]) -> list[str]:
 
 def part_named(text: str) -> str:
     """Return the one of `PARTS` that the text is a name of, or nothing."""
-    match = SPLIT_NAME.fullmatch(text)
+    match = _PART_NAME.fullmatch(text)
     return (match.lastgroup or "") if match else ""
 
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from milcore.data.labels.classes import Texts, are_flags, are_numbers, without_missing
 from milcore.data.labels.columns import BagTable, Columns, Rank
@@ -38,18 +37,13 @@ _PART_OF_A_WHOLE = re.compile(
 )
 
 
-class GivenSplit(NamedTuple):
-    """The fold or part of each bag that is used, the column that gave them, and notes."""
-
-    folds: Texts
-    column: str | None = None
-    notes: Sequence[str] = ()
-
-
 def choose_split(
     bags: Sequence[str], tables: Sequence[BagTable], roles: Mapping[str, str]
-) -> GivenSplit:
-    """Take the user's column, or else the first split into parts, or else numbered folds."""
+) -> tuple[Texts, str | None, list[str]]:
+    """Return the fold or part of each bag that is used, the column that gave them, and notes.
+
+    The user's column comes first, then the first split into parts, then numbered folds.
+    """
     columns = {table: names for table in tables if (names := _split_columns(table, roles))}
     lists = {table: part for table in tables if (part := _part_listed(table))}
     lists = {t: part for t, part in lists.items() if t not in columns or part_within(part)}
@@ -74,7 +68,7 @@ def choose_split(
     if "train" in parts and parts & {"val", "test"}:  # so "external" or "excluded" is neither
         folds = {bag: fold for bag, fold in folds.items() if part_within(fold) or fold.isdecimal()}
     if len(set(folds.values())) < 2 and "" not in parts:
-        return GivenSplit({})
+        return {}, None, []
     column, *others = found[0][2] or [""]
     notes = [f"The split comes from {listed(t.name for t in used)}{column and f' ({column})'}."]
     if parts & {"val", "test"}:
@@ -83,7 +77,7 @@ def choose_split(
         notes.append(f"To use the split in {listed(spare, 3)}, give that file as a label table.")
     if others:
         notes.append(f"To use the split in {listed(others, 3)}, give that column the role 'fold'.")
-    return GivenSplit(folds, column or None, notes)
+    return folds, column or None, notes
 
 
 def _part_listed(table: BagTable) -> str:
@@ -116,10 +110,10 @@ def _split_columns(table: BagTable, roles: Mapping[str, str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def ask_about_test_column(table: BagTable, roles: Mapping[str, str]) -> None:
+def ask_about_test_column(tables: Sequence[BagTable], roles: Mapping[str, str]) -> None:
     """Ask about a column of two values that says "test", which may also be a result or an arm."""
-    for name, texts in table.columns.items() if table.rank != Rank.PATHS else ():
-        values = set(texts.values())
+    for table, name in ((t, name) for t in tables if t.rank != Rank.PATHS for name in t.columns):
+        values = set(table.columns[name].values())
         flags = part_named(name) and are_flags(values)
         if name not in roles and len(values) == 2 and (flags or "test" in map(part_named, values)):
             other = "feature" if flags and table.rank == Rank.DATA else "ignore"
