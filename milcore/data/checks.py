@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from milcore.data.dataset import PER_INSTANCE, Dataset
-from milcore.data.files.disk_bags import Spill, streamed
+from milcore.data.files.disk_bags import held_or_spilled, streamed
 from milcore.data.labels.names import given_test_bags
 from milcore.data.limits import check_instances
 from milcore.data.media.pictures import ThinnedPictures
@@ -52,7 +52,10 @@ def without_gaps(data: Dataset, options: Options) -> Dataset:
     """Refuse, drop or fill missing values, and record the medians that fill those of new files."""
     gaps = np.array([bag.size - np.count_nonzero(np.isfinite(bag)) for bag in streamed(data.bags)])
     if gaps.any() and options.missing == "refuse":
-        raise MissingValues.at(_first_gap(data, int(np.argmax(gaps > 0))), gaps.sum())
+        i = int(np.argmax(gaps > 0))
+        row, j = np.argwhere(~np.isfinite(data.bags[i]))[0]
+        place = f"row {row + 1} of bag {data.bag_ids[i]}, column {data.feature_names[j]}"
+        raise MissingValues.at(f"{data.name}, {place}", gaps.sum())
     if data.described and not gaps.any():
         return data
     medians, whose = options.medians, "the training data's"
@@ -65,16 +68,10 @@ def without_gaps(data: Dataset, options: Options) -> Dataset:
         return data
     if options.missing == "drop":
         return _drop(data)
-    spill, fillers = Spill(), np.array(medians)
-    for bag in streamed(data.bags):
-        spill.add(np.where(np.isfinite(bag), bag, fillers.astype(bag.dtype)))
+    fillers = np.array(medians)
+    filled = (np.where(np.isfinite(b), b, fillers.astype(b.dtype)) for b in streamed(data.bags))
     note = f"Filled {counted(gaps.sum(), 'missing or infinite value')} with {whose} median."
-    return replace(data, bags=spill.bags(), notes=[*data.notes, note])
-
-
-def doubts(data: Dataset) -> list[str]:
-    """List notes on classes and a split that look wrong for training."""
-    return _class_notes(data) + _split_notes(data)
+    return replace(data, bags=held_or_spilled(filled), notes=[*data.notes, note])
 
 
 def _medians(bags: Sequence[np.ndarray]) -> list[float]:
@@ -95,14 +92,6 @@ def _medians(bags: Sequence[np.ndarray]) -> list[float]:
     return medians
 
 
-def _first_gap(data: Dataset, bag: int) -> str:
-    row, column = np.argwhere(~np.isfinite(data.bags[bag]))[0]
-    return (
-        f"{data.name}, row {row + 1} of bag {data.bag_ids[bag]}, "
-        f"column {data.feature_names[column]}"
-    )
-
-
 def _drop(data: Dataset) -> Dataset:
     kept = [np.isfinite(bag).all(axis=1) for bag in streamed(data.bags)]
     alive = np.array([mask.any() for mask in kept])
@@ -112,13 +101,6 @@ def _drop(data: Dataset) -> Dataset:
             'Fill the gaps (missing="fill") or remove the columns that have them.',
             Remedy("missing", _FILL),
         )
-
-    def thin(arrays: list[np.ndarray]) -> list[np.ndarray]:
-        spill = Spill()
-        for array, mask in zip(streamed(arrays), kept, strict=True):
-            spill.add(array[mask])
-        return spill.bags()
-
     dropped = sum(int((~mask).sum()) for mask in kept)
     notes = [f"Dropped {counted(dropped, 'instance')} with missing or infinite values."]
     if not alive.all():
@@ -134,15 +116,26 @@ def _drop(data: Dataset) -> Dataset:
         data.texts = [list(compress(own, mask)) for own, mask in zip(data.texts, kept, strict=True)]
     for member in PER_INSTANCE:
         if arrays := getattr(data, member):
-            flat = member in ("instance_labels", "times")
-            thinned = [a[m] for a, m in zip(arrays, kept, strict=True)] if flat else thin(arrays)
-            setattr(data, member, thinned)
+            thinned = (array[mask] for array, mask in zip(streamed(arrays), kept, strict=True))
+            small = member in ("instance_labels", "times")
+            setattr(data, member, list(thinned) if small else held_or_spilled(thinned))
     return data.subset(np.flatnonzero(alive))
 
 
+def doubts(data: Dataset) -> list[str]:
+    """List notes on classes and a split that look wrong for training."""
+    notes = [] if data.y is None else _class_notes(data)
+    groups, test = data.groups, given_test_bags(data.folds)
+    both = [] if groups is None or test is None else np.intersect1d(groups[test], groups[~test])
+    if len(both):
+        notes.append(
+            f"The data's own split has the group {listed(both)} on both sides, so its scores may "
+            "be too good to be true."
+        )
+    return notes
+
+
 def _class_notes(data: Dataset) -> list[str]:
-    if data.y is None:
-        return []
     names, counts = data.class_names, data.membership.sum(axis=0)
     notes = []
     if np.count_nonzero(counts) == 1 and not data.multilabel:
@@ -162,17 +155,6 @@ def _class_notes(data: Dataset) -> list[str]:
     return notes
 
 
-def _split_notes(data: Dataset) -> list[str]:
-    if data.groups is None or (test := given_test_bags(data.folds)) is None:
-        return []
-    both = np.intersect1d(data.groups[test], data.groups[~test])
-    note = (
-        f"The data's own split has the group {listed(both)} on both sides, so its scores may be "
-        "too good to be true."
-    )
-    return [note] if len(both) else []
-
-
 def _joins(name: str, names: list[str]) -> bool:
     """Tell whether the name is a list in which some part is also a class on its own."""
     parts = [part.strip() for part in re.split("[,|]", name)]
@@ -180,4 +162,5 @@ def _joins(name: str, names: list[str]) -> bool:
 
 
 def _loosely(name: str) -> str:
+    """Return one text for names that differ only in capitals, width, a plus sign or `.0`."""
     return normalize("NFKC", name).casefold().removeprefix("+").removesuffix(".0")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import Spill, streamed
+from milcore.data.files.disk_bags import held_or_spilled, streamed
 from milcore.data.labels.classes import Labels
 from milcore.data.labels.label_leaks import label_copies
 from milcore.data.options import Options
@@ -41,10 +41,8 @@ def with_features(data: Dataset, wanted: Sequence[str], spare: Sequence[str] = (
     if not absent and (
         not numbered or set(names) <= {*wanted, *spare} or len(names) == len(wanted)
     ):
-        spill = Spill()
-        for bag in streamed(data.bags):
-            spill.add(bag[:, found])
-        return replace(data, bags=spill.bags(), feature_names=wanted)
+        bags = held_or_spilled(bag[:, found] for bag in streamed(data.bags))
+        return replace(data, bags=bags, feature_names=wanted)
     unnamed = (numbered or is_numbered(wanted)) and len(absent) == len(names)
     if len(names) == len(wanted) and (unnamed or (numbered and is_numbered(wanted) and spare)):
         note = f"Matched the features of {data.name} by position, as they could not be by name."

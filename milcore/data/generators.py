@@ -38,7 +38,18 @@ def generate(
     >>> generate("hybrid", n_bags=10, bag_size=5)
     Dataset('hybrid': 10 bags, 50 instances, 2 features, 2 classes)
     """
-    _check(assumption, n_bags, bag_size, witness_rate, noise, seed)
+    least = 1 if assumption == "standard" else 2
+    rules = {
+        f"assumption must be one of {', '.join(ASSUMPTIONS)}": assumption in ASSUMPTIONS,
+        "n_bags must be at least 2": n_bags >= 2,
+        f"bag_size must be at least {least} under this assumption": bag_size >= least,
+        "witness_rate must be above 0 and at most 1": 0 < witness_rate <= 1,
+        "noise must be a finite number of at least 0": 0 <= noise < np.inf,
+        "seed must be at least 0": seed >= 0,
+    }
+    for rule, kept in rules.items():
+        if not kept:
+            raise DataError(f"{rule}.")
     rng = np.random.default_rng(seed)
     count = max(1, round(witness_rate * bag_size))
     bags, names, truth = [], [], []
@@ -89,20 +100,3 @@ def _kinds(assumption: str, positive: bool, turn: int) -> tuple[str, ...]:
     if not positive:
         return ((PART_A, PART_B)[turn],)
     return (WITNESS,) if assumption == "hybrid" and turn == 0 else (PART_A, PART_B)
-
-
-def _check(
-    assumption: str, n_bags: int, bag_size: int, witness_rate: float, noise: float, seed: int
-) -> None:
-    least = 1 if assumption == "standard" else 2
-    rules = {
-        f"assumption must be one of {', '.join(ASSUMPTIONS)}": assumption in ASSUMPTIONS,
-        "n_bags must be at least 2": n_bags >= 2,
-        f"bag_size must be at least {least} under this assumption": bag_size >= least,
-        "witness_rate must be above 0 and at most 1": 0 < witness_rate <= 1,
-        "noise must be a finite number of at least 0": 0 <= noise < np.inf,
-        "seed must be at least 0": seed >= 0,
-    }
-    for rule, kept in rules.items():
-        if not kept:
-            raise DataError(f"{rule}.")

@@ -93,9 +93,13 @@ def load_dataset(
         plan = _plan(reader, claim, plan.options, progress, read=True)
     chosen, labels = plan.options, plan.layout.labels
     data = _with_embeddings(plan.layout.applied(plan.data, chosen), chosen, progress)
-    data = _with_tiles(checks.without_gaps(features.select_features(data, labels, chosen), chosen))
+    data = checks.without_gaps(features.select_features(data, labels, chosen), chosen)
+    if data.coords is not None and data.pictures is None:
+        from milcore.data.media.tiles import TilePictures
+
+        data.pictures = TilePictures.from_coords(data.coords)
     if "columns" in data.recipe or not data.described:
-        # This also excuses new files from having the columns that the recipe names.
+        # With feature names in the recipe, new files may also lack the columns that it gives roles.
         data.recipe["feature_names"] = list(data.feature_names)
     if labels and chosen.training:
         data = with_duplicates_grouped(data)
@@ -178,6 +182,7 @@ def _plan(
     progress: Progress,
     read: bool = False,
 ) -> Plan:
+    """Decide the layout once. Bags that are files without labels are only read if `read`."""
     from milcore.data.labels.layout import Layout, decide
 
     gathered, members = claim.gathered(options)
@@ -214,11 +219,3 @@ def _with_embeddings(data: Dataset, options: Any, progress: Progress) -> Dataset
     return replace(
         data, bags=bags, feature_names=names, recipe=data.recipe | recipe, notes=data.notes + notes
     )
-
-
-def _with_tiles(data: Dataset) -> Dataset:
-    if data.coords is None or data.pictures is not None:
-        return data
-    from milcore.data.media.tiles import TilePictures
-
-    return replace(data, pictures=TilePictures.from_coords(data.coords))

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import Spill
+from milcore.data.files.disk_bags import held_or_spilled
 from milcore.data.files.sources import SourceFile
 from milcore.data.labels.classes import truth_of
 from milcore.data.labels.paths import bag_names, compiled, match_all
@@ -123,14 +123,12 @@ def _concatenated(files: Dataset, members: Members) -> Dataset:
     position = {name: i for i, name in enumerate(files.bag_ids)}
     rows = {bag: [position[m] for m in own if m in position] for bag, own in members.items()}
     rows = {bag: own for bag, own in rows.items() if own}
-    spill, sizes = Spill(), files.sizes
-    for own in rows.values():
-        spill.add(np.concatenate([files.bags[i] for i in own]))
+    bags = held_or_spilled(np.concatenate([files.bags[i] for i in own]) for own in rows.values())
     data = Dataset(
-        spill.bags(), None, list(rows), [], files.feature_names, name=files.name, notes=files.notes
+        bags, None, list(rows), [], files.feature_names, name=files.name, notes=files.notes
     )
     data.recipe, data.outcome = files.recipe, files.outcome
-    names = [PurePosixPath(name).name for name in files.bag_ids]
+    names, sizes = [PurePosixPath(name).name for name in files.bag_ids], files.sizes
     data.instance_names = [
         [names[i] + f" {j + 1}" * int(sizes[i] > 1) for i in own for j in range(sizes[i])]
         for own in rows.values()

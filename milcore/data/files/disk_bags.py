@@ -67,6 +67,14 @@ class Spill:
         return [np.ndarray(shape, dtype, whole, at) for at, shape, dtype in self._places]
 
 
+def held_or_spilled(bags: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Collect bags as a `Spill` does: in memory, or in a file if they are too large."""
+    spill = Spill()
+    for bag in bags:
+        spill.add(bag)
+    return spill.bags()
+
+
 def all_finite(bag: np.ndarray) -> bool:
     """Tell whether no value is missing or infinite. NumPy is ten times slower on half precision."""
     if bag.dtype == np.float16:  # such a value has every bit of its exponent set
