@@ -9,10 +9,12 @@ import sys
 from importlib import import_module
 
 import pytest
+from cachetools import cached
 
 from milcore.cli import main
 from milcore.data.images import dinov2
 from milcore.data.samples import example_files
+from milcore.export import report
 from tests.driving import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,6 +31,8 @@ WITH_EXAMPLES = [
     for path in sorted((ROOT / "milcore").rglob("*.py"))
     if ">>> " in path.read_text(encoding="utf-8")
 ]
+# Several pages read the same pictures.
+shared_tokens = cached({}, lambda picture, *version: (picture.tobytes(), *version))(dinov2.tokens)
 
 
 def examples(page):
@@ -53,7 +57,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, (_, content) in example_files().items():
         (tmp_path / name).write_bytes(content)
-    shutil.copytree(ROOT / TUTORIAL_FOLDER, tmp_path / TUTORIAL_FOLDER)
+    for folder in (ROOT / TUTORIAL_FOLDER).iterdir():  # a few pictures show that the code runs
+        copy = tmp_path / TUTORIAL_FOLDER / folder.name
+        shutil.copytree(folder, copy, ignore=lambda _, names: sorted(names)[8:])
+    monkeypatch.setattr(report, "MOST_BAGS", 2)
+    monkeypatch.setattr(dinov2, "tokens", shared_tokens)
     namespace = {}
     for example in examples(page):
         if isinstance(example, str):

@@ -99,7 +99,8 @@ def test_a_redirected_csv_is_utf_8_whatever_the_locale():
     ],
 )
 def test_bad_input_gets_one_message(command, message, capsys):
-    main(["train", "bags.csv", "-o", "m", "--set", "variant=c2b", "--without-bags"])
+    if command.startswith("predict m "):
+        main(["train", "bags.csv", "-o", "m", "--set", "variant=c2b", "--without-bags"])
     capsys.readouterr()
     assert main(command.split()) == 1
     out, err = capsys.readouterr()

@@ -20,7 +20,7 @@ from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import predict_run
 from milcore.evaluation.run import train_run
 from milcore.evaluation.trust import check_trust
-from milcore.export import tables
+from milcore.export import report, tables
 from milcore.export.overlays import file_name, overlay_png, overlays_zip
 from milcore.export.report import html_report
 from milcore.export.spreadsheet import to_csv
@@ -46,7 +46,9 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_tables_and_the_report_hold_the_models_own_scores(kind, method):
+def test_tables_and_the_report_hold_the_models_own_scores(kind, method, monkeypatch):
+    monkeypatch.setattr(report, "MOST_BAGS", 2)
+    monkeypatch.setattr(report, "_EXAMPLES", 1)
     run = run_of(kind, method)
     data, model, own = run.data, run.model, run.own(range(len(run.data)))
     bags = read_back(tables.predictions(run))

@@ -30,10 +30,11 @@ def sent(screen):
 @pytest.mark.slow
 @every_lesson
 def test_every_control_changes_the_figure_and_draws_it_soundly(lesson):
+    preset = sent(lesson.screen())
     for change in changes(lesson):
         screen = lesson.screen(**change)
         assert not re.search(r"\b(nan|inf)\b", sent(screen))
-        assert (sent(screen) == sent(lesson.screen())) == (change.items() <= lesson.preset.items())
+        assert (sent(screen) == preset) == (change.items() <= lesson.preset.items())
         for frame in screen.frames:
             keys = [mark["key"] for mark in screen.backdrop + frame.marks]
             assert len(set(keys)) == len(keys)

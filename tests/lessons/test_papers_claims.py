@@ -53,12 +53,15 @@ def test_only_clear_differences_count(contest, leads, better, no_worse):
     assert replace(claim, no_worse=True).judge(results).ruling == no_worse
 
 
+@pytest.fixture(scope="module")
+def times():
+    return measured(CLAIMS["speed"], load_sample("standard"))
+
+
 @pytest.mark.parametrize(("m3i", "ruling"), [(1, "Holds"), (9, "Not shown"), (30, "Contradicted")])
-def test_speed_follows_the_times(m3i, ruling):
-    claim = CLAIMS["speed"]
-    times = measured(claim, load_sample("standard"))
+def test_speed_follows_the_times(times, m3i, ruling):
     times["m3i"][1], times["citation-knn"][1] = m3i, 10
-    assert claim.judge({"Points": times}).ruling == ruling
+    assert CLAIMS["speed"].judge({"Points": times}).ruling == ruling
 
 
 def test_the_threshold_is_the_mean_distance_of_a_classs_own_bags():
