@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
 from milcore.data.dataset import Dataset
@@ -85,7 +86,7 @@ def show(
     Args:
         bag: A name or a position. By default, a held-out bag that the model is clearly right on.
         label: The class to map, by name or position. By default, the one that is predicted; of
-            two classes, the one that has the witnesses.
+            two classes, the one that has the witnesses. Significance is that of the bag's class.
         quantity: One of `run.quantities`, such as "evidence" or "likeness".
     """
     default = default_quantity(run)
@@ -102,8 +103,10 @@ def show(
         i = [*leaders, int(run.train[0])][0]
     else:
         i = opening_bag(run, k)
-    if k is None and about.bags == "training":
-        k = int(run.truth[i].argmax())
+    if label is None and about.bags == "training":
+        mapped = np.isfinite(run.values(about.name, [i])[0]).any(axis=0)
+        if k is None or (mapped.any() and not mapped[k]):
+            k = int(run.truth[i].argmax())
     k = opening_class(run, i) if k is None else k
     name, title = data.bag_ids[i], f"{about.title} for {data.class_names[k]}"
     if about.bags == "training" and not (run.trained_on[i] and run.truth[i, k]):

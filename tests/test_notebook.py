@@ -54,6 +54,12 @@ def test_every_quantity_is_shown_without_naming_a_bag():
         assert f"{quantity.title} for " in trained().show(quantity=name).html
 
 
+def test_a_training_bag_of_either_class_shows_its_own_significance():
+    for label in ("broken", "fine"):
+        (top,) = trained().top("significance", label, 1)
+        assert f"Significance for {label}" in trained().show(top.bag, quantity="significance").html
+
+
 def test_unlabelled_and_new_bags_are_shown():
     data = reviews()
     run = milcore.train(data.labelled(range(38), data.y[:38], data.class_names))
