@@ -15,7 +15,8 @@ from milcore.data.images.cutting import Recipe, cut
 from milcore.data.images.decoding import encode
 from milcore.data.images.regions import grid_regions
 from milcore.data.media.patches import Patches
-from milcore.data.samples import draw_scene, flowers
+from milcore.data.samples import draw_scene
+from milcore.data.samples.photographs import FLOWERS
 from milcore.evaluation.predicting import read_new
 from milcore.models.saving import read_saved
 from milcore.pretrained import hub
@@ -141,7 +142,7 @@ def test_a_model_of_format_1_scores_raw_photographs_as_it_did(features, request)
         request.getfixturevalue("weights")
     expected = json.loads((FIXTURES / "photographs-v1-expected.json").read_text())[features]
     saved = read_saved(FIXTURES / f"photographs-{features}-v1.milcore")
-    files = [Upload(name, (flowers.FOLDER / "images" / name).read_bytes()) for name in expected]
+    files = [Upload(name, (FLOWERS.folder / "images" / name).read_bytes()) for name in expected]
     new = read_new(files, saved)
     scores = [expected[name] for name in new.bag_ids]
     np.testing.assert_allclose(

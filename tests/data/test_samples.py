@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,15 +9,11 @@ from scipy.spatial import KDTree
 from milcore import DataError, load_dataset, load_sample
 from milcore.data.files.sources import Upload
 from milcore.data.images import dinov2
-from milcore.data.samples import (
-    SAMPLES,
-    benchmarks,
-    build,
-    draw_scene,
-    example_files,
-    flowers,
-    scenes,
-)
+from milcore.data.images.cutting import pool_tokens
+from milcore.data.images.decoding import decode
+from milcore.data.media.patches import CONTEXT
+from milcore.data.samples import SAMPLES, benchmarks, build, draw_scene, example_files, scenes
+from milcore.data.samples.photographs import FLOWERS
 from milcore.paths import APP_ROOT
 
 
@@ -113,7 +110,7 @@ def test_true_regions_belong_to_the_labels(name):
 
 def test_the_build_draws_the_stored_scenes(tmp_path):
     seed, labels = build.PLANS["scenes"]
-    build.store(tmp_path / "two.npz", seed, labels[:2], n_jobs=1)
+    build.store(tmp_path / "two.npz", seed, labels[:2])
     built, stored = scenes.load("two", tmp_path), load_sample("scenes")
     assert built.y.tolist() == stored.y[:2].tolist()
     assert np.abs(built.pictures.image(1) - stored.pictures.image(1).astype(float)).mean() < 1
@@ -158,7 +155,7 @@ def test_every_flower_is_credited_and_the_sample_stays_small():
     for i, name in enumerate(data.bag_ids):
         credit = data.subset([i]).pictures.credit(0)
         assert "CC BY 2.0" in credit and name.split("/")[1].removesuffix(".jpg") in credit
-    assert sum(file.stat().st_size for file in flowers.FOLDER.rglob("*.*")) < 18e6  # two cuts
+    assert sum(file.stat().st_size for file in FLOWERS.folder.rglob("*.*")) < 18e6  # two cuts
 
 
 def test_the_first_cut_of_flowers_keeps_its_colour_regions():
@@ -175,14 +172,19 @@ def test_the_build_gives_the_stored_flowers(tmp_path):
         dinov2.download()
     except dinov2.WeightsUnavailable:
         pytest.skip("DINOv2 cannot be downloaded")
-    (tmp_path / "images").symlink_to(flowers.FOLDER / "images")
-    rows = (flowers.FOLDER / "credits.csv").read_bytes().splitlines()
+    (tmp_path / "images").symlink_to(FLOWERS.folder / "images")
+    rows = (FLOWERS.folder / "credits.csv").read_bytes().splitlines()
     (tmp_path / "credits.csv").write_bytes(b"\n".join(rows[:1] + rows[1::80]))
-    flowers.store(tmp_path)
-    built, stored = flowers.load(tmp_path), load_sample("flowers").subset(range(0, 239, 80))
+    three = replace(FLOWERS, folder=tmp_path)
+    three.store()
+    built, stored = three.load(), load_sample("flowers").subset(range(0, 239, 80))
     assert built.bag_ids == stored.bag_ids
     for i in range(3):  # another processor rounds otherwise
         pair = [data.pictures.patches(i).features.ravel() for data in (built, stored)]
         assert np.corrcoef(pair)[0, 1] > 0.98
+        tokens = dinov2.tokens(decode(stored.pictures.images[i]))
+        pooled = pool_tokens(tokens, stored.pictures.maps[i]) - CONTEXT * tokens.mean(axis=(0, 1))
+        assert np.corrcoef(pooled.ravel(), stored.bags[i].ravel())[0, 1] > 0.95
+        # Rounding also changes which tokens are clustered together, and so the regions' borders.
         pair = [data.bags[i][data.region_map(i)[::16, ::16]].ravel() for data in (built, stored)]
-        assert np.corrcoef(pair)[0, 1] > 0.95
+        assert np.corrcoef(pair)[0, 1] > 0.9 and built.sizes[i] == stored.sizes[i]

@@ -6,14 +6,13 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 from PIL import Image
 
 from milcore.data.images.cutting import CutImage, cut, regions_on
 from milcore.data.images.decoding import encode
-from milcore.data.samples import flowers, platelets
 from milcore.data.samples.drawing.scene import CLASSES, draw_scene
 from milcore.data.samples.examples import zipped
+from milcore.data.samples.photographs import FLOWERS, PLATELETS
 from milcore.data.samples.scenes import NEW_SCENES, RECIPE
 from milcore.data.samples.sequences import store_terms
 from milcore.paths import SAMPLE_DATA
@@ -29,10 +28,10 @@ PLANS = {
 _NEW_SEED = 2000  # of the scenes to predict on; beyond the seeds of every sample
 
 
-def store(path: Path, first_seed: int, labels: Sequence[Sequence[str]], n_jobs: int = -1) -> None:
+def store(path: Path, first_seed: int, labels: Sequence[Sequence[str]]) -> None:
     """Draw one scene per entry of `labels`, and write the file that `scenes.load` reads."""
-    jobs = (delayed(_made)(first_seed + i, classes) for i, classes in enumerate(labels))
-    files, images, truth = zip(*Parallel(n_jobs)(jobs), strict=True)
+    made = [_scene(first_seed + i, classes) for i, classes in enumerate(labels)]
+    files, images, truth = zip(*made, strict=True)
     membership = np.array([np.isin(CLASSES, classes) for classes in labels], dtype=int)
     np.savez_compressed(
         path,
@@ -50,7 +49,7 @@ def store(path: Path, first_seed: int, labels: Sequence[Sequence[str]], n_jobs: 
     )
 
 
-def _made(seed: int, classes: Sequence[str]) -> tuple[bytes, CutImage, np.ndarray]:
+def _scene(seed: int, classes: Sequence[str]) -> tuple[bytes, CutImage, np.ndarray]:
     """Draw a scene, and compute its features from the JPEG file, as an upload would."""
     picture, masks = draw_scene(seed, classes)
     file = encode(picture, quality=_QUALITY)
@@ -62,7 +61,7 @@ def _made(seed: int, classes: Sequence[str]) -> tuple[bytes, CutImage, np.ndarra
     return file, image, truth
 
 
-_STORES = {"flowers": flowers.store, "platelets": platelets.store, "terms": store_terms}
+_STORES = {"flowers": FLOWERS.store, "platelets": PLATELETS.store, "terms": store_terms}
 
 
 def main(names: Sequence[str] = ()) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 
 from milcore.data import generators
 from milcore.data.dataset import Dataset
-from milcore.data.samples import benchmarks, digits, flowers, platelets, scenes, sequences
+from milcore.data.samples import benchmarks, digits, scenes, sequences
+from milcore.data.samples.photographs import FLOWERS, PLATELETS
 from milcore.errors import DataError
 
 
@@ -21,22 +22,19 @@ class Sample:
             cross-validation on this same sample, so scores with them lean to the high side.
         positive_class: For two classes, the one that witnesses define.
         synthetic: Whether the instances themselves are made by code.
+        cuts: The number of its present cut into instances. Marks and runs keep the one that they
+            had, which `_load` gives for its number.
     """
 
     title: str
     description: str
     credit: str
     settings: dict[str, dict[str, Any]]
-    _load: Callable[[], Dataset] = field(repr=False)
+    _load: Callable[..., Dataset] = field(repr=False)
     synthetic: bool = False
     positive_class: str | None = None
     needs_extra: bool = False
-    _earlier: tuple[Callable[[], Dataset], ...] = field(default=(), repr=False)
-
-    @property
-    def cuts(self) -> int:
-        """The number of its present cut into instances. Marks and runs keep the one they had."""
-        return len(self._earlier) + 1
+    cuts: int = 1
 
     @property
     def available(self) -> bool:
@@ -75,8 +73,8 @@ SAMPLES = {
         "Flickr photographs from TensorFlow's flower_photos, CC BY 2.0, each credited where it is "
         "shown. They were reduced to 320 pixels along the longer side.",
         {"m3i": {}, "milmpc": {}},
-        flowers.load,
-        _earlier=(partial(flowers.load, cut=1),),
+        FLOWERS.load,
+        cuts=len(FLOWERS.recipes),
     ),
     "platelets": Sample(
         "Platelets",
@@ -86,7 +84,7 @@ SAMPLES = {
         "The BCCD data set (github.com/Shenggan/BCCD_Dataset), copyright 2017 shenggan, MIT "
         "licence.",
         {"m3i": {}, "milmpc": {}},
-        platelets.load,
+        PLATELETS.load,
         positive_class="platelet",
     ),
     "scenes": Sample(
@@ -191,7 +189,7 @@ def load_sample(name: str, cut: int | None = None) -> Dataset:
     sample = SAMPLES[name]
     if cut is not None and cut not in range(1, sample.cuts + 1):
         raise DataError(f"{name} has no cut {cut!r}. Its latest is {sample.cuts}.")
-    data = [*sample._earlier, sample._load][(cut or sample.cuts) - 1]()
+    data = sample._load() if cut in (None, sample.cuts) else sample._load(cut)
     return replace(data, name=name, origin={"source": name, "options": {}, "sample": name})
 
 

@@ -14,12 +14,12 @@ _ROWS, _COLUMNS, _CELL = 3, 4, 12  # a cell is a digit of 8 pixels and its margi
 _SHOWN_SIZE = (384, 288)  # pixels
 
 
-def load(seed: int = 0) -> Dataset:
+def load() -> Dataset:
     """Make bags of which every other holds one to three sevens, whatever its size."""
     from sklearn.datasets import load_digits
 
     pixels, digit = load_digits(return_X_y=True)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     witnesses = iter(rng.permutation(np.flatnonzero(digit == _WITNESS)))
     others = iter(rng.permutation(np.flatnonzero(digit != _WITNESS)))
     positive = np.arange(_BAGS) % 2 == 0

@@ -15,6 +15,7 @@ from milcore.data.samples import scenes
 from milcore.paths import SAMPLE_DATA
 
 _PICTURES = 32  # in an example: enough to train on, and quick to download
+_SLIDES, _FEATURES = 24, 16  # of the example cohort, which is as small for the same reasons
 _PATCH, _REDUCTION = 256, 32  # a tile's side in pixels, and how much smaller a thumbnail is
 
 
@@ -78,25 +79,23 @@ def _files(data: Dataset) -> dict[str, bytes]:
     return {f"scene-{i + 1:03}.jpg": data.pictures.images[i] for i in range(_PICTURES)}
 
 
-def _slides(count: int = 24, n_features: int = 16) -> bytes:
+def _slides() -> bytes:
     """Make two slides per patient. A tumour is a patch of tiles whose features are shifted."""
     import h5py
 
     rng = np.random.default_rng(0)
-    shift = rng.choice([-1.2, 1.2], n_features)
+    shift = rng.choice([-1.2, 1.2], _FEATURES)
     cell = _PATCH // _REDUCTION
     y, x = np.mgrid[: 12 * cell, : 16 * cell] / cell
     centres = np.s_[cell // 2 :: cell, cell // 2 :: cell]
     files, rows = {}, ["case_id,slide_id,label"]
-    for i in range(count):
+    for i in range(_SLIDES):
         name, ill = f"slide-{i + 1:02}", i // 2 % 2 == 1
         outline = 1 + 0.12 * np.sin(3 * np.arctan2(y - 6, x - 8) + rng.uniform(0, 6))
         tissue = np.hypot((x - 8) / 6.5, (y - 6) / 4.8) < outline
         tumour = ill & (np.hypot(x - rng.uniform(6, 10), y - rng.uniform(4.5, 7.5)) < 2)
         kept = tissue[centres]
-        features = rng.normal(size=(kept.sum(), n_features)) + np.outer(
-            tumour[centres][kept], shift
-        )
+        features = rng.normal(size=(kept.sum(), _FEATURES)) + np.outer(tumour[centres][kept], shift)
         buffer = BytesIO()
         with h5py.File(buffer, "w") as file:
             file["features"] = features.astype(np.float32)

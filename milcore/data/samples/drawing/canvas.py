@@ -30,6 +30,11 @@ def step(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return t * t * (3 - 2 * t)
 
 
+def placer(x: float, y: float, across: float, down: float) -> Callable[..., np.ndarray]:
+    """Make a function that scales the points of a shape by these factors, and moves it to x, y."""
+    return lambda *points: np.array(points) * (across, down) + (x, y)
+
+
 def ellipse(x: float, y: float, along: float, across: float, angle: float = 0) -> np.ndarray:
     """Return the (n, 2) outline of an ellipse, turned by `angle` radians."""
     t = np.linspace(0, 2 * np.pi, 32)

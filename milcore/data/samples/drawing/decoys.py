@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, rgb
+from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, placer, rgb
 from milcore.data.samples.drawing.subjects import TILES, TRIMS, WALLS, fabric, window
 
 
@@ -19,9 +19,7 @@ def tent(c: Canvas, x: float, y: float, height: float) -> None:
         light = 0.72 + 0.26 * np.sqrt(1 - across**2) - 0.15 * across - 0.6 * up * under_eaves
         return lit(cloth[panel.astype(int) % len(cloth)], light)
 
-    def placed(*points: tuple[float, float]) -> np.ndarray:
-        return np.array(points) * (size, -size) + (x, y)
-
+    placed = placer(x, y, size, -size)
     c.shadow(x + 0.15 * size, y, 0.85 * size, 0.1 * size)
     edge = np.column_stack([widths, levels])
     c.fill(placed(*edge, *(edge[::-1] * (-1, 1)), (-0.3, -0.04), (0.3, -0.04)), stripes)
@@ -35,9 +33,7 @@ def tent(c: Canvas, x: float, y: float, height: float) -> None:
 def windmill(c: Canvas, x: float, y: float, height: float) -> None:
     """Paint a tower with a cottage's walls and roof."""
     wall, tiles, wood = c.colour(*WALLS), c.colour(*TILES), rgb("#5c402a")
-
-    def placed(*points: tuple[float, float]) -> np.ndarray:
-        return np.array(points) * (height, -height) + (x, y)
+    placed = placer(x, y, height, -height)
 
     def rounded(px: np.ndarray, py: np.ndarray, courses: float) -> np.ndarray:
         across = (px - x) / height / 0.25

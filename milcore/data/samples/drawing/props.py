@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix, rgb
+from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix, placer, rgb
 
 
 def tree(c: Canvas, x: float, y: float, height: float) -> None:
@@ -56,9 +56,7 @@ def rock(c: Canvas, x: float, y: float, height: float) -> None:
 
 
 def sailboat(c: Canvas, x: float, y: float, height: float) -> None:
-    def placed(*points: tuple[float, float]) -> np.ndarray:
-        return np.array(points) * (height, -height) + (x, y)
-
+    placed = placer(x, y, height, -height)
     white = rgb("#fffdf5")
     c.fill(placed((-0.35, -0.03), (0.35, -0.03), (0, -0.5)), white, 0.18)
     c.fill(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix, rgb, step
+from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix, placer, rgb, step
 
 WALLS = ("#fbf1dc", "#f6e0b0", "#f3ece6", "#eccdb4", "#d9a184", "#cfdde6")
 TILES = ("#c4502e", "#b23c30", "#cc6a3a", "#8c4a3c", "#56657e", "#b8934e")
@@ -45,9 +45,7 @@ def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
         gleam = np.exp(-(((px - x) / radius + 0.4) ** 2 + (down + 0.45) ** 2) * 7)
         return mix(colour, rgb("#ffffff"), 0.35 * gleam)
 
-    def placed(*points: tuple[float, float]) -> np.ndarray:
-        return np.array(points) * radius + (x, y)
-
+    placed = placer(x, y, radius, radius)
     for side in (-1, -0.35, 0.35, 1):
         c.stroke(placed((0.17 * side, 1.33), (0.1 * side, 1.58)), 0.4, rgb("#4a3524"))
     c.fill(
@@ -65,9 +63,7 @@ def cottage(c: Canvas, x: float, y: float, size: float) -> None:
     tiles = c.colour(*TILES)
     trim = c.colour(*TRIMS)
     mortar, rows = c.rng.choice([0.02, 0.07, 0.14]), c.rng.uniform(5, 12)
-
-    def placed(*points: tuple[float, float]) -> np.ndarray:
-        return np.array(points) * (turn * size, -size) + (x, y)
+    placed = placer(x, y, turn * size, -size)
 
     def box(left: float, low: float, width: float, height: float) -> np.ndarray:
         right, high = left + width, low + height
