@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from milcore.data.dataset import Dataset
 from milcore.data.marks import Mark
-from milcore.data.media.picture_folder import read_pictures, write_pictures
 from milcore.library.entries import (
     MARKS,
     Damaged,
@@ -28,6 +27,7 @@ from milcore.library.folder import link_or_copy
 from milcore.progress import Progress, silent
 from milcore.storage.arrays import read_arrays, write_arrays
 from milcore.storage.dataset import bags_tree, dataset_of, labels_tree
+from milcore.storage.pictures import read_pictures, write_pictures
 
 PREDICTIONS = "predictions"
 _MARK_LIST = TypeAdapter(tuple[Mark, ...])

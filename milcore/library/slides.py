@@ -8,7 +8,7 @@ from typing import Any
 
 from milcore.data.dataset import Dataset
 from milcore.data.media.pictures import Pictures, ThinnedPictures
-from milcore.data.media.slide_files import SUFFIXES, TIFF_SUFFIXES, SlideFile
+from milcore.data.media.slide_files import SUFFIXES, TIFF_SUFFIXES, SlideFile, name_prefixes
 from milcore.data.media.tiles import SlideTiles, TilePictures, slide_tiles
 from milcore.errors import DataError
 
@@ -33,9 +33,8 @@ def find_slides(data: Dataset, folder: Path) -> tuple[dict[str, SlideFile], list
     for path in sorted(folder.rglob("*")):
         is_slide = path.suffix.lower() in (*SUFFIXES, *TIFF_SUFFIXES)
         if is_slide and path.resolve().is_relative_to(folder):
-            parts = path.name.split(".")
-            for count in range(1, len(parts) + 1):
-                named.setdefault(".".join(parts[:count]), []).append(path)
+            for start in name_prefixes(path.name):
+                named.setdefault(start, []).append(path)
     found, misfits = {}, []
     for bag, tiles in slides_of(data).items():
         if tiles.slide and tiles.slide.at_hand:

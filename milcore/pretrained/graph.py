@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import ValueInfoProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 # onnxruntime reads this once, as it is imported. `disable_telemetry_events()` comes too late.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -38,6 +38,13 @@ class Graph:
         self._weights, self._quantised, self._epsilon = weights, quantised, epsilon
         self._nodes: list = []
         self._constants: list = []
+        self._inputs: list = []
+
+    def input(self, name: str, dtype: type, *width: int) -> str:
+        """Declare an input of the shape (1, tokens), or (1, tokens, width)."""
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._inputs.append(helper.make_tensor_value_info(name, kind, [1, "tokens", *width]))
+        return name
 
     def node(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
         names, constants = [], self._constants
@@ -68,7 +75,9 @@ class Graph:
         parts = [self.linear(x, f"{name}.{part}") for part in ("query", "key", "value")]
         return self.node("MultiHeadAttention", *parts, domain="com.microsoft", num_heads=heads)
 
-    def serialised(self, inputs: list[ValueInfoProto], output: ValueInfoProto) -> bytes:
-        graph = helper.make_graph(self._nodes, "transformer", inputs, [output], self._constants)
+    def serialised(self, output: str, width: int) -> bytes:
+        """Finish the graph with `output`, of the shape (1, tokens, width), as an ONNX file."""
+        states = helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, "tokens", width])
+        graph = helper.make_graph(self._nodes, "network", self._inputs, [states], self._constants)
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()

@@ -4,12 +4,11 @@
 rest, which is all that another outcome changes. The name, marks and pictures are left to the
 caller: the library lets the first two change, and a saved model reduces the pictures.
 
-The field names below, and their order, are the stored format. If a member of `Dataset` is renamed,
-rename its field here and give the old name as `Field(alias=...)`. A new field needs a default.
+The field names below, and their order, are the stored format. A new field needs a default.
 """
 
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -25,14 +24,8 @@ class _Members(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid", defer_build=True)
 
     @classmethod
-    def of(cls, data: Dataset) -> Self:
-        fields = cls.model_fields.items()
-        return cls(**{field.alias or name: getattr(data, name) for name, field in fields})
-
-    @property
-    def tree(self) -> dict[str, Any]:
-        fields = type(self).model_fields.items()
-        return {field.alias or name: getattr(self, name) for name, field in fields}
+    def tree_of(cls, data: Dataset) -> dict[str, Any]:
+        return dict(cls(**{name: getattr(data, name) for name in cls.model_fields}))
 
 
 class Bags(_Members):
@@ -63,13 +56,13 @@ class Labels(_Members):
 
 
 def bags_tree(data: Dataset) -> dict[str, Any]:
-    return Bags.of(data.whole or data).tree
+    return Bags.tree_of(data.whole or data)
 
 
 def labels_tree(data: Dataset) -> dict[str, Any]:
-    tree: dict[str, Any] = {"data": Labels.of(data).tree}
+    tree: dict[str, Any] = {"data": Labels.tree_of(data)}
     if data.whole is not None:
-        tree |= {"whole": Labels.of(data.whole).tree, "rows": data.rows}
+        tree |= {"whole": Labels.tree_of(data.whole), "rows": data.rows}
     return tree
 
 

@@ -8,8 +8,9 @@ from milcore import DataError
 from milcore.data.files.sources import entries_of
 from milcore.data.images import classic
 from milcore.data.images.contact_sheet import ContactSheets, read_picture_bags
-from milcore.data.media.picture_folder import read_pictures, write_pictures
+from milcore.data.images.cutting import Recipe
 from milcore.data.media.tiles import close_up
+from milcore.storage.pictures import read_pictures, write_pictures
 
 
 def folders(root, counts, seed=0):
@@ -26,7 +27,7 @@ def folders(root, counts, seed=0):
 
 def read(root, **options):
     bags = {folder.name: entries_of(folder) for folder in sorted(root.iterdir())}
-    return read_picture_bags("crops", bags, **{"features": "classic"} | options)
+    return read_picture_bags("crops", bags, Recipe("whole"), **options)
 
 
 def test_each_picture_is_an_instance_at_its_own_place_on_the_sheet(tmp_path, tmp_path_factory):
@@ -57,7 +58,7 @@ def test_damaged_pictures_are_named_and_leave_no_gap(tmp_path):
     assert len(data.pictures.boxes(0)) == 2
     assert "2 pictures" in data.notes[0] and "b1" in data.notes[1]
     with pytest.raises(DataError, match="no picture that can be decoded"):
-        read_picture_bags("crops", {"b1": entries_of(tmp_path / "b1")}, features="classic")
+        read_picture_bags("crops", {"b1": entries_of(tmp_path / "b1")}, Recipe("whole"))
 
 
 def test_a_picture_is_described_once(tmp_path, monkeypatch):

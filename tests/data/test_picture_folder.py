@@ -1,5 +1,5 @@
 import pickle
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -9,9 +9,9 @@ from milcore import DataError
 from milcore.data.files.disk_bags import Spilled
 from milcore.data.images.decoding import encode
 from milcore.data.images.region_pictures import RegionPictures
-from milcore.data.media.picture_folder import read_pictures, write_pictures
 from milcore.data.media.pictures import ThinnedPictures
 from milcore.data.media.tiles import TilePictures
+from milcore.storage.pictures import KINDS, read_pictures, write_pictures
 
 
 def regions():
@@ -47,6 +47,16 @@ def test_stored_pictures_draw_as_before(make, tmp_path):
         for member in ("image", "region_map", "boxes"):
             expected = getattr(pictures, member)(old)
             np.testing.assert_array_equal(getattr(stored, member)(new), expected)
+
+
+def test_the_names_of_the_stored_fields_stay():
+    tiles = "edges sizes thumbnails notes frames slides"
+    assert {name: " ".join(f.name for f in fields(kind)) for name, kind in KINDS.items()} == {
+        "regions": "images maps sizes previews packed_patches credits masks",
+        "tiles": tiles,
+        "sheets": tiles,
+        "thinned": "whole kept",
+    }
 
 
 def test_stored_pictures_go_to_a_worker_without_their_pixels(tmp_path):

@@ -37,7 +37,7 @@ def run(script):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("module", ["milcore.data.images.transformer", "milcore.data.text.encoder"])
+@pytest.mark.parametrize("module", ["milcore.pretrained.graph", "milcore.data.text.encoder"])
 def test_telemetry_is_off_before_onnxruntime_is_imported(module):
     assert run(WATCH_IMPORT.format(module)).stdout.strip() == "1"
 

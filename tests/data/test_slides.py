@@ -15,12 +15,12 @@ from milcore import M3I, Cancelled, DataError, load_dataset, load_model
 from milcore.data.files.sources import Upload
 from milcore.data.images import dinov2
 from milcore.data.marks import Mark
-from milcore.data.media.picture_folder import read_pictures, write_pictures
 from milcore.data.media.slide_files import SlideFile
 from milcore.data.media.tiles import close_up, slide_tiles
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run
 from milcore.export.geojson import geojson_zip, has_positions, slide_geojson
+from milcore.storage.pictures import read_pictures, write_pictures
 from milcore.viz.overlay import thumbnail
 from tests.pyramids import GLASS, LESION, TISSUE, write_slide
 

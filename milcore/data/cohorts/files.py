@@ -29,17 +29,17 @@ class NoFeatures(DataError):
 
 
 @dataclass
-class Content:
+class BagFile:
     """Arrays by their role, and an HDF5 file's attributes, with its features' `array_name`."""
 
     arrays: dict[str, np.ndarray]
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
-def read_file(entry: SourceFile, role: str, trusted: bool) -> Content:
+def read_file(entry: SourceFile, role: str, trusted: bool) -> BagFile:
     """Read a file's arrays. One without a name is taken to have this `role`."""
     if entry.suffix in TEXT_SUFFIXES:
-        return Content({role: _table(entry)})
+        return BagFile({role: _table(entry)})
     budget = limits.Budget(entry.size, str(entry.path))
     with parsing(entry.path, f"a {entry.suffix} file"), entry.open() as file:
         if entry.suffix in H5_SUFFIXES:
@@ -51,8 +51,8 @@ def read_file(entry: SourceFile, role: str, trusted: bool) -> Content:
         else:
             arrays = {"arr_0": read_npy(file, budget)}
     if list(arrays) == ["arr_0"]:
-        return Content({role: arrays["arr_0"]})
-    return Content({own: arrays[key] for own, key in _keys(arrays, role, entry).items()})
+        return BagFile({role: arrays["arr_0"]})
+    return BagFile({own: arrays[key] for own, key in _keys(arrays, role, entry).items()})
 
 
 def as_bag(array: np.ndarray, entry: SourceFile) -> np.ndarray:
@@ -89,7 +89,7 @@ def _keys(names: Mapping[str, Any], role: str, entry: SourceFile) -> dict[str, s
     )
 
 
-def _hdf5(entry: SourceFile, opened: IO[bytes], role: str, budget: limits.Budget) -> Content:
+def _hdf5(entry: SourceFile, opened: IO[bytes], role: str, budget: limits.Budget) -> BagFile:
     import h5py
 
     try:  # given a Python file, HDF5 takes no lock, so a notebook may have the file open too
@@ -99,7 +99,7 @@ def _hdf5(entry: SourceFile, opened: IO[bytes], role: str, budget: limits.Budget
             f"{entry.path} cannot be read as an HDF5 file. If a notebook or another program has "
             "it open for writing, close it there. Otherwise it is damaged: save it again."
         ) from error
-    content = Content({})
+    content = BagFile({})
     with hdf5 as file:
         for own, key in _keys(file, role, entry).items():
             dataset = hdf5_member(file, key, budget.where)

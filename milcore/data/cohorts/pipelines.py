@@ -13,7 +13,7 @@ from milcore.data.images import decoding
 from milcore.data.labels.names import part_within
 from milcore.data.labels.paths import without_common_folders
 from milcore.data.media import slide_files
-from milcore.data.slides.opening import is_slide
+from milcore.data.media.slide_files import is_slide
 from milcore.data.wording import listed
 from milcore.errors import DataError, Remedy
 

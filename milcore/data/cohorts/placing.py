@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,10 +11,9 @@ import numpy as np
 
 from milcore.data.cohorts.pipelines import nearest
 from milcore.data.files.sources import SourceFile, parsing
-from milcore.data.images.decoding import UnreadableImage, decode_with_size, encode
-from milcore.data.media.slide_files import SlideFile
-from milcore.data.media.tiles import SLIDE_SIDE, TilePictures, checked_coords, tile_sides
-from milcore.data.slides.opening import opened_slide
+from milcore.data.images.decoding import UnreadableImage, encode, upright_size
+from milcore.data.media.slide_files import SlideFile, name_prefixes, opened_slide
+from milcore.data.media.tiles import SLIDE_SIDE, Frame, TilePictures, checked_coords, tile_sides
 from milcore.data.wording import listed
 from milcore.progress import Progress
 
@@ -32,6 +31,7 @@ class Tiles:
         microns: How many microns a unit is, or None if the units are pixels of level 0.
         centred: Whether the coordinates are of centres, and not of top left corners.
         side_microns: A tile's side in microns, where the units are pixels.
+        slide: The slide that they lie on, once it has been opened and found to fit.
     """
 
     coords: np.ndarray
@@ -40,6 +40,7 @@ class Tiles:
     microns: float | None = None
     centred: bool = False
     side_microns: float | None = None
+    slide: SlideFile | None = None
 
     @classmethod
     def of(cls, coords: np.ndarray, attributes: dict[str, Any]) -> "Tiles":
@@ -64,11 +65,33 @@ class Tiles:
         side = next((float(side) for side in sides if side > 0), None)
         return cls(coords, side, tuple(extent[extent > 0].tolist()), 1 if in_microns else None)
 
-    def per_pixel(self, slide: SlideFile | None) -> float | None:
-        """Return the units in a pixel of level 0, or None if that takes an unknown pixel size."""
+    @property
+    def per_pixel(self) -> float | None:
+        """The units in a pixel of level 0, or None if that takes an unknown pixel size."""
         if self.microns is None:
             return 1
-        return slide.microns / self.microns if slide and slide.microns else None
+        return self.slide.microns / self.microns if self.slide and self.slide.microns else None
+
+    def misfit(self, corners: np.ndarray, side: float) -> str | None:
+        """Say why tiles with these corners and this side cannot lie on the slide, if one is set."""
+        if self.slide is None:
+            return None
+        if not (unit := self.per_pixel):
+            return "the coordinates are in microns, and the slide does not give the size of a pixel"
+        size = np.array([self.slide.width, self.slide.height])
+        if not np.allclose(self.extent, size[: len(self.extent)], rtol=0.01):
+            return "the features were made from a slide of another size"
+        if side / unit < _SMALLEST_TILE:
+            return "the coordinates are not in the slide's pixels, or patch_size has to be set"
+        if (corners / unit >= size).any() or (corners + side <= 0).any():
+            return "some tiles lie outside it"
+        return None
+
+    def in_pixels(self, frame: Any, side: float) -> Frame | None:
+        """Convert a picture's frame to the pixels of level 0, unless the units do not convert."""
+        if not (unit := self.per_pixel) or side / unit < _SMALLEST_TILE:
+            return None
+        return tuple(length / unit for length in frame)
 
 
 def _is_stamp_1(coords: np.ndarray, attributes: dict[str, Any]) -> bool:
@@ -97,24 +120,18 @@ def matched_slides(
     exact, longer, namesakes = defaultdict(list), defaultdict(list), defaultdict(list)
     for entry in files:
         exact[entry.path.stem].append(entry)
-        for start in _starts(entry.path.name):
+        for start in name_prefixes(entry.path.name):
             longer[start].append(entry)
     for path in paths:
         namesakes[path.stem].append(path)
     found = []
     for path in paths:
-        shorter = [entry for start in _starts(path.stem) for entry in exact.get(start, [])]
+        shorter = [entry for start in name_prefixes(path.stem) for entry in exact.get(start, [])]
         alike = {*longer[path.stem], *shorter}
         alike = {entry for entry in alike if entry.path.stem not in namesakes}
         candidates = exact.get(path.stem) or (alike if len(alike) == 1 else [])
         found.append(nearest(candidates, path, namesakes[path.stem]))
     return found
-
-
-def _starts(name: str) -> Iterator[str]:
-    """Yield the name up to each of its dots, and then all of it."""
-    parts = name.split(".")
-    return (".".join(parts[: count + 1]) for count in range(len(parts)))
 
 
 def pictures_of(
@@ -130,93 +147,64 @@ def pictures_of(
 ) -> TilePictures:
     """Lay tiles over their slide, or else their thumbnail. `notes` says why any has neither."""
     faults: dict[str, list[str]] = defaultdict(list)
-    opened: list[tuple[SlideFile, bytes] | None] = []
-    for bag, entry in zip(ids, slides, strict=True):
-        if entry is None:
-            opened.append(None)
-            faults["no slide has that name"] += [bag] if any(slides) else []
-            continue
-        progress(len(opened) / len(ids), f"Slide {len(opened) + 1:,} of {len(ids):,}")
-        with opened_slide(entry, trusted) as slide:
-            opened.append((slide, encode(slide.thumbnail(SLIDE_SIDE))))
-    coords = [checked_coords(own.coords, bag) for own, bag in zip(tiles, ids, strict=True)]
-    stated = [patch_size or _side(own, s and s[0]) for own, s in zip(tiles, opened, strict=True)]
-    sides, notes = tile_sides(coords, stated)
+    if any(slides) and not all(slides):
+        faults["no slide has that name"] = [b for b, s in zip(ids, slides, strict=True) if not s]
+    overviews = {}
+    for i, (own, entry) in enumerate(zip(tiles, slides, strict=True)):
+        if entry:
+            progress(i / len(ids), f"Slide {i + 1:,} of {len(ids):,}")
+            with opened_slide(entry, trusted) as slide:
+                own.slide, overviews[i] = slide, encode(slide.thumbnail(SLIDE_SIDE))
+            if own.side_microns and slide.microns:
+                own.side = own.side_microns / slide.microns
+    corners = [checked_coords(own.coords, bag) for own, bag in zip(tiles, ids, strict=True)]
+    sides, notes = tile_sides(corners, [patch_size or own.side for own in tiles])
     if any(own.microns not in (None, 1) for own in tiles):
         notes.append(
             "Took the coordinates for STAMP 1's, in which a tile of 224 units is 256 µm wide. If "
             "they are pixels of level 0, give each file the attribute patch_size."
         )
-    corners, files, scales, kept = [], [], [], []
-    for i, (bag, own) in enumerate(zip(ids, tiles, strict=True)):
-        corners.append(coords[i] - sides[i] / 2 if own.centred else coords[i])
-        shown = opened[i]
-        if shown and (fault := _misfit(own, corners[i].astype(float), sides[i], shown[0])):
-            faults[fault].append(bag)
-            shown = None
-        if shown:
-            unit = own.per_pixel(shown[0])
-            own = replace(own, extent=tuple(side * (unit or 1) for side in shown[0][1:3]))
-        file, step = _backdrop(shown[1] if shown else thumbnails[i], own, notes)
+    files, scales = [], []
+    for i, own in enumerate(tiles):
+        if own.centred:
+            corners[i] = corners[i] - sides[i] / 2
+        if fault := own.misfit(corners[i].astype(float), sides[i]):
+            faults[fault].append(ids[i])
+            own.slide = None
+        file, name = None, ""
+        if own.slide:
+            file, unit = overviews[i], own.per_pixel or 1
+            own.extent = own.slide.width * unit, own.slide.height * unit
+        elif thumbnail := thumbnails[i]:
+            file, name = thumbnail.read(), str(thumbnail.path)
+        file, steps = _fitted_thumbnail(file, name, own.extent, notes)
         files.append(file)
-        scales.append(step if shown or scale is None else [scale, scale])
-        kept.append(shown and shown[0])
+        scales.append(steps if own.slide or scale is None else [scale, scale])
     pictures = TilePictures.from_coords(
         corners, thumbnails=files, patch_size=sides.tolist(), scale=scales, names=ids
     )
-    pictures.frames = [
-        _in_pixels(frame, own, side, slide)
-        for frame, own, side, slide in zip(pictures.frames or (), tiles, sides, kept, strict=True)
+    pictures.frames = list(map(Tiles.in_pixels, tiles, pictures.frames or (), sides))
+    pictures.slides = [
+        t.slide if e and e.file else None for t, e in zip(tiles, slides, strict=True)
     ]
-    pictures.slides = [s if e and e.file else None for s, e in zip(kept, slides, strict=True)]
-    pictures.notes[:0] = notes + [
-        f"{listed(bags)} cannot be shown on a slide: {why}." for why, bags in faults.items() if bags
-    ]
+    notes += [f"{listed(bags)} cannot be shown on a slide: {why}." for why, bags in faults.items()]
+    pictures.notes[:0] = notes
     return pictures
 
 
-def _side(tiles: Tiles, slide: SlideFile | None) -> float | None:
-    if tiles.side_microns and slide and slide.microns:
-        return tiles.side_microns / slide.microns
-    return tiles.side
-
-
-def _misfit(tiles: Tiles, corners: np.ndarray, side: float, slide: SlideFile) -> str | None:
-    """Say why the tiles cannot be placed on this slide, if they cannot."""
-    if not (unit := tiles.per_pixel(slide)):
-        return "the coordinates are in microns, and the slide does not give the size of a pixel"
-    size = np.array([slide.width, slide.height])
-    if not np.allclose(tiles.extent, size[: len(tiles.extent)], rtol=0.01):
-        return "the features were made from a slide of another size"
-    if side / unit < _SMALLEST_TILE:
-        return "the coordinates are not in the slide's pixels, or patch_size has to be set"
-    if (corners / unit >= size).any() or (corners + side <= 0).any():
-        return "some tiles lie outside it"
-    return None
-
-
-def _backdrop(
-    source: SourceFile | bytes | None, tiles: Tiles, notes: list[str]
+def _fitted_thumbnail(
+    file: bytes | None, name: str, extent: Sequence[float], notes: list[str]
 ) -> tuple[bytes | None, list[float] | None]:
-    """Return a thumbnail, and the size of its pixels in x and y if the slide's size is known."""
-    if source is None:
+    """Return a thumbnail if it is usable, and its pixels' size if the slide's `extent` is known."""
+    if file is None:
         return None, None
-    file, name = (source, "") if isinstance(source, bytes) else (source.read(), str(source.path))
     try:
-        size = decode_with_size(file, name, 1)[1]
+        size = upright_size(file, name)
     except UnreadableImage:
         notes.append(f"Ignored the thumbnail {name}, which cannot be decoded.")
         return None, None
-    steps = [length / pixels for length, pixels in zip(tiles.extent, size, strict=False)]
+    steps = [length / pixels for length, pixels in zip(extent, size, strict=False)]
     if steps and abs(steps[0] - steps[-1]) * min(size) > 2 * max(steps):
         notes.append(f"Ignored the thumbnail {name}, which has not the shape of its slide.")
         return None, None
     return file, [steps[0], steps[-1]] if steps else None
-
-
-def _in_pixels(frame: Any, tiles: Tiles, side: float, slide: SlideFile | None) -> Any:
-    """Return a picture's frame in the pixels of level 0, or None if the units do not convert."""
-    unit = tiles.per_pixel(slide)
-    if not unit or side / unit < _SMALLEST_TILE:
-        return None
-    return tuple(length / unit for length in frame)

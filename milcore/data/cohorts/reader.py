@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from milcore.data import limits
-from milcore.data.cohorts.files import Content, NoFeatures, as_bag, read_file
+from milcore.data.cohorts.files import BagFile, NoFeatures, as_bag, read_file
 from milcore.data.cohorts.pipelines import PipelineFiles, label_tables
 from milcore.data.cohorts.placing import Tiles, matched_slides, pictures_of, side_in_microns
 from milcore.data.dataset import Dataset
@@ -14,9 +14,9 @@ from milcore.data.features import numbered_features
 from milcore.data.files.disk_bags import Spill
 from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of, name_of, parsing
 from milcore.data.media import slide_files
+from milcore.data.media.slide_files import is_slide, upload_notes
 from milcore.data.options import File, Options, option
 from milcore.data.reader import ClaimedFiles, Reader
-from milcore.data.slides.opening import is_slide, upload_notes
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 from milcore.progress import Progress, span
@@ -135,7 +135,7 @@ def _read_bags(
     return spill.bags(), tiles
 
 
-def _content(output: PipelineFiles, entry: SourceFile, trusted: bool) -> Content:
+def _content(output: PipelineFiles, entry: SourceFile, trusted: bool) -> BagFile:
     """Read a bag's arrays. If its .h5 file has only coordinates, a .pt file has the features."""
     try:
         return read_file(entry, "features", trusted)
@@ -155,7 +155,11 @@ def _check_alike(seen: dict[str, SourceFile], kind: str, entry: SourceFile) -> N
 
 
 def _tiles(
-    output: PipelineFiles, entry: SourceFile, content: Content, count: int, options: CohortOptions
+    output: PipelineFiles,
+    entry: SourceFile,
+    content: BagFile,
+    count: int,
+    options: CohortOptions,
 ) -> Tiles | None:
     """Read the coordinates from the file of features, and from any file of them beside it."""
     coords, attributes, centred = content.arrays.get("coords"), content.attributes, False

@@ -1,8 +1,8 @@
-"""One encoded image to one bag: decode it, cut it into regions and describe each."""
+"""One image file to its instances: decode it, cut it into regions and describe each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from io import BytesIO
 from typing import Any, NamedTuple, Protocol
@@ -11,12 +11,13 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 from PIL import Image
 
+from milcore.data.files.sources import SourceFile
 from milcore.data.images import classic, dinov2
-from milcore.data.images.decoding import Size, decode_with_size, encode
-from milcore.data.images.region_pictures import PREVIEW_SIDE, RegionPictures, compact
+from milcore.data.images.decoding import Size, UnreadableImage, decode_with_size, encode
+from milcore.data.images.depth import Levels, as_eight_bit, shared_levels
+from milcore.data.images.region_pictures import PREVIEW_SIDE, compact
 from milcore.data.images.regions import (
     DEFAULT_REGIONS,
-    MAX_REGIONS,
     cluster_regions,
     grid_regions,
     region_means,
@@ -26,19 +27,18 @@ from milcore.data.images.regions import (
     working_side,
 )
 from milcore.data.media.patches import CONTEXT, Patches
-from milcore.errors import DataError
 from milcore.progress import Progress
 
-REGIONS = ("features", "slic", "grid")
-FEATURES = ("classic", "dinov2")
+WHOLE_SIDE = 224  # pixels at which an uncut picture or tile is described: DINOv2's training size
 _CACHE_LAYOUT = 3  # raise it whenever a recipe comes to give another `CutImage`
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How images become bags. The fields are options of `load_dataset`.
+    """How images become instances. The fields are those of `ImageOptions`, which checks them.
 
-    The classic features have no tokens for regions to follow, so with them "features" is "slic".
+    `regions` may also be "whole", for an image that is one instance. The classic features have no
+    tokens for regions to follow, so with them "features" is "slic".
     """
 
     regions: str = "slic"
@@ -47,18 +47,9 @@ class Recipe:
     drop_blank: bool = False
     dinov2_version: int = dinov2.VERSION
     colour_profiles: bool = True
+    levels: Levels = None
 
     def __post_init__(self) -> None:
-        for option, choices in (("regions", REGIONS), ("features", FEATURES)):
-            if (value := getattr(self, option)) not in choices:
-                raise DataError(f"{option} is {value!r}. Choose {' or '.join(choices)}.")
-        if not isinstance(self.n_regions, int | np.integer) or not (
-            1 <= self.n_regions <= MAX_REGIONS
-        ):
-            raise DataError(
-                f"n_regions is {self.n_regions!r}. Choose a whole number from 1 to {MAX_REGIONS:,}."
-            )
-        object.__setattr__(self, "n_regions", int(self.n_regions))
         if self.regions == "features" and self.features != "dinov2":
             object.__setattr__(self, "regions", "slic")
 
@@ -68,16 +59,22 @@ class Recipe:
 
     @property
     def options(self) -> dict[str, Any]:
-        """As `Dataset.recipe` holds it."""
+        """The fields that bear on the result, as `Dataset.recipe` holds them."""
         options = asdict(self)
-        if self.features != "dinov2":
+        if self.regions == "whole":
+            options = {name: options[name] for name in ("features", "colour_profiles", "levels")}
+        elif self.features != "dinov2":
             del options["dinov2_version"]
-        return options
+        if isinstance(self.levels, tuple):
+            options["levels"] = list(map(float, self.levels))
+        return {name: value for name, value in options.items() if value is not None}
 
-    def prepare(self, progress: Progress) -> None:
-        """Download what the features need, or raise `dinov2.WeightsUnavailable`."""
+    def prepared(self, images: Iterable[SourceFile], progress: Progress) -> "Recipe":
+        """Find the `levels` of these images unless given, and download what the features need."""
+        levels = self.levels or shared_levels(images)
         if self.features == "dinov2":
             dinov2.download(progress)
+        return replace(self, levels=levels)
 
 
 class FeatureCache(Protocol):
@@ -91,7 +88,7 @@ class FeatureCache(Protocol):
 class CutImage(NamedTuple):
     """An image's (n, p) bag, its small region map and its upright size.
 
-    A large image has a smaller copy, `preview`. DINOv2 also gives its packed `Patches`.
+    A large or uncut image has a small JPEG, `preview`. DINOv2 also gives its packed `Patches`.
     """
 
     bag: np.ndarray
@@ -118,25 +115,46 @@ class CutImage(NamedTuple):
         )
 
 
+def cut_file(
+    entry: SourceFile, recipe: Recipe, cache: FeatureCache | None = None
+) -> tuple[bytes, CutImage] | str:
+    """Return the image as an 8-bit file and its bag, or a phrase that says why it has none."""
+    try:
+        file = as_eight_bit(entry.read(), str(entry.path), recipe.levels)
+        image = cut(file, str(entry.path), recipe, cache)
+    except UnreadableImage:
+        return "that cannot be decoded"
+    return (file, image) if len(image.bag) else "with nothing but blank background"
+
+
 def cut(data: bytes, name: str, recipe: Recipe, cache: FeatureCache | None = None) -> CutImage:
-    """Turn one image file into a bag, which is empty if every region is dropped as blank."""
+    """Turn an 8-bit image file into a bag, which is empty if every region is dropped as blank."""
+    compute = _uncut if recipe.regions == "whole" else _cut
     if cache is None:
-        return _cut(data, name, recipe)
-    key = sha256(
-        f"{_CACHE_LAYOUT} {recipe.options} {sha256(data).hexdigest()}".encode()
-    ).hexdigest()
+        return compute(data, name, recipe)
+    settings = f"{_CACHE_LAYOUT} {replace(recipe, levels=None)} "  # `data` is scaled already
+    key = sha256(settings.encode() + sha256(data).digest()).hexdigest()
     if known := cache.get(key):
         with suppress(Exception):  # damage, of whatever kind, only means computing it again
             return CutImage.unpack(known)
-    image = _cut(data, name, recipe)
+    image = compute(data, name, recipe)
     cache[key] = image.pack()
     return image
 
 
-def pictures_of(files: Sequence[bytes], images: Sequence[CutImage]) -> RegionPictures:
-    """Collect the pictures of image files, given what each was cut into."""
-    _, maps, sizes, previews, patches = map(list, zip(*images, strict=True))
-    return RegionPictures(files, maps, sizes, previews, patches)
+def describe_whole(square: Image.Image, features: str) -> np.ndarray:
+    """Return the (p,) features of a picture or tile of `WHOLE_SIDE` pixels that is one instance."""
+    if features == "dinov2":
+        return dinov2.embed(np.asarray(square))
+    # The classic textures are measured at twice the size of the region map.
+    return classic.describe(square, np.zeros((WHOLE_SIDE // 2, WHOLE_SIDE // 2), np.intp))[0]
+
+
+def _uncut(data: bytes, name: str, recipe: Recipe) -> CutImage:
+    picture, size = decode_with_size(data, name, 2 * WHOLE_SIDE, recipe.colour_profiles)
+    features = describe_whole(picture.resize((WHOLE_SIDE, WHOLE_SIDE)), recipe.features)
+    picture.thumbnail((WHOLE_SIDE, WHOLE_SIDE))
+    return CutImage(features[None], np.zeros((1, 1), int), size, encode(picture, quality=95), None)
 
 
 def _cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
@@ -152,9 +170,8 @@ def _cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
         whole = cluster_regions(small, clusters)
         small = small.resize(whole.shape[::-1])
     else:
-        whole = (grid_regions if recipe.regions == "grid" else slic_regions)(
-            small, recipe.n_regions
-        )
+        segment = grid_regions if recipe.regions == "grid" else slic_regions
+        whole = segment(small, recipe.n_regions)
     region_map = without_blank(small, whole) if recipe.drop_blank else whole
     # What each region of `whole` is numbered in `region_map`.
     numbers = region_map.flat[np.unique(whole, return_index=True)[1]]

@@ -68,6 +68,11 @@ def decode_with_size(
     return picture, (width, height)
 
 
+def upright_size(data: bytes, name: str) -> Size:
+    """Return a picture's width and height, or raise `UnreadableImage`."""
+    return decode_with_size(data, name, 1)[1]
+
+
 def decode_mask(data: bytes, name: str, image: bytes) -> Image.Image:
     """Decode a mask to 0 and 255, upright. Without an orientation of its own, it has `image`'s."""
     with _opened(data, name) as source:

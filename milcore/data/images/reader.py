@@ -1,5 +1,6 @@
 """Images as bags of regions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
@@ -12,20 +13,19 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import Spill, Spilled
 from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of
 from milcore.data.images import dinov2
-from milcore.data.images.cutting import CutImage, Recipe, cut, pictures_of
+from milcore.data.images.cutting import CutImage, Recipe, cut_file
 from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode
-from milcore.data.images.depth import Levels, as_eight_bit, levels_note, shared_levels
+from milcore.data.images.depth import Levels, as_eight_bit, levels_note
 from milcore.data.images.masks import split_masks, truth_from_masks
+from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.images.regions import DEFAULT_REGIONS, MAX_REGIONS
 from milcore.data.labels.paths import without_common_folders
-from milcore.data.media.thread_pool import picture_pool
+from milcore.data.media.thread_pool import thread_pool
 from milcore.data.options import File, Options, option
 from milcore.data.reader import ClaimedFiles, Members, Reader
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.progress import Progress
-
-_NAMED = 20  # skipped files that a note lists
 
 
 class ImageOptions(Options):
@@ -102,18 +102,12 @@ class ImageReader(Reader[ImageOptions]):
     def read_gathered(
         self, claim: ClaimedFiles, members: Members, options: ImageOptions, progress: Progress
     ) -> Dataset:
-        from milcore.data.images.contact_sheet import read_picture_bags
+        from milcore.data.images.contact_sheet import read_picture_bags  # or imports would cycle
 
         files = dict(zip(claim.bags, claim.files, strict=False))
-        return read_picture_bags(
-            claim.name,
-            {bag: [files[name] for name in own] for bag, own in members.items()},
-            features=_recipe(options, claim.name).features,
-            levels=options.levels,
-            colour_profiles=options.colour_profiles,
-            cache=options.cache,
-            progress=progress,
-        )
+        bags = {bag: [files[name] for name in own] for bag, own in members.items()}
+        recipe = replace(_recipe(options, claim.name), regions="whole")
+        return read_picture_bags(claim.name, bags, recipe, options.cache, progress)
 
     def skips(self, claim: ClaimedFiles, bag: str) -> bool:
         entry = next(entry for entry in claim.files if entry.path == claim.bags[bag])
@@ -124,27 +118,28 @@ class ImageReader(Reader[ImageOptions]):
         return False
 
     def read(self, claim: ClaimedFiles, options: ImageOptions, progress: Progress) -> Dataset:
-        recipe = _recipe(options, claim.name)
-        images, notes = claim.files[: len(claim.bags)], []
+        recipe, images = _recipe(options, claim.name), claim.files[: len(claim.bags)]
+        limits.check_cells(len(images) * recipe.n_regions, len(recipe.feature_names), claim.name)
+        recipe = recipe.prepared(images, progress)
+        files, cuts, skipped = Spill(), {}, defaultdict(list)
+        with thread_pool() as pool:
+            results = pool.map(partial(cut_file, recipe=recipe, cache=options.cache), images)
+            for done, (bag, result) in enumerate(zip(claim.bags, results, strict=True), 1):
+                if isinstance(result, str):
+                    skipped[result].append(claim.bags[bag])
+                else:
+                    file, cuts[bag] = result
+                    files.add(np.frombuffer(file, np.uint8))
+                progress(done / len(images), f"Image {done:,} of {len(images):,}")
+        notes = []
         if stray := [entry.path for entry in claim.beside if entry.suffix not in TABLE_SUFFIXES]:
             notes.append(f"Ignored {counted(len(stray), 'file')} of other kinds: {listed(stray)}.")
-        width = len(recipe.feature_names)
-        limits.check_cells(len(images) * recipe.n_regions, width, claim.name)
-        levels = options.levels or shared_levels(images)
-        files, cuts = _cut_all(images, recipe, levels, options.cache, progress)
-        results = dict(zip(claim.bags, cuts, strict=True))
-        for fault in dict.fromkeys(result for result in cuts if isinstance(result, str)):
-            skipped = [claim.bags[bag] for bag, result in results.items() if result == fault]
-            notes.append(
-                f"Skipped {counted(len(skipped), 'image')} {fault}: {listed(skipped, _NAMED)}."
-            )
-        good = {bag: result for bag, result in results.items() if not isinstance(result, str)}
-        if not good:
+        for fault, paths in skipped.items():
+            notes.append(f"Skipped {counted(len(paths), 'image')} {fault}: {listed(paths, 20)}.")
+        if not cuts:
             raise DataError(f"{claim.name} holds no usable image. {notes[-1]} Check the files.")
-        data = _assembled(claim.name, list(good), files, list(good.values()), recipe)
-        data.notes = notes + levels_note(levels)
-        if levels is not None:
-            data.recipe["levels"] = levels if isinstance(levels, str) else list(map(float, levels))
+        data = _dataset(claim.name, cuts, Spilled(files.bags()), recipe)
+        data.notes = notes + levels_note(recipe.levels)
         return data
 
     def with_truth(
@@ -178,63 +173,28 @@ def _recipe(options: ImageOptions, name: str) -> Recipe:
     )
 
 
-def preview_regions(
-    entries: Sequence[SourceFile],
-    index: int = 0,
-    *,
-    regions: str = "features",
-    features: str = "dinov2",
-    n_regions: int = DEFAULT_REGIONS,
-    drop_blank: bool = False,
-) -> Dataset:
-    """Cut one image as loading would. `index` wraps round after the last image."""
+def preview_regions(entries: Sequence[SourceFile], index: int = 0, **options: Any) -> Dataset:
+    """Cut one image as loading would with these options. `index` wraps round after the last."""
     images = split_masks(entries)[0]
     if not images:
         raise DataError("There is no image to preview. Choose a folder or ZIP of images.")
     entry = images[index % len(images)]
-    by_features = regions == "features" and dinov2.downloaded()  # a preview downloads nothing
-    recipe = Recipe(regions, n_regions, features if by_features else "classic", drop_blank)
-    result = _cut_one(entry, recipe, None, None)
-    if isinstance(result, str):
-        raise DataError(f"{entry.path} is an image {result}, so it will be skipped. Try another.")
-    return _assembled(str(entry.path), [str(entry.path)], [result[0]], [result[1]], recipe)
+    name = str(entry.path)
+    recipe = _recipe(ImageOptions.of(options), name)
+    if recipe.regions != "features" or not dinov2.downloaded():  # a preview downloads nothing
+        recipe = replace(recipe, features="classic")
+    if isinstance(result := cut_file(entry, recipe), str):
+        raise DataError(f"{name} is an image {result}, so it will be skipped. Try another.")
+    file, image = result
+    return _dataset(name, {name: image}, [file], recipe)
 
 
-def _cut_all(
-    images: Sequence[SourceFile], recipe: Recipe, levels: Levels, cache: Any, progress: Progress
-) -> tuple[Sequence[bytes], list[CutImage | str]]:
-    """Return the files of the usable images, and what became of each image."""
-    recipe.prepare(progress)
-    spill = Spill()
-    results: list[CutImage | str] = []
-    with picture_pool() as pool:
-        for result in pool.map(
-            partial(_cut_one, recipe=recipe, levels=levels, cache=cache), images
-        ):
-            if not isinstance(result, str):
-                spill.add(np.frombuffer(result[0], np.uint8))
-            results.append(result if isinstance(result, str) else result[1])
-            progress(len(results) / len(images), f"Image {len(results):,} of {len(images):,}")
-    return Spilled(spill.bags()), results
-
-
-def _cut_one(
-    entry: SourceFile, recipe: Recipe, levels: Levels, cache: Any
-) -> tuple[bytes, CutImage] | str:
-    """Return the file's bytes and its bag, or a phrase that says why it has none."""
-    try:
-        file = as_eight_bit(entry.read(), str(entry.path), levels)
-        image = cut(file, str(entry.path), recipe, cache)
-    except UnreadableImage:
-        return "that cannot be decoded"
-    return (file, image) if len(image.bag) else "with nothing but blank background"
-
-
-def _assembled(
-    name: str, bag_ids: list[str], files: Sequence[bytes], images: list[CutImage], recipe: Recipe
+def _dataset(
+    name: str, cuts: dict[str, CutImage], files: Sequence[bytes], recipe: Recipe
 ) -> Dataset:
-    bags, names = [image.bag for image in images], recipe.feature_names
-    pictures = pictures_of(files, images)
-    return Dataset(
-        bags, None, bag_ids, [], names, name=name, pictures=pictures, recipe=recipe.options
-    )
+    """Collect image files, and what each was cut into by its bag's id, as unlabelled bags."""
+    bags, maps, sizes, previews, patches = map(list, zip(*cuts.values(), strict=True))
+    data = Dataset(bags, None, list(cuts), [], recipe.feature_names, name=name)
+    data.pictures = RegionPictures(files, maps, sizes, previews, patches)
+    data.recipe = recipe.options
+    return data

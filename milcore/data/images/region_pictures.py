@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from milcore.data.files.disk_bags import take
-from milcore.data.images.decoding import Size, decode, decode_with_size
+from milcore.data.images.decoding import Size, decode, upright_size
 from milcore.data.media.patches import Patches
 from milcore.data.media.pictures import Pictures
 
@@ -39,7 +39,7 @@ class RegionPictures(Pictures):
     masks: Sequence[bytes | None] = ()
 
     def __post_init__(self) -> None:
-        self.sizes = self.sizes or [decode_with_size(i, "A picture", 1)[1] for i in self.images]
+        self.sizes = self.sizes or [upright_size(i, "A picture") for i in self.images]
         absent = [None] * len(self.images)
         self.previews = self.previews or absent
         self.packed_patches = self.packed_patches or absent

@@ -8,8 +8,7 @@ from PIL import Image, ImageFilter
 from milcore.data.images.colour import to_lab
 from milcore.data.images.edges import labels_along_edges
 
-DEFAULT_REGIONS = 20
-MAX_REGIONS = 1024
+DEFAULT_REGIONS, MAX_REGIONS = 20, 1024  # of one image. Both are judgements
 TOKEN_SIDE = 8  # pixels of a region map along one DINOv2 token
 
 _BLANK_SHARE = 0.9  # of bare pixels, from which a region is blank; a judgement
@@ -70,10 +69,8 @@ def token_clusters(tokens: np.ndarray, n_regions: int) -> np.ndarray:
     products = flat @ flat.T
     squared = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
     tree = linkage(squareform(np.sqrt(squared.clip(0)), checks=False), "average")
-    return (
-        fcluster(tree, round(n_regions * _GROUPS_PER_REGION), "maxclust").reshape(tokens.shape[:2])
-        - 1
-    )
+    groups = fcluster(tree, round(n_regions * _GROUPS_PER_REGION), "maxclust")
+    return groups.reshape(tokens.shape[:2]) - 1
 
 
 def cluster_regions(picture: Image.Image, clusters: np.ndarray) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""The pictures behind bags: their contract, tiles, slide files and DINOv2 tokens."""
+"""The pictures behind bags: their contract, tiles, whole-slide files and DINOv2 tokens."""

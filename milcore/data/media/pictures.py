@@ -15,7 +15,7 @@ class Pictures(ABC):
 
     Wherever `max_side` is given, the result is reduced, never enlarged, so that its longer side
     fits: it has the size that `size(i, max_side)` gives. Implementations are dataclasses, which
-    `picture_folder` can store, and can be sent to a worker process.
+    `storage.pictures` can store, and can be sent to a worker process.
     """
 
     @abstractmethod

@@ -1,25 +1,26 @@
-"""A whole-slide image on disk, read a region at a time through OpenSlide, an optional extra."""
+"""Whole-slide images, read a region at a time through OpenSlide, an optional extra."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from hashlib import sha256
-from itertools import product
+from itertools import accumulate, product
 from math import ceil, floor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from PIL import Image
 
+from milcore.data import limits
+from milcore.data.files.sources import SourceFile, parsing
 from milcore.errors import DataError
 
 SUFFIXES = (".svs", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".svslide", ".czi")
 TIFF_SUFFIXES = (".tif", ".tiff")
-HOW_TO_INSTALL = (
-    "Whole slides need OpenSlide, which the default install leaves out. "
-    'Run pip install ".[slides]" in the project\'s folder.'
-)
 
+_LARGEST_PICTURE = 1024  # pixels; a pyramid no larger is an ordinary image. A judgement
 _PLAUSIBLE_MICRONS = (0.02, 20)  # per pixel; a TIFF's nominal 72 dots per inch would be 353
 _PIECE = 2048  # the side of the largest region that is read at once: 16 MB
 _CACHE_BYTES = 64 * 1024**2  # of decoded tiles, for all slides together
@@ -112,6 +113,58 @@ class SlideFile(NamedTuple):
             yield slide
 
 
+def is_slide(entry: SourceFile) -> bool:
+    """Tell whether it is a scanner's file, or a tiled colour TIFF that is a pyramid or huge."""
+    if entry.suffix in TIFF_SUFFIXES:
+        from tifffile import TiffFile
+
+        with suppress(Exception), entry.open() as file, TiffFile(file) as tiff:
+            page = tiff.pages.first
+            width, height = page.imagewidth, page.imagelength
+            if not page.is_tiled or page.samplesperpixel < 3 or page.bitspersample != 8:
+                return False
+            pyramid = page.subifds or any(p.shape[:2] < page.shape[:2] for p in tiff.pages[1:3])
+            large = max(width, height) > _LARGEST_PICTURE
+            return bool(pyramid and large) or width * height > limits.MAX_PIXELS
+    return entry.suffix in SUFFIXES
+
+
+@contextmanager
+def opened_slide(entry: SourceFile, trusted: bool) -> Iterator[SlideFile]:
+    """Open a slide. OpenSlide reads only from disk, so an upload is copied there meanwhile."""
+    if not trusted and entry.read(2) not in (b"II", b"MM"):  # the others can name further files
+        raise DataError(
+            f"{entry.path} is not a slide in one TIFF file, such as .svs or .ndpi. Only this "
+            "app's owner may add other kinds."
+        )
+    if entry.file:
+        yield SlideFile.at(entry.file, entry.path)
+        return
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"slide{entry.suffix}")
+        with parsing(entry.path, "a slide"), entry.open() as source, path.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+        try:
+            yield SlideFile.at(path, entry.path)
+        finally:
+            close_slides()
+
+
+def upload_notes(slides: Iterable[SourceFile]) -> list[str]:
+    """Say, if some of these slides have no file on disk, that they cannot be zoomed into."""
+    if all(entry.file for entry in slides):
+        return []
+    return [
+        "Of slides in an upload or a ZIP, only a thumbnail is kept. To zoom into them, open them "
+        "from a folder."
+    ]
+
+
+def name_prefixes(name: str) -> list[str]:
+    """List a name up to each of its dots, and whole. TCGA's slides go on after the bag's name."""
+    return list(accumulate(name.split("."), "{}.{}".format))
+
+
 def close_slides() -> None:
     """Let go of the files that are open, so that they can be deleted."""
     _handle.cache_clear()
@@ -134,7 +187,10 @@ def _opened(path: Path, name: object) -> Iterator[tuple[Any, str]]:
     try:
         import openslide  # noqa: F401
     except ImportError as error:
-        raise DataError(HOW_TO_INSTALL) from error
+        raise DataError(
+            "Whole slides need OpenSlide, which the default install leaves out. "
+            'Run pip install ".[slides]" in the project\'s folder.'
+        ) from error
     try:
         status = path.stat()
         yield _handle(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
@@ -153,7 +209,7 @@ def _opened(path: Path, name: object) -> Iterator[tuple[Any, str]]:
 def _handle(path: Path, version: tuple[int, ...]) -> tuple[Any, str]:
     import openslide
 
-    from milcore.data.slides.ome import TiffSlide, needs_tifffile
+    from milcore.data.media.ome_tiff import TiffSlide, needs_tifffile
 
     slide: Any
     if path.suffix.lower() in TIFF_SUFFIXES and needs_tifffile(path):

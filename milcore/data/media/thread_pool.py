@@ -1,4 +1,4 @@
-"""The threads that describe pictures and tiles."""
+"""The threads that compute the features of pictures, tiles and sentences."""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _MOST_THREADS = 4  # each may hold a decoded image of 100 megapixels
 
 
 @contextmanager
-def picture_pool() -> Iterator[ThreadPoolExecutor]:
+def thread_pool() -> Iterator[ThreadPoolExecutor]:
     """Yield a thread per core. BLAS gets one, since its idle threads would spin against these."""
     pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
     with threadpool_limits(1):

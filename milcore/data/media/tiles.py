@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milcore.data.files.disk_bags import Spill, take
-from milcore.data.images.decoding import Size, decode, decode_with_size
+from milcore.data.images.decoding import Size, decode, upright_size
 from milcore.data.media.pictures import Pictures, ThinnedPictures
 from milcore.data.media.slide_files import SlideFile
 from milcore.data.wording import listed
@@ -16,7 +16,7 @@ from milcore.errors import DataError, Remedy
 
 SLIDE_SIDE = 1280  # pixels of a slide's thumbnail, which fills most screens
 _PLAIN_SIDE, _LARGEST_SIDE = 640, 4096  # usual and most pixels of a picture without a thumbnail
-_PAPER, _TISSUE = (250, 250, 250), (205, 205, 212)
+PAPER, _TISSUE = (250, 250, 250), (205, 205, 212)
 
 PerBag = float | Sequence[float | None] | None
 Frame = tuple[float, float, float, float]
@@ -97,7 +97,7 @@ class TilePictures(Pictures):
     def image(self, i: int, max_side: int | None = None) -> np.ndarray:
         if (file := self.thumbnails[i]) is not None:
             return np.array(decode(file, max_side=max_side).resize(self.size(i, max_side)))
-        palette = np.array([_PAPER, _TISSUE], dtype=np.uint8)
+        palette = np.array([PAPER, _TISSUE], dtype=np.uint8)
         return palette[(self.region_map(i, max_side) >= 0).astype(np.intp)]
 
     def region_map(self, i: int, max_side: int | None = None) -> np.ndarray:
@@ -122,7 +122,7 @@ class TilePictures(Pictures):
         return self._boxes(i, None)
 
     def subset(self, indices: Sequence[int]) -> "TilePictures":
-        return TilePictures(
+        return type(self)(
             take(self.edges, indices),
             take(self.sizes, indices),
             take(self.thumbnails, indices),
@@ -213,7 +213,7 @@ def _spacing(corners: np.ndarray) -> float:
 def _on_thumbnail(
     corners: np.ndarray, side: float, file: bytes, scale: np.ndarray, name: str
 ) -> tuple[np.ndarray, Size, Frame]:
-    size = decode_with_size(file, f"The thumbnail of {name}", 1)[1]
+    size = upright_size(file, f"The thumbnail of {name}")
     edges = np.hstack([corners, corners + side]) / np.tile(scale, 2)
     off = (edges[:, :2] >= size).any(axis=1) | (edges[:, 2:] <= 0).any(axis=1)
     if off.any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.files.disk_bags import Spill
-from milcore.data.media.thread_pool import picture_pool
+from milcore.data.media.thread_pool import thread_pool
 from milcore.data.options import Options, option
 from milcore.data.text import models
 from milcore.data.wording import counted
@@ -59,11 +59,11 @@ def embed_bags(
     model = models.find(options.text_model, options.text_encoder, options.trusted, progress)
     encoder = _encoder(model)
     limits.check_cells(total, encoder.width, "The text")
-    english_only = models.same(model.id, models.DEFAULT_ID)
+    english_only = models.same_files(model.id, models.DEFAULT_ID)
     spill, done, truncated = Spill(), 0, 0
     unknown: list[str] = []
     foreign: list[str] = []
-    with picture_pool() as pool:
+    with thread_pool() as pool:
         for bag in texts:
             read: list[Sentence] = []
             for start in range(0, len(bag), _CHUNK):
@@ -111,7 +111,7 @@ def _foreign(sentences: list[str], word_pieces: int) -> bool:
 
 
 @lru_cache(1)
-def _encoder(model: models.Model) -> "Encoder":
+def _encoder(model: models.SentenceModel) -> "Encoder":
     from milcore.data.text.encoder import Encoder
 
     try:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
@@ -84,9 +83,10 @@ def _bert(path: Path, config: dict[str, Any]) -> bytes:
         for table in ("word", "position", "token_type")
     )
     first = 0 if kind == "bert" else config["pad_token_id"] + 1
-    count = node("Shape", "input_ids", start=1)
+    ids = graph.input("input_ids", np.int64)
+    count = node("Shape", ids, start=1)
     placed = node("Slice", positions[first:] + segments[0], np.zeros(1, np.int64), count)
-    x = norm(node("Add", node("Gather", words, "input_ids"), placed), "embeddings.LayerNorm")
+    x = norm(node("Add", node("Gather", words, ids), placed), "embeddings.LayerNorm")
     for layer in (f"encoder.layer.{i}" for i in range(config["num_hidden_layers"])):
         attended = graph.attention(x, f"{layer}.attention.self", config["num_attention_heads"])
         x = node("Add", x, linear(attended, f"{layer}.attention.output.dense"))
@@ -94,6 +94,4 @@ def _bert(path: Path, config: dict[str, Any]) -> bytes:
         hidden = node("Gelu", linear(x, f"{layer}.intermediate.dense"))
         x = node("Add", x, linear(hidden, f"{layer}.output.dense"))
         x = norm(x, f"{layer}.output.LayerNorm")
-    ids = helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])
-    states = helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, "tokens", words.shape[1]])
-    return graph.serialised([ids], states)
+    return graph.serialised(x, words.shape[1])

@@ -32,14 +32,14 @@ _ASSEMBLED = ("bert", "roberta", "xlm-roberta")  # the architectures that need n
 _ANOTHER = Remedy("text_model")
 
 
-class Model(NamedTuple):
+class SentenceModel(NamedTuple):
     """A model's files, and its `id`: its name and their checksum, as a recipe holds it."""
 
     folder: Path
     id: str
 
 
-def find(named: str | None, wanted: str | None, trusted: bool, progress: Progress) -> Model:
+def find(named: str | None, wanted: str | None, trusted: bool, progress: Progress) -> SentenceModel:
     """Return the model that the user `named`, or that a recipe `wanted` by id, or the default."""
     if named and named != DEFAULT:
         if not trusted:
@@ -49,13 +49,13 @@ def find(named: str | None, wanted: str | None, trusted: bool, progress: Progres
                 _ANOTHER,
             )
         model = _named(named, progress)
-    elif named or wanted is None or same(wanted, DEFAULT_ID):
+    elif named or wanted is None or same_files(wanted, DEFAULT_ID):
         model = _identified(_download(DEFAULT, DEFAULT_REVISION, progress), DEFAULT)
         if model.id != DEFAULT_ID:
             raise DataError(f"The sentence model is damaged. Delete {model.folder} and try again.")
     else:
         model = _remembered(wanted)
-    if wanted and not same(wanted, model.id):
+    if wanted and not same_files(wanted, model.id):
         raise DataError(
             f"The training text was embedded by {wanted}, and {model.id} has other files. Give "
             "the same sentence model as text_model.",
@@ -88,7 +88,7 @@ def _weight_names(folder: Path) -> tuple[str, ...]:
     return ("model.safetensors", *_ONNX) if assembled else _ONNX
 
 
-def _named(name: str, progress: Progress) -> Model:
+def _named(name: str, progress: Progress) -> SentenceModel:
     folder = Path(name).expanduser()
     if folder.is_dir():
         model = _identified(folder.resolve(), folder.resolve().name)
@@ -106,7 +106,7 @@ def _named(name: str, progress: Progress) -> Model:
     return model
 
 
-def _remembered(wanted: str) -> Model:
+def _remembered(wanted: str) -> SentenceModel:
     name, record = wanted.partition("@")[0], _record(wanted)
     if record.is_file() and (folder := Path(record.read_text(encoding="utf-8"))).is_dir():
         return _identified(folder, name)
@@ -151,12 +151,12 @@ def _download(name: str, revision: str | None, progress: Progress) -> Path:
     return folder
 
 
-def _identified(folder: Path, name: str) -> Model:
+def _identified(folder: Path, name: str) -> SentenceModel:
     files = [path for file in _SETTINGS if (path := folder / file).is_file()]
     digests = (_digest(path, path.stat().st_mtime_ns) for path in (*files, weights_in(folder)))
     checksum = hashlib.sha256(b"".join(digests)).hexdigest()[:16]
     title = re.sub(r"[^\w.-]", "-", name.rpartition("/")[2])[:96] or "model"
-    return Model(folder, f"{title}@{checksum}")
+    return SentenceModel(folder, f"{title}@{checksum}")
 
 
 @lru_cache(32)
@@ -165,6 +165,6 @@ def _digest(path: Path, modified: int) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def same(one: str, other: str) -> bool:
+def same_files(one: str, other: str) -> bool:
     """Tell whether two ids stand for the same files, whatever those are called."""
     return one.partition("@")[2] == other.partition("@")[2]

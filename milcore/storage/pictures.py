@@ -1,7 +1,8 @@
 """Any `Pictures` as a folder, without pickle.
 
-`pictures.json` names the kind and gives each of its stored fields in one of three ways: as a
-JSON value, as a `FileSequence` of arrays or bytes, or as more pictures in a subfolder.
+`pictures.json` names the kind and gives each of its fields in one of three ways: as a JSON value,
+as a `FileSequence` of arrays or bytes, or as more pictures in a subfolder. The fields' names are
+the stored format, and a new field needs a default.
 """
 
 import json
@@ -19,17 +20,11 @@ from milcore.data.media.pictures import Pictures, ThinnedPictures
 from milcore.data.media.tiles import TilePictures
 from milcore.errors import DataError
 
-# Each kind's stored fields, in the order of its constructor's arguments. The names are the stored
-# format: they stay as they are when a dataclass renames a field.
-_TILES = ("edges", "sizes", "thumbnails", "notes", "frames", "slides")
-KINDS: dict[str, tuple[type[Pictures], tuple[str, ...]]] = {
-    "regions": (
-        RegionPictures,
-        ("images", "maps", "sizes", "previews", "packed_patches", "credits", "masks"),
-    ),
-    "tiles": (TilePictures, _TILES),
-    "sheets": (ContactSheets, _TILES),
-    "thinned": (ThinnedPictures, ("whole", "kept")),
+KINDS: dict[str, type[Pictures]] = {
+    "regions": RegionPictures,
+    "tiles": TilePictures,
+    "sheets": ContactSheets,
+    "thinned": ThinnedPictures,
 }
 _CONTENTS = "pictures.json"
 
@@ -37,11 +32,10 @@ _CONTENTS = "pictures.json"
 def write_pictures(pictures: Pictures, folder: Path) -> None:
     """Store `pictures` in `folder`, holding no more than one bag's share in memory."""
     folder.mkdir(parents=True, exist_ok=True)
-    kind = next(name for name, (kind, _) in KINDS.items() if type(pictures) is kind)
+    kind = next(name for name, kind in KINDS.items() if type(pictures) is kind)
     contents: dict[str, Any] = {"kind": kind, "values": {}, "columns": [], "pictures": []}
-    members = [field.name for field in fields(pictures) if field.init]  # type: ignore[arg-type]
-    for name, member in zip(KINDS[kind][1], members, strict=True):
-        value = getattr(pictures, member)
+    for name in (field.name for field in fields(pictures)):  # type: ignore[arg-type]
+        value = getattr(pictures, name)
         if isinstance(value, Pictures):
             write_pictures(value, folder / name)
             contents["pictures"].append(name)
@@ -58,14 +52,10 @@ def read_pictures(folder: Path) -> Pictures:
     """Open the pictures in `folder`. Each is read when it is drawn, and they pickle as paths."""
     try:
         contents = json.loads((folder / _CONTENTS).read_bytes())
-        stored = (
-            {"masks": ()}  # which libraries of format 1 lack
-            | {name: _with_tuples(value) for name, value in contents["values"].items()}
-            | {name: FileSequence.open(folder / f"{name}.bin") for name in contents["columns"]}
-            | {name: read_pictures(folder / name) for name in contents["pictures"]}
-        )
-        kind, names = KINDS[contents["kind"]]
-        return kind(*(stored[name] for name in names))
+        values = {name: _with_tuples(value) for name, value in contents["values"].items()}
+        columns = {name: FileSequence.open(folder / f"{name}.bin") for name in contents["columns"]}
+        inner = {name: read_pictures(folder / name) for name in contents["pictures"]}
+        return KINDS[contents["kind"]](**values, **columns, **inner)
     except (OSError, ValueError, EOFError, LookupError, TypeError) as error:
         raise DataError(f"The pictures in {folder} are damaged. Add the data again.") from error
 

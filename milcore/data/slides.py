@@ -1,4 +1,4 @@
-"""Each slide as a bag of the tiles that hold tissue."""
+"""Whole slides that have no features yet: each is a bag of the tiles that hold tissue."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,18 +12,17 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.disk_bags import Spill
 from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile
 from milcore.data.files.split_files import bag_paths
+from milcore.data.images.cutting import WHOLE_SIDE, Recipe, describe_whole
 from milcore.data.images.decoding import encode
-from milcore.data.media.slide_files import SlideFile
-from milcore.data.media.thread_pool import picture_pool
+from milcore.data.media.slide_files import SlideFile, is_slide, opened_slide, upload_notes
+from milcore.data.media.thread_pool import thread_pool
 from milcore.data.media.tiles import SLIDE_SIDE, TilePictures
 from milcore.data.options import Options, option
 from milcore.data.reader import ClaimedFiles, Reader
-from milcore.data.slides.opening import is_slide, opened_slide, upload_notes
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
 from milcore.progress import Progress, span
 
-_SEEN = 224  # pixels along a tile's side when it is described: what DINOv2 was trained on
 _USUAL_MICRONS = 0.5  # per pixel at 20×, by convention; assumed of a slide that gives none
 _SMALLEST_TILE = 16  # pixels of the slide along a tile's side: about one DINOv2 token
 _FINDING_SHARE = 0.05  # of the progress bar, for finding the tissue
@@ -69,10 +68,7 @@ class SlideReader(Reader[SlideOptions]):
         return ClaimedFiles(name, slides, tables, bag_paths(slides))
 
     def read(self, claim: ClaimedFiles, options: SlideOptions, progress: Progress) -> Dataset:
-        from milcore.data.images.cutting import Recipe
-
-        recipe = Recipe(features=options.features)
-        recipe.prepare(span(progress, 0, 0))
+        recipe = Recipe(features=options.features).prepared([], span(progress, 0, 0))
         found, count = {}, 0
         for done, (bag, entry) in enumerate(zip(claim.bags, claim.files, strict=True)):
             share = _FINDING_SHARE * done / len(claim.files)
@@ -83,27 +79,18 @@ class SlideReader(Reader[SlideOptions]):
         if not found:
             raise DataError(f"No slide of {claim.name} shows stained tissue on a bright ground.")
         tiles = list(found.values())
-        data = Dataset(
-            _described(tiles, options, span(progress, _FINDING_SHARE, 1)),
-            None,
-            list(found),
-            [],
-            list(recipe.feature_names),
-            name=claim.name,
-            coords=[tiled.corners for tiled in tiles],
-            pictures=_pictures(tiles),
-        )
-        data.notes.append(
-            f"Cut the tissue into {counted(count, 'tile')} of {options.tile_microns:g} µm."
-        )
+        notes = [f"Cut the tissue into {counted(count, 'tile')} of {options.tile_microns:g} µm."]
         if unscaled := [bag for bag, tiled in found.items() if not tiled.slide.microns]:
-            data.notes.append(
+            notes.append(
                 f"{listed(unscaled)} does not give the size of a pixel. Took {_USUAL_MICRONS} µm, "
                 "as at 20×."
             )
         if blank := [bag for bag in claim.bags if bag not in found]:
-            data.notes.append(f"Skipped slides without tissue: {listed(blank)}.")
-        data.notes += upload_notes(claim.files)
+            notes.append(f"Skipped slides without tissue: {listed(blank)}.")
+        bags = _described(tiles, options, span(progress, _FINDING_SHARE, 1))
+        data = Dataset(bags, None, list(found), [], recipe.feature_names, name=claim.name)
+        data.coords, data.pictures = [tiled.corners for tiled in tiles], _pictures(tiles)
+        data.notes = notes + upload_notes(claim.files)
         return data
 
 
@@ -119,7 +106,7 @@ def _tiled(entry: SourceFile, options: SlideOptions) -> _Tiled:
             )
         overview = slide.thumbnail(SLIDE_SIDE)
         scale = [slide.width / overview.width, slide.height / overview.height]
-        corners = tissue_tiles(overview, slide, side)
+        corners = _tissue_tiles(overview, slide, side)
     return _Tiled(entry, slide, encode(overview), scale, side, corners)
 
 
@@ -127,7 +114,7 @@ def _described(tiles: list[_Tiled], options: SlideOptions, progress: Progress) -
     total, done, spill = sum(len(tiled.corners) for tiled in tiles), 0, Spill()
     for number, tiled in enumerate(tiles, 1):
         rows = []
-        with opened_slide(tiled.entry, options.trusted) as slide, picture_pool() as pool:
+        with opened_slide(tiled.entry, options.trusted) as slide, thread_pool() as pool:
             describe = partial(_describe, slide, tiled.side, options.features)
             for row in pool.map(describe, tiled.corners.tolist()):
                 rows.append(row)
@@ -139,10 +126,9 @@ def _described(tiles: list[_Tiled], options: SlideOptions, progress: Progress) -
 
 
 def _describe(slide: SlideFile, side: int, features: str, corner: list[int]) -> np.ndarray:
-    from milcore.data.images.contact_sheet import describe_whole
-
     x, y = corner
-    return describe_whole(slide.region((x, y, x + side, y + side), (_SEEN, _SEEN)), features)
+    tile = slide.region((x, y, x + side, y + side), (WHOLE_SIDE, WHOLE_SIDE))
+    return describe_whole(tile, features)
 
 
 def _pictures(tiles: list[_Tiled]) -> TilePictures:
@@ -156,7 +142,7 @@ def _pictures(tiles: list[_Tiled]) -> TilePictures:
     return pictures
 
 
-def tissue_tiles(overview: Image.Image, slide: SlideFile, side: int) -> np.ndarray:
+def _tissue_tiles(overview: Image.Image, slide: SlideFile, side: int) -> np.ndarray:
     """Return (n, 2) x and y of the top left corners, row by row, on a grid of whole tiles.
 
     Tissue is what is stained, or is darker than the glass. Some scanners leave black where they
