@@ -16,7 +16,7 @@ from milcore.library.entries import (
     MARKS,
     Damaged,
     DataEntry,
-    File,
+    FileDigest,
     as_json,
     now,
     read_checked,
@@ -49,19 +49,19 @@ def write_relabelled(source: DataEntry, home: Path, outcome: str, draft: Path) -
     name = f"{source.name.removesuffix(f'-{source.outcome}')}-{outcome}"
     data = replace(old.with_outcome(outcome), name=name)
     if data.feature_names != old.feature_names:  # one of them is a copy of the new label
-        return write_dataset(data, draft, silent).model_copy(update={"family": source.family})
+        return write_dataset(data, draft, silent)
     linked = {name: file for name, file in source.files.items() if not name.startswith("labels.")}
     for name in linked:
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         link_or_copy(home / name, draft / name)
-    return _with_labels(data, draft, linked).model_copy(update={"family": source.family})
+    return _with_labels(data, draft, linked)
 
 
-def _with_labels(data: Dataset, draft: Path, linked: Mapping[str, File]) -> DataEntry:
+def _with_labels(data: Dataset, draft: Path, linked: Mapping[str, FileDigest]) -> DataEntry:
     write_arrays(labels_tree(data), draft / "labels")
     (draft / MARKS).write_bytes(as_json(data.marks))
     entry = DataEntry.of(data.name, seal(draft, linked), data.class_names, data.multilabel)
-    return entry.model_copy(update={"bags": len(data), "outcome": data.outcome})
+    return entry.but(bags=len(data), outcome=data.outcome)
 
 
 def read_dataset(folder: Path, name: str) -> Dataset:
@@ -88,14 +88,14 @@ def with_class_names(data: Dataset, names: Mapping[str, str]) -> Dataset:
     if renamed == data.class_names:
         return data
     ordered = class_order(renamed, data.multilabel)
-    order, truth = [renamed.index(name) for name in ordered], data.instance_truth
-    return replace(
-        data,
-        y=data.y if data.multilabel else np.array(renamed)[data.membership.argmax(axis=1)],
-        class_names=ordered,
-        whole=data.whole and replace(data.whole, class_names=ordered),
-        instance_truth=truth and [columns[:, order] for columns in truth],
-    )
+    order = [renamed.index(name) for name in ordered]
+
+    def reordered(part: Dataset) -> Dataset:
+        truth = part.instance_truth and [columns[:, order] for columns in part.instance_truth]
+        return replace(part, class_names=ordered, instance_truth=truth)
+
+    y = data.y if data.multilabel else np.array(renamed)[data.membership.argmax(axis=1)]
+    return replace(reordered(data), y=y, whole=data.whole and reordered(data.whole))
 
 
 def renamed_marks(marks: Iterable[Mark], names: Mapping[str, str]) -> tuple[Mark, ...]:

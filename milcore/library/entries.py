@@ -32,7 +32,7 @@ class Damaged(DataError):
     """An entry's files are not as they were written. Adding the same data again repairs it."""
 
 
-class File(NamedTuple):
+class FileDigest(NamedTuple):
     size: int
     sha256: str
 
@@ -51,15 +51,19 @@ class Entry(BaseModel, frozen=True):
 
     name: str
     shared: bool = False
-    files: dict[str, File] = Field(repr=False)
+    files: dict[str, FileDigest] = Field(repr=False)
     damage: str = Field(default="", exclude=True)
 
     @property
     def bytes(self) -> int:
         return sum(file.size for file in self.files.values())
 
-    def dump(self, **changes: Any) -> builtins.bytes:
-        return with_checksum(self.model_copy(update=changes).model_dump())
+    def but(self, **changes: Any) -> Self:
+        """Return a copy with these fields changed."""
+        return self.model_copy(update=changes)
+
+    def dump(self) -> builtins.bytes:
+        return with_checksum(self.model_dump())
 
     def is_intact(self, folder: Path) -> bool:
         return not (self.damage or self._fault(folder, self.files))
@@ -86,9 +90,9 @@ class Entry(BaseModel, frozen=True):
             entry = cls.model_validate(read_checked(folder / ENTRY) | known)
             damage = entry._fault(folder)
         except (OSError, ValueError, TypeError):
-            entry = blank.model_copy(update=known)
+            entry = blank.but(**known)
             damage = entry._damage_message(f"{ENTRY} cannot be read")
-        return entry.model_copy(update={"damage": damage}) if folder.is_dir() else None
+        return entry.but(damage=damage) if folder.is_dir() else None
 
     def _fault(self, folder: Path, to_read: Container[str] = ()) -> str:
         """Check every file's length and the hash of those `to_read`, and word the first fault."""
@@ -144,7 +148,9 @@ class DataEntry(Entry, frozen=True):
     loaded_run: str = Field(default="", exclude=True)
 
     @classmethod
-    def of(cls, name: str, files: dict[str, File], classes: list[str], multilabel: bool) -> Self:
+    def of(
+        cls, name: str, files: dict[str, FileDigest], classes: list[str], multilabel: bool
+    ) -> Self:
         """Make the entry of data that has just been written as these files."""
         content = digest(sorted((path, file.sha256) for path, file in files.items()))
         return cls(
@@ -170,7 +176,7 @@ class DataEntry(Entry, frozen=True):
             stamps += [(folder / name).stat().st_mtime_ns for name in entry.files]
             stamps.append(describe_file(folder / MARKS))
         revision = digest(entry.id, entry.name, entry.first_names, entry.slides, stamps)[:16]
-        return entry.model_copy(update={"revision": revision})
+        return entry.but(revision=revision)
 
     @property
     def classes(self) -> list[str]:
@@ -224,7 +230,7 @@ class RunEntry(Entry, frozen=True):
         return f"The run {name} is damaged: {fault}. To repair it, train or load it again."
 
 
-def seal(draft: Path, known: Mapping[str, File] | None = None) -> dict[str, File]:
+def seal(draft: Path, known: Mapping[str, FileDigest] | None = None) -> dict[str, FileDigest]:
     """Make a draft's files private and durable, and describe them. `known` ones are not read."""
     files = {}
     for path in [*sorted(draft.rglob("*")), draft]:
@@ -269,7 +275,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-def describe_file(path: Path) -> File:
+def describe_file(path: Path) -> FileDigest:
     status = path.stat()
     if status.st_size <= LARGE_BYTES:
         return _hashed(path)
@@ -277,10 +283,10 @@ def describe_file(path: Path) -> File:
 
 
 @cached(LRUCache(1024), lambda path, *stamp: stamp, Lock())
-def _hashed_once(path: Path, *stamp: int) -> File:
+def _hashed_once(path: Path, *stamp: int) -> FileDigest:
     return _hashed(path)
 
 
-def _hashed(path: Path) -> File:
+def _hashed(path: Path) -> FileDigest:
     with path.open("rb") as file:
-        return File(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
+        return FileDigest(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())

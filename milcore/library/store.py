@@ -22,13 +22,7 @@ from milcore.errors import DataError
 from milcore.evaluation.predicting import restore_run
 from milcore.evaluation.run import Run
 from milcore.library import cache, datasets, names, runs, slides
-from milcore.library.datasets import (
-    PREDICTIONS,
-    KeptPrediction,
-    encode_marks,
-    read_marks,
-    read_predictions,
-)
+from milcore.library.datasets import PREDICTIONS, KeptPrediction, encode_marks, read_marks
 from milcore.library.entries import (
     ENTRY,
     MARKS,
@@ -99,9 +93,7 @@ class Library:
         self._check_fits(sum(bag.nbytes for bag in data.bags))
         with self._disk.draft() as draft:
             entry = datasets.write_dataset(data, draft, progress)
-            return self._commit(
-                draft, entry.model_copy(update={"derived_from": derived_from}), name
-            )
+            return self._commit(draft, entry.but(derived_from=derived_from), name)
 
     def with_outcome(self, id: str, outcome: str) -> DataEntry:
         """Label the same bags by another column, as an entry with its own marks and runs."""
@@ -114,8 +106,8 @@ class Library:
         source.verify(home)
         with self._disk.draft() as draft:
             entry = datasets.write_relabelled(source, home, outcome, draft)
-            inherited = {"derived_from": source.derived_from, "slides": source.slides}
-            return self._commit(draft, entry.model_copy(update=inherited))
+            entry = entry.but(family=source.family, derived_from=source.derived_from)
+            return self._commit(draft, entry.but(slides=source.slides))
 
     def add_model(
         self,
@@ -144,7 +136,7 @@ class Library:
             runs.write_run(run, draft / "runs" / key, settings, stem)
             entry = self._commit(draft, entry, name)
         kept = self.keep_run(entry.id, key, run, settings, stem)  # in case the bags were known
-        return entry.model_copy(update={"loaded_run": key}), kept
+        return entry.but(loaded_run=key), kept
 
     def entries(self) -> list[DataEntry]:
         """List the data sets, oldest first."""
@@ -259,7 +251,7 @@ class Library:
 
     def predictions(self, id: str) -> list[KeptPrediction]:
         """List what models have predicted for a data set's bags, oldest first."""
-        return read_predictions(self._home(id))
+        return datasets.read_predictions(self._home(id))
 
     def keep_prediction(self, id: str, kept: KeptPrediction) -> None:
         with self._disk.locked():
@@ -281,29 +273,26 @@ class Library:
                 if old and old.trained_on == entry.trained_on and old.is_intact(place):
                     return old
                 if old and old.trained_on == entry.trained_on:  # a repair
-                    entry = entry.model_copy(update={"name": old.name, "shared": old.shared})
+                    entry = entry.but(name=old.name, shared=old.shared)
                     self._disk.write(draft / ENTRY, entry.dump())
                 self._make_room(bytes_under(draft))
                 self._disk.discard(place)
                 self._disk.put(draft, place)
-        return entry.model_copy(update={"key": key})
+        return entry.but(key=key)
 
     def runs(self, data_id: str) -> list[RunEntry]:
         """List a data set's runs, oldest first."""
         self._disk.check_version()
-        found = (
-            RunEntry.read(f) for f in self._home(data_id).glob("runs/*") if _KEY.fullmatch(f.name)
-        )
+        found = (self._run_entry(data_id, f.name) for f in self._home(data_id).glob("runs/*"))
         return sorted(filter(None, found), key=lambda entry: entry.made)
 
     def run(self, data_id: str, key: str, data: Dataset) -> Run | None:
         """Open a run on `data`, with the marks that it was trained with, if it is there."""
         self._disk.check_version()
-        place = self._home(data_id) / "runs" / key
-        entry = RunEntry.read(place) if _KEY.fullmatch(key) else None
+        entry = self._run_entry(data_id, key)
         if entry is None or (not entry.damage and entry.trained_on != runs.fingerprint(data)):
             return None
-        with entry.opened(place):
+        with entry.opened(place := self._home(data_id) / "runs" / key):
             return runs.read_run(place, data)
 
     def split_of(self, data_id: str, entry: RunEntry) -> tuple[np.ndarray, np.ndarray]:
@@ -366,6 +355,9 @@ class Library:
             raise DataError(_GONE)
         return entry
 
+    def _run_entry(self, data_id: str, key: str) -> RunEntry | None:
+        return RunEntry.read(self._home(data_id) / "runs" / key) if _KEY.fullmatch(key) else None
+
     def _resolved(self, data: str | DataEntry) -> tuple[Path, DataEntry | None]:
         """Return the data's folder here, and its entry if it has one."""
         self._disk.check_version()
@@ -384,9 +376,7 @@ class Library:
         with self._disk.locked():
             homes = [(old, self._home(old.id)) for old in self.entries()]
             wanted = name or names.tidy(entry.name)[: names.LONGEST].strip() or "data"
-            entry = entry.model_copy(
-                update={"name": names.free(wanted, self._taken_names()), "asked": wanted}
-            )
+            entry = entry.but(name=names.free(wanted, self._taken_names()), asked=wanted)
             repaired = [
                 old.id for old, home in homes if repair(self._disk, old, home, entry, draft)
             ]
@@ -421,21 +411,19 @@ class Library:
         entry = self.entry(data_id)
         others = (run.shared for run in self.runs(data_id) if run.key != key)
         if entry and entry.shared_for_runs and not any(others):
-            self._write(
-                self._home(data_id) / ENTRY, entry.dump(shared=False, shared_for_runs=False)
-            )
+            private = entry.but(shared=False, shared_for_runs=False)
+            self._write(self._home(data_id) / ENTRY, private.dump())
 
     def _update(self, folder: Path, entry: Entry, **changes: Any) -> None:
         """Rewrite an `entry.json` with these changes."""
         if entry.damage:
             raise Damaged(entry.damage)
-        self._write(folder / ENTRY, entry.dump(**changes))
+        self._write(folder / ENTRY, entry.but(**changes).dump())
 
     def _update_run(self, data_id: str, key: str, **changes: Any) -> None:
-        place = self._home(data_id) / "runs" / key
-        if not (_KEY.fullmatch(key) and (entry := RunEntry.read(place))):
+        if (entry := self._run_entry(data_id, key)) is None:
             raise DataError("That run is no longer in the library. Choose another.")
-        self._update(place, entry, **changes)
+        self._update(self._home(data_id) / "runs" / key, entry, **changes)
 
     def _write(self, path: Path, content: bytes) -> None:
         self._make_room(len(content) - (path.stat().st_size if path.exists() else 0))

@@ -84,7 +84,8 @@ def test_arrays_of_any_layout_survive(tmp_path, mapped):
 
 
 def test_bags_are_neither_stacked_when_added_nor_read_when_opened(library):
-    data = replace(table(), bags=[np.zeros((1000, 250), np.float32)] * 24)
+    # Each bag outweighs the 4 MB or so that the interpreter now and then allocates for itself.
+    data = replace(table().subset(range(5)), bags=[np.zeros((5000, 250), np.float32)] * 5)
     tracemalloc.start()
     kept = library.data(library.add(data).id)
     peak = tracemalloc.get_traced_memory()[1]
@@ -199,6 +200,15 @@ def test_a_class_name_that_cannot_be_is_refused(library, new, cause):
     with pytest.raises(DataError, match=cause):
         library.rename(entry.id, classes=new)
     assert library.entries() == [entry]
+
+
+def test_unlabelled_bags_keep_their_truth_under_renamed_classes(library):
+    whole = replace(cohort().whole, instance_truth=[np.tile([1.0, 0.0], (3, 1))] * 12)
+    id = library.add(whole.labelled(range(10), np.array(["a", "b"] * 5), ["a", "b"])).id
+    library.rename(id, classes={"a": "z"})
+    data = library.data(id)
+    for part in (data, data.unlabelled):
+        assert part.instance_truth[0][0, part.class_index("z")] == 1
 
 
 def test_a_refused_class_name_leaves_the_data_sets_name_too(library):

@@ -265,7 +265,9 @@ def serve(library, run, n):
 
 def exit_codes(*jobs):
     """Run each function, with its arguments, in a process of its own."""
-    processes = [get_context("spawn").Process(target=job[0], args=job[1:]) for job in jobs]
+    context = get_context("spawn" if os.name == "nt" else "forkserver")
+    context.set_forkserver_preload([__name__])  # so that the engine is imported only once
+    processes = [context.Process(target=job[0], args=job[1:]) for job in jobs]
     for step in ("start", "join"):
         for process in processes:
             getattr(process, step)()

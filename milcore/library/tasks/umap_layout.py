@@ -1,6 +1,5 @@
 """The UMAP layout of some points, cached by their content."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -20,13 +19,9 @@ class UmapLayout(Task[np.ndarray]):
     yields = False  # stopping its process would cost more than it saves: UMAP would compile again
 
     @cached_property
-    def _key(self) -> str:
+    def identity(self) -> str:
         content = np.ascontiguousarray(self.points, np.float32)
         return f"umap {content.shape} {sha256(content.data).hexdigest()}"
-
-    @property
-    def identity(self) -> Hashable:
-        return self._key
 
     def lane(self) -> Lane:
         return "umap"
@@ -34,9 +29,9 @@ class UmapLayout(Task[np.ndarray]):
     def run(self, progress: Progress) -> np.ndarray:
         places = umap_map(self.points, progress).astype("<f4")
         if self.cache:
-            self.cache.put(self._key, places.tobytes())
+            self.cache.put(self.identity, places.tobytes())
         return places
 
     def recall(self) -> np.ndarray | None:
-        kept = self.cache and self.cache.get(self._key)
+        kept = self.cache and self.cache.get(self.identity)
         return np.frombuffer(kept, "<f4").reshape(-1, 2) if kept else None
