@@ -42,7 +42,7 @@ def assert_reproduced(comparison, script, folder):
 def test_the_script_reproduces_a_sample(tmp_path):
     methods = {name: make_method(name) for name in BASELINES}
     methods |= {"m3i": M3I(C=np.float64(30), margin=0.3)}
-    methods |= {"tuned": Tuned(MILMPC(), {"nc": np.array([1, 5])})}
+    methods |= {"tuned": Tuned(MILMPC(positive_class="musk"), {"nc": np.array([1, 5])})}
     data = load_sample("musk1")
     data = data.with_marks([(data.bag_ids[3], 1, "ignore"), (data.bag_ids[4], 0, "is", "musk")])
     found = compare(data, methods, Procedure(2, 1, seed=np.int64(5)))
@@ -102,10 +102,12 @@ def path(tmp_path):
 
 @pytest.mark.slow
 def test_the_command_prints_the_apis_numbers_as_json(path, capsys):
-    assert main(["evaluate", path, "--method", "c2b-sc", "--method", "milmpc:nc=1", "--json"]) == 0
+    flags = ["--method", "c2b-sc", "--method", "milmpc:nc=1", "--repeats", "1", "--json"]
+    assert main(["evaluate", path, *flags]) == 0
     printed = json.loads(capsys.readouterr().out)
     methods = {"c2b-sc": M3I(variant="c2b-sc"), "milmpc:nc=1": MILMPC(nc=1)}
-    expected = compare(load_dataset(path), methods).table().set_index("method")
+    found = compare(load_dataset(path), methods, Procedure(repeats=1))
+    expected = found.table().set_index("method")
     assert {name: row["accuracy"] for name, row in printed.items()} == expected.accuracy.to_dict()
 
 

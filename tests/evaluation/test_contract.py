@@ -228,8 +228,9 @@ def test_the_registry_imports_no_solver():
 
 @over(lambda method: method.kind == "main" and "exact" in method.defaults)
 @pytest.mark.slow
-def test_a_bounded_fit_is_explained_as_an_exact_one_is(method):
-    data = table_of(*planted(n_bags=400, sizes=(40, 50), strength=8))
+def test_a_bounded_fit_is_explained_as_an_exact_one_is(method, monkeypatch):
+    monkeypatch.setattr("milcore.models.shortlist._MEMBERS", (0, 0))  # so 200 for each class
+    data = table_of(*planted(n_bags=160, sizes=(6, 9), strength=8))
     run = train_run(data, method.build(exact=False), *holdout(data))
     kept = run.values(run.learned, run.bags_with(run.learned))
     assert run.model.bounded_ and kept and all(np.isfinite(table).any() for table in kept)

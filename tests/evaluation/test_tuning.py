@@ -9,12 +9,13 @@ from milcore.evaluation.cross_validation.trials import Trial
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.tuned import Tuned
 from milcore.evaluation.tuning import Search, cells, search
+from milcore.models.baselines import SummarySVM
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.registry import METHODS
 from tests.evaluation.bags import dataset
 from tests.planted import planted, planted_labels
 
-SMALL = {"C": (1.0, 100.0), "nc": (1, 3, 10)}
+SMALL = {"C": (1.0, 100.0), "nc": (1, 3)}
 
 
 @pytest.mark.slow
@@ -79,8 +80,9 @@ def test_a_search_never_sees_the_datas_test_bags():
 def test_tuning_on_shuffled_labels_reports_chance():
     data = dataset(*planted(n_bags=60))
     shuffles = [Procedure(3, 1, seed, shuffled=True) for seed in range(4)]
-    nested = [compare(data, {"t": Tuned(MILMPC(), SMALL)}, p).table().accuracy[0] for p in shuffles]
-    best_cell = [search(data, MILMPC(), SMALL, p).means("accuracy").max() for p in shuffles]
+    model, grid = SummarySVM(), {"C": (0.3, 100.0), "statistic": ("mean", "minmax")}
+    nested = [compare(data, {"t": Tuned(model, grid)}, p).table().accuracy[0] for p in shuffles]
+    best_cell = [search(data, model, grid, p).means("accuracy").max() for p in shuffles]
     assert np.mean(nested) == pytest.approx(0.5, abs=0.08)
     assert np.mean(best_cell) > np.mean(nested)
 

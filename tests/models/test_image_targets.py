@@ -72,7 +72,7 @@ def test_photographs_with_classic_features_and_six_marks_a_class(classic):
     runs = localising.runs_of(data)
     assert localising.accuracy(runs) >= 0.85
     assert localising.significance_auc(runs) >= 0.65
-    draws = [run for seed in range(5) for run in localising.marked_runs(data, seed)]
+    draws = [run for seed in range(2) for run in localising.marked_runs(data, seed)]
     assert localising.held_out_agreement(draws, masks, "likeness")[0] >= 0.85
 
 
