@@ -163,8 +163,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
             model.intercepts_ = np.zeros(len(classes))
             model._fit(training, cache, span(progress, _SCALING_SHARE, 1))
         for optional in ("feature_names_in_", "map_levels_"):
-            vars(self).pop(optional, None)
-        vars(self).update(vars(model))
+            self.__dict__.pop(optional, None)
+        self.__dict__.update(vars(model))
         return self
 
     def _cache_for(self, bags: list[ArrayLike], labels: tuple, memory: dict[str, Any]) -> FitCache:

@@ -11,7 +11,7 @@ from milcore.models.calibration import inner_folds
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.detector import Detector, Embedding
 from milcore.models.milmpc.selection import ConceptSet, Selection
-from milcore.models.shortlist import shortlisted
+from milcore.models.shortlist import Shortlist, shortlisted
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, span
 
@@ -46,7 +46,7 @@ class Stages:
         self.used, self.sources, self.bounded = (
             shortlisted(training, VOTING_BAGS, progress)
             if bounded
-            else (training, np.arange(len(training.bags)), False)
+            else Shortlist(training, np.arange(len(training.bags)), False)
         )
         self._rows = training.bags.rows_of(self.sources)
         bags, self._cache = self.used.bags, FitCache()
