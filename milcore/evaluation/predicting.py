@@ -1,12 +1,7 @@
-"""A trained model on new files, and a saved model as a run again.
-
-The file format is imported where it is used: it is slow to import, and Inspect does without it.
-"""
-
-from __future__ import annotations
+"""A trained model on new files, and a saved model as a run again."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -19,10 +14,8 @@ from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 from milcore.evaluation.run import Run, score_run
 from milcore.models.base import BagClassifier
+from milcore.models.saving import PathLike, Saved, save_model
 from milcore.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from milcore.models.saving import PathLike, Saved
 
 # These limits are judgements, meant to catch a change of units and not ordinary drift.
 _FAR = 3.0  # times the width of training's range, beyond its end
@@ -30,8 +23,6 @@ _MOSTLY, _ENOUGH = 0.5, 5  # a feature has moved if this share, in so many bags,
 
 
 def save_run(run: Run, path: PathLike | BinaryIO, with_bags: bool = True) -> None:
-    from milcore.models.saving import save_model
-
     save_model(run.model, path, run.data, train=run.train, seconds=run.seconds, with_bags=with_bags)
 
 
@@ -51,8 +42,6 @@ def training_run(saved: Saved) -> Run | None:
 
 def predictor_of(run: Run) -> Saved:
     """Return what `read_new` needs of a run, without its bags."""
-    from milcore.models.saving import Saved
-
     return Saved(run.model, run.data.class_names, run.data.feature_names, run.data.recipe)
 
 
