@@ -4,6 +4,7 @@ import io
 import pickle
 import tomllib
 import zipfile
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from milcore import DataError, load_dataset
 from milcore.cli import main
 from milcore.data import text
 from milcore.data.files.options_file import as_toml
+from milcore.data.files.sources import SourceFile
 from milcore.data.labels import OutcomeNeeded
 from milcore.data.labels.paths import match_all
 from milcore.data.preview import preview
@@ -240,6 +242,15 @@ def test_the_command_line_asks_in_flags_and_prints_the_answers(tmp_path, capsys)
     assert load_dataset(path).outcome == "fate"
 
 
+def test_a_folder_of_tables_is_read_in_time_linear_in_their_number(monkeypatch):
+    reads, read = Counter(), SourceFile.read
+    monkeypatch.setattr(
+        SourceFile, "read", lambda file, *size: reads.update([file.path]) or read(file, *size)
+    )
+    data = load({f"{'ab'[i % 2]}/{i}.csv": f"area,width\n{i}.5,1\n2,3\n" for i in range(30)})
+    assert len(data) == len(reads) == 30 and max(reads.values()) < 10
+
+
 def test_one_table_per_bag_keeps_its_names_and_roles():
     files = {
         f"{'ab'[k % 2]}/d{k}.csv": csv("time,size,glow", [(2, k, 0.5), (1, k + 0.5, 7)])
@@ -291,6 +302,7 @@ def test_the_first_of_several_rounds_is_used_and_another_can_be_given(form):
     assert by_bag(data, data.folds) == rounds[3]
 
 
+@pytest.mark.usefixtures("loadmat_in_this_process")
 def test_only_the_test_part_is_named():
     header, *rows = table(bag=NAMES, outcome_code=Y).splitlines()
     held = "\n".join([header, *rows[-9:]])

@@ -52,7 +52,8 @@ def claim_files(entries: Sequence[SourceFile], name: str) -> ClaimedFiles | None
     if not found:
         return None
     if first := _first_round(found):
-        return ClaimedFiles(name, first, [entry for entry in entries if entry not in found])
+        rounds = set(found)
+        return ClaimedFiles(name, first, [entry for entry in entries if entry not in rounds])
     if alike := _tables_of_one_bag_each(found):
         files = [entry for entry in found if entry in alike]
         beside = [entry for entry in entries if entry not in alike]
@@ -91,16 +92,16 @@ def _part(entry: SourceFile) -> str:
 
 def _are_parts(files: Sequence[SourceFile]) -> bool:
     """Tell whether the files are one data set. Its training part need not be named as such."""
+    if len(files) == 1:
+        return True
     parts = set(map(_part, files))
     kinds = {bool(_LABELS.search(entry.path.stem)) for entry in files}
-    distinct = len(parts) == len(files) and "train" in parts and len(kinds) == 1
-    unnamed = [entry for entry in files if not part_of_file(entry.path)]
-    alike = all(
-        _is_as_wide(e, whole) and e.suffix in (whole.suffix, ".test")
-        for whole in unnamed
-        for e in files
+    if len(parts) < len(files) or "train" not in parts or len(kinds) > 1:
+        return False
+    whole = next((entry for entry in files if not part_of_file(entry.path)), None)
+    return not whole or all(
+        _is_as_wide(e, whole) and e.suffix in (whole.suffix, ".test") for e in files
     )
-    return len(files) == 1 or (distinct and alike)
 
 
 def _first_rows(entry: SourceFile) -> list[list[str]]:
