@@ -125,9 +125,9 @@ def _drop(data: Dataset) -> Dataset:
 def doubts(data: Dataset) -> list[str]:
     """List notes on classes and a split that look wrong for training."""
     notes = [] if data.y is None else _class_notes(data)
-    groups, test = data.groups, given_test_bags(data.folds)
-    both = [] if groups is None or test is None else np.intersect1d(groups[test], groups[~test])
-    if len(both):
+    if data.groups is None or (test := given_test_bags(data.folds)) is None:
+        return notes
+    if len(both := np.intersect1d(data.groups[test], data.groups[~test])):
         notes.append(
             f"The data's own split has the group {listed(both)} on both sides, so its scores may "
             "be too good to be true."

@@ -1,6 +1,7 @@
 import io
 import itertools
 import json
+from functools import cache
 
 import h5py
 import numpy as np
@@ -9,11 +10,12 @@ import scipy.io
 import scipy.sparse
 
 from milcore.data.files.sources import Upload
-from milcore.data.formats import matlab
 from milcore.data.formats.assemble import from_bags
 from milcore.data.labels.classes import encode_labels
 from milcore.data.load import load_dataset, reader_of
 from milcore.errors import DataError
+
+pytestmark = pytest.mark.usefixtures("loadmat_in_this_process")
 
 SIZES = [2, 4, 1, 3]
 X = np.arange(50.0).reshape(10, 5) ** 2 / 8
@@ -37,9 +39,7 @@ c,'3,flat',1,1
 """
 
 
-@pytest.fixture(autouse=True)
-def loadmat_in_this_process(monkeypatch):
-    monkeypatch.setattr(matlab, "_loadmat", lambda raw: scipy.io.loadmat(io.BytesIO(raw)))
+load_public = cache(load_dataset)
 
 
 @pytest.mark.slow
@@ -50,7 +50,7 @@ def test_public_files_give_their_expected_answers(public_data):
             with pytest.raises(DataError, match=r"class object.*plain arrays"):
                 load_dataset(folder / name)
             continue
-        data = load_dataset(folder / name)
+        data = load_public(folder / name)
         counts = data.membership.sum(axis=0).tolist()
         found = {"bags": len(data), "instances": data.sizes.sum()}
         found["features"] = len(data.feature_names)
@@ -62,7 +62,7 @@ def test_public_files_give_their_expected_answers(public_data):
 
 def test_every_copy_of_musk1_has_the_same_values(public_data):
     def content(name):
-        data = load_dataset(public_data / name)
+        data = load_public(public_data / name)
         positive = data.membership[:, 1]
         return sorted((p, sorted(b.tolist())) for p, b in zip(positive, data.bags, strict=True))
 

@@ -361,6 +361,7 @@ def test_a_recipe_finds_the_features_around_a_copy_without_a_header():
 
 
 @pytest.mark.parametrize("column", [0, 3])
+@pytest.mark.usefixtures("loadmat_in_this_process")
 def test_a_copy_is_left_out_of_matlab_cells(column):
     rng = np.random.default_rng(0)
     clean = [rng.normal(size=(2 + i % 3, 3)) for i in range(N)]

@@ -88,7 +88,7 @@ CASES = {
         "limit",
     ),
     "zeros.zip": (lambda p: zipped(p, "0," * 2**19 + "\n", 150), "limit"),
-    "cells.zip": (lambda p: zipped(p, "0," * 99 + "0\n", 300_000), "limit"),
+    "cells.zip": (lambda p: zipped(p, ("0," * 99 + "0\n") * 1000, 300), "limit"),
     "long.csv": (lambda p: rows(p, lambda i: "x" * 50_000 if i == 99 else i % 2), "too long"),
     "classes.csv": (lambda p: rows(p, lambda i: f"c{i}"), "limit"),
     "lists.csv": (lambda p: rows(p, lambda i: f"c{i};d"), "limit"),
