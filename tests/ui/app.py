@@ -2,7 +2,9 @@
 
 import secrets
 import time
+from dataclasses import replace
 
+import numpy as np
 from streamlit.testing.v1 import AppTest
 
 from milcore.library.jobs.queue import QUEUE
@@ -12,6 +14,13 @@ from milcore.ui.page_context import PageContext
 from milcore.ui.session import BrowserSession
 
 _TEXTS = ("markdown", "caption", "info", "warning", "error", "subheader")
+
+
+def few(data):
+    """Sixteen of the bags, of all classes, with at most six of the features."""
+    data = data.subset(data.mixed(np.arange(len(data)))[:16])
+    bags = [bag[:, :6] for bag in data.bags]
+    return replace(data, bags=bags, feature_names=data.feature_names[:6])
 
 
 class App:

@@ -15,11 +15,7 @@ from milcore.ui.views.model import exports
 from tests.evaluation.bags import dataset
 from tests.planted import planted, planted_labels
 
-
-@pytest.fixture(autouse=True)
-def on_one_core(monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    monkeypatch.setattr(trials.Trials, "automatic", 1e9)
+pytestmark = pytest.mark.usefixtures("small_grids")
 
 
 @pytest.fixture
@@ -41,10 +37,18 @@ def halted(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("make", [planted, partial(planted, classes=3), planted_labels])
-def test_the_page_opens_on_the_numbers_that_the_api_gives(open_app, make):
+@pytest.mark.parametrize(
+    ("make", "choices", "procedure"),
+    [
+        (planted, {}, Procedure(5, 2)),
+        (partial(planted, classes=3), {"folds": 3, "repeats": 1}, Procedure(3, 1)),
+        (planted_labels, {"folds": 3, "repeats": 1}, Procedure(3, 1)),
+    ],
+)
+def test_the_page_opens_on_the_numbers_that_the_api_gives(open_app, make, choices, procedure):
     data = dataset(*make(n_bags=30))
-    app, expected = open_app("compare", data), compare(data, ["m3i", "mean-svm"], Procedure(5, 2))
+    app = open_app("compare", data, **choices)
+    expected = compare(data, ["m3i", "mean-svm"], procedure)
     for name in expected.finished:
         found = expected.interval(name, expected.measures[0])
         assert f"[{found.low:.3f}, {found.high:.3f}]" in app.html
@@ -53,7 +57,8 @@ def test_the_page_opens_on_the_numbers_that_the_api_gives(open_app, make):
 
 @pytest.mark.slow
 def test_the_ablation_takes_one_click(open_app):
-    app = open_app("compare", dataset(*planted()), methods="majority").press("Add the ablation")
+    app = open_app("compare", dataset(*planted()), methods="majority", folds=2, repeats=1)
+    app.press("Add the ablation")
     assert all(f">{title}</th>" in app.html for title in ("M3I", "C2B-SC", "C2B-M", "C2B"))
     assert "folds</small>" not in app.html
 
@@ -87,7 +92,9 @@ def test_cancel_keeps_finished_folds_and_continuing_does_not_redo_them(open_app,
 @pytest.mark.slow
 def test_auto_tune_and_a_chosen_cell_set_the_sidebar(open_app):
     data = dataset(*planted(strength=2))
-    app = open_app("compare", data, "milmpc", view="tune", svm_C=0.1).press("Auto-tune")
+    app = open_app("compare", data, "milmpc", view="tune", svm_C=0.1)
+    assert "The sidebar has C 0.1" in app.text and "Keep" not in app.text
+    app.press("Auto-tune")
     expected = search(data, MILMPC()).recommended()
     assert app.context().settings.parameters(app.context().method).items() >= expected.items()
     assert "optimistic" in app.text
@@ -152,12 +159,6 @@ def test_under_shuffled_labels_a_cell_lists_its_own_bags(open_app):
     assert set(listed["Shuffled label"]) == {"1"} and set(listed["Predicted"]) == {"0"}
     assert listed["Real label"].tolist() == data.y[cell].astype(str).tolist()
     assert app.press("Open in Inspect").address.numbers("among", 999) == cell.tolist()
-
-
-@pytest.mark.slow
-def test_tuning_never_says_to_keep_what_the_sidebar_does_not_have(open_app):
-    app = open_app("compare", dataset(*planted(strength=2)), "milmpc", view="tune", svm_C=0.1)
-    assert "The sidebar has C 0.1" in app.text and "Keep" not in app.text
 
 
 def test_geojson_is_exported_for_the_chosen_class(open_app, monkeypatch):

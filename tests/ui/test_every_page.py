@@ -6,24 +6,25 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from milcore import load_dataset
+from milcore import load_dataset, load_sample
 from milcore.data.samples import SAMPLES
 from milcore.export.sheet import bag_png, gallery_png
 from milcore.models.registry import offered
 from milcore.ui.shell import PAGES
 from tests.awkward import CLASSES, KINDS, awkward
+from tests.ui.app import few
 
 FIGURES = ("plotly_chart", "bidi_component", "dataframe", "download_button")
 VIEWS = (
     "regions?map=likeness",
     "regions?map=evidence",
     "regions?show=top",
-    "metrics?heatmap=whole",
-    "metrics?heatmap=between",
     "inspect?view=trust",
     "inspect?view=marks",
     "compare?view=tune",
 )
+# These are the same whichever method the sidebar names.
+WITHOUT_METHOD = ("data", "metrics", "metrics?heatmap=whole", "metrics?heatmap=between", "concepts")
 
 
 def assert_useful(app):
@@ -33,19 +34,21 @@ def assert_useful(app):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize(("form", "labels"), KINDS)
-def test_every_page_shows_every_kind_of_data(open_app, form, labels, method, monkeypatch):
+def test_every_page_shows_every_kind_of_data(open_app, form, labels, monkeypatch):
     monkeypatch.setattr("milcore.library.tasks.trials.Trials.automatic", 0)
-    app = open_app(data=awkward(form, labels), method=method)
-    for page, query in [*((page, "") for page in PAGES), *(v.split("?") for v in VIEWS)]:
-        assert_useful(app.go(page, **dict(parse_qsl(query)), methods=method, folds=2, repeats=1))
-        if (page, query) == ("compare", ""):
-            assert_useful(app.press("Compare"))
-        markdown = [
-            e.value for kind in ("markdown", "caption", "info", "warning") for e in app.get(kind)
-        ]
-        assert not [text for text in markdown for name in CLASSES if name in text]
+    app = open_app("learn", few(awkward(form, labels)))
+    assert_useful(app)
+    views = [*(page for page in PAGES if page not in (*WITHOUT_METHOD, "learn")), *VIEWS]
+    for method, its_views in (("m3i", views), ("milmpc", [*views, *WITHOUT_METHOD])):
+        for page, _, query in (view.partition("?") for view in its_views):
+            choices = dict(parse_qsl(query), method=method, methods=method, folds=2, repeats=1)
+            assert_useful(app.go(page, **choices))
+            if (page, query) == ("compare", ""):
+                assert_useful(app.press("Compare"))
+            kinds = "markdown", "caption", "info", "warning"
+            texts = [element.value for kind in kinds for element in app.get(kind)]
+            assert not [text for text in texts for name in CLASSES if name in text]
 
 
 @pytest.mark.slow
@@ -53,14 +56,15 @@ def test_every_page_shows_every_kind_of_data(open_app, form, labels, method, mon
 @pytest.mark.parametrize("name", [name for name, sample in SAMPLES.items() if sample.available])
 def test_every_sample_opens(open_app, name, method, monkeypatch):
     monkeypatch.setattr("milcore.library.tasks.fit.Fit.automatic", 2)
-    assert_useful(open_app("regions", name, method))
+    lighter = {"held_out": 0.9, "nc": 2} if name == "corel" else {}  # it has 2,000 bags
+    assert_useful(open_app("regions", name, method, **lighter))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", offered(), ids=lambda method: method.name)
 def test_each_methods_own_quantity_is_drawn_and_its_run_is_kept(open_app, method, monkeypatch):
     monkeypatch.setattr("milcore.library.tasks.fit.Fit.automatic", 1e9)
-    app, learned = open_app("regions", awkward("images", 2), method.name), method.learned
+    app, learned = open_app("regions", few(awkward("images", 2)), method.name), method.learned
     assert f"<b>{learned.title}</b>" in app.html
     run = app.run
     i, k = run.top(learned.name, app.context().focus(run), 1)[0].bag, app.context().focus(run)
@@ -90,7 +94,12 @@ def folders_of_crops(root):
 def test_text_signals_and_contact_sheets_are_drawn_marked_and_exported(
     open_app, tmp_path, kind, drawn_as
 ):
-    app = open_app(data=folders_of_crops(tmp_path / "crops") if kind == "crops" else kind)
+    if kind == "crops":
+        data = folders_of_crops(tmp_path / "crops")
+    else:
+        data = load_sample(kind)
+        data = data.subset(data.mixed(np.arange(len(data)))[:24])
+    app = open_app("learn", data)
     views = ["overview", "data", "regions", "regions?show=top", "inspect", "model"]
     for page, _, query in (view.partition("?") for view in [*views, "inspect?view=marks"]):
         assert_useful(app.go(page, **dict(parse_qsl(query))))

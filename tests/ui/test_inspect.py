@@ -8,6 +8,7 @@ from milcore.evaluation.inspection.browsing import ordered
 from milcore.library.tasks.fit import TrustChecks
 from tests.awkward import ODD_NAMES
 from tests.runs import KINDS, dataset
+from tests.ui.app import few
 
 
 def focus_on(app, i, instance=None, k=None, **more):
@@ -21,7 +22,7 @@ def focus_on(app, i, instance=None, k=None, **more):
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_data_is_explained_and_checked(open_app, kind, method):
-    app = open_app("inspect", dataset(kind), method)
+    app = open_app("inspect", few(dataset(kind)), method)
     assert re.search(r"Predicted \*\*.*\d+%", app.text) and "held out" in app.text
     app.session_state["unfolded Features that drive the distance"] = True
     assert "best match in this bag" in app.settle().text and len(app.get("plotly_chart")) == 3
@@ -44,7 +45,7 @@ def test_switching_off_shows_the_score_of_the_smaller_bag(open_app):
     )
     assert list(map(float, shown.groups())) == pytest.approx(expected, rel=0.01)
     assert "With 2 instances off" in app.press("Switch off instance").text
-    assert "With 2 instances off" in open_app().visit(app.address).text  # a link has them off too
+    assert "With 2 instances off" in open_app("learn").visit(app.address).text  # so has a link
     assert "goes from" not in app.press("Switch on").press("All on").text
     focus_on(app, i, 0, off=",".join(map(str, range(1, len(run.data.bags[i])))))
     assert app.button(key="switch").disabled

@@ -5,6 +5,7 @@ from milcore.data.marks import Mark, marks_csv
 from milcore.evaluation.corrections import look_alikes, suggestions
 from tests.awkward import ODD_NAMES
 from tests.runs import dataset
+from tests.ui.app import few
 
 
 def on_a_training_bag(app, instance=1):
@@ -17,7 +18,7 @@ def on_a_training_bag(app, instance=1):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["table", "pictures", "tiles"])
 def test_a_mark_retrains_shows_what_moved_and_can_be_taken_back(open_app, kind):
-    app = open_app("inspect", dataset(kind))
+    app = open_app("inspect", few(dataset(kind)))
     assert "Correct it" not in app.text  # a held-out bag
     bag, name = on_a_training_bag(app)
     assert "Marks 0 → 1" in app.press(f"Is {name}").text

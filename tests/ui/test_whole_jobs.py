@@ -15,7 +15,6 @@ from milcore import load_dataset, load_model
 from milcore.data.files.sources import Upload
 from milcore.data.samples.examples import zipped
 from milcore.evaluation.methods import BASELINES, USUAL
-from milcore.library.tasks.trials import Trials
 from tests.data.files import csv
 from tests.planted import planted
 from tests.runs import example
@@ -40,17 +39,15 @@ def download(monkeypatch):
 
 @pytest.mark.slow
 def test_a_benchmark_is_tuned_compared_exported_and_reproduced(
-    open_app, download, tmp_path, monkeypatch
+    open_app, download, small_grids, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    monkeypatch.setattr(Trials, "automatic", 1e9)
     monkeypatch.chdir(tmp_path)
     bags, y = planted(n_bags=30, strength=3)
     owner = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags]) + 1
     savemat("planted.mat", {"X": np.concatenate(bags), "bag": owner, "y": y})
     app = open_app("data", "standard", tab="upload")
     app.upload("A table", "planted.mat", (tmp_path / "planted.mat").read_bytes()).press("Load")
-    app.go("compare").set("number_input", "Folds", 3).set("number_input", "Repeats", 1)
+    app.go("compare", folds=2).set("number_input", "Repeats", 1).set("number_input", "Folds", 3)
     assert "3-fold cross-validation, 1 repeat" in app.text and "the best accuracy" in app.text
     assert len(pd.read_csv(BytesIO(download("Table as CSV")))) == len(USUAL)
 
