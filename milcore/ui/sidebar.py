@@ -19,7 +19,7 @@ from milcore.ui.session import address, change, go, session
 from milcore.ui.settings import is_pair, url_text
 from milcore.ui.views.regions import DEMONSTRATIONS, demonstration
 from milcore.ui.views.runs import opening, run_list, space_note
-from milcore.ui.widgets.inputs import segmented, select
+from milcore.ui.widgets.inputs import segmented_control, select
 from milcore.ui.widgets.text import link, md
 
 _KINDS = {"own": "Yours: ", "shared": "Shared: ", "sample": ""}
@@ -36,7 +36,7 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
         titles,
         method.name,
         lambda name: change(method=name, run=None),
-        widget=segmented,
+        widget=segmented_control,
         width="stretch",
         disabled=one_method,
         help=f"This page is about {method.title}." if one_method else None,

@@ -88,6 +88,10 @@ def need(
             f"or cap the instances per bag. {note}"
         )
         return None
+
+    def press() -> None:
+        started(start(task, label))
+
     with st.container(horizontal=True, vertical_alignment="center"):
         if job and job.error:
             st.error(f"{label} stopped. {md(job.error)} {note}")
@@ -98,7 +102,7 @@ def need(
             "Continue" if cancelled and live else button,
             key=f"start {label}",
             type="primary",
-            on_click=lambda: started(start(task, label)),
+            on_click=press,
         )
     return None
 

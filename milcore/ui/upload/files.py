@@ -7,7 +7,7 @@ import streamlit as st
 from milcore.data.files.sources import Source, Upload, resolve_under
 from milcore.ui.adapter.runtime import free_uploads
 from milcore.ui.session import session
-from milcore.ui.widgets.inputs import segmented
+from milcore.ui.widgets.inputs import segmented_control
 
 
 class ChosenFiles(NamedTuple):
@@ -26,7 +26,9 @@ def choose_files(key: str, label: str) -> ChosenFiles | None:
     root = session().visitor.libraries.data_dir
     ways = {"files": "Files or a ZIP", "folder": "A folder"}
     ways |= {"server": "The server"} if root else {}
-    way = segmented("From", ways, default="files", format_func=ways.__getitem__, key=f"{key} from")
+    way = segmented_control(
+        "From", ways, default="files", format_func=ways.__getitem__, key=f"{key} from"
+    )
     if not (root and way == "server"):
         return upload(key, label, "directory" if way == "folder" else True)
     relative = st.selectbox(

@@ -20,7 +20,7 @@ from milcore.ui.session import session
 from milcore.ui.upload import layout_form
 from milcore.ui.upload.files import ChosenFiles, upload
 from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.inputs import segmented, select
+from milcore.ui.widgets.inputs import segmented_control, select
 from milcore.ui.widgets.text import md
 from milcore.viz.overlay import bare, outlined
 
@@ -159,7 +159,7 @@ def _control(form: Form, control: OptionControl) -> None:
         options = [_FROM_FILES, *values]
         controlled(box, title, shown, lambda name: store(values.get(name)), key, options=options)
     elif control.kind == "choice":
-        select(title, control.choices, value, store, key, segmented, help=about)
+        select(title, control.choices, value, store, key, segmented_control, help=about)
     elif control.kind == "flag":
         controlled(st.toggle, title, value, store, key, help=about)
     elif control.kind == "integer" and control.default is not None:

@@ -27,7 +27,7 @@ from milcore.viz.style import plain
 _STRONGEST = 25  # rows of a large metric's heatmap, so that all their names can be read
 _VIEWS = {"change": "Against the mean", "whole": "M", "between": "Two classes"}
 _OFF_DIAGONAL = "Elsewhere, blue means that being higher in both features at once counts less."
-_EXAMPLES = 8  # instances offered for matching: a list that needs no scrolling
+_MATCHED = 8  # instances offered for matching: a list that needs no scrolling
 _SLIDE_WIDTH = 280  # pixels of an instance in a figure for a talk, where six fill the width
 Row = Sequence[tuple[Spot, str]]  # instances, each with a word for its place in the row
 
@@ -184,7 +184,7 @@ def _ends(direction: Direction) -> Row:
 
 
 def _matches(run: Run, reading: RelativeReading) -> None:
-    data, spots = run.data, run.top("significance", reading.k, _EXAMPLES)
+    data, spots = run.data, run.top("significance", reading.k, _MATCHED)
     if not spots:
         st.markdown(f"No training bag has {md(reading.name)}.")
         return

@@ -1,7 +1,6 @@
 """Controls whose choice goes to a function. Those of `choices.py` store theirs in the address."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -9,7 +8,11 @@ import streamlit as st
 from milcore.ui.adapter.url_widgets import controlled
 
 T = TypeVar("T")
-segmented = partial(st.segmented_control, required=True)
+
+
+def segmented_control(*arguments: Any, **extras: Any) -> Any:
+    """Draw a row of buttons, of which one is always chosen."""
+    return st.segmented_control(*arguments, required=True, **extras)
 
 
 def select(
@@ -18,12 +21,12 @@ def select(
     value: T,
     store: Callable[[T], object],
     key: str = "",
-    widget: Callable[..., Any] = st.selectbox,
+    widget: Callable[..., Any] | None = None,
     **extras: Any,
 ) -> None:
     """Offer the keys of `titles`, with `value` chosen, and pass a new choice to `store`."""
     extras |= {"options": list(titles), "format_func": lambda option: titles.get(option, "")}
-    controlled(widget, label, value, store, key or label, **extras)
+    controlled(widget or st.selectbox, label, value, store, key or label, **extras)
 
 
 def menu(

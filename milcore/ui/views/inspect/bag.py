@@ -31,26 +31,28 @@ def show(case: Case) -> None:
     """Draw the bag under the chosen map, with its controls, downloads and table of numbers."""
     i, k, shown, face = case.bag, case.k, case.shown, face_of(case.shown)
     viewer = st.container(gap="xsmall")
-    layer = _controls(case)
-    values = columns_of(case)[layer]
-    scale = scale_of(case.run, layer).showing(values)
+    quantity = _controls(case)
+    values = columns_of(case)[quantity]
+    scale = scale_of(case.run, quantity).showing(values)
     on_slide = has_slide(shown.data.pictures, i)
     # Evidence changes as instances are switched off, so it comes from the explanation.
-    drawn = values if layer == "evidence" else face.values(shown, layer, i, k, Look(side=_SIDE))
+    drawn = (
+        values if quantity == "evidence" else face.values(shown, quantity, i, k, Look(side=_SIDE))
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
-        absent = layer in DENSE and not (drawn > 0).any()
+        absent = quantity in DENSE and not (drawn > 0).any()
         st.caption(md("Nothing is lit. " * absent + face.credit(i)), width="stretch")
         look = Look("heat") if on_slide else choose_look(shown.data, beside=False)
         _downloads(case, values, scale, look)
-    view = replace(look, size="large", side=_SIDE, off=case.why.off | set(case.ignored))
+    large = replace(look, size="large", side=_SIDE, off=case.why.off | set(case.ignored))
     with viewer:
         warn_if_slide_missing(shown.data.pictures, i)
         if on_slide:
             _slide(case, values, scale)
         elif isinstance(face, PictureFace):
-            _zoomable(case, face, drawn, scale, view)
+            _zoomable(case, face, drawn, scale, large)
         else:
-            _drawing(case, values, scale, view)
+            _drawing(case, values, scale, large)
         map_legend(shown, scale, look, title=not face.covers)
     if not shown.data.described:
         with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
@@ -81,17 +83,17 @@ def _controls(case: Case) -> str:
 
 
 def _downloads(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None:
-    i, k, shown, layer = case.bag, case.k, case.shown, scale.quantity.name
+    i, k, shown, quantity = case.bag, case.k, case.shown, scale.quantity.name
     name = f"{shown.data.bag_ids[i]} {case.class_name}"
 
     def full_size() -> bytes:
-        drawn = values if layer == "evidence" else map_of(shown, layer, i, k)
+        drawn = values if quantity == "evidence" else map_of(shown, quantity, i, k)
         return overlay_png(shown.data, i, drawn, scale, k, look.style)
 
     with st.popover("Save", icon=":material/download:"):
         offer("Figure for a talk", lambda: bag_png(shown, i, k, look.style), f"{name} figure.png")
         if face_of(shown).covers:
-            offer("This map as a full-size PNG", full_size, f"{name} {layer}.png")
+            offer("This map as a full-size PNG", full_size, f"{name} {quantity}.png")
             if "activation" in shown.quantities:
                 offer("Mask from activation", lambda: mask_png(shown, i, k), f"{name} mask.png")
 

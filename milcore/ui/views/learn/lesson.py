@@ -15,7 +15,7 @@ from milcore.ui.session import address, change, go, session
 from milcore.ui.views.learn import claims
 from milcore.ui.views.regions import demonstration
 from milcore.ui.web import component
-from milcore.ui.widgets.inputs import segmented, select
+from milcore.ui.widgets.inputs import segmented_control, select
 from milcore.ui.widgets.text import link
 
 _player = component("player")
@@ -88,7 +88,7 @@ def settings(opened: OpenLesson) -> None:
             if control.kind == "switch":
                 controlled(st.toggle, control.label, value, store, key)
             else:
-                widget: Any = segmented if control.kind == "choice" else st.select_slider
+                widget: Any = segmented_control if control.kind == "choice" else st.select_slider
                 select(control.label, control.options, value, store, key, widget)
 
 
@@ -102,7 +102,15 @@ def _chapter(opened: OpenLesson) -> list[str]:
 
 
 def _tabs(label: str, titles: dict[str, str], value: str) -> None:
-    select(label, titles, value, _open, f"learn {label}", segmented, label_visibility="collapsed")
+    select(
+        label,
+        titles,
+        value,
+        _open,
+        f"learn {label}",
+        segmented_control,
+        label_visibility="collapsed",
+    )
 
 
 def player(opened: OpenLesson, screen: LessonScreen) -> None:
