@@ -50,7 +50,7 @@ class Guidance:
         centres: (m, r) the instances marked "ignore".
         radii: (m,) the squared distance within which another instance looks like each.
         ceilings: (K,) the most that `shift` may be: 0 for a class that has only "is not" marks,
-            since those say nothing for any other instance. A saved model does not keep it.
+            since those say nothing for any other instance. Earlier saved models lack it.
     """
 
     weights: np.ndarray
@@ -77,7 +77,7 @@ class Guidance:
         spread = np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1)
         radii = np.array([_radius(_squared(sample, centre)) for centre in centres])
         affirmed = [mark.k for mark in given if mark.kind == "is"]
-        ceilings = np.array([np.inf if k in affirmed else 0 for k in range(len(spread))])
+        ceilings = np.array([np.inf if k in affirmed else 0.0 for k in range(len(spread))])
         return cls(weights / spread, -scores.mean(axis=0) / spread, centres, radii, ceilings)
 
     def shift(self, instances: np.ndarray) -> np.ndarray:

@@ -168,6 +168,15 @@ def test_marks_travel_and_still_apply(method, tmp_path):
     assert not back.model.explain(data.bags[:1])[0][1].any()
 
 
+def test_a_class_with_only_is_not_marks_is_still_only_dimmed():
+    bags, y = planted()
+    model = M3I().fit(bags, y, marks=[(1, 1, "is not", 1), (0, 0, "is", 0)])
+    points = model.scaler_.transform(bags).instances
+    np.testing.assert_array_equal(
+        reloaded(model).guidance_.shift(points), model.guidance_.shift(points)
+    )
+
+
 def test_only_a_model_is_ever_replaced(tmp_path):
     model, path = run_of("table").model, tmp_path / "taken"
     np.savez(other := io.BytesIO(), x=[1])

@@ -44,6 +44,7 @@ def write_estimator(model: BagClassifier, members: ZipMembers) -> header.Estimat
     if model.guidance_ is not None:
         for name in ("weights", "offsets", "centres", "radii"):
             members[f"marks/{name}"] = getattr(model.guidance_, name)
+        members["marks/ceilings"] = np.broadcast_to(model.guidance_.ceilings, len(model.classes_))
     if model.classes_.dtype.kind in _LABEL_KINDS:
         members["classes"] = model.classes_
     else:
@@ -140,7 +141,12 @@ def _read_guidance(archive: Archive, r: int, n_classes: int) -> Guidance | None:
     radii = archive.numbers("marks/radii", None)
     weights = archive.numbers("marks/weights", r, n_classes)
     offsets = archive.numbers("marks/offsets", n_classes)
-    return Guidance(weights, offsets, archive.numbers("marks/centres", len(radii), r), radii)
+    centres = archive.numbers("marks/centres", len(radii), r)
+    if "marks/ceilings.npy" not in archive:
+        return Guidance(weights, offsets, centres, radii)
+    ceilings = archive.array("marks/ceilings", "f", n_classes)
+    require((ceilings >= 0).all(), "its marks are amiss")
+    return Guidance(weights, offsets, centres, radii, ceilings)
 
 
 def _plain(value: Any) -> Any:
