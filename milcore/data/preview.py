@@ -154,8 +154,6 @@ def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
         (found.classes,) = candidates({layout.labels.name: layout.labels.texts}, data.bag_ids)
     found.parts = dict(sorted(Counter(layout.folds.values()).items()))
     found.notes = data.notes
-    if layout.pattern:
-        found.patterns["Names that begin alike are one group"] = layout.pattern
     for remedy in (remedy for question in plan.questions for remedy in question.remedies):
         if remedy.option == "pattern":
             found.patterns |= remedy.choices

@@ -154,12 +154,15 @@ def test_a_pattern_gives_label_group_and_fold(make):
     assert data.groups.tolist() == [f"p{i // 2}" for i in range(12)]
 
 
-def test_names_that_begin_alike_are_pointed_out():
-    names = [f"{30 + i // 2}_{['left', 'right'][i % 2]}" for i in range(N)]
+@pytest.mark.parametrize("name", ["{}_{}", "{}-{}", "slide{}_2_{}"])
+def test_names_that_begin_alike_are_asked_about(name):
+    names = [name.format(30 + i // 2, i % 2) for i in range(N)]
     files = {"t.csv": table(bag=names, label=np.arange(N) // 2 % 2)}
-    assert load(files).groups is None and noted(load(files), "{group}_*")
-    (pattern,) = preview(uploads(files)).patterns.values()
-    assert same_sets(load(files, pattern=pattern).groups, np.arange(N) // 2)
+    with pytest.raises(Question, match="may share a slide or patient"):
+        load(files)
+    together, apart = preview(uploads(files)).patterns.values()
+    assert same_sets(load(files, pattern=together).groups, np.arange(N) // 2)
+    assert load(files, pattern=apart).groups is None
 
 
 def test_a_pattern_gathers_the_rows_of_a_table():

@@ -13,11 +13,11 @@ from milcore.data.labels.columns import BagTable, Columns, Rank, data_table, joi
 from milcore.data.labels.names import NAMES, folds_of, is_split, key
 from milcore.data.labels.paths import FIELDS, FOLDER, SPLIT_FOLDER
 from milcore.data.labels.splits import (
+    ask_about_names,
     ask_about_test_column,
     choose_group,
     choose_split,
     groups_in,
-    suggest_pattern,
 )
 from milcore.data.options import Options
 from milcore.data.reader import ClaimedFiles
@@ -34,7 +34,6 @@ class Layout:
         group, split: The columns that give each bag's entry in `groups` and in `folds`.
         outcomes: Each column that could be the label.
         own_labels: Whether `labels` are those that the reader found, so that its truth holds.
-        pattern: One that could group the bags by their names, if they have no groups.
     """
 
     columns: Columns = field(default_factory=Columns)
@@ -46,7 +45,6 @@ class Layout:
     outcomes: dict[str, Texts] = field(default_factory=dict)
     own_labels: bool = True
     notes: list[str] = field(default_factory=list)
-    pattern: str | None = None
 
     @property
     def roles(self) -> dict[str, str]:
@@ -135,7 +133,7 @@ def decide(
 
 
 def _add_groups(layout: Layout, data: Dataset, roles: dict[str, str], options: Options) -> None:
-    """Group the bags by the user's column or the one that fits, or else suggest a pattern."""
+    """Group the bags by the user's column or the one that fits, or else ask about their names."""
     columns, labels = layout.columns, layout.labels.texts if layout.labels else {}
     stated = [name for name, role in roles.items() if role == "group" and name in columns.texts]
     free = [
@@ -152,12 +150,7 @@ def _add_groups(layout: Layout, data: Dataset, roles: dict[str, str], options: O
             f"Bags are grouped by {group} into {count}, and a group is never split."
         )
     elif labels and not options.for_new_bags and not options.pattern:
-        layout.pattern = suggest_pattern(data.bag_ids, labels)
-    if layout.pattern:
-        layout.notes.append(
-            "If names that begin alike share a patient, group them by the pattern "
-            f"{layout.pattern}."
-        )
+        ask_about_names(data.bag_ids, labels)
 
 
 def _set_aside(layout: Layout, ids: list[str], training: bool) -> None:

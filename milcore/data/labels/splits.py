@@ -30,7 +30,8 @@ _FRACTION = re.compile(r"-?\d*\.0*[1-9]")
 _FEWEST_SETS = 6  # more than the folds of a five-fold split, or the arms of a trial
 _MANY_SETS = 30  # more than the sites, stages or scanners of a study
 _FILLED = 0.8  # the share of the bags that must have a value
-_PATTERNS = [f"{f'*{s}' * skipped}{{group}}{s}*" for skipped in range(3) for s in "_- "]
+_FIRST_WORD = ["{group}_*", "{group}-*", "{group} *"]
+_LATER_WORD = [f"{f'*{s}' * skipped}{{group}}{s}*" for skipped in (1, 2) for s in "_- "]
 _PART_OF_A_WHOLE = re.compile(
     r"(?i)x[_=]?\d+[_, -]+y|(tile|patch|crop|aug|patient|case|subject|donor|mouse)[_ =-]?\d"
     r"|([_ -](0|[1-9]\d{2,5})){2}(\.\w+)?$"  # a position in pixels, which no date looks like
@@ -170,25 +171,27 @@ def choose_group(
     return min([first, *outer], key=lambda name: _count(texts[name]))
 
 
-def suggest_pattern(bags: Collection[str], labels: Texts) -> str | None:
-    """Return a pattern that could group the bags by name. Ask if names speak of tiles or people."""
+def ask_about_names(bags: Collection[str], labels: Texts) -> None:
+    """Ask whether to group the bags by their names, if a part of those recurs as a patient's would.
+
+    It does if the names speak of tiles or people, or if their beginnings make many small sets.
+    """
     names = {bag: bag.rpartition("/")[2] for bag in bags}
-    ask = 2 * sum(bool(_PART_OF_A_WHOLE.search(name)) for name in names.values()) > len(names)
-    for pattern in _PATTERNS if ask else _PATTERNS[:1]:
+    worded = 2 * sum(bool(_PART_OF_A_WHOLE.search(name)) for name in names.values()) > len(names)
+    for pattern in _FIRST_WORD + _LATER_WORD if worded else _FIRST_WORD:
         regex = compiled(pattern)
         groups = {b: match["group"] for b, name in names.items() if (match := regex.match(name))}
         repeated = len(groups) == len(names) and 1 < _count(groups) < len(names)
         if not repeated or _confines_classes(groups, labels):
             continue
-        if ask:
+        if worded or (
+            _count(groups) <= len(names) / 2 and _makes_small_sets(FOLDER, groups, labels)
+        ):
             raise Question(
                 f"The bags' names, such as {min(bags)}, may share a slide or patient. Keep each on "
                 f'one side of every split (pattern="{pattern}"), or not (pattern="{{bag}}").',
                 Remedy("pattern", {"Group them by name": pattern, "Do not group them": "{bag}"}),
             )
-        if _count(groups) <= len(names) / 2 and _makes_small_sets(FOLDER, groups, labels):
-            return pattern
-    return None
 
 
 def groups_in(columns: Columns, name: str, needed: Collection[str]) -> Texts:
