@@ -57,8 +57,11 @@ def pooled(data: Dataset, bags: Indices, scores: np.ndarray) -> Pooled:
 
 
 def judged_by_group(data: Dataset) -> bool:
-    """Tell whether some group has several bags of one label, so that group scores differ."""
+    """Tell whether at least half of the groups have one label, and one of those several bags.
+
+    Groups of mixed labels cannot be scored, and a few others would not stand for the data.
+    """
     if data.groups is None or data.y is None:
         return False
     found = pooled(data, np.arange(len(data)), data.membership)
-    return bool((found.uniform & (found.sizes > 1)).any())
+    return bool(found.uniform.mean() >= 0.5 and (found.uniform & (found.sizes > 1)).any())

@@ -213,6 +213,9 @@ def test_groups_are_judged_by_the_mean_score_of_their_bags():
         assert trial.measures["group_accuracy"] == pytest.approx(right.mean())
     assert "Accuracy per group" in to_text(found)
     assert "group_accuracy" not in compare(dataset(bags, y), ["majority"], QUICK).table()
+    y[3:48:3] = 1 - y[3:48:3]  # the four groups left of one label do not stand for the data
+    mixed = dataset(bags, y, groups=groups)
+    assert "group_accuracy" not in compare(mixed, ["majority"], QUICK).table()
 
 
 def test_every_table_names_the_formulation_and_settings():
