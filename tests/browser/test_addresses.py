@@ -1,6 +1,7 @@
 """What a page shows follows from its address alone, and tabs are independent."""
 
 import re
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -91,6 +92,10 @@ def test_pages_share_the_settings_and_keep_their_own_choices_in_their_links(page
     expect(page.get_by_role("combobox", name="Data set")).to_have_value("Scenes")
     settle(page)
     expect(page).to_have_url(regions)
+    page.get_by_role("button", name="Navigate to home page").first.click()  # the logo
+    page.wait_for_url(lambda url: urlsplit(url).path == "/")
+    wait_for_query(page, **shared, map=None)
+    nudge(page, "C", -1)  # which waits for the address to follow
 
 
 def test_nothing_done_in_one_tab_changes_another(page, new_page, tmp_path):

@@ -6,6 +6,7 @@ import re
 TEST_IDS = {
     "app": "stApp",
     "header": "stHeader",
+    "logo": "stLogoLink",
     "main": "stMain",
     "main-content": "stMainBlockContainer",
     "sidebar": "stSidebar",

@@ -1,30 +1,21 @@
 """Widgets whose value lives in the address, where a link, a button or a click may change it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 
 # The widgets whose first value is their argument `default`, and not `value` or `index`.
 _WITH_DEFAULT = ("pills", "segmented_control", "pagination", "multiselect")
-_in_popover = ContextVar("in_popover", default=False)
 
 
-@contextmanager
-def popover(label: str, **extras: Any) -> Iterator[None]:
-    """Open a popover for `controlled` widgets.
+@dataclass
+class _InBrowser:
+    """The text of the value that a widget shows, and how often the widget has been replaced."""
 
-    A closed popover misses a change of session state, and its widgets later report their old
-    values as the user's choice. So they get new keys when something else changes their values.
-    """
-    token = _in_popover.set(True)
-    try:
-        with st.popover(label, **extras):
-            yield
-    finally:
-        _in_popover.reset(token)
+    text: str
+    version: int = 0
 
 
 def controlled(
@@ -33,37 +24,33 @@ def controlled(
     value: Any,
     store: Callable[[Any], object],
     key: str,
-    renew: bool = False,
     **extras: Any,
 ) -> None:
     """Draw a widget that shows `value`, whatever changed it, and passes a choice to `store`.
 
-    Session state reaches the browser with one run only. A widget that is first drawn by a later
-    run takes its default and reports that as the user's choice, so `value` is the default too.
+    When anything but the user's choice changes the value, the widget is replaced by one with a
+    new key. Setting its session state would not do: Streamlit sends that with one run only, which
+    the browser may miss. The widget would then report its old value as the user's choice.
 
-    The browser knows a choice by its text, and is told when that changes. It may still report a
-    text from earlier options, or repeat its last one as the widget goes away. Neither is a choice.
-
-    With `renew`, a change from elsewhere replaces the widget, so that it cannot miss that change.
+    The browser knows a choice by its text. It may still report a text from earlier options, or
+    repeat its last one as the widget goes away. Neither is a choice.
     """
-    state, held = st.session_state, f"{key} text"
     single = "options" in extras and not isinstance(value, list)
     text_of = extras.get("format_func", str) if single else str
-    if renew or _in_popover.get():
-        changes = state.get(f"{key} changes", 0) + (state.get(held) != text_of(value))
-        state[f"{key} changes"], key = changes, f"{key} {changes}"
-    if key in state and (state[key] != value or state.get(held) != text_of(value)):
-        state[key] = value
-    elif (kind := getattr(widget, "func", widget).__name__) in ("selectbox", "radio"):
+    shown = st.session_state.setdefault(f"{key} in browser", _InBrowser(text_of(value)))
+    if shown.text != text_of(value):
+        shown.text = text_of(value)
+        shown.version += 1
+    key = f"{key} {shown.version}"
+    if (kind := getattr(widget, "func", widget).__name__) in ("selectbox", "radio"):
         extras["index"] = list(extras["options"]).index(value)
     else:
         extras["default" if kind in _WITH_DEFAULT else "value"] = value
-    state[held] = text_of(value)
 
     def changed() -> None:
-        chosen = state[key]
-        if (not single or chosen in extras["options"]) and text_of(chosen) != state[held]:
-            state[held] = text_of(chosen)
+        chosen = st.session_state[key]
+        if (not single or chosen in extras["options"]) and text_of(chosen) != shown.text:
+            shown.text = text_of(chosen)
             store(chosen)
 
     widget(label, key=key, on_change=changed, **extras)

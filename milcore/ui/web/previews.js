@@ -1,63 +1,64 @@
 // Shows a gallery for the values that the sliders have now, also in the middle of a drag, without
-// waiting for the page. `previews.py` serves them. What the page itself sends always wins.
-const HELD = 40;
-const REST = 600; // milliseconds for which a page is left in peace before its neighbours are fetched
+// waiting for the page. prefetch.py serves them. What the page itself sends always wins.
+const MOST_CACHED = 40; // galleries: every stop of three sliders, with some to spare
+const PREFETCH_DELAY = 600; // milliseconds for the page's own pictures, before its neighbours are fetched
 
-function sliderWord(label) {
+// `cache` holds galleries by name, oldest first. `current` is the gallery that follows the sliders.
+const previews = (window.milcorePreviews ??= { cache: new Map(), current: null, fetching: false });
+
+function sliderText(label) {
   const sliders = document.querySelectorAll(':--sidebar input[type="range"]');
   return [...sliders].find((one) => one.ariaLabel === label)?.ariaValueText;
 }
 
 // The other values that the sliders have been moved to, if those are on offer.
 function moved({ others }) {
-  return others.find(({ at }) => Object.entries(at).every(([label, word]) => sliderWord(label) === word));
+  return others.find(({ at }) => Object.entries(at).every(([label, text]) => sliderText(label) === text));
 }
 
-function hold(held, name, grid) {
-  held.delete(name);
-  held.set(name, grid);
-  if (held.size > HELD) held.delete(held.keys().next().value);
+function remember(name, grid) {
+  const { cache } = previews;
+  cache.delete(name);
+  cache.set(name, grid);
+  if (cache.size > MOST_CACHED) cache.delete(cache.keys().next().value);
 }
 
 // One request at a time: for the sliders' values first, and then for their neighbours.
-async function fetchNext(tab) {
-  const { held, now } = tab;
-  if (tab.fetching || !now) return;
-  const wanted = moved(now.offer);
-  const next = (wanted ? [wanted] : now.offer.others.filter(({ near }) => near && now.rested))
-    .find(({ name }) => !held.has(name) && !now.asked.has(name));
+async function fetchNext() {
+  const { cache, current } = previews;
+  if (previews.fetching || !current) return;
+  const wanted = moved(current.offer);
+  const next = (wanted ? [wanted] : current.offer.others.filter(({ near }) => near && current.prefetches))
+    .find(({ name }) => !cache.has(name) && !current.asked.has(name));
   if (!next) return;
-  now.asked.add(next.name);
-  tab.fetching = true;
-  const answer = await fetch(now.offer.address + next.name).catch(() => null);
+  current.asked.add(next.name);
+  previews.fetching = true;
+  const answer = await fetch(current.offer.address + next.name).catch(() => null);
   const grid = answer?.status === 200 && (await answer.json().catch(() => null));
-  if (grid) hold(held, next.name, grid);
-  tab.fetching = false;
-  update(tab);
+  if (grid) remember(next.name, grid);
+  previews.fetching = false;
+  update();
 }
 
-function update(tab) {
-  const { held, now } = tab;
-  if (!now) return;
-  const wanted = moved(now.offer);
-  const grid = wanted ? (held.get(wanted.name) ?? now.shown ?? now.own) : now.own;
-  if (grid !== now.shown) now.draw((now.shown = grid), grid !== now.own);
-  fetchNext(tab);
-}
-
-function install() {
-  const tab = { held: new Map() };
-  const watched = { subtree: true, attributeFilter: ["aria-valuetext"] };
-  new MutationObserver(() => update(tab)).observe(document.body, watched);
-  return tab;
+function update() {
+  const { cache, current } = previews;
+  if (!current) return;
+  const wanted = moved(current.offer);
+  const grid = wanted ? (cache.get(wanted.name) ?? current.shown ?? current.own) : current.own;
+  if (grid !== current.shown) current.draw((current.shown = grid), grid !== current.own);
+  fetchNext();
 }
 
 // Calls draw(grid, early) now and as the sliders move, until the function returned is called.
 function followSliders(own, offer, draw) {
-  const tab = (window.milcorePreviews ??= install());
-  const now = (tab.now = { own, offer, draw, asked: new Set() });
-  hold(tab.held, offer.name, own);
-  update(tab);
-  setTimeout(() => ((now.rested = true), fetchNext(tab)), REST);
-  return () => tab.now === now && (tab.now = null);
+  previews.observer ??= new MutationObserver(update);
+  previews.observer.observe(document.body, { subtree: true, attributeFilter: ["aria-valuetext"] });
+  const current = (previews.current = { own, offer, draw, asked: new Set() });
+  remember(offer.name, own);
+  update();
+  setTimeout(() => {
+    current.prefetches = true;
+    fetchNext();
+  }, PREFETCH_DELAY);
+  return () => previews.current === current && (previews.current = null);
 }

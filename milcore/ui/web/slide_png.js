@@ -51,8 +51,17 @@ function addButton(event) {
   camera.after(button);
 }
 
+// On a touch screen, app.css shows the tools of the chart that has the focus. A swipe has no pointerup.
+function focusOnTap(event) {
+  const plot = event.pointerType === "touch" && event.target.closest?.(".js-plotly-plot");
+  if (plot) Object.assign(plot, { tabIndex: -1 }).focus({ preventScroll: true });
+}
+
 export default function ({ data, setTriggerValue }) {
-  if (!window.slidePng) for (const type of ["pointerover", "focusin"]) addEventListener(type, addButton, true);
+  if (!window.slidePng) {
+    for (const type of ["pointerover", "focusin"]) addEventListener(type, addButton, true);
+    addEventListener("pointerup", focusOnTap, true);
+  }
   if (data.sheet && data.sheet.id !== window.slidePng?.saved) save(data.sheet.png, data.sheet.name);
   window.slidePng = { request, save, SIZE, send: setTriggerValue, saved: data.sheet?.id };
 }

@@ -11,7 +11,7 @@ from milcore.evaluation.tuning import TUNING_FOLDS
 from milcore.models.base import BagClassifier
 from milcore.models.method import Method
 from milcore.models.registry import METHODS
-from milcore.ui.adapter.url_widgets import controlled, popover
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change
 from milcore.ui.widgets import choices
@@ -72,7 +72,7 @@ def measure(context: PageContext) -> str:
 def procedure(context: PageContext, view: str) -> Procedure:
     """Offer the folds, repeats and seed of cross-validation."""
     data, tuning = context.data, view == "tune"
-    with popover("Procedure"):
+    with st.popover("Procedure"):
         if view == "across":
             own = choices.switch("own_folds", "Use a data set's own split or folds", True)
             usual, most, unused = TUNING_FOLDS, _MOST_FOLDS, False

@@ -13,7 +13,7 @@ from milcore.library.entries import DataEntry, RunEntry
 from milcore.library.source import Source
 from milcore.library.visitor import Visitor
 from milcore.ui.access import address_for_guests
-from milcore.ui.adapter.url_widgets import controlled, popover
+from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import address, change, go, session
@@ -121,7 +121,7 @@ def _rename(visitor: Visitor, entry: DataEntry, key: str) -> None:
 def _sharing(
     key: str, on: bool, store: Callable[[bool], None], there: PageAddress, also: str
 ) -> None:
-    with popover("Shared" if on else "Share", key=f"sharing {key}"):
+    with st.popover("Shared" if on else "Share", key=f"sharing {key}"):
         controlled(st.toggle, "Guests may open it", on, _tried(store), f"share {key}")
         if on:
             base = address_for_guests(st.context.url) if isinstance(st.context.url, str) else "/"

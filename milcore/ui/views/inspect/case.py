@@ -17,7 +17,6 @@ from milcore.evaluation.inspection.browsing import (
 )
 from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.inspection.disagreement import disagreement
-from milcore.ui.adapter.url_widgets import popover
 from milcore.ui.new_bags import new_run
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import KeyedRun, PageContext
@@ -135,12 +134,12 @@ def choose_bag(case: Case) -> None:
     wrong = ~shown.right & (shown.data.y is not None)
     with st.container(horizontal=True, vertical_alignment="center"):
         listed = {ids[i]: ids[i] + " ✗" * bool(wrong[i]) for i in bags}
-        select("Bag", listed, ids[case.bag], case.step_to, renew=True, label_visibility="collapsed")
+        select("Bag", listed, ids[case.bag], case.step_to, label_visibility="collapsed")
         for title, step in (("Previous", -1), ("Next", 1)):
             there = ids[bags[(place + step) % len(bags)]]
             st.button(title, on_click=case.step_to, args=(there,), disabled=len(bags) < 2)
         st.caption(f"{place + 1:,} of {len(bags):,}", width="content")
-        with popover("Filter and sort"):
+        with st.popover("Filter and sort"):
             titles = {name: name.capitalize() for name in pools}
             select("Bags", titles, pool, lambda name: restart(name, only, order))
             label = "Predicted as" if shown.data.y is None else "Labelled"
