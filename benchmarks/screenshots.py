@@ -4,6 +4,7 @@ python -m benchmarks.screenshots [readme] [tutorial] [samples]
 """
 
 import sys
+from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,8 +22,6 @@ SHOTS = {
     "inspect": ("/inspect?data=terms", "[data-instance]"),
     "learn": ("/learn?lesson=m3i&step=6", "text=Try this"),
 }
-# A default install has no torchmil, and so no attention MIL in its sidebar.
-DEFAULT_INSTALL = "import sys, milcore.cli; sys.modules['torchmil'] = None; milcore.cli.main()"
 
 
 def shot(page: Any, ready: str) -> Image.Image:
@@ -102,7 +101,9 @@ def sample_picture(page: Any, url: str, name: str) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (readme, tutorial, samples)}
-    with serve(command=(sys.executable, "-c", DEFAULT_INSTALL)) as server, chromium() as browser:
+    if find_spec("torchmil"):
+        sys.exit("The pictures should show a default install, and this one has torchmil.")
+    with serve() as server, chromium("--font-render-hinting=none") as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.goto(server.link)
         for name in sys.argv[1:] or parts:

@@ -14,7 +14,8 @@ from urllib.parse import parse_qsl, urlsplit
 import psutil
 
 ROOT = Path(__file__).parent.parent
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+# The headless shell draws no window frame, and so it is the quickest.
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
 _QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync")
 # Milliseconds after which a wait fails. A passing test never waits this long.
 PATIENCE = int(os.environ.get("MILCORE_TEST_PATIENCE", 90)) * 1000
@@ -24,7 +25,7 @@ PATIENCE = int(os.environ.get("MILCORE_TEST_PATIENCE", 90)) * 1000
 # The server has answered the latest address, and no run has begun for a quarter of a second.
 _IDLE = """(idle) => {
   const app = document.querySelector('[data-testid="stApp"]');
-  const answered = window.milcoreTab?.answered === window.milcoreTab?.visit;
+  const answered = window.milcoreAddress?.answered === window.milcoreAddress?.visit;
   idle.frames = answered && app?.dataset.testScriptState === "notRunning" ? idle.frames + 1 : 0;
   return idle.frames > 15;
 }"""

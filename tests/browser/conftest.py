@@ -31,6 +31,7 @@ def server(browser, tmp_path_factory):
     """One server for all tests, each of which is a new guest. Its library is in `server.home`."""
     path = [str(Path(__file__).with_name("quick_umap")), os.environ.get("PYTHONPATH")]
     env = {"MILCORE_WARM_UP": "0", "PYTHONPATH": os.pathsep.join(filter(None, path))}
+    env["LOKY_MAX_CPU_COUNT"] = "1"  # other tests have the other cores
     home = tmp_path_factory.mktemp("server") / "home"
     with driving.serve("--home", home, env=env) as server:
         server.home = home

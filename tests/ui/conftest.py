@@ -29,7 +29,7 @@ def without_needless_work(monkeypatch):
     """No page depends on surviving a power cut, or on how thorough the trust checks are."""
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr(trust, "REFITS", 2)
-    monkeypatch.setattr(trust, "MOST_BAGS", 6)
+    monkeypatch.setattr(trust, "MOST_BAGS", 12)
     # AppTest would wake every millisecond to look, and take the interpreter from the script.
     monkeypatch.setattr("streamlit.testing.v1.local_script_runner.require_widgets_deltas", wait)
 
