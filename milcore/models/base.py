@@ -48,7 +48,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier whose X is a list of (n_i, p) bags.
 
     A method implements `_fit` and `_class_scores`. One that the app can inspect also implements
-    `_evidence`, and `_reorder` so that its classes can be renamed. `_choices` is optional.
+    `_evidence`, and `_reorder` so that its classes can be renamed. `_choices` is optional. With
+    two classes, each score is that class's lead, so one is the negative of the other.
 
     Where `own` is taken, it says for each bag which training bag it is, or is a part of, and is
     -1 for a new bag. That training bag's instances are then left out of the model, as they were
@@ -205,8 +206,6 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         scaled = self._queries(X, own)
         with threads_for(len(scaled.instances)):
             return self._class_scores(scaled)
-
-        return type(self)._evidence is not BagClassifier._evidence
 
     def explain(self, bags: BagsLike, own: ArrayLike | None = None) -> list[np.ndarray]:
         """Return (n_i, K) evidence per bag: how much each instance speaks for each class."""

@@ -72,6 +72,8 @@ def test_labels_scores_and_probabilities_agree(method, kind):
     else:
         assert chances.sum(axis=1) == pytest.approx(1)
         assert np.array_equal(labels, model.classes_[chances.argmax(axis=1)])
+        if len(model.classes_) == 2:
+            assert np.array_equal(model.decision_function(bags) > 0, labels == model.classes_[1])
 
 
 @every

@@ -70,7 +70,7 @@ class Balanced(Paper):
     # 3. Mean objectives, so that C means the same on all data
 
     def slack_weights(self) -> np.ndarray:
-        """Average the slacks, halfway between equal bags and equal classes."""
+        """Weigh each slack by 1/√(constraints of its class), normalised to sum to 1."""
         own_class = self.margins.own_class
         weights = 1 / np.sqrt(np.bincount(own_class)[own_class])
         return weights / (weights.sum() or 1)
@@ -210,7 +210,8 @@ class Balanced(Paper):
 
 def relative(distances: np.ndarray) -> np.ndarray:
     """Return D_k(X) / mean_l D_l(X), which discounts a bag that is far from every class."""
-    mean = np.mean(distances, axis=1, keepdims=True, where=np.isfinite(distances))
+    finite = np.isfinite(distances)
+    mean = np.sum(distances, axis=1, where=finite)[:, None] / finite.sum(axis=1).clip(1)[:, None]
     return distances / np.where(mean > 0, mean, 1)
 
 
