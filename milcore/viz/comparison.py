@@ -15,7 +15,7 @@ from milcore.viz.style import ACCENT, NEUTRAL, SECOND, figure, named_ticks, plai
 _COLOURS = (
     *(ACCENT, "#22B8CF", "#9775FA", "#748FAD", "#5F3DC4", SECOND, "#A85508", "#82C91E"),
     *("#1C9ED8", "#F59F00", "#E64980", "#2F9E44", "#D6589F", "#12A594", "#B5892B", "#C96A6A"),
-    NEUTRAL,
+    *("#9C7A5B", NEUTRAL),
 )
 _BLUES = ["#E9EEFB", "#8FA8F2", "#2743B0"]
 _EMPTY = "rgba(139, 144, 154, 0.12)"
@@ -88,7 +88,7 @@ def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
         for (i, j), count in np.ndenumerate(counts)
     ]
     texts = [str(count or "") for count in counts.ravel()]
-    fig = _cells(np.where(counts > 0, 0.15 + 0.85 * shares, 0), texts, hover, rows, columns)
+    fig = _cells(np.where(counts > 0, 0.15 + 0.85 * shares, np.nan), texts, hover, rows, columns)
     given = "shuffled" if comparison.procedure.shuffled else "true"
     fig.update_layout(
         title_text=f"{plain(title_of(name))}: held-out bags, by {given} and predicted label",
@@ -98,7 +98,7 @@ def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
         margin_t=44,
     )
     if len(columns) > 6:
-        fig.update_xaxes(tickangle=-45, ticklabeloverflow="allow")
+        fig.update_xaxes(tickangle=-45 if len(columns) <= 12 else -90, ticklabeloverflow="allow")
     return fig.update_yaxes(autorange="reversed")
 
 

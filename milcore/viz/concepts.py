@@ -24,7 +24,7 @@ def growth(found: ConceptSet, nc: int, step: int, before: ConceptSet | None = No
         fig.add_scatter(y=earlier, mode="lines", line=_DOTTED | {"width": 2.5}, name="before")
         fig.update_traces(name="after", selector=0).update_layout(showlegend=True)
         reach = max(last, len(before.history))
-    words = "positive instances" if total == every else f"candidates, out of {every:,}"
+    words = "in positive bags" if total == every else f"candidates, out of {every:,}"
     _level(fig, total, f"all {total:,} {words}")
     stop = f"{_STOPS[found.stop_reason]} at {last} (nc = {nc})"
     fig.add_annotation(

@@ -83,9 +83,10 @@ def contrast_bars(
     room = 0.05 * (high - low or 1)
     fig.update_xaxes(range=[low - room, high + room], zeroline=True, title=f"← {side}    {name} →")
     labels = ["start", *names, "score"]
+    visible = np.where(np.abs(steps) > 1e-4 * (high - low), steps, 0)  # 0 for less than a pixel
     ticks = [
         f"{plain(label, 24)}  {step:+.3g}".replace("  -", "  −")
-        for label, step in zip(labels, steps, strict=True)
+        for label, step in zip(labels, visible, strict=True)
     ]
     return _rows(fig, labels).update_yaxes(ticktext=ticks)
 

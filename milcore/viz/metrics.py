@@ -55,6 +55,7 @@ class RelativeReading(MetricReading):
     def __init__(self, run: Trained, k: int) -> None:
         super().__init__(run, k)
         mean = _mean_weight(self.metric)
+        self.only_shrank = bool(self.factors[-1] <= 1)
         self.metric, self.factors = self.metric / mean, self.factors / mean
 
     @property
@@ -72,7 +73,7 @@ class RelativeReading(MetricReading):
             return (
                 f"{start} {listed(most)}, and least to {name} ({least:.1f}×), where 1× is the "
                 "mean weight."
-            )
+            ) + " No weight rose, so features that hardly vary can come first." * self.only_shrank
         top = self._direction(len(self.factors) - 1, 3)
         weight = f"which has {top.factor:.1f}× the mean weight"
         if self.named:
@@ -121,6 +122,10 @@ def _heatmaps(
     kept = np.sort(np.argsort(-norms, kind="stable")[:limit])
     shown, names = [matrix[np.ix_(kept, kept)] for matrix in matrices], [axes[j] for j in kept]
     reach = max(float(np.quantile(np.abs(shown), 0.999)), _NOTABLE)
+    bar: dict[str, Any] = {"thickness": 12, "outlinewidth": 0, "len": 0.8}
+    if np.abs(shown).max() > reach:
+        ends = [f"≤ −{reach:.2g}", "0", f"≥ {reach:.2g}"]
+        bar |= {"tickvals": [-reach, 0, reach], "ticktext": ends}
     labels = [plain(name) for name in names]
     every = ceil(len(names) / (MOST_NAMED if len(shown) == 1 else MOST_NAMED // 2))
     ticks = {"tickvals": labels[::every], "ticktext": [plain(name, 24) for name in names[::every]]}
@@ -137,7 +142,7 @@ def _heatmaps(
             zmax=reach,
             colorscale=DIVERGING,
             showscale=n == 1,
-            colorbar={"thickness": 12, "outlinewidth": 0, "len": 0.8},
+            colorbar=bar,
             texttemplate="%{z:.2f}" if len(names) * len(shown) <= 12 else None,
             hovertemplate="%{y}<br>%{x}<br>%{z:.3g}<extra></extra>",
         )
@@ -149,13 +154,15 @@ def spectrum(metrics: Metrics, k: int) -> go.Figure:
     """Plot every class's eigenvalues, with class k in front."""
     fig = figure("Eigenvalues of M", xaxis_title="Direction, from the most stretched")
     for c, matrix in enumerate(metrics.matrices):
+        named = c == k or len(metrics.classes) <= 6
         fig.add_scatter(
             x=np.arange(1, len(matrix) + 1),
             y=np.linalg.eigvalsh(matrix)[::-1].clip(0),
             name=plain(metrics.classes[c], 24),
             mode="lines+markers" if len(matrix) <= 12 else "lines",
-            line={"color": class_colour(c), "width": 3 if c == k else 1.2},
-            showlegend=c == k or len(metrics.classes) <= 6,
+            line={"color": class_colour(c) if named else NEUTRAL, "width": 3 if c == k else 1.2},
+            showlegend=named,
+            zorder=int(c == k),
         )
     fig.update_xaxes(dtick=1 if len(metrics.axes) <= 6 else None)
     return fig.update_yaxes(title="Eigenvalue (1 is Euclidean)")

@@ -54,7 +54,7 @@ def instance_map(run: Run, k: int, ids: np.ndarray, places: np.ndarray, title: s
     """Colour training instances by the class of their bag, with class k on top."""
     notes = {i: run.names(run.truth[i]) for i in np.unique(ids[:, 0]).tolist()}
     layers = [
-        Layer(name, rows.tolist(), colour, "dot", 2.6 if top else 2.0, 0.9 if top else 0.4)
+        Layer(name, rows.tolist(), colour, "dot", 2.6 if top else 2.0, 0.9 if top else 0.6)
         for name, rows, colour, top in _by_class(run, k, ids[:, 0])
     ]
     return PointMap(title, ids, places, layers, notes)

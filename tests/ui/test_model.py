@@ -22,7 +22,7 @@ def load(app, content):
 
 
 def predict(app, name, content):
-    return app.upload("Pictures, text", name, content).press("Predict")
+    return app.upload("Files like", name, content).press("Predict")
 
 
 def file_of(run, with_bags=True):
@@ -79,7 +79,7 @@ def test_new_rows_are_labelled_and_can_be_inspected_with_either_method(open_app)
     app = predict(open_app("model", dataset("table")), "new.csv", ROWS)
     table = app.dataframe[0].value
     assert table.predicted.tolist() == ["class 1", "class 0"] and len(table.filter(like="probab").T)
-    assert not app.find("file_uploader", "Pictures, text").value
+    assert not app.find("file_uploader", "Files like").value
     app.go("inspect", new=app.address["new"], bag="ill")
     assert "Predicted **class 1 (" in app.text and "Labelled" not in app.text
     app.set("button_group", "Method", "milmpc").set("toggle", "MILMPC and", True)
@@ -91,7 +91,7 @@ def test_new_rows_are_labelled_and_can_be_inspected_with_either_method(open_app)
 def test_a_mismatch_is_explained_and_leaves_with_its_file_and_gaps_have_their_remedies(open_app):
     app = predict(open_app("model", dataset("table")), *example("slide-embeddings.zip"))
     assert "16 features where 4 are expected" in app.error[0].value
-    assert not app.upload("Pictures, text", "new.csv", ROWS + b"well,0,,1,0\n").error
+    assert not app.upload("Files like", "new.csv", ROWS + b"well,0,,1,0\n").error
     assert "Fill" in " ".join(button.label for button in app.press("Predict").button)
     assert app.press("Drop").dataframe[0].value.bag.tolist() == ["ill", "well"]
 
@@ -111,7 +111,7 @@ def test_tile_geometry_starts_as_in_training_and_can_be_changed(open_app):
     slides = example("slide-embeddings.zip")
     app = open_app("model", load_dataset(slides, patch_size=100))
     for typed, side in ((None, 100), ("50", 50)):
-        app.upload("Pictures, text", *slides)
+        app.upload("Files like", *slides)
         if typed:
             app.settle(app.main.text_input[0].set_value(typed))
         new = app.session.visitor.source(app.press("Predict").address["new"]).data

@@ -26,7 +26,7 @@ def test_it_opens_on_the_class_with_witnesses_whatever_its_name(open_app):
     learned, held_out = galleries(app)[:2]
     assert {card["panels"][0]["label"] for card in learned} == {"defect"}
     labels = [card["panels"][0]["label"] for card in held_out]
-    assert labels == ["defect", "defect", "nothing found"]
+    assert labels == ["defect", "defect", "nothing stands out"]
 
 
 def test_the_count_of_lit_pictures_is_that_of_the_drawn_maps():
@@ -55,7 +55,7 @@ def test_a_rare_class_has_its_threshold_stated(open_app):
     app = open_app("overview", table_of([bags[i] for i in kept], y[kept]))
     note = f"predicts class 1 from {app.run.model.probability_thresholds_[1]:.0%} probability"
     assert note in app.text and note in app.go("inspect").text
-    assert "to allow for class sizes" not in open_app("overview", dataset("table")).text
+    assert "allow for class sizes" not in open_app("overview", dataset("table")).text
 
 
 def test_the_first_heartbeats_shown_have_their_odd_beat_lit_and_explained(open_app):

@@ -136,6 +136,6 @@ def test_a_dinov2_model_is_not_offered_the_classic_features(open_app, monkeypatc
         raise dinov2.WeightsUnavailable("No weights.", Remedy("features", {"Classic": "classic"}))
 
     monkeypatch.setattr("milcore.library.tasks.load.read_new", refuse)
-    app = open_app("model", "standard").upload("Pictures, text", "t.csv", b"bag,x,y\na,1,2\n")
+    app = open_app("model", "standard").upload("Files like", "t.csv", b"bag,x,y\na,1,2\n")
     assert "No weights" in app.press("Predict").text
     assert "Classic" not in [button.label for button in app.button]

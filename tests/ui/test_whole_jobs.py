@@ -98,7 +98,7 @@ def do_the_job_on_pictures(open_app, download, pictures, new_pictures, has_masks
     app = open_app("model", "standard", guest="g" * 32, tab="files")
     app.upload("A saved model", "m.milcore", model, False).press("Load")
     assert first_mistake(app) == mistake
-    app.go("model").upload("Pictures, text", *new_pictures).press("Predict")
+    app.go("model").upload("Files like", *new_pictures).press("Predict")
     table = pd.read_csv(BytesIO(download("New predictions")))
     new = load_dataset(new_pictures, features="classic")
     expected = load_model(Upload("m.milcore", model)).class_scores(new.bags)

@@ -140,6 +140,6 @@ def _bicubic(old: int, new: int) -> np.ndarray:
 
 def _unavailable(why: str) -> WeightsUnavailable:
     return WeightsUnavailable(
-        f"The weights of DINOv2 {why}, or choose the classic features, which need no download.",
+        f"The weights of DINOv2 {why}. A new model can do without them, on the classic features.",
         Remedy("features", {"Use the classic features": "classic"}),
     )

@@ -32,7 +32,7 @@ def verdict(comparison: Comparison, measure: str | None = None) -> Verdict:
     if len(tied := [name for name, mean in means.items() if mean == value]) > 1:
         text = f"{_joined(list(map(title_of, tied)))} tie for the best {title}, {value}."
         if any(is_baseline(comparison.models[name]) for name in tied):
-            return Verdict(f"{text} No method does better than a baseline here.", True)
+            return Verdict(f"{text} No method does better than the best baseline here.", True)
         return Verdict(text)
     if len(comparison.splits) == 1:
         text = f"{title_of(best)} has the best {title}, {value}."

@@ -70,8 +70,8 @@ def threshold_note(run: Run, bag: int | None = None) -> str:
         rule = f"the class furthest above its threshold ({listed(each.tolist(), 5)})"
     else:
         stated = moved if run.model.multilabel_ else thresholds < even
-        rule = f"{listed(each[stated].tolist(), 5)} probability"
-    return f"It predicts {rule}, to allow for class sizes."
+        rule = f"{listed(each[stated].tolist(), 5)} probability upwards"
+    return f"To allow for class sizes, {run.method.title} predicts {rule}."
 
 
 def shortcut_claims(run: Run) -> list[Claim]:
@@ -91,6 +91,8 @@ def headline(run: Run) -> Claim:
         f"{run.method.title} is right on {right:,} of {counted(count, f'held-out {bag}')} "
         f"({right / count:.0%}; likely {low:.0%} to {high:.0%} on others like them)."
     )
+    if run.data.multilabel:
+        text += " Right means that every label is."
     if len(run.train):
         text += f" Always giving the commonest answer scores {run.accuracy()[1]:.0%}."
     if by_group := run.group_accuracy():

@@ -10,7 +10,7 @@ from milcore.progress import Progress, silent
 
 STOP_REASONS = {
     "nc": "The limit nc was reached.",
-    "converged": "No candidate was novel enough.",
+    "converged": "No further candidate was novel enough.",
     "exhausted": "Every positive instance was selected.",
     "empty": "The class has no training bags.",
 }

@@ -60,7 +60,7 @@ def controls(run: Run, focus: int | None) -> MetricChoice:
         if (view := choices.one_of("heatmap", "Heatmap", _VIEWS)) == "between":
             other = choices.a_class(names, "minus", "Minus", [c for c in every if c != k]) or 0
         if (count := run.model.scaler_.n_coordinates) > MOST_NAMED:
-            sizes = {"strongest": f"Strongest {_STRONGEST}", "all": f"All {count}"}
+            sizes = {"strongest": f"Most changed {_STRONGEST}", "all": f"All {count}"}
             limit = None if choices.one_of("features", "Features", sizes) == "all" else _STRONGEST
     return MetricChoice(k, view, other, limit)
 
@@ -105,7 +105,8 @@ def training(run: Run, k: int) -> None:
     st.caption(
         f"Training ended after {counted(history[-1]['round'], 'round')}. "
         f"{STOP_REASONS[run.model.stop_reason_]} In a round the metrics (M) are learned, instances "
-        "are matched again, and the weights (w) are learned."
+        "are matched again, and the weights (w) are learned. Each step solves a new problem, so "
+        "a curve can rise."
     )
     spectrum, objective, violations = st.columns(3)
     with spectrum:

@@ -92,6 +92,8 @@ def _about_bags(context: PageContext) -> str:
     if sample := context.source.sample:
         what = md(sample.description.partition(". ")[0].removesuffix(".") + ".")
     size = f"{'about ' * bool(np.ptp(data.sizes))}{np.median(data.sizes):,.0f}"
+    if data.sizes.max() > 2 * data.sizes.min():
+        size = f"{data.sizes.min():,} to {data.sizes.max():,}"
     parts = f"Each {bag} is a **bag** of {size} {instance}s, its **instances**."
     if bag == "bag":
         parts = f"Each **bag** is a set of {size} rows of numbers, its **instances**."
@@ -185,7 +187,7 @@ def figures(context: PageContext) -> None:
         if run := _run_of(context, "m3i"):
             _metric(run, context.focus(run) or 0)
     with convergence:
-        _title("MILMPC's concepts converge", "concepts")
+        _title("MILMPC's concepts", "concepts")
         if run := _run_of(context, "milmpc"):
             _growth(run, _concept_class(context, run))
     with layout:
@@ -210,14 +212,20 @@ def _metric(run: Run, k: int) -> None:
     figure.update_xaxes(**axis, scaleanchor="y", constrain="domain", constraintoward="left")
     figure.update_yaxes(**axis).update_traces(texttemplate=None)
     _small(figure, "overview-metric", run, f"The metric of {name}, against its mean weight")
-    st.caption(f"How M3I compares {run.noun}s for {md(name)}: red features count more, blue less.")
+    st.caption(
+        f"How M3I compares {run.noun}s for {md(name)}. On the diagonal, red features count more "
+        "and blue ones less."
+    )
 
 
 def _growth(run: Run, k: int) -> None:
     figure, name = concepts.growth(concept_sets(run)[k], run.model.nc, 1), run.data.class_names[k]
     figure.update_xaxes(title="Concepts").update_yaxes(title=f"{run.noun.capitalize()}s")
     _small(figure, "overview-convergence", run, f"Size of the concept set of {name}")
-    st.caption(f"A concept is a group of {run.noun}s typical of {md(name)}. Later ones add fewer.")
+    st.caption(
+        f"A concept is a group of {run.noun}s typical of {md(name)}. Concepts are added until "
+        "they bring little that is new, or until there are nc."
+    )
 
 
 def _concept_class(context: PageContext, run: Run) -> int:

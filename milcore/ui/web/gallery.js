@@ -61,7 +61,7 @@ function draw(data, parentElement, onClick) {
     });
     if (card.credit) figure.title = card.credit;
     const caption = element("figcaption", "");
-    caption.append(element("span", "title", card.title));
+    caption.append(element("span", /^\d+$/.test(card.title) ? "title number" : "title", card.title));
     if (card.note) caption.append(element("span", `note ${card.tone}`, card.note));
     figure.append(caption);
     if (card.remark) figure.append(element("div", "remark", card.remark));

@@ -15,7 +15,6 @@ from cachetools import LRUCache, cached
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
 from milcore.models.quantities import Spot
-from milcore.ui.adapter.url_widgets import popover
 from milcore.ui.page_context import PageContext
 from milcore.ui.prefetch import SliderPreviews
 from milcore.ui.session import inspecting, leave
@@ -36,7 +35,7 @@ def choose_look(data: Dataset, beside: bool = True) -> Look:
         label = f"Star the true {data.nouns.instance}s"
         about = "Those that the data says show the class. The model is never told them."
         return Look(masks=has_truth and choices.switch("masks", label, True, help=about))
-    with popover("Drawing"):
+    with st.popover("Drawing"):
         style = choices.one_of("style", "Style", {**STYLES})
         shares = {f"{step / 20:g}": f"{step / 20:.0%}" for step in range(21)}
         opacity = choices.pick(st.select_slider, "opacity", "Opacity", shares, f"{OPACITY:g}")
@@ -85,7 +84,9 @@ def outcome(run: Run, i: int) -> tuple[str, Any]:
     words = f"{'predicted ' * (run.data.y is None)}{run.prediction(i)}"
     if run.data.y is None:
         return words, ""
-    return (f"✓ {words}", "right") if run.right[i] else (f"✗ predicted {words}", "wrong")
+    if run.right[i]:
+        return f"✓ {words}", "right"
+    return f"✗ predicted {words}, labelled {run.names(run.truth[i])}", "wrong"
 
 
 def show_bags(
@@ -154,8 +155,8 @@ def map_panel(run: Run, quantity: str, i: int, k: int, scale: Scale, look: Look,
     drawn = draw_map(run, quantity, i, k, scale, look)
     original = face.bag(i) if face.covers and not look.original else None
     if quantity in DENSE and not (face.values(run, quantity, i, k) > 0).any():
-        absent = "nothing found" if len(run.data.class_names) == 2 else f"no {name} found"
-        return Panel(drawn, absent, NEUTRAL, original)
+        nothing = "nothing" if len(run.data.class_names) == 2 else f"no {name}"
+        return Panel(drawn, f"{nothing} stands out", NEUTRAL, original)
     return Panel(drawn, name, class_colour(k), original)
 
 

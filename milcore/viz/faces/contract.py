@@ -88,11 +88,13 @@ class Face(ABC):
     Attributes:
         covers: Whether a map covers part of what it is drawn on. If so, the bare bag is worth
             showing beside it.
+        opaque: Whether a map's strongest colour is solid, since nothing must be read through it.
         bag_width: The least width at which a small drawing of a bag is legible, in CSS pixels.
         instance_width: The same for an instance.
     """
 
     covers: ClassVar[bool] = False
+    opaque: ClassVar[bool] = False
     bag_width: ClassVar[int] = 280
     instance_width: ClassVar[int] = 100
     data: Dataset
@@ -144,7 +146,7 @@ class Face(ABC):
         if scale.quantity.name in DENSE:
             low, ends = 0, (scale.quantity.ends[0] + "  ≤ 0" * scale.numbered, ends[1])
         shades = _strengths(np.linspace(low, scale.high, 9), scale)
-        return [tint(strength) for strength in shades], *ends
+        return [tint(strength, self.opaque) for strength in shades], *ends
 
 
 class Highlights:
@@ -184,10 +186,10 @@ class Highlights:
         return "" if np.isnan(self.values[j]) else f"{self.title} {number(self.values[j])}"
 
 
-def tint(strength: float) -> str:
-    """Return a translucent CSS colour to lay behind an instance."""
+def tint(strength: float, opaque: bool = False) -> str:
+    """Return a CSS colour to lay behind an instance. Only with `opaque` can it be solid."""
     colour = WARM if strength >= 0 else COOL
-    return f"{colour}{round(255 * _STRONGEST[colour] * abs(strength)):02X}"
+    return f"{colour}{round(255 * (1 if opaque else _STRONGEST[colour]) * abs(strength)):02X}"
 
 
 def _strengths(values: np.ndarray, scale: Scale) -> np.ndarray:

@@ -30,6 +30,7 @@ class Band:
 
     Attributes:
         low, high: (p,) the ends of the middle `BAND_SHARE` of the values.
+        median: (p,) where the bars of a profile start.
         unit: (p,) half the band's width, or the standard deviation where it has none.
         is_trace: Whether the features sample one curve, as those of a beat or a spectrum do. They
             then share an axis in their own units. Other features are standardised.
@@ -39,6 +40,7 @@ class Band:
     names: list[str]
     low: np.ndarray
     high: np.ndarray
+    median: np.ndarray
     unit: np.ndarray
     is_trace: bool
     cloud: np.ndarray
@@ -56,7 +58,8 @@ class Band:
         unit = np.where(high > low, (high - low) / 2, sample.std(axis=0))
         cloud = sample[np.linspace(0, count - 1, min(count, _CLOUD)).astype(int)]
         is_trace = _is_trace(data.feature_names, cloud)
-        return cls(data.feature_names, low, high, np.where(unit > 0, unit, 1), is_trace, cloud)
+        median, unit = np.median(sample, axis=0), np.where(unit > 0, unit, 1)
+        return cls(data.feature_names, low, high, median, unit, is_trace, cloud)
 
     def deviations(self, rows: np.ndarray) -> np.ndarray:
         """Standardise rows so that the band runs from -1 to 1."""
@@ -119,14 +122,15 @@ def draw(
         canvas.uprights(x, y, y, UNUSUAL_COLOUR, stroke_width=3 * weight)
         return
     y = box.y(deviations, *limits)
-    top, middle, bottom = box.y([1, 0, -1], *limits)
+    top, bottom = box.y([1, -1], *limits)
+    medians = box.y(band.deviations(band.median), *limits)
     canvas.rect(Box(box.left, top, box.width, bottom - top), INK, opacity=0.12)
     kept = extremes(deviations, box.width / 2)
     width = float(np.clip(0.6 * box.width / len(kept), 0.7, 18))
     for colour, opacity, features in ((INK, 0.55, ~unusual), (UNUSUAL_COLOUR, 1, unusual)):
         bars = kept[features[kept]]
         stroke = {"stroke_width": width, "stroke_linecap": "butt", "opacity": opacity}
-        canvas.uprights(x[bars], middle, y[bars], colour, **stroke)
+        canvas.uprights(x[bars], medians[bars], y[bars], colour, **stroke)
 
 
 def draw_axes(canvas: Canvas, box: Box, band: Band, row: np.ndarray) -> None:

@@ -121,7 +121,7 @@ class RowFace(Face):
 class PlaneFace(RowFace):
     """With two features, instances are points in the plane, over a cloud of the data's others."""
 
-    bag_width, instance_width = 240, 100
+    bag_width, instance_width, opaque = 240, 100, True
 
     def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
         rows, large = self.data.bags[i], look.size == "large"
@@ -143,7 +143,7 @@ class PlaneFace(RowFace):
                 point |= {"stroke_dasharray": "1 3", "fill_opacity": 0}
             canvas.add("circle", "", self.tooltip(i, j, lit.note(j)), **point, data_instance=j)
             if j in lit.starred:
-                _star(canvas, x[j] + 2.5 * radius, y[j] - radius)
+                _star(canvas, x[j] + 2.5 * radius, max(y[j] - radius, 12))
         if len(shown) < len(rows):
             canvas.label(8, canvas.height - 6, f"{len(shown):,} of {len(rows):,} shown")
         return canvas.drawing(self.data.bag_ids[i])

@@ -74,7 +74,7 @@ class TextFace(Face):
 def _sentence(j: int, text: str, lit: Highlights) -> Markup:
     chosen = j == lit.look.chosen
     style = _UNDERLINED * chosen + _STRUCK_OUT * (j in lit.look.off)
-    text = f"{STAR} {text}" if j in lit.starred else text
+    text = f"{STAR}\N{NO-BREAK SPACE}{text}" if j in lit.starred else text
     return _SENTENCE.format(
         j, " data-chosen" * chosen, lit.note(j), tint(lit.strength[j]), style, text
     )

@@ -43,7 +43,7 @@ def show(context: PageContext) -> None:
         counts["Set aside for testing"] = test.sum()
     if data.instance_truth is not None:
         known = sum(not np.isnan(rows).all() for rows in data.instance_truth)
-        counts["Bags with true instances, to check maps"] = known
+        counts["Bags with instance labels, to check maps"] = known
     with st.container(horizontal=True, gap="medium"):
         for label, count in counts.items():
             st.metric(label, f"{count:,}", width="content")
@@ -59,8 +59,9 @@ def show(context: PageContext) -> None:
     left, right = st.columns(2)
     with left:
         chart(class_balance(data), "class-balance")
-    with right:
-        chart(bag_sizes(data), "bag-sizes")
+    if np.ptp(data.sizes):
+        with right:
+            chart(bag_sizes(data), "bag-sizes")
     title = "The first instances, as they were read"
     rows = st.expander(title, expanded=not data.described, on_change="rerun")
     if rows.open:

@@ -54,7 +54,7 @@ def _form(context: PageContext, saved: Saved, visible: bool) -> None:
     left, right = st.columns([3, 2], gap="medium", vertical_alignment="bottom")
     try:
         with left:
-            chosen = choose_files("predict", "Pictures, text or a table. They need no labels.")
+            chosen = choose_files("predict", "Files like those of training. They need no labels.")
     except DataError as error:
         st.error(md(error))
         return
@@ -112,7 +112,8 @@ def _held_out_bags(run: Run) -> None:
     bags = counted(len(run.test), f"held-out {run.data.nouns.bag}")
     st.markdown(
         f"**{run.method.title} on the {bags}**, which it has not been trained on: "
-        f"{run.accuracy()[0]:.0%} are right. Click one to see why."
+        f"{run.accuracy()[0]:.0%} are right{' in every label' * run.data.multilabel}. "
+        "Click one to see why."
     )
     _bags(run, scale_of(run, _quantity(run)), {})
 
@@ -138,6 +139,7 @@ def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
         how: dict[str, Any] = {"classes_of": run.predicted, "scale": scale, "link": link}
         show_bags(run, _quantity(run), bags, None, "predicted", **how)
     table = tables.predictions(run).iloc[run.test].drop(columns="set", errors="ignore")
+    st.space("small")  # for the table's toolbar, which would cover the pager
     st.dataframe(
         table,
         key=(key := f"predictions {id(run.data)}"),
