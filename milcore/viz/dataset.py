@@ -26,6 +26,6 @@ def bag_sizes(data: Dataset) -> go.Figure:
     width = int(np.ptp(sizes)) // 40 + 1
     bins = {"start": sizes.min() - 0.5, "size": width}
     fig.add_histogram(x=sizes, xbins=bins, marker_color=ACCENT)
-    if np.ptp(sizes) < 8:  # or a single size would fill the chart
+    if np.ptp(sizes) < 8:  # or a few bars would fill the chart
         fig.update_xaxes(dtick=1, range=[max(0, sizes.min() - 3) + 0.4, sizes.max() + 2.6])
     return fig.update_layout(bargap=0.08)

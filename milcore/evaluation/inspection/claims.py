@@ -92,7 +92,7 @@ def headline(run: Run) -> Claim:
         f"({right / count:.0%}; likely {low:.0%} to {high:.0%} on others like them)."
     )
     if run.data.multilabel:
-        text += " Right means that every label is."
+        text += " A prediction is right only if all its labels are."
     if len(run.train):
         text += f" Always giving the commonest answer scores {run.accuracy()[1]:.0%}."
     if by_group := run.group_accuracy():

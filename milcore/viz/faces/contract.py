@@ -88,7 +88,7 @@ class Face(ABC):
     Attributes:
         covers: Whether a map covers part of what it is drawn on. If so, the bare bag is worth
             showing beside it.
-        opaque: Whether a map's strongest colour is solid, since nothing must be read through it.
+        opaque: Whether a map's strongest colour is solid. It is translucent behind text or curves.
         bag_width: The least width at which a small drawing of a bag is legible, in CSS pixels.
         instance_width: The same for an instance.
     """
