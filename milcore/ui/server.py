@@ -27,7 +27,7 @@ from milcore.ui.access import (
     network,
     owner_cookie,
 )
-from milcore.ui.adapter.runtime import allow_any_host
+from milcore.ui.adapter.runtime import allow_any_host, protect_callbacks
 
 _COOKIE = "{}={}; Path=/; Max-Age=34560000; HttpOnly; SameSite=Lax"  # 400 days, browsers' most
 _SWEEP_SECONDS = 300  # between removals of expired and deleted files; any few minutes would do
@@ -101,6 +101,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     )
     if not st.get_option("server.headless"):
         Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+    protect_callbacks()
     Thread(target=_preload, daemon=True).start()
     sweeping = asyncio.create_task(_sweep())
     try:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 import streamlit
+from streamlit.runtime.state import SafeSessionState
 from streamlit.testing.v1 import AppTest
 
-from milcore.ui.adapter import FOLDER, selectors
+from milcore.ui.adapter import FOLDER, runtime, selectors
 from tests.driving import ROOT
 
 MEMBERS = (
@@ -61,6 +62,28 @@ def test_streamlit_still_has_what_the_adapter_uses():
             broken.append(f"no element has the test id {id}, which :--{name} selects")
     broken += [f"the front end has no {word}" for word in BEHAVIOUR if word not in front_end()]
     assert not broken, f"Streamlit {streamlit.__version__}: {'; '.join(broken)}"
+
+
+def count_clicks():
+    import streamlit as st
+    from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+    def clicked():
+        get_script_run_ctx().script_requests.request_stop()  # as a second click does
+        st.session_state.clicks += 1
+
+    st.session_state.setdefault("clicks", 0)
+    st.button("Count", on_click=clicked)
+
+
+@pytest.mark.parametrize("protected", [False, True])
+def test_a_callback_finishes_though_a_newer_request_arrives(monkeypatch, protected):
+    """If the click counts without protection too, Streamlit no longer needs it."""
+    monkeypatch.setattr(SafeSessionState, "on_script_will_rerun", runtime._run_callbacks)
+    if protected:
+        runtime.protect_callbacks()
+    app = AppTest.from_function(count_clicks, default_timeout=30).run()
+    assert app.button[0].click().run().session_state["clicks"] == protected
 
 
 @pytest.mark.parametrize("folder", ["milcore", "pages"])

@@ -2,7 +2,6 @@
 
 import pytest
 import streamlit as st
-from streamlit.runtime.scriptrunner import StopException
 
 from milcore.ui.adapter.url_widgets import controlled
 
@@ -11,18 +10,13 @@ class Box:
     """A select box of pets, as the browser holds it."""
 
     def __init__(self):
-        self.stored, self.stopped = [], False
+        self.stored = []
 
     def selectbox(self, label, key, on_change, options, index):
         self.key, self.on_change, self.first_value = key, on_change, options[index]
 
-    def store(self, value):
-        if self.stopped:
-            raise StopException
-        self.stored.append(value)
-
     def draw(self, value):
-        controlled(self.selectbox, "Pet", value, self.store, "pet", options=["cat", "dog"])
+        controlled(self.selectbox, "Pet", value, self.stored.append, "pet", options=["cat", "dog"])
         return self.key
 
     def report(self, value):
@@ -49,14 +43,3 @@ def test_a_widget_is_replaced_when_a_link_changes_its_value(box):
     assert box.draw("dog") == key  # the user's own choice keeps the focus
     assert box.draw("cat") != key
     assert box.first_value == "cat"
-
-
-def test_a_choice_counts_though_a_newer_request_stops_its_callback(box, monkeypatch):
-    reruns = []
-    monkeypatch.setattr(st, "rerun", lambda: reruns.append(list(box.stored)))
-    key, box.stopped = box.draw("cat"), True
-    with pytest.raises(StopException):
-        box.report("dog")
-    box.stopped = False
-    assert box.draw("cat") == key == box.draw("dog")
-    assert reruns == [["dog"]]

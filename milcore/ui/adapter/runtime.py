@@ -1,10 +1,16 @@
-"""Streamlit's sessions, its uploads and its check of host names."""
+"""Streamlit's sessions, its callbacks, its uploads and its check of host names."""
 
 from collections.abc import Iterable
+from threading import Lock
 from typing import Any
+from weakref import WeakValueDictionary
 
 from streamlit import config, runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state import SafeSessionState
+
+_run_callbacks = SafeSessionState.on_script_will_rerun
+_callback_locks: WeakValueDictionary[int, Lock] = WeakValueDictionary()  # one per session
 
 
 def has_server() -> bool:
@@ -19,6 +25,26 @@ def session_id() -> str | None:
 
 def is_connected(session: str) -> bool:
     return not runtime.exists() or runtime.get_instance().is_active_session(session)
+
+
+def protect_callbacks() -> None:
+    """Let widgets' callbacks finish before the next run of the script begins.
+
+    When a newer request arrives, Streamlit stops a callback at its next read of the session state
+    and never calls it again. Two quick clicks would then lose the first, such as a mark.
+    """
+
+    def run_uninterrupted(state: Any, *arguments: Any, **keywords: Any) -> None:
+        with _callback_locks.setdefault(id(state._state), Lock()):
+            stop_if_superseded = state._yield_callback
+            stop_if_superseded()  # or an older request's values could follow a newer one's
+            vars(state)["_yield_callback"] = lambda: None
+            try:
+                _run_callbacks(state, *arguments, **keywords)
+            finally:
+                vars(state)["_yield_callback"] = stop_if_superseded
+
+    SafeSessionState.on_script_will_rerun = run_uninterrupted  # type: ignore[assignment]
 
 
 def drop_stale_widgets() -> None:

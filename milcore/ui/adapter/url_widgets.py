@@ -12,18 +12,10 @@ _WITH_DEFAULT = ("pills", "segmented_control", "pagination", "multiselect")
 
 @dataclass
 class _InBrowser:
-    """What the server knows of a widget.
-
-    Attributes:
-        text: Of the value that it shows.
-        version: How often it has been replaced.
-        interrupted: Whether its callback began and did not end. A newer request from the browser
-            stops a callback wherever that reads the session state, and does not call it again.
-    """
+    """The text of the value that a widget shows, and how often the widget has been replaced."""
 
     text: str
     version: int = 0
-    interrupted: bool = False
 
 
 def controlled(
@@ -55,19 +47,10 @@ def controlled(
     else:
         extras["default" if kind in _WITH_DEFAULT else "value"] = value
 
-    def store_choice() -> None:
+    def changed() -> None:
         chosen = st.session_state[key]
         if (not single or chosen in extras["options"]) and text_of(chosen) != shown.text:
-            store(chosen)
             shown.text = text_of(chosen)
-
-    def changed() -> None:
-        shown.interrupted = True
-        store_choice()
-        shown.interrupted = False
+            store(chosen)
 
     widget(label, key=key, on_change=changed, **extras)
-    if shown.interrupted:
-        shown.interrupted = False
-        store_choice()
-        st.rerun()
