@@ -1,21 +1,15 @@
 """From the user's files to an entry in their library, in the background."""
 
-import pickle
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
-from threading import Lock
-from typing import IO, Any
+from typing import Any
 
 import streamlit as st
-from cachetools import FIFOCache
 
 from milcore.data.files.options_file import as_toml
 from milcore.data.files.sources import OPTIONS_FILE, name_of
-from milcore.data.limits import MAX_UPLOAD_BYTES
 from milcore.data.preview import Preview
 from milcore.errors import DataError, Remedy
 from milcore.library.entries import DataEntry
@@ -27,7 +21,7 @@ from milcore.ui import work
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.session import address, leave, session
-from milcore.ui.upload import files
+from milcore.ui.upload import files, recent
 from milcore.ui.upload.files import ChosenFiles
 from milcore.ui.upload.reading_options import Form, show_options
 from milcore.ui.widgets.inputs import menu
@@ -39,15 +33,6 @@ _MOST_BUTTONS = 3  # of a remedy's choices, which fit in a row; more become a li
 _KEYWORD = re.compile(r' \(\w+=[^)]*\)|, as in \w+=(\{.*?\}|".*?")')
 # Archives and pictures may take long however small they are, so they are read in a worker.
 _SLOW_SUFFIXES = (".zip", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic")
-
-# The files and options of recent loads, so that their form can be reopened. They lie in temporary
-# files without a name, which vanish when they are dropped or the server stops.
-_RECENT_BYTES = 2 * MAX_UPLOAD_BYTES  # for all visitors together
-_RECENT_LOADS = 100  # each holds a file descriptor; a class has fewer students
-_recent: FIFOCache[tuple[Path, str], IO[bytes]] = FIFOCache(
-    _RECENT_BYTES, lambda file: max(file.tell(), _RECENT_BYTES // _RECENT_LOADS)
-)
-_recent_lock = Lock()
 
 
 def loading_form(
@@ -74,7 +59,7 @@ def loading_form(
         files.empty(key, st.session_state.pop(slot).chosen)
         st.session_state.pop(f"{key} reopened", None)
         if not saved and not is_model(chosen.source):
-            _remember(job.result, chosen, form.started)
+            recent.remember(session().visitor.library, job.result.id, chosen, form.started)
         if visible:
             leave(then(job.result))
         st.rerun()
@@ -99,17 +84,14 @@ def reopen_button(source: Source) -> None:
     """Offer to change how a data set was read, if its files are still at hand."""
     visitor = session().visitor
     path = visitor.offered().get(source.name) if source.kind == "offered" else None
-    file = _recent.get((visitor.library.folder, source.id)) if source.kind == "own" else None
+    file = recent.find(visitor.library, source.id) if source.kind == "own" else None
     about = "Opens the form again, on the same files. The result is a second data set."
     if not ((path or file) and st.button("Change how the files are read", help=about)):
         return
     if path:
         _reopen(address(), files.on_server(path.name), {})
     elif file:
-        with _recent_lock:
-            file.seek(0)
-            chosen, options = pickle.load(file)  # only this process has written it
-        _reopen(address(), chosen, options)
+        _reopen(address(), *recent.read(file))
 
 
 def ask_about(offer: Offer, name: str) -> None:
@@ -123,15 +105,6 @@ def _reopen(base: PageAddress, chosen: ChosenFiles, options: dict[str, Any]) -> 
     st.session_state["upload reopened"] = chosen
     st.session_state["upload form"] = Form(chosen, dict(options), options)
     leave(base.to("data", tab="upload"))
-
-
-def _remember(entry: DataEntry, chosen: ChosenFiles, options: dict[str, Any]) -> None:
-    with suppress(OSError, ValueError):  # the disk is full, or the upload is too large to keep
-        file = TemporaryFile()  # noqa: SIM115
-        pickle.dump((chosen, options), file)
-        file.flush()
-        with _recent_lock:
-            _recent[session().visitor.library.folder, entry.id] = file
 
 
 def _actions(
