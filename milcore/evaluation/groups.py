@@ -44,6 +44,11 @@ class Pooled(NamedTuple):
     truth: np.ndarray
     uniform: np.ndarray
 
+    @property
+    def mostly_uniform(self) -> bool:
+        """Whether half can be scored. Fewer would not stand for the data."""
+        return bool(self.uniform.mean() >= 0.5)
+
 
 def pooled(data: Dataset, bags: Indices, scores: np.ndarray) -> Pooled:
     """Average these bags' (len(bags), K) scores by group."""
@@ -57,11 +62,8 @@ def pooled(data: Dataset, bags: Indices, scores: np.ndarray) -> Pooled:
 
 
 def judged_by_group(data: Dataset) -> bool:
-    """Tell whether at least half of the groups have one label, and one of those several bags.
-
-    Groups of mixed labels cannot be scored, and a few others would not stand for the data.
-    """
+    """Tell whether at least half of the groups have one label, and one of those several bags."""
     if data.groups is None or data.y is None:
         return False
     found = pooled(data, np.arange(len(data)), data.membership)
-    return bool(found.uniform.mean() >= 0.5 and (found.uniform & (found.sizes > 1)).any())
+    return found.mostly_uniform and bool((found.uniform & (found.sizes > 1)).any())

@@ -264,7 +264,7 @@ class Run(Summarised):
             return None
         found = pooled(self.data, self.test, self.scores[self.test])
         right = (self.model.choose(found.scores) == found.truth).all(axis=1)[found.uniform]
-        return (int(right.sum()), len(right)) if 2 * len(right) >= len(found.names) else None
+        return (int(right.sum()), len(right)) if found.mostly_uniform else None
 
     def quantity(self, name: str) -> Quantity:
         if name not in self.quantities:

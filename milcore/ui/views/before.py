@@ -137,6 +137,6 @@ def _cards(
         panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]
         note, tone = outcome(after, i)
         if not (after.trained_on[i] or np.array_equal(before.predicted[i], after.predicted[i])):
-            note += f"; was {before.names(before.predicted[i])}"
+            note += f"; before, predicted {before.names(before.predicted[i])}"
         cards.append(Card(panels, after.data.bag_ids[i], note, tone, face.credit(i)))
     return cards
