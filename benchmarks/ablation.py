@@ -15,8 +15,8 @@ from benchmarks.accuracy import BINARY
 from benchmarks.common import has_public_data, header, public, row
 from milcore import M3I, MILMPC, Dataset, load_sample
 from milcore.models.m3i import balanced, initialisation
-from milcore.models.m3i.balanced import Balanced
-from milcore.models.m3i.paper import Paper
+from milcore.models.m3i.balanced import BalancedFormulation
+from milcore.models.m3i.paper import PaperFormulation
 from milcore.models.milmpc import detector
 from milcore.models.scaling import BagScaler, extremes, moments, projection
 from milcore.models.targets import bags_of_each_class
@@ -34,14 +34,16 @@ _PLANTED = [
 
 
 def _as_in_paper(*names: str) -> Any:
-    return patch.multiple(Balanced, **{name: vars(Paper)[name] for name in names})
+    return patch.multiple(
+        BalancedFormulation, **{name: vars(PaperFormulation)[name] for name in names}
+    )
 
 
 def _never(module: Any, name: str, value: float = np.inf) -> Any:
     return patch.object(module, name, value)
 
 
-def _one_normaliser(problem: Balanced, counts: np.ndarray) -> np.ndarray:
+def _one_normaliser(problem: BalancedFormulation, counts: np.ndarray) -> np.ndarray:
     """Keep the paper's sums, in units in which C and the margin still mean the same."""
     size = np.mean([len(rows) for rows in problem.super_bags])
     return np.full(counts.shape, size * problem._typical_distance)
@@ -58,7 +60,7 @@ SCALING = {
     "Sums of tails": _never(extremes, "_SUM_Z"),
     "Fewer components for small data": _never(projection, "_PER_CLASS", 48),
     "Only confirmed components": patch.object(
-        projection.Validation, "confirmed_count", lambda self: len(self.signal)
+        projection.AxisValidation, "confirmed_count", lambda self: len(self.signal)
     ),
     "Training scores shrunk": _never(projection, "_NEGLIGIBLE", 0),
     "Sums cross-fitted": patch.object(
@@ -66,10 +68,10 @@ SCALING = {
     ),
 }
 M3I_RULES = {
-    "1. Mean distances": patch.object(Balanced, "normaliser", _one_normaliser),
+    "1. Mean distances": patch.object(BalancedFormulation, "normaliser", _one_normaliser),
     "2. Own instances left out": _as_in_paper("compared_counts"),
     "3. Slacks weighted by class": patch.object(
-        Balanced,
+        BalancedFormulation,
         "slack_weights",
         lambda self: np.full(len(self.margins), 1 / max(len(self.margins), 1)),
     ),
@@ -78,7 +80,9 @@ M3I_RULES = {
     "5. Feature weights: gentle": _never(initialisation, "_GENTLE", 0),
     "5. Feature weights: steep": _never(initialisation, "_STEEP", 0),
     "5. First term dropped": patch.object(
-        Balanced, "own_class_term", lambda self: self.margins.own / self.margins.own.sum()
+        BalancedFormulation,
+        "own_class_term",
+        lambda self: self.margins.own / self.margins.own.sum(),
     ),
     "6. A tenth of C for the metric": _never(balanced, "_METRIC_SHARE", 1),
     "6. A floor under the eigenvalues": _never(balanced, "_LEAST_EIGENVALUE", 0),

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import has_public_data, header, row, verdict
 from milcore import M3I, MILMPC, load_dataset, load_sample
 from milcore.data.images import dinov2
-from milcore.data.images.cutting import Recipe, cut
+from milcore.data.images.cutting import ImageRecipe, cut
 from milcore.data.media.patches import Patches
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.run import Run, train_run
@@ -208,7 +208,7 @@ def _reading_seconds(path: Path) -> list[float]:
     seconds = []
     for regions in ("features", "slic"):
         started = process_time()
-        cut(path.read_bytes(), path.name, Recipe(regions, features="dinov2"))
+        cut(path.read_bytes(), path.name, ImageRecipe(regions, features="dinov2"))
         seconds.append(process_time() - started)
     return seconds
 

@@ -6,14 +6,14 @@ from benchmarks.common import CLASSIC, has_public_data, header, public, row
 from milcore.evaluation.comparison import compare
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import COMPARABLE
-from milcore.models.registry import offered
+from milcore.models.registry import trainable_methods
 
 
 def run() -> None:
     if not has_public_data():
         return
     header("5-fold accuracy, %", *CLASSIC, "Mean", "Folds that left the defaults")
-    for method in (each for each in offered() if each.grid):
+    for method in (each for each in trainable_methods() if each.grid):
         names = [method.name, f"{method.name}-tuned"]
         # One repeat, since each outer fold costs 150 fits.
         found = [compare(public(name), names, Procedure(5, repeats=1)) for name in CLASSIC]

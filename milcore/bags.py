@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from milcore.data.files.disk_bags import all_finite, streamed
+from milcore.data.files.disk_bags import all_finite, stream_bags
 from milcore.data.wording import listed
 from milcore.errors import DataError
 
@@ -29,7 +29,7 @@ def check_bags(
     The columns of data frames are put in the order of `feature_names`, or of the first frame.
     """
     checked = []
-    for i, given in enumerate(streamed(cast(Iterable[np.ndarray], bags))):
+    for i, given in enumerate(stream_bags(cast(Iterable[np.ndarray], bags))):
         if (names := column_names(given)) is not None:
             feature_names = names if feature_names is None else feature_names
             given = _by_name(given, names.tolist(), feature_names.tolist(), i)
@@ -203,7 +203,7 @@ def allocate(n_rows: int, n_columns: int, dtype: DTypeLike) -> np.ndarray:
 
 def release(*arrays: np.ndarray) -> None:
     """Give back the memory of those arrays that are mapped from a file. Their values stay."""
-    for _ in streamed(arrays):
+    for _ in stream_bags(arrays):
         pass
 
 

@@ -18,7 +18,7 @@ class Remedy(NamedTuple):
         """Return `options` with this choice made. Roles of columns are added to those given."""
         value = self.choices[title]
         if isinstance(value, Mapping):
-            value = with_roles(options.get(self.option) or {}, value)
+            value = merge_roles(options.get(self.option) or {}, value)
         return {**options, self.option: value}
 
 
@@ -52,7 +52,7 @@ class Question(DataError):
         return joined
 
 
-def with_roles(roles: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+def merge_roles(roles: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
     """Add roles of columns. A new bag, label, group or fold replaces the one before it."""
     replaced = set(new.values()) & {"bag", "label", "group", "fold"}
     return {name: role for name, role in roles.items() if role not in replaced} | dict(new)

@@ -15,8 +15,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from milcore.models.method import Method
-from milcore.models.quantities import Spot
-from milcore.models.registry import offered
+from milcore.models.quantities import ScoredInstance
+from milcore.models.registry import trainable_methods
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 MOST_CLASSES = 8  # that get figures of their own; more would make a report too long to read
 
 
-class Table(NamedTuple):
+class DownloadTable(NamedTuple):
     """A table that can be downloaded, and a sentence `about` it."""
 
     title: str
@@ -51,7 +51,7 @@ class InstanceReasons:
 
     sentence: str = ""
     figure: go.Figure | None = None
-    examples: Mapping[str, Sequence[Spot]] = field(default_factory=dict)
+    examples: Mapping[str, Sequence[ScoredInstance]] = field(default_factory=dict)
     value_format: str = "{:.2f}"
     caption: str = ""
     examples_class: int | None = None
@@ -70,7 +70,7 @@ class Views:
     """
 
     figures: Callable[[Run], list[go.Figure]] = lambda run: []
-    tables: Sequence[Table] = ()
+    tables: Sequence[DownloadTable] = ()
     reasons: Callable[[Explanation, int, int], InstanceReasons] = lambda *_: InstanceReasons()
     page: str = ""
 
@@ -84,4 +84,6 @@ def views_of(method: Method) -> Views:
 
 def method_pages() -> dict[str, Method]:
     """List the pages that are about one method, by name."""
-    return {views_of(method).page: method for method in offered() if views_of(method).page}
+    return {
+        views_of(method).page: method for method in trainable_methods() if views_of(method).page
+    }

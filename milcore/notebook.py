@@ -11,7 +11,7 @@ from markupsafe import Markup
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.inspection.browsing import opening_bag, opening_class, standing
+from milcore.evaluation.inspection.browsing import bag_set_of, opening_bag, opening_class
 from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.run import Run, train_run
 from milcore.export.report import html_report
@@ -99,7 +99,7 @@ def show(
         i = data.bag_index(bag)
     elif about.bags == "training":
         classes = range(len(data.class_names)) if k is None else [k]
-        leaders = [spot.bag for each in classes for spot in run.top(about.name, each, 1)]
+        leaders = [one.bag for each in classes for one in run.top(about.name, each, 1)]
         i = [*leaders, int(run.train[0])][0]
     else:
         i = opening_bag(run, k)
@@ -116,14 +116,14 @@ def show(
         )
     face, shown = face_of(run), explained_map(run, about.name, i, k)
     labelled = f"labelled {run.names(run.truth[i])}, " * (data.y is not None)
-    outcome = f"{standing(run, i)}, {labelled}predicted {run.prediction(i)}"
+    outcome = f"{bag_set_of(run, i)}, {labelled}predicted {run.prediction(i)}"
     html = _LAYOUT.format(
         name=name,
         outcome=f"{outcome}. {threshold_note(run)}",
         title=f"{about.question} {title}",
         bag=shown.drawing,
         legend=legend_html(face, scale_of(run.trained or run, about.name)),
-        original=_ORIGINAL.format(face.bag(i)) if face.covers else "",
+        original=_ORIGINAL.format(face.bag(i)) if face.is_picture else "",
         reason=shown.reason,
         credits="; ".join(shown.credits.values()),
     )

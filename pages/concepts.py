@@ -14,25 +14,25 @@ with st.container(gap="xsmall"):
     run, difference = shown.run, before.difference_of(context, shown, same_method=True)
     with (controls := st.container(horizontal=True, vertical_alignment="bottom", gap="medium")):
         k = view.choose_class(context, run)
-    before.what_moved(difference, k)
-    captions.class_caution(run, k)
-    if (survey := view.surveyed(context, shown, k, "Judging the concepts")) is None:
+    before.show_changes(difference, k)
+    captions.warn_about_class(run, k)
+    if (analysis := view.require_analysis(context, shown, k, "Judging the concepts")) is None:
         raise PageEnd
     with controls:
-        step = view.choose_concept(run, k, survey)
+        step = view.choose_concept(run, k, analysis)
     earlier = None
     if difference and context.before and k in concept_sets(difference.before):
-        earlier = view.surveyed(context, context.before, k, "Judging the earlier concepts")
+        earlier = view.require_analysis(context, context.before, k, "Judging the earlier concepts")
 
 if difference and earlier:
-    view.sheets(difference.before, run, k, earlier, survey, step)
-    view.curves(run, k, survey, step, difference.before)
-    view.close_up(run, k, survey, step)
+    view.sheets(difference.before, run, k, earlier, analysis, step)
+    view.curves(run, k, analysis, step, difference.before)
+    view.close_up(run, k, analysis, step)
 else:
     every, one = st.columns([3, 2], gap="medium")
     with every, st.container(gap="xsmall"):
-        view.sheet(run, k, survey, step)
+        view.sheet(run, k, analysis, step)
     with one, st.container(gap="xsmall"):
-        view.close_up(run, k, survey, step)
-    view.curves(run, k, survey, step, None)
-umap_plots.concept_maps(context, run, k, step, survey)
+        view.close_up(run, k, analysis, step)
+    view.curves(run, k, analysis, step, None)
+umap_plots.concept_maps(context, run, k, step, analysis)

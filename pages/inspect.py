@@ -5,7 +5,7 @@ import streamlit as st
 from milcore.ui.shell import enter_with_data, require_run
 from milcore.ui.views import before
 from milcore.ui.views.inspect import bag, reasons, trust
-from milcore.ui.views.inspect.case import back_button, choose_bag, current_case, verdict
+from milcore.ui.views.inspect.inspected_bag import back_button, choose_bag, inspected_bag, verdict
 from milcore.ui.views.marks import correct
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import pictures_first
@@ -14,7 +14,7 @@ context = enter_with_data()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.header("Inspect", anchor=False, width="content")
     views = {"bag": "One bag", "marks": "Correct the model", "trust": "Can the map be trusted?"}
-    view = choices.one_of(
+    view = choices.segmented(
         "view", "View", views, resets=["map", "page"], label_visibility="collapsed"
     )
     st.space("stretch")
@@ -27,11 +27,11 @@ elif view == "marks":
     with st.container(gap="xsmall"):
         correct.show(context, shown)
 else:
-    case = current_case(context, shown)
+    case = inspected_bag(context, shown)
     with st.container(gap="xsmall"):
         choose_bag(case)
         verdict(case)
-        before.what_moved(before.difference_of(context, shown), case.k)
+        before.show_changes(before.difference_of(context, shown), case.k)
         left, right = (column.container(gap="xsmall") for column in st.columns(2, gap="medium"))
         with left:
             bag.show(case)

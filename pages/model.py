@@ -18,7 +18,7 @@ st.header("Use the model, and keep it", anchor=False)
 with st.container():
     source = context.source
     # Never the run before: all that this page makes is from the model that it names.
-    shown = None if source.predicts_only else context.need(stand_in=False)
+    shown = None if source.predicts_only else context.run_or_train(stand_in=False)
     with st.container(horizontal=True, vertical_alignment="center"):
         if shown:
             st.markdown(f"**{md(context.title(shown))}**, trained on {md(source.title)}.")

@@ -11,7 +11,7 @@ with st.container(gap="xsmall"):
     overview.heading(context)
     shown = require_run(context)
     run, difference = shown.run, before.difference_of(context, shown)
-    before.what_moved(difference)
+    before.show_changes(difference)
     shortcuts = st.container(gap="xsmall")
     overview.introduction(context, run, brief=bool(difference))
     cautions = st.container()
@@ -19,7 +19,7 @@ with st.container(gap="xsmall"):
     with shortcuts:  # these two come after the pictures, since they fit other models
         overview.show_shortcuts(context, run)
     with cautions:
-        captions.caution(captions.doubts(run, shortcuts=False))
+        captions.show_warnings(captions.run_warnings(run, shortcuts=False))
     methods = st.container(gap="xsmall")
     overview.next_steps()
     with st.expander("About the data and the fit"):

@@ -12,7 +12,7 @@ with st.container(gap="xsmall"):
     shown = require_run(context)
     run, difference = shown.run, before.difference_of(context, shown)
     view = regions.controls(context, run, difference)
-    before.what_moved(difference, view.k)
+    before.show_changes(difference, view.k)
 
 if view.show == "top":
     regions.top_instances(run, view)

@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     from milcore.models.saving import SUFFIX, is_model
 
     library = Library(getattr(arguments, "home", None) or default_home())
-    name = None if arguments.name is None else names.checked(arguments.name)
+    name = None if arguments.name is None else names.check_name(arguments.name)
     library.prepare()  # reading may take minutes
     before = {entry.id: entry.revision for entry in library.entries()}
     if arguments.path.lower().endswith(SUFFIX) or is_model(arguments.path):

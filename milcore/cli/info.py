@@ -13,18 +13,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from milcore.data.summary import describe
+    from milcore.data.summary import describe_dataset
 
-    print(_toml(arguments) if arguments.toml else describe(reading.read(arguments)))
+    print(_toml(arguments) if arguments.toml else describe_dataset(reading.read(arguments)))
 
 
 def _toml(arguments: argparse.Namespace) -> str:
     """State the options and the roles that follow from them, without any slow reading."""
     from milcore.data.files.options_file import as_toml
-    from milcore.data.load import planned, reader_of
+    from milcore.data.load import plan_loading, reader_of
     from milcore.errors import Question
 
-    plan = planned(*reader_of(arguments.path, reading.options(arguments)))
+    plan = plan_loading(*reader_of(arguments.path, reading.options(arguments)))
     if plan.questions:
         raise Question.together(plan.questions)
     roles = plan.data.recipe.get("columns", {}).items()

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from milcore.data.dataset import PER_INSTANCE, Dataset
-from milcore.data.files.disk_bags import held_or_spilled, streamed
+from milcore.data.files.disk_bags import spool_bags, stream_bags
 from milcore.data.labels.names import given_test_bags
 from milcore.data.limits import check_instances
 from milcore.data.media.pictures import ThinnedPictures
@@ -36,7 +36,7 @@ class MissingValues(DataError):
         )
 
 
-def check_bags(data: Dataset) -> None:
+def check_read_bags(data: Dataset) -> None:
     """Refuse what no reader may return."""
     if not len(data) or not (data.feature_names or data.texts):
         raise DataError(f"{data.name} holds no instances with features. Check the file.")
@@ -48,9 +48,9 @@ def check_bags(data: Dataset) -> None:
         raise DataError(f"{data.name} has several bags named {listed(repeated)}. Rename them.")
 
 
-def without_gaps(data: Dataset, options: Options) -> Dataset:
+def handle_missing_values(data: Dataset, options: Options) -> Dataset:
     """Refuse, drop or fill missing values, and record the medians that fill those of new files."""
-    gaps = np.array([bag.size - np.count_nonzero(np.isfinite(bag)) for bag in streamed(data.bags)])
+    gaps = np.array([np.count_nonzero(~np.isfinite(bag)) for bag in stream_bags(data.bags)])
     if gaps.any() and options.missing == "refuse":
         i = int(np.argmax(gaps > 0))
         row, j = np.argwhere(~np.isfinite(data.bags[i]))[0]
@@ -69,16 +69,16 @@ def without_gaps(data: Dataset, options: Options) -> Dataset:
     if options.missing == "drop":
         return _drop(data)
     fillers = np.array(medians)
-    filled = (np.where(np.isfinite(b), b, fillers.astype(b.dtype)) for b in streamed(data.bags))
+    filled = (np.where(np.isfinite(b), b, fillers.astype(b.dtype)) for b in stream_bags(data.bags))
     note = f"Filled {counted(gaps.sum(), 'missing or infinite value')} with {whose} median."
-    return replace(data, bags=held_or_spilled(filled), notes=[*data.notes, note])
+    return replace(data, bags=spool_bags(filled), notes=[*data.notes, note])
 
 
 def _medians(bags: Sequence[np.ndarray]) -> list[float]:
     """Return the median of each feature's finite values, or 0 if it has none."""
     if (total := sum(bag.size for bag in bags)) > _MEDIAN_OF:
         step, starts = 1 + 4 * total // _MEDIAN_OF, np.cumsum([0, *map(len, bags)])
-        pairs = zip(starts, streamed(bags), strict=False)
+        pairs = zip(starts, stream_bags(bags), strict=False)
         bags = [np.concatenate([bag[-at % step :: step].copy() for at, bag in pairs])]
     width = max(1, _BLOCK // sum(map(len, bags)))
     medians = []
@@ -93,7 +93,7 @@ def _medians(bags: Sequence[np.ndarray]) -> list[float]:
 
 
 def _drop(data: Dataset) -> Dataset:
-    kept = [np.isfinite(bag).all(axis=1) for bag in streamed(data.bags)]
+    kept = [np.isfinite(bag).all(axis=1) for bag in stream_bags(data.bags)]
     alive = np.array([mask.any() for mask in kept])
     if not alive.any():
         raise MissingValues(
@@ -116,13 +116,13 @@ def _drop(data: Dataset) -> Dataset:
         data.texts = [list(compress(own, mask)) for own, mask in zip(data.texts, kept, strict=True)]
     for member in PER_INSTANCE:
         if arrays := getattr(data, member):
-            thinned = (array[mask] for array, mask in zip(streamed(arrays), kept, strict=True))
+            thinned = (array[mask] for array, mask in zip(stream_bags(arrays), kept, strict=True))
             small = member in ("instance_labels", "times")
-            setattr(data, member, list(thinned) if small else held_or_spilled(thinned))
+            setattr(data, member, list(thinned) if small else spool_bags(thinned))
     return data.subset(np.flatnonzero(alive))
 
 
-def doubts(data: Dataset) -> list[str]:
+def training_warnings(data: Dataset) -> list[str]:
     """List notes on classes and a split that look wrong for training."""
     notes = [] if data.y is None else _class_notes(data)
     if data.groups is None or (test := given_test_bags(data.folds)) is None:

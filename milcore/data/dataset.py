@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from milcore.data.files.disk_bags import streamed
-from milcore.data.labels.classes import Candidate, candidates, encode_labels
-from milcore.data.labels.label_leaks import label_copies
-from milcore.data.labels.names import NAMES, key
-from milcore.data.marks import Mark, settled
+from milcore.data.files.disk_bags import stream_bags
+from milcore.data.labels.classes import LabelCandidate, encode_labels, label_candidates
+from milcore.data.labels.label_leaks import find_label_leaks
+from milcore.data.labels.names import NAMES, name_key
+from milcore.data.marks import Mark, resolve_marks
 from milcore.data.media.pictures import Pictures
 from milcore.data.wording import listed
 from milcore.errors import DataError
@@ -146,9 +146,9 @@ class Dataset:
         return replace(rest, name=self.name, class_names=self.class_names, recipe=self.recipe)
 
     @property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[LabelCandidate]:
         """Each of `outcomes`, with its class counts and blanks."""
-        return candidates(self.outcomes, (self.whole or self).bag_ids)
+        return label_candidates(self.outcomes, (self.whole or self).bag_ids)
 
     @property
     def described(self) -> bool:
@@ -181,7 +181,7 @@ class Dataset:
         columns = {
             name: np.array([texts.get(bag, "") for bag in self.bag_ids])
             for name, texts in (self.metadata | self.outcomes).items()
-            if name != self.outcome and key(name) not in NAMES["label"]
+            if name != self.outcome and name_key(name) not in NAMES["label"]
             if self.recipe.get("columns", {}).get(name) != "label"
         }
         if self.left_out:
@@ -242,7 +242,7 @@ class Dataset:
         Of two marks on one instance, the later wins if they name one class or either is "ignore".
         """
         sizes = dict(zip(self.bag_ids, self.sizes.tolist(), strict=True))
-        return replace(self, marks=settled(marks, sizes, self.class_names))
+        return replace(self, marks=resolve_marks(marks, sizes, self.class_names))
 
     def with_outcome(self, name: str) -> "Dataset":
         """Return the same bags, labelled by another of `outcomes`. Nothing is read again.
@@ -271,7 +271,9 @@ class Dataset:
             recipe=self.recipe | {"columns": columns, "feature_names": self.feature_names},
             notes=[*about, f"The label is {name}."],
         ).labelled(rows, *encode_labels(texts[source.bag_ids[i]] for i in rows))
-        copies = [] if self.described else label_copies(data.bags, data.membership, data.multilabel)
+        copies = (
+            [] if self.described else find_label_leaks(data.bags, data.membership, data.multilabel)
+        )
         names = [data.feature_names[copy.column] for copy in copies if copy.sure]
         return data.without_features(names, "a copy of the label")
 
@@ -383,7 +385,7 @@ def _index(wanted: str | int | np.integer, names: list[str], lacks: str) -> int:
 
 def _constant_columns(bags: Sequence[np.ndarray], names: list[str]) -> dict[str, np.ndarray]:
     columns, firsts = np.arange(len(names)), []
-    for bag in streamed(bags):
+    for bag in stream_bags(bags):
         columns = columns[(bag[:, columns] == bag[0, columns]).all(axis=0)]
         if not len(columns):
             return {}

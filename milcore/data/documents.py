@@ -10,7 +10,7 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
 from milcore.data.files.split_files import DATA_SUFFIXES, bag_paths
-from milcore.data.labels.names import is_known, part_named, part_within
+from milcore.data.labels.names import is_conventional_name, part_named, part_within
 from milcore.data.reader import ClaimedFiles, Reader
 from milcore.data.text import TextOptions, split_sentences
 from milcore.data.wording import listed
@@ -60,10 +60,10 @@ class DocumentReader(Reader[TextOptions]):
 def _is_about_the_data(entry: SourceFile, depth: int) -> bool:
     """Tell a table or a list such as test.txt from documents, whose paths have `depth` parts."""
     if len(entry.path.parts) < depth:
-        return bool(part_within(entry.path.stem) or is_known(entry.path.stem)) or not _is_prose(
-            entry
-        )
-    return depth == 1 and bool(part_named(entry.path.stem) or is_known(entry.path.stem))
+        return bool(
+            part_within(entry.path.stem) or is_conventional_name(entry.path.stem)
+        ) or not _is_prose(entry)
+    return depth == 1 and bool(part_named(entry.path.stem) or is_conventional_name(entry.path.stem))
 
 
 def _is_prose(entry: SourceFile, among_many: bool = False) -> bool:
@@ -71,7 +71,7 @@ def _is_prose(entry: SourceFile, among_many: bool = False) -> bool:
     head = entry.read(_SAMPLED_BYTES).replace(b"\0", b"").decode("latin-1")
     names, cells = (re.split(r"[,;\t|]", line) for line in [*head.splitlines(), "", ""][:2])
     is_table = len(names) > 1 and (len(cells) == len(names) or not among_many)
-    if "@attribute" in head.lower() or (is_table and any(map(is_known, names))):
+    if "@attribute" in head.lower() or (is_table and any(map(is_conventional_name, names))):
         return False
     letters = len(re.findall(r"[A-Za-z\x80-\xff]", head))
     return letters > (1 if among_many else 4) * len(re.findall(r"[\d\t_/]", head))

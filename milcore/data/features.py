@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import held_or_spilled, streamed
-from milcore.data.labels.classes import Labels
-from milcore.data.labels.label_leaks import label_copies
+from milcore.data.files.disk_bags import spool_bags, stream_bags
+from milcore.data.labels.classes import BagLabels
+from milcore.data.labels.label_leaks import find_label_leaks
 from milcore.data.options import Options
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
@@ -41,7 +41,7 @@ def with_features(data: Dataset, wanted: Sequence[str], spare: Sequence[str] = (
     if not absent and (
         not numbered or set(names) <= {*wanted, *spare} or len(names) == len(wanted)
     ):
-        bags = held_or_spilled(bag[:, found] for bag in streamed(data.bags))
+        bags = spool_bags(bag[:, found] for bag in stream_bags(data.bags))
         return replace(data, bags=bags, feature_names=wanted)
     unnamed = (numbered or is_numbered(wanted)) and len(absent) == len(names)
     if len(names) == len(wanted) and (unnamed or (numbered and is_numbered(wanted) and spare)):
@@ -54,7 +54,7 @@ def with_features(data: Dataset, wanted: Sequence[str], spare: Sequence[str] = (
     )
 
 
-def with_roles(data: Dataset, options: Options) -> Dataset:
+def apply_feature_roles(data: Dataset, options: Options) -> Dataset:
     """Leave out the features that were given another role, and keep those that describe bags."""
     roles = {name: options.columns.get(name, "feature") for name in data.feature_names}
     roles = {name: role for name, role in roles.items() if role != "feature"}
@@ -71,7 +71,7 @@ def with_roles(data: Dataset, options: Options) -> Dataset:
     return replace(data, metadata=data.metadata | texts).without_features(list(roles), "asked")
 
 
-def select_features(data: Dataset, labels: Labels | None, options: Options) -> Dataset:
+def select_features(data: Dataset, labels: BagLabels | None, options: Options) -> Dataset:
     """Keep the features that were asked for or, for training, those that are not the answer."""
     if data.described:
         return data
@@ -84,14 +84,14 @@ def select_features(data: Dataset, labels: Labels | None, options: Options) -> D
     return with_features(data, wanted, list(roles))
 
 
-def _without_label_copies(data: Dataset, labels: Labels, kept: Sequence[str]) -> Dataset:
+def _without_label_copies(data: Dataset, labels: BagLabels, kept: Sequence[str]) -> Dataset:
     """Leave out what gives the label away. Labels of instances become the true instances."""
     rows, y, _, member = labels.encoded(data.bag_ids)
     member, multilabel = member[rows], y.ndim == 2
     names, bags = data.feature_names, [data.bags[i] for i in rows]
     # Without a header, nothing marks where the leading ids and labels end.
     headerless = "column 1" in data.recipe.get("columns", {})
-    copies = label_copies(bags, member, multilabel, suspects=[0, len(names) - 1] * headerless)
+    copies = find_label_leaks(bags, member, multilabel, suspects=[0, len(names) - 1] * headerless)
     copies = [copy for copy in copies if names[copy.column] not in kept]
     # Files without names for their features often end each row with its label.
     last = len(names) - 1 if is_numbered(names) and max(map(len, bags)) > 1 else -1
@@ -107,7 +107,7 @@ def _without_label_copies(data: Dataset, labels: Labels, kept: Sequence[str]) ->
     marking = [copy for copy in sure if copy.witness is not None]
     if len(marking) == 1 and data.instance_labels is None and data.instance_truth is None:
         j, _, witness = marking[0]
-        flags = [np.where(bag[:, j] == witness, "1", "0") for bag in streamed(data.bags)]
+        flags = [np.where(bag[:, j] == witness, "1", "0") for bag in stream_bags(data.bags)]
         data = data if multilabel else replace(data, instance_labels=flags)
     for reason, some in (
         ("a copy of the label", [copy for copy in sure if copy not in marking]),

@@ -15,11 +15,11 @@ from milcore.data.dataset import Dataset
 from milcore.data.files.options_file import UNSTATED, with_stated_options
 from milcore.data.files.sources import (
     OPTIONS_FILE,
-    Source,
+    InputFiles,
     SourceFile,
     as_source,
-    entries_of,
-    name_of,
+    list_files,
+    source_name,
 )
 from milcore.data.formats import FORMAT_SUFFIXES
 from milcore.data.labels.duplicate_bags import with_duplicates_grouped
@@ -45,7 +45,7 @@ _ACCEPTED = (
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadPlan:
     """How a source will be read.
 
     Attributes:
@@ -63,7 +63,7 @@ class Plan:
 
 
 def load_dataset(
-    source: "Source | DataFrame", *, progress: Progress | None = None, **options: Any
+    source: "InputFiles | DataFrame", *, progress: Progress | None = None, **options: Any
 ) -> Dataset:
     """Read bags from a table, a file in one of the field's formats, images, text or embeddings.
 
@@ -86,14 +86,14 @@ def load_dataset(
             raise TypeError(f"load_dataset() got an unexpected keyword argument {name!r}")
     reader, claim, options = reader_of(as_source(source), options)
     progress(0.0, f"Reading {claim.name}")
-    plan = planned(reader, claim, options, progress)
+    plan = plan_loading(reader, claim, options, progress)
     if plan.questions:
         raise Question.together(plan.questions)
     if plan.claim.bags and not plan.claim.labelled:
         plan = _plan(reader, claim, plan.options, progress, read=True)
     chosen, labels = plan.options, plan.layout.labels
     data = _with_embeddings(plan.layout.applied(plan.data, chosen), chosen, progress)
-    data = checks.without_gaps(features.select_features(data, labels, chosen), chosen)
+    data = checks.handle_missing_values(features.select_features(data, labels, chosen), chosen)
     if data.coords is not None and data.pictures is None:
         from milcore.data.media.tiles import TilePictures
 
@@ -109,7 +109,7 @@ def load_dataset(
         data.class_names = names
         data = reader.with_truth(data, member, claim, chosen, span(progress, 1, 1))
         data = replace(data, instance_labels=None).labelled(rows, y, names)
-    notes = data.notes + (checks.doubts(data) if chosen.training else [])
+    notes = data.notes + (checks.training_warnings(data) if chosen.training else [])
     progress(1.0, f"Read {claim.name}")
     return replace(data, instance_labels=None, notes=list(dict.fromkeys(notes)))
 
@@ -119,14 +119,14 @@ def readers() -> Iterator[Reader[Any]]:
 
 
 def reader_of(
-    source: Source, options: Mapping[str, Any] = {}
+    source: InputFiles, options: Mapping[str, Any] = {}
 ) -> tuple[Reader[Any], ClaimedFiles, dict[str, Any]]:
     """Find the reader that a source needs and its files, and add milcore.toml to the options."""
-    name, encoding = name_of(source), Options.of(options).encoding
-    entries = entries_of(source, encoding)
+    name, encoding = source_name(source), Options.of(options).encoding
+    entries = list_files(source, encoding)
     options = with_stated_options(source, entries, options, _file_options)
     if (stated := Options.of(options).encoding) != encoding:
-        entries = entries_of(source, stated)
+        entries = list_files(source, stated)
     files: list[SourceFile] = [entry for entry in entries if entry.path.name != OPTIONS_FILE]
     for reader in readers():
         if claim := reader.claims(files, name):
@@ -134,12 +134,12 @@ def reader_of(
     raise DataError(f"Cannot read {listed(entry.path for entry in entries)}. {_ACCEPTED}")
 
 
-def planned(
+def plan_loading(
     reader: Reader[Any],
     claim: ClaimedFiles,
     options: Mapping[str, Any],
     progress: Progress = silent,
-) -> Plan:
+) -> LoadPlan:
     """Decide the layout before any slow work. Go on past a question, to find all that is open."""
     questions: list[Question] = []
     while True:
@@ -181,9 +181,9 @@ def _plan(
     options: Options,
     progress: Progress,
     read: bool = False,
-) -> Plan:
+) -> LoadPlan:
     """Decide the layout once. Bags that are files without labels are only read if `read`."""
-    from milcore.data.labels.layout import Layout, decide
+    from milcore.data.labels.layout import Layout, decide_layout
 
     gathered, members = claim.gathered(options)
     limits.check_files(len(gathered.bags), 0, claim.name)
@@ -195,19 +195,21 @@ def _plan(
             data = reader.read_gathered(claim, members, options, progress)
         else:
             data = reader.read(claim, options, progress)
-        checks.check_bags(data)
+        checks.check_read_bags(data)
         recipe = {name: value for name, value in options.recipe.items() if name != "medians"}
         if members and options.pattern and options.gathering == options.pattern:
             matches = match_all(options.pattern, list(map(gathered.path_of, members)))
             recipe["bag_pattern"] = for_new_files(options.pattern, matches)
-        data = features.with_roles(replace(data, recipe=recipe | data.recipe), options)
+        data = features.apply_feature_roles(replace(data, recipe=recipe | data.recipe), options)
     try:
-        layout = decide(data, gathered, options, lambda b: not members and reader.skips(claim, b))
+        layout = decide_layout(
+            data, gathered, options, lambda b: not members and reader.skips(claim, b)
+        )
     except DataError as error:  # nothing beside bags to be predicted is a reason to refuse them
         if options.training or options.label_sources:
             raise
         layout = Layout(notes=[f"The labels are ignored. {error}"])
-    return Plan(gathered, options, data, layout, members)
+    return LoadPlan(gathered, options, data, layout, members)
 
 
 def _with_embeddings(data: Dataset, options: Any, progress: Progress) -> Dataset:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from milcore.data.files.sources import Source, entries_of
+from milcore.data.files.sources import InputFiles, list_files
 from milcore.data.wording import as_cell, from_cell, listed
 from milcore.errors import DataError
 
@@ -29,7 +29,7 @@ class Mark(NamedTuple):
     label: str | None = None
 
 
-def settled(
+def resolve_marks(
     marks: Iterable[Mark], sizes: Mapping[str, int], classes: Sequence[str]
 ) -> tuple[Mark, ...]:
     """Keep the marks that no later one overrules. Each must fit the bags' `sizes`, by id."""
@@ -64,11 +64,11 @@ def marks_csv(marks: Iterable[Mark]) -> str:
     return file.getvalue()
 
 
-def read_marks(source: Source, encoding: str | None = None) -> list[Mark]:
+def read_marks(source: InputFiles, encoding: str | None = None) -> list[Mark]:
     """Read a file from `marks_csv`, also once a spreadsheet has saved it again."""
     from milcore.data.tables.files import open_table
 
-    table = open_table(entries_of(source, encoding)[0], header=True, may_be_empty=True)
+    table = open_table(list_files(source, encoding)[0], header=True, may_be_empty=True)
     columns = {name.casefold(): column.texts for name, column in table.columns.items()}
     if absent := [name for name in Mark._fields[:3] if name not in columns]:
         raise DataError(

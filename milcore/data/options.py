@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, Union, get_args, g
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
-from milcore.data.files.sources import Source, Upload, as_source, name_of
+from milcore.data.files.sources import InputFiles, Upload, as_source, source_name
 from milcore.errors import DataError, Remedy
 
 Role = Literal[
@@ -17,7 +17,7 @@ Role = Literal[
 ]  # fmt: skip
 ROLES: tuple[str, ...] = get_args(Role)
 Kind = Literal["choice", "flag", "integer", "number", "text", "file", "roles"]
-File = Annotated[Any, "file"]  # a `Source`, or None
+File = Annotated[Any, "file"]  # a `InputFiles`, or None
 
 _LONGEST_PATTERN = 255  # as long as a file's name may be
 _KINDS: dict[Any, Kind] = {bool: "flag", int: "integer", float: "number", str: "text"}
@@ -133,13 +133,13 @@ class Options(BaseModel):
         fields = {n: f for n, f in type(self).model_fields.items() if n in self.model_fields_set}
         files = [name for name, field in fields.items() if "file" in field.metadata]
         given = self.model_dump(mode="json", include=fields.keys() - {*files, "cache", "trusted"})
-        given |= {name: name_of(getattr(self, name)) for name in files if name != "labels"}
-        if names := [name_of(source) for source in self.label_sources]:
+        given |= {name: source_name(getattr(self, name)) for name in files if name != "labels"}
+        if names := [source_name(source) for source in self.label_sources]:
             given["labels"] = names if len(names) > 1 else names[0]
         return given
 
     @property
-    def label_sources(self) -> list[Source]:
+    def label_sources(self) -> list[InputFiles]:
         if isinstance(self.labels, str | os.PathLike | Upload):
             return [self.labels] if self.labels else []
         return list(self.labels or ())

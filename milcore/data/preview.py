@@ -8,12 +8,12 @@ from statistics import median
 from typing import Any
 
 from milcore.data import features
-from milcore.data.files.sources import Source
-from milcore.data.labels.classes import Candidate, candidates
-from milcore.data.labels.columns import Rank
+from milcore.data.files.sources import InputFiles
+from milcore.data.labels.classes import LabelCandidate, label_candidates
+from milcore.data.labels.columns import Origin
 from milcore.data.labels.names import part_named
 from milcore.data.labels.paths import without_common_folders
-from milcore.data.load import Plan, planned, reader_of
+from milcore.data.load import LoadPlan, plan_loading, reader_of
 from milcore.data.reader import ClaimedFiles
 from milcore.errors import DataError, Question
 
@@ -51,7 +51,7 @@ class Preview:
     problem: DataError | None = None
     patterns: dict[str, str] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
-    classes: Candidate | None = None
+    classes: LabelCandidate | None = None
     parts: dict[str, int] = field(default_factory=dict)
     stated: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -59,7 +59,7 @@ class Preview:
     n_rows: int = 0
 
 
-def preview(source: Source, n_rows: int = 6, spread: bool = True, **options: Any) -> Preview:
+def preview(source: InputFiles, n_rows: int = 6, spread: bool = True, **options: Any) -> Preview:
     """Preview a source, with rows that are `spread` over all of it, or else its first."""
     reader, claim, options = reader_of(source, options)
     found, plan = Preview(reader.name), None
@@ -67,13 +67,13 @@ def preview(source: Source, n_rows: int = 6, spread: bool = True, **options: Any
         claim = replace(claim, labelled=False)
     try:
         found.stated = reader.Options.of(options).given
-        plan = planned(reader, claim, options)
+        plan = plan_loading(reader, claim, options)
     except Question as question:
         found.questions = [question]
     except DataError as error:
         found.problem = error
         with suppress(DataError):
-            plan = planned(reader, claim, options | {"missing": "fill"})
+            plan = plan_loading(reader, claim, options | {"missing": "fill"})
     if plan:
         found.questions = list(plan.questions)
     names = [str(claim.path_of(bag)) for bag in claim.bags] or (plan.data.bag_ids if plan else [])
@@ -119,7 +119,7 @@ def _add_rows(
     return bag.text.take(rows).to_pylist()
 
 
-def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
+def _add_layout(found: Preview, plan: LoadPlan, bags: list[str]) -> None:
     layout, columns = plan.layout, plan.layout.columns
     data = layout.applied(plan.data, plan.options)
     if data.feature_names and not plan.options.for_new_bags:
@@ -141,7 +141,7 @@ def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
     labels = [name for name, role in found.roles.items() if role == "label"]
     found.of_bags = list(dict.fromkeys([*labels, *columns.texts, *constant]))
     found.group = layout.group
-    found.of_bags.sort(key=lambda n: n in columns.tables and columns.tables[n].rank == Rank.PATHS)
+    found.of_bags.sort(key=lambda n: n in columns.tables and columns.tables[n].rank == Origin.PATHS)
     pictures = sum(map(len, plan.members.values())) if found.kind == "images" else 0
     counts = {
         "bag": len(data),
@@ -151,7 +151,7 @@ def _add_layout(found: Preview, plan: Plan, bags: list[str]) -> None:
     }
     found.counts = {noun: count for noun, count in counts.items() if count}
     if layout.labels:
-        (found.classes,) = candidates({layout.labels.name: layout.labels.texts}, data.bag_ids)
+        (found.classes,) = label_candidates({layout.labels.name: layout.labels.texts}, data.bag_ids)
     found.parts = dict(sorted(Counter(layout.folds.values()).items()))
     found.notes = data.notes
     for remedy in (remedy for question in plan.questions for remedy in question.remedies):

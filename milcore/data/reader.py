@@ -9,10 +9,10 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import held_or_spilled
+from milcore.data.files.disk_bags import spool_bags
 from milcore.data.files.sources import SourceFile
-from milcore.data.labels.classes import truth_of
-from milcore.data.labels.paths import bag_names, compiled, match_all
+from milcore.data.labels.classes import instance_truth_from
+from milcore.data.labels.paths import bag_names, compile_pattern, match_all
 from milcore.data.options import Options
 from milcore.data.wording import listed, natural_order
 from milcore.errors import DataError, Remedy
@@ -53,7 +53,7 @@ class ClaimedFiles:
             return self, {}
         ids = sorted(self.bags, key=lambda bag: natural_order(self.path_of(bag)))
         paths = list(map(self.path_of, ids))
-        if pattern != options.pattern and not any(map(compiled(pattern).fullmatch, paths)):
+        if pattern != options.pattern and not any(map(compile_pattern(pattern).fullmatch, paths)):
             return replace(self, bags={self.name: PurePosixPath()}), {self.name: ids}  # new files
         matches = match_all(pattern, paths)
         members: dict[str, list[str]] = {}
@@ -114,7 +114,7 @@ class Reader(ABC, Generic[OwnOptions]):
         """Add `instance_truth`, now that (N, K) `member` gives the classes of the bags."""
         if data.instance_labels is None:
             return data
-        truth = truth_of(data.instance_labels, member, data.class_names)
+        truth = instance_truth_from(data.instance_labels, member, data.class_names)
         return replace(data, instance_truth=truth)
 
 
@@ -123,7 +123,7 @@ def _concatenated(files: Dataset, members: Members) -> Dataset:
     position = {name: i for i, name in enumerate(files.bag_ids)}
     rows = {bag: [position[m] for m in own if m in position] for bag, own in members.items()}
     rows = {bag: own for bag, own in rows.items() if own}
-    bags = held_or_spilled(np.concatenate([files.bags[i] for i in own]) for own in rows.values())
+    bags = spool_bags(np.concatenate([files.bags[i] for i in own]) for own in rows.values())
     data = Dataset(
         bags, None, list(rows), [], files.feature_names, name=files.name, notes=files.notes
     )

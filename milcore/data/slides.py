@@ -9,10 +9,10 @@ from PIL import Image
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import Spill
+from milcore.data.files.disk_bags import SpooledArrays
 from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile
 from milcore.data.files.split_files import bag_paths
-from milcore.data.images.cutting import WHOLE_SIDE, Recipe, describe_whole
+from milcore.data.images.cutting import WHOLE_SIDE, ImageRecipe, whole_image_features
 from milcore.data.images.decoding import encode
 from milcore.data.media.slide_files import SlideFile, is_slide, opened_slide, upload_notes
 from milcore.data.media.thread_pool import thread_pool
@@ -68,7 +68,7 @@ class SlideReader(Reader[SlideOptions]):
         return ClaimedFiles(name, slides, tables, bag_paths(slides))
 
     def read(self, claim: ClaimedFiles, options: SlideOptions, progress: Progress) -> Dataset:
-        recipe = Recipe(features=options.features).prepared([], span(progress, 0, 0))
+        recipe = ImageRecipe(features=options.features).prepared([], span(progress, 0, 0))
         found, count = {}, 0
         for done, (bag, entry) in enumerate(zip(claim.bags, claim.files, strict=True)):
             share = _FINDING_SHARE * done / len(claim.files)
@@ -111,7 +111,7 @@ def _tiled(entry: SourceFile, options: SlideOptions) -> _Tiled:
 
 
 def _described(tiles: list[_Tiled], options: SlideOptions, progress: Progress) -> list[np.ndarray]:
-    total, done, spill = sum(len(tiled.corners) for tiled in tiles), 0, Spill()
+    total, done, spooled = sum(len(tiled.corners) for tiled in tiles), 0, SpooledArrays()
     for number, tiled in enumerate(tiles, 1):
         rows = []
         with opened_slide(tiled.entry, options.trusted) as slide, thread_pool() as pool:
@@ -121,14 +121,14 @@ def _described(tiles: list[_Tiled], options: SlideOptions, progress: Progress) -
                 done += 1
                 where = f"slide {number:,} of {len(tiles):,}"
                 progress(done / total, f"Tile {done:,} of {total:,}, {where}")
-        spill.add(np.array(rows, dtype=np.float32))
-    return spill.bags()
+        spooled.add(np.array(rows, dtype=np.float32))
+    return spooled.bags()
 
 
 def _describe(slide: SlideFile, side: int, features: str, corner: list[int]) -> np.ndarray:
     x, y = corner
     tile = slide.region((x, y, x + side, y + side), (WHOLE_SIDE, WHOLE_SIDE))
-    return describe_whole(tile, features)
+    return whole_image_features(tile, features)
 
 
 def _pictures(tiles: list[_Tiled]) -> TilePictures:

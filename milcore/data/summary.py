@@ -3,13 +3,13 @@
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.data.wording import listed
 
 _SHOWN = 8  # features that are listed: as many as fit a line
 
 
-def describe(data: Dataset) -> str:
+def describe_dataset(data: Dataset) -> str:
     """Counts, classes, the first bags, the first features' values, and the reader's notes."""
     sizes = data.sizes
     facts = {
@@ -54,7 +54,7 @@ def _values(data: Dataset) -> list[str]:
     """Tabulate the first features and the last, where a label most likely slips in."""
     count = len(data.feature_names)
     shown = sorted({*range(min(count, _SHOWN - 1)), count - 1})
-    parts = (bag[:, shown].astype(float) for bag in streamed(data.bags))
+    parts = (bag[:, shown].astype(float) for bag in stream_bags(data.bags))
     lows, sums, highs = np.stack([(p.min(axis=0), p.sum(axis=0), p.max(axis=0)) for p in parts], 1)
     means = sums.sum(axis=0) / data.sizes.sum()
     table = np.column_stack([data.bags[0][0, shown], lows.min(axis=0), means, highs.max(axis=0)])

@@ -28,10 +28,10 @@ def natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
-def chance(probability: float) -> str:
+def format_probability(probability: float) -> str:
     """Return a percentage that never claims certainty.
 
-    >>> chance(0.998)
+    >>> format_probability(0.998)
     '99%'
     """
     return f"{min(probability, 0.99):.0%}"

@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.models.marks import Guidance, Placed, placed
-from milcore.models.quantities import Spot
+from milcore.models.marks import IndexedMark, MarkEffects, index_marks
+from milcore.models.quantities import ScoredInstance
 
 # All are judgements.
 _BAGS, _INSTANCES = (8, 100), 20_000  # of a class, that suggestions are drawn from
@@ -27,7 +27,7 @@ class Suggestion(NamedTuple):
     bags: int
 
 
-def look_alikes(run: Run, bag: int | str, instance: int) -> list[Spot]:
+def look_alikes(run: Run, bag: int | str, instance: int) -> list[ScoredInstance]:
     """List the training instances that "ignore" on this one would leave out, nearest first.
 
     Each value is the squared distance from the marked instance. Of very large data, only evenly
@@ -42,20 +42,20 @@ def look_alikes(run: Run, bag: int | str, instance: int) -> list[Spot]:
     if (total := run.data.sizes[bags].sum()) > _PREVIEWED:
         bags = np.union1d(bags[:: -(-total // _PREVIEWED)], bag)
     scaled, own = scaler.transform([run.data.bags[i] for i in bags]), bags.tolist().index(bag)
-    guidance = Guidance.fit(scaled, run.truth[bags], [Placed(own, instance, "ignore")])
-    rows = np.flatnonzero(~guidance.kept(scaled))
-    distances = cdist(guidance.centres, scaled.instances[rows], "sqeuclidean")[0]
+    mark_effects = MarkEffects.fit(scaled, run.truth[bags], [IndexedMark(own, instance, "ignore")])
+    rows = np.flatnonzero(~mark_effects.kept(scaled))
+    distances = cdist(mark_effects.centres, scaled.instances[rows], "sqeuclidean")[0]
     owners = scaled.owner[rows]
     columns = (bags[owners], rows - scaled.starts[owners], distances)
-    spots = map(Spot, *(column.tolist() for column in columns))
-    return sorted(spots, key=lambda spot: spot.value)
+    instances = map(ScoredInstance, *(column.tolist() for column in columns))
+    return sorted(instances, key=lambda one: one.value)
 
 
 def ignored(run: Run, bag: np.ndarray) -> np.ndarray:
     """Return the positions of the instances of an (n_i, p) bag that the model leaves out."""
-    if (guidance := getattr(run.model, "guidance_", None)) is None:
+    if (mark_effects := getattr(run.model, "mark_effects_", None)) is None:
         return np.empty(0, dtype=int)
-    return np.flatnonzero(~guidance.kept(run.model.scaler_.transform([bag])))
+    return np.flatnonzero(~mark_effects.kept(run.model.scaler_.transform([bag])))
 
 
 def suggestions(run: Run, count: int = 6, k: int | str | None = None) -> list[Suggestion]:
@@ -81,7 +81,7 @@ def _for_class(run: Run, k: int, count: int) -> list[Suggestion]:
     ]
     if not leading:
         return []
-    marks = [mark for mark in placed(run.data.subset(run.train)) if mark.k in (k, None)]
+    marks = [mark for mark in index_marks(run.data.subset(run.train)) if mark.k in (k, None)]
     marked = [(run.train[mark.bag], mark.instance) for mark in marks]
     rows = [run.data.bags[i][j] for i, j, *_ in [*leading, *marked]]
     points = run.likeness.scaler.transform([np.array(rows)]).instances

@@ -81,7 +81,7 @@ class Explanation(Summarised):
     @property
     def prediction(self) -> str:
         """Such as "roses (93%)"."""
-        return self.run.worded(self.scores)
+        return self.run.describe_prediction(self.scores)
 
     def contrast(self, k: int | str | None = None, other: int | str | None = None) -> Contrast:
         """Compare two classes: by default the best, with the bag's label or else the next best."""
@@ -129,7 +129,7 @@ class Explanation(Summarised):
         return self.run.method.reasons(self.run, bag, self.on, self.own, self.scores, self.evidence)
 
     def matched(self, instance: int, k: int | str) -> Any:
-        """Return the training instances of class k whose match is this instance, as `Matched`."""
+        """Return the `MatchedInstances` of class k, whose match is this instance."""
         if not hasattr(self.reasons, "matched"):
             raise DataError(f"{self.run.method.title} does not match training instances.")
         return self.reasons.matched(instance, self.shown.data.class_index(k))

@@ -12,7 +12,7 @@ from milcore.data.dataset import Dataset
 from milcore.data.labels import given_test_bags
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
-from milcore.evaluation.groups import divides_a_group, unit_counts, units
+from milcore.evaluation.groups import divides_a_group, split_units, unit_counts
 
 USUAL_FOLDS = 10  # the convention of the MIL benchmarks
 _TEST_LEFT_OUT = "The bags marked as test are left out."
@@ -134,7 +134,7 @@ class Procedure:
             warnings.filterwarnings("ignore", "The least populated class|The number of unique")
             for number, (_, test) in enumerate(splitter.split(strata, strata)):
                 assigned[number // folds, test] = number % folds
-        return assigned[:, units(data)]
+        return assigned[:, split_units(data)]
 
 
 def default_folds(data: Dataset, most: int = USUAL_FOLDS) -> int:

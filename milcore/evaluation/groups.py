@@ -7,14 +7,14 @@ import numpy as np
 from milcore.data.dataset import Dataset, Indices
 
 
-def units(data: Dataset) -> np.ndarray:
+def split_units(data: Dataset) -> np.ndarray:
     """Number each bag's group, or without groups each bag: the units that a split assigns."""
     return np.arange(len(data)) if data.groups is None else np.unique_inverse(data.groups)[1]
 
 
 def unit_counts(data: Dataset, unit: np.ndarray | None = None) -> np.ndarray:
     """Count each unit's bags by class. If multi-label, a last column counts those with none."""
-    unit, member = units(data) if unit is None else unit, data.membership
+    unit, member = split_units(data) if unit is None else unit, data.membership
     if data.multilabel:
         member = np.column_stack([member, ~member.any(axis=1)])
     counts = np.zeros((unit.max() + 1, member.shape[1]), dtype=int)
@@ -23,11 +23,11 @@ def unit_counts(data: Dataset, unit: np.ndarray | None = None) -> np.ndarray:
 
 
 def divides_a_group(data: Dataset, train: np.ndarray, test: np.ndarray) -> bool:
-    unit = units(data)
+    unit = split_units(data)
     return bool(np.isin(unit[test], unit[train]).any())
 
 
-class Pooled(NamedTuple):
+class GroupScores(NamedTuple):
     """G groups, each with the mean of its bags' scores.
 
     Attributes:
@@ -50,7 +50,7 @@ class Pooled(NamedTuple):
         return bool(self.uniform.mean() >= 0.5)
 
 
-def pooled(data: Dataset, bags: Indices, scores: np.ndarray) -> Pooled:
+def scores_by_group(data: Dataset, bags: Indices, scores: np.ndarray) -> GroupScores:
     """Average these bags' (len(bags), K) scores by group."""
     assert data.groups is not None
     names, group, sizes = np.unique(data.groups[bags], return_inverse=True, return_counts=True)
@@ -58,12 +58,12 @@ def pooled(data: Dataset, bags: Indices, scores: np.ndarray) -> Pooled:
     np.add.at(sums, group, scores)
     np.add.at(counts, group, data.membership[bags])
     uniform = ((counts == 0) | (counts == sizes[:, None])).all(axis=1)
-    return Pooled(names, sizes, sums / sizes[:, None], counts > 0, uniform)
+    return GroupScores(names, sizes, sums / sizes[:, None], counts > 0, uniform)
 
 
 def judged_by_group(data: Dataset) -> bool:
     """Tell whether at least half of the groups have one label, and one of those several bags."""
     if data.groups is None or data.y is None:
         return False
-    found = pooled(data, np.arange(len(data)), data.membership)
+    found = scores_by_group(data, np.arange(len(data)), data.membership)
     return found.mostly_uniform and bool((found.uniform & (found.sizes > 1)).any())

@@ -4,7 +4,7 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.labels import given_test_bags
-from milcore.evaluation.groups import divides_a_group, unit_counts, units
+from milcore.evaluation.groups import divides_a_group, split_units, unit_counts
 from milcore.models.method import Control
 
 SPLIT_CONTROLS = (
@@ -36,13 +36,13 @@ def holdout(data: Dataset, share: float = 0.25, seed: int = 0) -> tuple[np.ndarr
         held = np.zeros(len(data), dtype=bool)
         if data.folds is not None and share > 0:
             fold = np.unique_inverse(data.folds)[1]
-            held = drawn(data, fold, max(share, 1 / (fold.max() + 1)), seed)
+            held = draw_held_out(data, fold, max(share, 1 / (fold.max() + 1)), seed)
         if not held.any() or divides_a_group(data, ~held, held):
-            held = drawn(data, units(data), share, seed)
+            held = draw_held_out(data, split_units(data), share, seed)
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def drawn(data: Dataset, unit: np.ndarray, share: float, seed: int) -> np.ndarray:
+def draw_held_out(data: Dataset, unit: np.ndarray, share: float, seed: int) -> np.ndarray:
     """Draw about `share` of each class's bags, in whole units, as (N,) booleans.
 
     Every class keeps two other bags if it has them, so from very small data none may be drawn.

@@ -63,7 +63,7 @@ def mean_of(values: ArrayLike, measure: str, data: Dataset, splits: list[Split])
     """Apply `corrected_interval` to a measure's values, or differences, on these folds."""
     ratio = sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
     tested = np.unique(np.concatenate([split.test for split in splits]))
-    units = len(np.unique(groups.units(data)[tested]))
+    units = len(np.unique(groups.split_units(data)[tested]))
     cases = {"bags": len(tested), "groups": units, None: np.inf}[MEASURES[measure].share_of]
     return corrected_interval(values, ratio, units, cases)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milcore.evaluation.groups import Pooled
+from milcore.evaluation.groups import GroupScores
 
 
 class Measure(NamedTuple):
@@ -64,7 +64,7 @@ def score(
     return {name: float(found[name]) for name in measures_for(multilabel)}
 
 
-def score_groups(groups: Pooled) -> dict[str, float]:
+def score_groups(groups: GroupScores) -> dict[str, float]:
     """Compute `BY_GROUP`, for one label per bag, over the groups whose bags share their label."""
     truth, scores = groups.truth[groups.uniform], groups.scores[groups.uniform]
     if not len(truth):

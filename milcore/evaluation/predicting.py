@@ -7,8 +7,8 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.data.features import with_features
-from milcore.data.files.disk_bags import streamed
-from milcore.data.files.sources import Source
+from milcore.data.files.disk_bags import stream_bags
+from milcore.data.files.sources import InputFiles
 from milcore.data.load import load_dataset
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
@@ -45,7 +45,9 @@ def predictor_of(run: Run) -> Saved:
     return Saved(run.model, run.data.class_names, run.data.feature_names, run.data.recipe)
 
 
-def read_new(source: Source, saved: Saved, progress: Progress = silent, **options: Any) -> Dataset:
+def read_new(
+    source: InputFiles, saved: Saved, progress: Progress = silent, **options: Any
+) -> Dataset:
     """Read new files as bags with the model's regions, features and classes.
 
     `options` of `load_dataset` take precedence over the recipe.
@@ -61,7 +63,7 @@ def conform(data: Dataset, saved: Saved) -> Dataset:
     data = with_features(data, saved.feature_names)
     whole = data.whole and with_features(data.whole, saved.feature_names)
     names, y = saved.class_names, None
-    notes = [*data.notes, *_range_notes(whole or data, saved.model.scaler_.extent)]
+    notes = [*data.notes, *_range_notes(whole or data, saved.model.scaler_.feature_range)]
     cuts = [[each.recipe.get(key) for key in ("regions", "n_regions")] for each in (data, saved)]
     if cuts[0] != cuts[1] and all(regions for regions, _ in cuts):
         notes.append(
@@ -94,18 +96,18 @@ def predict_run(model: BagClassifier, data: Dataset, trained: Run | None = None)
     return Run(data, model, every[:0], every, model.class_scores(data.bags), trained=trained)
 
 
-def _range_notes(data: Dataset, extent: np.ndarray | None) -> list[str]:
+def _range_notes(data: Dataset, feature_range: np.ndarray | None) -> list[str]:
     """Name the features that lie far outside the (2, p) least and greatest training values.
 
     Features that were constant in training do not count, since the model learned nothing of them.
     """
-    if extent is None:
+    if feature_range is None:
         return []
-    least, most = extent
+    least, most = feature_range
     width, outside, far_bags = most - least, np.zeros(len(least)), []
     low, high = np.full((2, len(least)), [[np.inf], [-np.inf]])
     far, varied = np.zeros(len(least), dtype=bool), width > 0
-    for name, bag in zip(data.bag_ids, streamed(data.bags), strict=True):
+    for name, bag in zip(data.bag_ids, stream_bags(data.bags), strict=True):
         lowest, highest = bag.min(axis=0), bag.max(axis=0)
         low, high = np.minimum(low, lowest), np.maximum(high, highest)
         outside += ((bag < least) | (bag > most)).sum(axis=0)

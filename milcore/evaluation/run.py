@@ -14,24 +14,24 @@ import numpy as np
 from sklearn.base import clone
 
 from milcore.data.dataset import Dataset
-from milcore.data.wording import chance, counted, listed
+from milcore.data.wording import counted, format_probability, listed
 from milcore.display import Summarised, Summary
 from milcore.errors import DataError
-from milcore.evaluation.groups import divides_a_group, judged_by_group, pooled
+from milcore.evaluation.groups import divides_a_group, judged_by_group, scores_by_group
 from milcore.evaluation.holdout import holdout
 from milcore.models.likeness import Likeness
 from milcore.models.maps import (
-    Levels,
+    InstanceScorer,
+    MapLevels,
     Mapper,
-    Scorer,
     activation_scorer,
     fit_levels,
     follows_edges,
     likeness_scorer,
 )
-from milcore.models.marks import placed
+from milcore.models.marks import index_marks
 from milcore.models.method import Method
-from milcore.models.quantities import ACTIVATION, EVIDENCE, LIKENESS, Quantity, Spot
+from milcore.models.quantities import ACTIVATION, EVIDENCE, LIKENESS, Quantity, ScoredInstance
 from milcore.models.registry import method_of
 from milcore.progress import Progress, silent, span
 
@@ -124,10 +124,10 @@ class Run(Summarised):
             return self.trained.mapper
         scorer = activation_scorer(self.model)
         if self.model.map_levels_ is not None:
-            return Mapper(scorer, Levels(*self.model.map_levels_))
+            return Mapper(scorer, MapLevels(*self.model.map_levels_))
         return self._levelled(scorer)
 
-    def _levelled(self, scorer: Scorer) -> Mapper:
+    def _levelled(self, scorer: InstanceScorer) -> Mapper:
         bags = self.train if len(self.train) else self.test
         membership = (self.truth if len(self.train) else self.predicted)[bags]
         return Mapper(scorer, fit_levels(scorer, self.data, bags, membership, self.own(bags)))
@@ -185,7 +185,7 @@ class Run(Summarised):
     def description(self) -> str:
         """The method with its settings and marks, as every table and export names it."""
         source, described = self.trained or self, self.method.describe(self.model)
-        marks = placed(source.training) if source.data.marks and len(source.train) else []
+        marks = index_marks(source.training) if source.data.marks and len(source.train) else []
         return f"{described}, with {counted(len(marks), 'mark')}" if marks else described
 
     @property
@@ -235,16 +235,17 @@ class Run(Summarised):
 
     def prediction(self, i: int | str) -> str:
         """Put bag i's predicted labels in words, such as "roses (93%)"."""
-        return self.worded(self.scores[self.data.bag_index(i)])
+        return self.describe_prediction(self.scores[self.data.bag_index(i)])
 
-    def worded(self, scores: np.ndarray) -> str:
+    def describe_prediction(self, scores: np.ndarray) -> str:
         """Name the labels that (K,) scores give, with their probabilities if calibrated."""
         (chosen,) = self.model.choose(scores[None])
         (chances,) = self.model.probabilities(scores[None])
         if not (self.model.calibrated and chosen.any()):
             return self.names(chosen)
         said = (
-            f"{self.data.class_names[k]} ({chance(chances[k])})" for k in np.flatnonzero(chosen)
+            f"{self.data.class_names[k]} ({format_probability(chances[k])})"
+            for k in np.flatnonzero(chosen)
         )
         return ", ".join(said)
 
@@ -262,7 +263,7 @@ class Run(Summarised):
         """
         if not (len(self.test) and judged_by_group(self.data)):
             return None
-        found = pooled(self.data, self.test, self.scores[self.test])
+        found = scores_by_group(self.data, self.test, self.scores[self.test])
         right = (self.model.choose(found.scores) == found.truth).all(axis=1)[found.uniform]
         return (int(right.sum()), len(right)) if found.mostly_uniform else None
 
@@ -330,17 +331,17 @@ class Run(Summarised):
         found = shared.mapper.pixel_map(self.data, i, k, int(self.own([i])[0]), max_side)
         return found * np.float32(shared.mapper.levels.unit[k])
 
-    def top(self, quantity: str, k: int | str, count: int) -> list[Spot]:
+    def top(self, quantity: str, k: int | str, count: int) -> list[ScoredInstance]:
         """List the top instances for class k, at most one from each bag that has the class."""
         k = self.data.class_index(k)
         bags = [int(i) for i in self.bags_with(quantity) if self.truth[i, k]]
         sign = -1 if self.quantity(quantity).shape == "order" else 1
-        spots = []
+        instances = []
         for i, values in zip(bags, self.values(quantity, bags), strict=True):
             if not np.isnan(values[:, k]).all():
                 best = int(np.nanargmax(sign * values[:, k]))
-                spots.append(Spot(i, best, float(values[best, k])))
-        return sorted(spots, key=lambda spot: -sign * spot.value)[:count]
+                instances.append(ScoredInstance(i, best, float(values[best, k])))
+        return sorted(instances, key=lambda one: -sign * one.value)[:count]
 
     def show(
         self,
@@ -405,13 +406,13 @@ def train_run(
         absent = np.array(data.class_names)[~training.membership.any(axis=0)].tolist()
         if absent:
             raise DataError(f"No training bag has the class {listed(absent)}.")
-    model = fitted(model, training, span(progress, 0, 0.8), memory)
+    model = fit_copy(model, training, span(progress, 0, 0.8), memory)
     model = getattr(model, "best_estimator_", model)  # of one that tuned itself
     seconds = perf_counter() - started
     return score_run(data, model, train, test, seconds, span(progress, 0.8, 1), maps)
 
 
-def fitted(
+def fit_copy(
     model: Any, training: Dataset, progress: Progress = silent, memory: dict[str, Any] | None = None
 ) -> Any:
     """Fit a copy of `model` on some bags, with their groups and marks."""
@@ -419,7 +420,7 @@ def fitted(
     met = training.membership.any(axis=0) | training.multilabel
     names = list(compress(training.class_names, np.ravel(met)))
     usable = tuple(mark for mark in training.marks if mark.label in (None, *names))
-    marks = placed(replace(training, class_names=names, marks=usable))
+    marks = index_marks(replace(training, class_names=names, marks=usable))
     memory = {} if memory is None else memory
     return clone(model).refit(
         training.bags, training.y, memory, progress, marks=marks, groups=training.groups

@@ -9,9 +9,9 @@ from scipy.stats import rankdata, sem, t
 
 from milcore.data.images.masks import near_mask, packed_masks, true_mask
 from milcore.display import Summarised, Summary
-from milcore.evaluation.groups import units
-from milcore.evaluation.holdout import drawn
-from milcore.evaluation.run import Run, fitted
+from milcore.evaluation.groups import split_units
+from milcore.evaluation.holdout import draw_held_out
+from milcore.evaluation.run import Run, fit_copy
 from milcore.progress import Progress, portion, silent, span
 
 # Conventions, which keep the checks to some seconds:
@@ -96,7 +96,7 @@ def check_trust(run: Run, progress: Progress = silent) -> Trust:
     pointing, agreement = _agreement(run)
     return Trust(
         falls.mean(axis=0) if len(falls) else None,
-        Check.of(top, random, units(run.data)[_removable(run)]),
+        Check.of(top, random, split_units(run.data)[_removable(run)]),
         pointing,
         agreement,
         _stability(run, span(progress, 0.3, 1)),
@@ -162,7 +162,7 @@ def _detection(run: Run) -> tuple[Check | None, Check | None]:
             np.broadcast_to(each, has.shape)[rows].mean(axis=1, where=cases[rows])
             for each in (right, right.mean(axis=0))
         )
-        checks.append(Check.of(found, chance, units(run.data)[bags[rows]]))
+        checks.append(Check.of(found, chance, split_units(run.data)[bags[rows]]))
     return checks[0], checks[1]
 
 
@@ -185,7 +185,7 @@ def _agreement(run: Run) -> tuple[dict[str, Check], dict[str, Check]]:
                     rows.append((hit[peak].mean(), hit.mean(), roc_auc_score(true, values)))
             per_bag |= {i: np.mean(rows, axis=0)} if rows else {}
         hits, shares, aucs = np.reshape(list(per_bag.values()), (-1, 3)).T
-        unit = units(run.data)[list(per_bag)]
+        unit = split_units(run.data)[list(per_bag)]
         if check := Check.of(aucs, 0.5, unit):
             agreement[quantity] = check
         if check := Check.of(hits, shares, unit):
@@ -219,11 +219,11 @@ def _stability(run: Run, progress: Progress) -> dict[str, Check]:
     training = data.subset(run.train)
     maps: dict[tuple[str, int], list[np.ndarray]] = {}
     for seed in range(REFITS):
-        train = run.train[~drawn(training, units(training), LEFT_OUT, seed)]
+        train = run.train[~draw_held_out(training, split_units(training), LEFT_OUT, seed)]
         if len(train) == len(run.train):  # too few bags to leave any out
             return {}
         report = portion(progress, seed, REFITS, f"Refit {seed + 1} of {REFITS}")
-        model = fitted(run.model, data.subset(train), report)
+        model = fit_copy(run.model, data.subset(train), report)
         refit = Run(data, model, train, run.test, run.scores)  # only its maps are read
         for quantity, bags in subjects.items():
             for i, table in zip(bags, refit.values(quantity, bags), strict=True):
@@ -238,6 +238,6 @@ def _stability(run: Run, progress: Progress) -> dict[str, Check]:
                 for k in np.flatnonzero(run.truth[i])
             ]
             means |= {i: np.nanmean(correlations)} if np.isfinite(correlations).any() else {}
-        if check := Check.of(np.array(list(means.values())), 0.0, units(data)[list(means)]):
+        if check := Check.of(np.array(list(means.values())), 0.0, split_units(data)[list(means)]):
             checks[quantity] = check
     return checks

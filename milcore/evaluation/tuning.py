@@ -19,7 +19,7 @@ from milcore.evaluation.intervals import Interval, mean_of
 from milcore.evaluation.measures import measure_title, measures_for
 from milcore.evaluation.reporting import describe_marks, notebook_table
 from milcore.models.base import BagClassifier
-from milcore.models.method import Grid, worded
+from milcore.models.method import Grid, format_setting
 from milcore.models.registry import method_of
 from milcore.progress import Progress, silent
 
@@ -84,7 +84,9 @@ class Search:
         """`recommended`, and why, in plain text."""
         best, usual, lead = self._candidates
         there, here = (
-            ", ".join(f"{name} {worded(v)}" for name, v in zip(self.grid, cell, strict=True))
+            ", ".join(
+                f"{name} {format_setting(v)}" for name, v in zip(self.grid, cell, strict=True)
+            )
             for cell in (best, usual)
         )
         if lead is None or best == usual:

@@ -30,8 +30,8 @@ def heading(comparison: Comparison, measure: str) -> str:
     return measure_title(measure, comparison.data.multilabel)
 
 
-def two_parts(text: str) -> tuple[str, str]:
-    """Split a cell of `readable` into its mean and its interval, which may be empty."""
+def split_interval(text: str) -> tuple[str, str]:
+    """Split a cell of `formatted_table` into its mean and its interval, which may be empty."""
     mean, bracket, rest = text.partition("[")
     return mean.strip(), bracket + rest
 
@@ -40,7 +40,7 @@ def p_value(p: float) -> str:
     return "n/a" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def readable(comparison: Comparison, measure: str | None = None) -> pd.DataFrame:
+def formatted_table(comparison: Comparison, measure: str | None = None) -> pd.DataFrame:
     """Format the finished methods' rows. Differences from the best method are in `measure`."""
     measure = measure or comparison.measures[0]
     best, rows = comparison.best(measure), []
@@ -72,19 +72,19 @@ def caption(comparison: Comparison, measure: str | None = None) -> str:
 
 
 def to_text(comparison: Comparison, measure: str | None = None) -> str:
-    table = readable(comparison, measure).to_string(index=False)
+    table = formatted_table(comparison, measure).to_string(index=False)
     return "\n\n".join([table, caption(comparison, measure), verdict(comparison, measure).text])
 
 
 def to_latex(comparison: Comparison, measure: str | None = None) -> str:
     """Write a booktabs table no wider than the text, with intervals under the means."""
-    frame = readable(comparison, measure)
+    frame = formatted_table(comparison, measure)
     frame = frame.set_index("Method") if len(frame) else frame
     bold = {}  # per column the best mean as it is printed, so that ties are bold alike
     for each in comparison.measures:
         if len(frame) > 1 and (best := comparison.best(each)):
             text = with_interval(comparison.interval(best, each))
-            bold[heading(comparison, each)] = two_parts(text)[0]
+            bold[heading(comparison, each)] = split_interval(text)[0]
     return latex_table(frame, bold, caption(comparison, measure))
 
 
@@ -98,7 +98,7 @@ def latex_table(frame: pd.DataFrame, bold: dict[str, str], note: str) -> str:
         r"% Needs \usepackage{booktabs, graphicx}",
         r"\begin{table}",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{escaped(note)}}}\smallskip",
+        rf"\caption{{{escape_latex(note)}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'c' * min(frame.shape[1], _MOST_COLUMNS)}}}",
         *body,
@@ -110,18 +110,20 @@ def latex_table(frame: pd.DataFrame, bold: dict[str, str], note: str) -> str:
 
 
 def _latex_rows(frame: pd.DataFrame, bold: dict[str, str]) -> list[str]:
-    lines = [" & ".join(map(escaped, ["Method", *frame.columns])) + r" \\", r"\midrule"]
+    lines = [" & ".join(map(escape_latex, ["Method", *frame.columns])) + r" \\", r"\midrule"]
     for method, row in frame.iterrows():
-        means, intervals = [escaped(str(method))], [""]
+        means, intervals = [escape_latex(str(method))], [""]
         for column, text in row.items():
-            mean, interval = (escaped(part).replace("-", "$-$") for part in two_parts(text))
+            mean, interval = (
+                escape_latex(part).replace("-", "$-$") for part in split_interval(text)
+            )
             means.append(rf"\textbf{{{mean}}}" if mean == bold.get(str(column)) else mean)
             intervals.append(rf"{{\scriptsize {interval}}}" if interval else "")
         lines += [" & ".join(means) + r" \\", " & ".join(intervals) + r" \\[2pt]"]
     return lines
 
 
-def escaped(text: str) -> str:
+def escape_latex(text: str) -> str:
     """Escape one line of text. Characters that pdfLaTeX lacks print only in XeLaTeX or LuaLaTeX."""
     line = " ".join(unicodedata.normalize("NFC", text).split())
     line = "".join(filter(str.isprintable, line)).translate(_SPECIAL)

@@ -29,7 +29,7 @@ def write(pen: ImageDraw.ImageDraw, x: float, y: float, text: str, size: int, fi
         x += font.getlength(part)
 
 
-def wrapped(text: str, size: int, room: float) -> list[str]:
+def wrap_text(text: str, size: int, room: float) -> list[str]:
     """Wrap text to lines no wider than `room`. Only a word that is wider by itself is broken."""
     lines: list[str] = []
     for word in text.split():

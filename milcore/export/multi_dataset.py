@@ -10,7 +10,7 @@ from milcore.evaluation.intervals import Interval, with_interval
 from milcore.evaluation.measures import measure_title
 from milcore.evaluation.methods import title_of
 from milcore.evaluation.reporting import describe_marks
-from milcore.export.comparison import latex_table, two_parts
+from milcore.export.comparison import latex_table, split_interval
 
 
 def scores_of(comparison: Comparison, measure: str) -> list[dict[str, Any]]:
@@ -30,7 +30,7 @@ def scores_of(comparison: Comparison, measure: str) -> list[dict[str, Any]]:
     return records
 
 
-def across(scores: Mapping[str, list[dict[str, Any]]]) -> pd.DataFrame:
+def dataset_table(scores: Mapping[str, list[dict[str, Any]]]) -> pd.DataFrame:
     """Tabulate each data set and method, from each data set's `scores_of` by its title."""
     rows = [{"data": title} | record for title, records in scores.items() for record in records]
     return pd.DataFrame(rows)
@@ -44,12 +44,14 @@ class TextTable(NamedTuple):
     caption: str
 
     def to_latex(self) -> str:
-        best = {column: two_parts(str(self.cells.loc[row, column]))[0] for row, column in self.bold}
+        best = {
+            column: split_interval(str(self.cells.loc[row, column]))[0] for row, column in self.bold
+        }
         return latex_table(self.cells, best, self.caption)
 
 
 def text_table(scores: pd.DataFrame) -> TextTable:
-    """Format the result of `across`. The caption gives the procedure and every setting."""
+    """Format the result of `dataset_table`. The caption gives the procedure and every setting."""
     if scores.empty:
         return TextTable(pd.DataFrame(), set(), "")
     several = scores["measure"].nunique() > 1

@@ -67,7 +67,7 @@ def _paragraphs(sentences: list[_Element], width: int) -> Image.Image:
     for sentence in sentences:
         highlight = re.search(r"background:(#\w+)", sentence.attributes["style"])
         text = " ".join("".join(sentence.text).split())
-        wrapped = fonts.wrapped(text, size, width - 2 * size)
+        wrapped = fonts.wrap_text(text, size, width - 2 * size)
         lines += [(line, highlight and highlight[1]) for line in wrapped]
     image = Image.new("RGB", (width, len(lines) * pitch + size), _PAPER)
     pen = ImageDraw.Draw(image, "RGBA")

@@ -16,7 +16,7 @@ from plotly.offline import get_plotlyjs
 from milcore.data.samples import sample_of
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
-from milcore.evaluation.inspection.browsing import opening_class, ordered
+from milcore.evaluation.inspection.browsing import opening_class, sort_bags
 from milcore.evaluation.inspection.claims import claims, headline, map_claim
 from milcore.evaluation.inspection.findings import findings
 from milcore.evaluation.run import Run
@@ -99,7 +99,8 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
 
 def _mistakes_first(run: Run, bags: np.ndarray) -> list[int]:
     """Put the most confident mistake first. Among the right bags, the classes take turns."""
-    return ordered(run, bags[~run.right[bags]], "mistakes") + run.data.mixed(bags[run.right[bags]])
+    right = run.right[bags]
+    return sort_bags(run, bags[~right], "mistakes") + run.data.mixed(bags[right])
 
 
 def _cards(
@@ -135,7 +136,9 @@ def _card(run: Run, i: int, side: int, legends: dict[str, Markup]) -> tuple[str,
     if first != "evidence" and not run.right[i]:  # a mistake raises the question "why this label?"
         maps.append(explained_map(run, "evidence", i, classes[0], side))
     small = (
-        face.bag(i, look=Look(side=side)) if face.covers else draw_map(run, first, i, classes[0])
+        face.bag(i, look=Look(side=side))
+        if face.is_picture
+        else draw_map(run, first, i, classes[0])
     )
     credits = {name: credit for each in maps for name, credit in each.credits.items()}
     html = _TEMPLATES.get_template("report_bag.html").render(

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.data.samples import sample_of
 from milcore.errors import DataError
 from milcore.evaluation.comparison import Comparison
-from milcore.evaluation.groups import units
+from milcore.evaluation.groups import split_units
 from milcore.evaluation.tuned import Tuned
 from milcore.models.registry import OWN, method_of
 
@@ -84,11 +84,11 @@ def verified(data: Dataset, expected: str, classes: Sequence[str]) -> Dataset:
 def fingerprint(data: Dataset) -> str:
     """Hash the bags' ids, values, labels, groups and folds, but not the names of the classes."""
     labels = data.membership[:, _class_order(data)].tolist()
-    groups = None if data.groups is None else units(data).tolist()
+    groups = None if data.groups is None else split_units(data).tolist()
     folds = None if data.folds is None else data.folds.astype(str).tolist()
     described = [list(map(str, data.bag_ids)), data.sizes.tolist(), labels, groups, folds]
     digest = sha256(json.dumps(described).encode())
-    for bag in streamed(data.bags):
+    for bag in stream_bags(data.bags):
         digest.update(bag.tobytes())
     return digest.hexdigest()[:16]
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageColor, ImageDraw
 from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.export.fonts import width, wrapped, write
+from milcore.export.fonts import width, wrap_text, write
 from milcore.export.overlays import png_of
 from milcore.export.raster import to_image
 from milcore.models.milmpc.concepts import ROLES, Concept, members
@@ -44,7 +44,7 @@ class Legend(NamedTuple):
     high: str
 
 
-class Panel(NamedTuple):
+class SheetPanel(NamedTuple):
     """One picture of a sheet. A credit or a legend that several share is shown once."""
 
     picture: Image.Image
@@ -53,19 +53,19 @@ class Panel(NamedTuple):
     legend: Legend | None = None
 
 
-def map_panel(face: Face, i: int, bag_map: BagMap | None, look: Look, caption: str) -> Panel:
+def bag_panel(face: Face, i: int, bag_map: BagMap | None, look: Look, caption: str) -> SheetPanel:
     """Draw bag i, `look.side` pixels wide."""
     picture, legend = to_image(face.bag(i, bag_map, look), look.side or _ROOM), None
     if bag_map:
         colours, low, high = face.legend(bag_map.scale, look)
         legend = Legend(tuple(colours), f"{bag_map.scale.title}:  {low}", high)
-    return Panel(picture, caption, face.credit(i), legend)
+    return SheetPanel(picture, caption, face.credit(i), legend)
 
 
-def instance_panel(face: Face, i: int, j: int, side: int, caption: str = "") -> Panel:
+def instance_panel(face: Face, i: int, j: int, side: int, caption: str = "") -> SheetPanel:
     """Draw an instance, `side` pixels wide. A profile goes without its axes."""
-    drawing = face.instance(i, j, "large" if face.covers else "small")
-    return Panel(to_image(drawing, side), caption, face.credit(i))
+    drawing = face.instance(i, j, "large" if face.is_picture else "small")
+    return SheetPanel(to_image(drawing, side), caption, face.credit(i))
 
 
 def gallery_png(
@@ -84,11 +84,11 @@ def gallery_png(
     maps = [face.values(run, quantity, i, k, look) for i, k in shown]
     scale = (scale or scale_of(run, quantity)).showing(np.concatenate(maps, axis=None))
     panels = [
-        map_panel(face, i, BagMap(values, scale, k), look, _caption(run, i, k))
+        bag_panel(face, i, BagMap(values, scale, k), look, _caption(run, i, k))
         for (i, k), values in zip(shown, maps, strict=True)
     ]
     title = f"{about.question} {about.title} for {_classes(run, shown)}"
-    truth = f"{'Cyan outlines' if face.covers else 'Stars'} mark the truth."
+    truth = f"{'Cyan outlines' if face.is_picture else 'Stars'} mark the truth."
     notes = [_data(run), _settings(run), *[truth] * masks]
     return sheet_png(panels, title, notes)
 
@@ -96,11 +96,11 @@ def gallery_png(
 def bag_png(run: Run, i: int, k: int, style: str = "spotlight") -> bytes:
     """Lay out one bag beside each map that it has for class k."""
     face, look = face_of(run), Look(style, side=_side(len(run.quantities) + 1))
-    panels = [map_panel(face, i, None, look, f"Predicted {run.prediction(i)}")]
+    panels = [bag_panel(face, i, None, look, f"Predicted {run.prediction(i)}")]
     for name, about in run.quantities.items():
         if np.isfinite(values := face.values(run, name, i, k, look)).any():
             bag_map = BagMap(values, scale_of(run.trained or run, name).showing(values), k)
-            panels.append(map_panel(face, i, bag_map, look, f"{about.title}: {about.question}"))
+            panels.append(bag_panel(face, i, bag_map, look, f"{about.title}: {about.question}"))
     return sheet_png(panels, _caption(run, i, k), [_data(run), _settings(run)])
 
 
@@ -132,24 +132,27 @@ def before_after_png(
             predicted = f"predicted {run.names(run.predicted[i])}"
             caption = f"{word}: {run.data.class_names[k] if word == 'Change' else predicted}"
             bag_map = BagMap(values, scale, k)
-            panels.append(map_panel(face_of(run), i, bag_map, drawn.led_by(moved), caption))
+            panels.append(bag_panel(face_of(run), i, bag_map, drawn.led_by(moved), caption))
     title = f"{shared.title} for {_classes(after, shown)}, before and after"
     notes = [_data(after), f"Before: {_settings(before)}", f"After: {_settings(after)}"]
     return sheet_png(panels, title, notes, columns=len(shown))
 
 
-def concepts_png(run: Run, k: int, by_use: Sequence[Concept]) -> bytes:
+def concepts_png(run: Run, k: int, by_contribution: Sequence[Concept]) -> bytes:
     """Lay out MILMPC's leading concepts of class k, each as three of its members."""
     face, panels = face_of(run), []
-    for concept in by_use[:_CONCEPTS]:
-        spots = members(run, k, concept.number)[:_MEMBERS]
-        drawn = [instance_panel(face, i, j, _MEMBER_WIDTH).picture for i, j, _ in spots]
-        credits = dict.fromkeys(face.credits(spot.bag for spot in spots).values())
-        caption = f"Concept {concept.number}: {concept.use:z.0%}"
+    for concept in by_contribution[:_CONCEPTS]:
+        instances = members(run, k, concept.number)[:_MEMBERS]
+        drawn = [instance_panel(face, i, j, _MEMBER_WIDTH).picture for i, j, _ in instances]
+        credits = dict.fromkeys(face.credits(one.bag for one in instances).values())
+        caption = f"Concept {concept.number}: {concept.contribution:z.0%}"
         caption += f", {ROLES[concept.role]}" * (concept.role != "alone")
-        panels.append(Panel(_strip(drawn, isinstance(face, TextFace)), caption, "; ".join(credits)))
-    leading = f"The {_CONCEPTS} leading of {len(by_use)} concepts"
-    title = f"{leading if len(by_use) > _CONCEPTS else 'Concepts'} of {run.data.class_names[k]}"
+        panels.append(
+            SheetPanel(_strip(drawn, isinstance(face, TextFace)), caption, "; ".join(credits))
+        )
+    leading = f"The {_CONCEPTS} leading of {len(by_contribution)} concepts"
+    which = leading if len(by_contribution) > _CONCEPTS else "Concepts"
+    title = f"{which} of {run.data.class_names[k]}"
     notes = [f"{run.data.name} · {run.description}", "By contribution to the decision."]
     return sheet_png(panels, title, notes)
 
@@ -158,11 +161,11 @@ def chart_png(chart: Image.Image, title: str, notes: Sequence[str], credit: str 
     """Lay out a chart that the browser drew. On a dark theme's chart, the sheet is dark too."""
     chart = chart.convert("RGB")
     paper = "#{:02X}{:02X}{:02X}".format(*np.asarray(chart)[0, 0])
-    return sheet_png([Panel(chart, "", credit)], title, notes, paper=paper)
+    return sheet_png([SheetPanel(chart, "", credit)], title, notes, paper=paper)
 
 
 def sheet_png(
-    panels: Sequence[Panel],
+    panels: Sequence[SheetPanel],
     title: str,
     notes: Sequence[str] = (),
     columns: int | None = None,
@@ -191,7 +194,7 @@ def sheet_png(
     return png_of(sheet, title, "\n".join(notes), credits)
 
 
-def _grid(panels: Sequence[Panel], free: int, columns: int | None, ink: str) -> Image.Image:
+def _grid(panels: Sequence[SheetPanel], free: int, columns: int | None, ink: str) -> Image.Image:
     """Arrange the panels in a height of `free` pixels, or more if they would be too small."""
     aspect = float(np.median([panel.picture.width / panel.picture.height for panel in panels]))
     lines = max(len(panel.caption.splitlines()) for panel in panels)
@@ -237,7 +240,7 @@ def _strip(images: Sequence[Image.Image], stacked: bool) -> Image.Image:
 
 
 def _text(text: str, size: int, fill: str, room: int = _ROOM) -> Image.Image:
-    lines = [line for given in text.splitlines() for line in wrapped(given, size, room - 2)]
+    lines = [line for given in text.splitlines() for line in wrap_text(given, size, room - 2)]
     block = Image.new("RGBA", (room, int(len(lines) * size * _LEADING)))
     for j, line in enumerate(lines):
         write(ImageDraw.Draw(block), 1, j * size * _LEADING, line, size, fill)

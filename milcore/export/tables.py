@@ -9,12 +9,12 @@ import pandas as pd
 
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
-from milcore.evaluation.groups import pooled
-from milcore.evaluation.inspection.browsing import standing
+from milcore.evaluation.groups import scores_by_group
+from milcore.evaluation.inspection.browsing import bag_set_of
 from milcore.evaluation.reporting import describe_marks
 from milcore.evaluation.run import Run
 from milcore.models.milmpc import concepts
-from milcore.models.quantities import Spot
+from milcore.models.quantities import ScoredInstance
 from milcore.viz.metrics import Metrics
 
 _BOX = ["left", "top", "right", "bottom"]
@@ -25,7 +25,7 @@ def model_description(run: Run) -> str:
     description = run.method.describe(run.model)
     if marks := run.training.marks:
         return f"{description}, with {describe_marks(marks)}"
-    guided = getattr(run.model, "guidance_", None) is not None  # saved without its bags
+    guided = getattr(run.model, "mark_effects_", None) is not None  # saved without its bags
     return description + ", with marks" * guided
 
 
@@ -39,7 +39,7 @@ def predictions(run: Run) -> pd.DataFrame:
     if data.y is not None:
         table |= {"label": _labels(data, run.truth), "correct": run.right}
     if len(run.train):
-        table["set"] = [standing(run, i) for i in range(len(data))]
+        table["set"] = [bag_set_of(run, i) for i in range(len(data))]
     frame = pd.DataFrame(table | _score_columns(run, run.scores))
     return _and_unlabelled(run, frame, predictions)
 
@@ -59,7 +59,7 @@ def group_predictions(run: Run) -> pd.DataFrame:
         whole = replace(data.whole, class_names=data.class_names)
         return group_predictions(Run(whole, run.model, run.train, np.arange(len(whole)), scores))
     for bags in filter(len, (run.test, run.train)):
-        found = pooled(data, bags, run.scores[bags])
+        found = scores_by_group(data, bags, run.scores[bags])
         chosen = run.model.choose(found.scores)
         table: dict[str, Any] = {
             "group": found.names,
@@ -70,7 +70,7 @@ def group_predictions(run: Run) -> pd.DataFrame:
             right = pd.Series((chosen == found.truth).all(axis=1), dtype="boolean")
             table |= {"label": _labels(data, found.truth), "correct": right.where(found.uniform)}
         if len(run.train):
-            table["set"] = standing(run, bags[0])
+            table["set"] = bag_set_of(run, bags[0])
         frames.append(pd.DataFrame(table | _score_columns(run, found.scores)))
     return _and_unlabelled(run, pd.concat(frames, ignore_index=True), group_predictions)
 
@@ -83,7 +83,7 @@ def instance_scores(run: Run) -> pd.DataFrame:
     """
     data, bags = run.data, np.arange(len(run.data))
     table = _places(data)
-    table.insert(2, "set", np.repeat([standing(run, i) for i in range(len(data))], data.sizes))
+    table.insert(2, "set", np.repeat([bag_set_of(run, i) for i in range(len(data))], data.sizes))
     values = {name: np.concatenate(run.values(name, bags)) for name in run.quantities}
     basis = next(iter(values))  # activation, if the method has it
     scores, names = values[basis], np.array(data.class_names, dtype=object)
@@ -102,14 +102,14 @@ def instance_scores(run: Run) -> pd.DataFrame:
 
 def top_instances(run: Run) -> pd.DataFrame:
     """Rank, for each class, the highest-scoring instance of each bag that has the class."""
-    spots, rows = [], []
+    instances, rows = [], []
     for quantity in run.quantities:
         for k, name in enumerate(run.data.class_names):
-            for rank, spot in enumerate(run.top(quantity, k, len(run.data)), 1):
-                spots.append(spot)
-                rows.append((name, quantity, rank, spot.value))
+            for rank, one in enumerate(run.top(quantity, k, len(run.data)), 1):
+                instances.append(one)
+                rows.append((name, quantity, rank, one.value))
     scores = pd.DataFrame(rows, columns=["class", "quantity", "rank", "score"])
-    return _places_of(run.data, spots).join(scores).assign(model=model_description(run))
+    return _places_of(run.data, instances).join(scores).assign(model=model_description(run))
 
 
 def class_results(run: Run) -> pd.DataFrame:
@@ -136,19 +136,21 @@ def learned_metrics(run: Run) -> pd.DataFrame:
 
 def concept_members(run: Run) -> pd.DataFrame:
     """Tabulate the members of each of MILMPC's concepts, with its seed first."""
-    spots, rows = [], []
+    instances, rows = [], []
     for k, found in concepts.concept_sets(run).items():
-        for step, concept in zip(found.history, concepts.survey(run, k).concepts, strict=True):
+        analysis = concepts.analyse_concepts(run, k)
+        for step, concept in zip(found.history, analysis.concepts, strict=True):
             members = concepts.members(run, k, step["iteration"])
             about = (run.data.class_names[k], step["iteration"], step["relevance"], step["novelty"])
-            spots += members
+            instances += members
             rows += [
-                (*about, concept.use, concept.role, place == 0) for place in range(len(members))
+                (*about, concept.contribution, concept.role, place == 0)
+                for place in range(len(members))
             ]
     table = pd.DataFrame(
         rows, columns=["class", "concept", "relevance", "novelty", "use", "role", "seed"]
     )
-    return table.join(_places_of(run.data, spots)).assign(model=model_description(run))
+    return table.join(_places_of(run.data, instances)).assign(model=model_description(run))
 
 
 def _score_columns(run: Run, scores: np.ndarray) -> dict[str, Any]:
@@ -206,6 +208,6 @@ def _marks(data: Dataset) -> np.ndarray:
     return words
 
 
-def _places_of(data: Dataset, spots: list[Spot]) -> pd.DataFrame:
+def _places_of(data: Dataset, instances: list[ScoredInstance]) -> pd.DataFrame:
     starts = np.cumsum(data.sizes) - data.sizes
-    return _places(data).iloc[[starts[i] + j for i, j, _ in spots]].reset_index(drop=True)
+    return _places(data).iloc[[starts[i] + j for i, j, _ in instances]].reset_index(drop=True)

@@ -10,11 +10,11 @@ from milcore.lessons.drawing import (
     Plane,
     SvgMark,
     circle,
+    class_instances,
     glyphs,
     kinds_of,
     line,
     pickable,
-    pooled,
     rect,
     text,
 )
@@ -46,19 +46,19 @@ def draw(bag: int, pooled: int) -> LessonScreen:
     distances = model.c2b_distances([new.bags[i]])[0]
     nearer, truth = (new.class_names[k] for k in (distances.argmin(), new.membership[i].argmax()))
     opening = f"Each class pools its training bags. How far is each from bag {bag}?"
-    frames = [Frame("Start", opening, joined(train, new, i, model, 0))]
+    frames = [Frame("Start", opening, draw_matches(train, new, i, model, 0))]
     for upto in range(1, pooled + 1):
         caption = (
             f"The instances of training bag {upto} find their nearest neighbours in bag {bag}."
         )
-        frames.append(Frame(f"Join {upto}", caption, joined(train, new, i, model, upto)))
+        frames.append(Frame(f"Join {upto}", caption, draw_matches(train, new, i, model, upto)))
     outcome = "which is right" if nearer == truth else f"though it is {truth}"
     verdict = f"The {nearer} class is nearer, so bag {bag} is called {nearer}, {outcome}."
-    frames.append(Frame("Verdict", verdict, joined(train, new, i, model)))
-    return LessonScreen(chooser(new, model, i), frames, {"distances": distances})
+    frames.append(Frame("Verdict", verdict, draw_matches(train, new, i, model)))
+    return LessonScreen(draw_bag_chooser(new, model, i), frames, {"distances": distances})
 
 
-def chooser(new: Dataset, model: M3I, chosen: int) -> list[SvgMark]:
+def draw_bag_chooser(new: Dataset, model: M3I, chosen: int) -> list[SvgMark]:
     """Draw a row of new bags to click, each marked with whether the model is right on it."""
     marks, predicted = [], model.predict(new.bags[:_SHOWN])
     for i, k in enumerate(new.membership[:_SHOWN].argmax(axis=1)):
@@ -73,13 +73,15 @@ def chooser(new: Dataset, model: M3I, chosen: int) -> list[SvgMark]:
     return marks
 
 
-def joined(train: Dataset, new: Dataset, chosen: int, model: M3I, upto: int | None = None) -> list:
+def draw_matches(
+    train: Dataset, new: Dataset, chosen: int, model: M3I, upto: int | None = None
+) -> list:
     """Draw both super-bags, and join the instances of their first `upto` bags to the chosen bag."""
     bag, marks = new.bags[chosen], []
     nearer = model.c2b_distances([bag])[0].argmin() if upto is None else None
     for k, left in ((1, 2), (0, 506)):
         plane = Plane.showing((left, 136, 492, 306), train.bags + new.bags[:_SHOWN])
-        (points, kinds), found = pooled(train, k), model.matches(bag, k)
+        (points, kinds), found = class_instances(train, k), model.matches(bag, k)
         owner = model.super_bags_[k].bag
         count = int(np.isin(owner, np.unique(owner)[:upto]).sum())
         title = f"{train.class_names[k].capitalize()} super-bag: {len(points)} instances"

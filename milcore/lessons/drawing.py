@@ -29,7 +29,7 @@ _OUTLINES = {WITNESS: ([1.5, 0.72] * 5, 0), PART_A: ([1.5] * 3, 0), PART_B: ([1.
 _ARTEFACT = [1.25] * 4, 0
 
 
-def mark(key: str, tag: str, shape: dict[str, Any], look: str = "", **style: Any) -> SvgMark:
+def element(key: str, tag: str, shape: dict[str, Any], look: str = "", **style: Any) -> SvgMark:
     """Describe an element. `look` holds CSS classes, and `style` CSS properties with _ for -."""
     shape = {name: v if isinstance(v, str) else f"{v:.1f}" for name, v in shape.items()}
     css = ";".join(f"{name.replace('_', '-')}:{value}" for name, value in style.items())
@@ -38,27 +38,27 @@ def mark(key: str, tag: str, shape: dict[str, Any], look: str = "", **style: Any
 
 def rect(key: str, box: Box, look: str = "", radius: float = 8, **style: Any) -> SvgMark:
     shape = dict(zip(("x", "y", "width", "height"), box, strict=True))
-    return mark(key, "rect", shape | {"rx": radius}, look, **style)
+    return element(key, "rect", shape | {"rx": radius}, look, **style)
 
 
 def circle(key: str, at: ArrayLike, radius: float, look: str = "", **style: Any) -> SvgMark:
     x, y = np.asarray(at)
-    return mark(key, "circle", {"cx": x, "cy": y, "r": radius}, look, **style)
+    return element(key, "circle", {"cx": x, "cy": y, "r": radius}, look, **style)
 
 
 def line(key: str, start: ArrayLike, end: ArrayLike, look: str = "", **style: Any) -> SvgMark:
     (x1, y1), (x2, y2) = np.asarray(start), np.asarray(end)
-    return mark(key, "line", {"x1": x1, "y1": y1, "x2": x2, "y2": y2}, look, **style)
+    return element(key, "line", {"x1": x1, "y1": y1, "x2": x2, "y2": y2}, look, **style)
 
 
 def polygon(key: str, corners: np.ndarray, look: str = "", **style: Any) -> SvgMark:
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in corners.tolist())
-    return mark(key, "polygon", {"points": points}, look, **style)
+    return element(key, "polygon", {"points": points}, look, **style)
 
 
 def text(key: str, at: ArrayLike, words: str, look: str = "", **style: Any) -> SvgMark:
     x, y = np.asarray(at)
-    return mark(key, "text", {"x": x, "y": y}, look, **style) | {"text": words}
+    return element(key, "text", {"x": x, "y": y}, look, **style) | {"text": words}
 
 
 def pickable(target: SvgMark, value: int, title: str) -> SvgMark:
@@ -128,7 +128,7 @@ def kinds_of(data: Dataset, bag: int) -> list[str]:
     return [data.instance_name(bag, j) for j in range(len(data.bags[bag]))]
 
 
-def pooled(data: Dataset, k: int) -> tuple[np.ndarray, np.ndarray]:
+def class_instances(data: Dataset, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the instances of class k's bags in input order, and their kinds."""
     bags = np.flatnonzero(data.membership[:, k]).tolist()
     kinds = np.concatenate([kinds_of(data, i) for i in bags])

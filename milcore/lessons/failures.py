@@ -20,7 +20,7 @@ from milcore.lessons.drawing import (
 )
 from milcore.lessons.lesson import Frame, Lesson, LessonScreen, choice, slider, switch
 from milcore.models.m3i import M3I
-from milcore.models.marks import placed
+from milcore.models.marks import index_marks
 from milcore.models.milmpc import MILMPC
 from milcore.viz.style import NEUTRAL
 
@@ -40,8 +40,8 @@ def _sizes(adds: str, negatives: int, bag: int) -> LessonScreen:
         f"Of {len(new)} new bags, half of them positive, {called:.0%} are called positive. "
         f"Accuracy: {accuracy:.0%}."
     )
-    frame = Frame("Verdict", caption, distance.joined(train, new, bag - 1, model))
-    backdrop = distance.chooser(new, model, bag - 1)
+    frame = Frame("Verdict", caption, distance.draw_matches(train, new, bag - 1, model))
+    backdrop = distance.draw_bag_chooser(new, model, bag - 1)
     return LessonScreen(backdrop, [frame], {"accuracy": accuracy, "called": called})
 
 
@@ -72,7 +72,7 @@ def sky_bags(sky: bool) -> tuple[Dataset, Dataset]:
 
 def _background(limit: int, sky: bool) -> LessonScreen:
     """Show that background which every bag shares wins MILMPC's vote."""
-    return milmpc.selecting(*sky_bags(sky), limit, MILMPC().min_novelty)
+    return milmpc.selection_frames(*sky_bags(sky), limit, MILMPC().min_novelty)
 
 
 BACKGROUND_WINS = Lesson(
@@ -105,7 +105,9 @@ def fit_stamped(trained: bool, stamped: bool, ignore: bool) -> tuple[M3I, Datase
         if ignore and kind == STAMP
     ]
     model = M3I(C=100, margin=0.5, variant="c2b-sc", standardize=False)
-    model.fit(train.bags, np.asarray(train.y), marks=placed(train.with_marks(stamps[:_MARKED])))
+    model.fit(
+        train.bags, np.asarray(train.y), marks=index_marks(train.with_marks(stamps[:_MARKED]))
+    )
     return model, data.subset(np.flatnonzero(~in_training))
 
 

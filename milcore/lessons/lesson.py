@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from milcore.lessons.drawing import SvgMark
 
-Settings = dict[str, Any]
+LessonSettings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class LessonControl:
     kind: Literal["slider", "choice", "switch"]
     options: Mapping[Any, str]
     default: Any
-    needs: Settings = field(default_factory=dict)
+    needs: LessonSettings = field(default_factory=dict)
 
 
 def slider(
@@ -84,18 +84,18 @@ class Lesson:
     opens_at: int = -1
 
     @property
-    def preset(self) -> Settings:
+    def preset(self) -> LessonSettings:
         return {control.name: control.default for control in self.controls}
 
     def screen(self, **changes: Any) -> LessonScreen:
         return self.draw(**self.preset | changes)
 
-    def as_query(self, settings: Settings) -> dict[str, str]:
+    def as_query(self, settings: LessonSettings) -> dict[str, str]:
         """Spell the lesson's name, and the settings that differ from its preset, for a link."""
         changed = {name: v for name, v in settings.items() if v != self.preset[name]}
         return {"lesson": self.name} | {name: _spelled(v) for name, v in changed.items()}
 
-    def read_query(self, query: Mapping[str, str]) -> Settings:
+    def read_query(self, query: Mapping[str, str]) -> LessonSettings:
         """Return the preset, updated with those values of a link that a control offers."""
         return self.preset | {
             control.name: value

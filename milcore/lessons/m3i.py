@@ -9,11 +9,11 @@ from milcore.lessons.drawing import (
     Plane,
     SvgMark,
     circle,
+    class_instances,
     glyph,
     key_row,
     line,
     polygon,
-    pooled,
     rect,
     text,
 )
@@ -42,7 +42,7 @@ def fit(learns: str, price: float, gap: float) -> tuple[Dataset, M3I]:
 def draw(learns: str, price: float, gap: float) -> LessonScreen:
     data, model = fit(learns, price, gap)
     plane = Plane.showing((2, 32, 668, 454), data.bags, 22)
-    witness, has = pooled(data, 1)[1] == WITNESS, data.membership
+    witness, has = class_instances(data, 1)[1] == WITNESS, data.membership
     leads = np.array([shot.distances[~has] - shot.distances[has] for shot in model.snapshots_])
     # One scale for all frames, on which every ellipse and every lead stays in its panel.
     balls = [unit_ball(metric) for shot in model.snapshots_ for metric in shot.metrics]
@@ -75,7 +75,7 @@ def _significance(plane: Plane, data: Dataset, weights: list[np.ndarray]) -> lis
     """Draw instances with areas proportional to w. A weight of 0 is still a speck."""
     marks = []
     for k, w in enumerate(weights):
-        points, kinds = pooled(data, k)
+        points, kinds = class_instances(data, k)
         for j, at in enumerate(plane(points)):
             radius = max(7 * np.sqrt(w[j]), 1.8)
             drawn = glyph(

@@ -12,12 +12,12 @@ from milcore.lessons.drawing import (
     Plane,
     SvgMark,
     circle,
+    class_instances,
     glyph,
     glyphs,
     key_row,
     line,
     pickable,
-    pooled,
     rect,
     statistic,
     text,
@@ -43,13 +43,13 @@ def bags() -> tuple[Dataset, Dataset]:
 def draw(view: str, instance: int, novelty: float) -> LessonScreen:
     train, new = bags()
     if view == "selection":
-        return selecting(train, new, MILMPC().nc, novelty)
+        return selection_frames(train, new, MILMPC().nc, novelty)
     return _candidate(train, new, instance - 1)
 
 
 def _candidate(train: Dataset, new: Dataset, x: int) -> LessonScreen:
     candidates, plane = candidates_of(train), Plane.showing(_BOX, train.bags, 26)
-    (points, kinds), positive = pooled(train, 1), candidates.bags
+    (points, kinds), positive = class_instances(train, 1), candidates.bags
     places, members, votes = plane(points), candidates.members(x), candidates.votes(x)
     winners = positive.starts + [cast.argmax() for cast in positive.split(votes)]
     m, relevance = len(positive), float(candidates.relevance[x])
@@ -169,7 +169,7 @@ def candidates_of(data: Dataset) -> Candidates:
     return Candidates.of(Bags.stack(data.subset(np.flatnonzero(data.membership[:, 1])).bags))
 
 
-def selecting(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> LessonScreen:
+def selection_frames(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> LessonScreen:
     """Draw a frame before any concept and one after each, with the accuracy on `new` bags."""
     candidates, plane = candidates_of(train), Plane.showing(_BOX, train.bags, 20)
     history, stop = Selection(candidates, min_novelty).first(nc)
@@ -178,7 +178,7 @@ def selecting(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> Less
         train.bags, np.asarray(train.y), limits
     )
     accuracy = [model.score(new.bags, np.asarray(new.y)) for model in models]
-    (points, kinds), m = pooled(train, 1), len(candidates.bags)
+    (points, kinds), m = class_instances(train, 1), len(candidates.bags)
     places, selection, frames = plane(points), Selection(candidates, min_novelty), []
     for done in range(len(history) + 1):
         selection.first(done)
@@ -204,7 +204,7 @@ def selecting(train: Dataset, new: Dataset, nc: int, min_novelty: float) -> Less
             title = f"Relevance {candidates.relevance[j]:.2f}, novelty {selection.novelty[j]}"
             marks.append(drawn | {"title": title})
         frames.append(Frame(name, caption, marks + _table(history[:done], len(history), m)))
-    (others, other_kinds), negative = pooled(train, 0), "blue: instances of negative bags"
+    (others, other_kinds), negative = class_instances(train, 0), "blue: instances of negative bags"
     backdrop = [
         text("title", (2, 14), "Filled: selected. Hollow: sized by relevance × novelty", "bold"),
         plane.panel("plane"),

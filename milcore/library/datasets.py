@@ -20,7 +20,7 @@ from milcore.library.entries import (
     as_json,
     now,
     read_checked,
-    seal,
+    seal_draft,
     with_checksum,
 )
 from milcore.library.folder import link_or_copy
@@ -60,7 +60,7 @@ def write_relabelled(source: DataEntry, home: Path, outcome: str, draft: Path) -
 def _with_labels(data: Dataset, draft: Path, linked: Mapping[str, FileDigest]) -> DataEntry:
     write_arrays(labels_tree(data), draft / "labels")
     (draft / MARKS).write_bytes(as_json(data.marks))
-    entry = DataEntry.of(data.name, seal(draft, linked), data.class_names, data.multilabel)
+    entry = DataEntry.of(data.name, seal_draft(draft, linked), data.class_names, data.multilabel)
     return entry.but(bags=len(data), outcome=data.outcome)
 
 
@@ -113,7 +113,7 @@ def encode_marks(marks: Iterable[Mark]) -> bytes:
     return with_checksum({"marks": list(marks)})
 
 
-def read_marks(folder: Path, required: bool) -> tuple[Mark, ...]:
+def load_marks(folder: Path, required: bool) -> tuple[Mark, ...]:
     """Read the marks in `folder`. Unless the file is `required`, no file means no marks."""
     if not required and not (folder / MARKS).exists():
         return ()
@@ -127,7 +127,7 @@ def read_marks(folder: Path, required: bool) -> tuple[Mark, ...]:
         ) from error
 
 
-class KeptPrediction(BaseModel, frozen=True):
+class StoredPrediction(BaseModel, frozen=True):
     """One model's table of predictions. It stays readable after the model is deleted.
 
     Attributes:
@@ -143,10 +143,10 @@ class KeptPrediction(BaseModel, frozen=True):
     table: dict[str, list[Any]]
 
 
-def read_predictions(home: Path) -> list[KeptPrediction]:
+def read_predictions(home: Path) -> list[StoredPrediction]:
     """Read a data set's predictions, oldest first. Predicting again replaces a damaged one."""
     found = []
     for path in (home / PREDICTIONS).glob("*.json"):
         with suppress(OSError, ValueError):
-            found.append(KeptPrediction.model_validate(read_checked(path)))
+            found.append(StoredPrediction.model_validate(read_checked(path)))
     return sorted(found, key=lambda prediction: prediction.made)

@@ -18,7 +18,7 @@ from cachetools import LRUCache, cached
 from pydantic import BaseModel, Field
 
 from milcore.errors import DataError
-from milcore.library.folder import DELETED, retried, sync
+from milcore.library.folder import DELETED, retry_while_in_use, sync
 from milcore.version import VERSION
 
 _CHECKSUM = "checksum"
@@ -230,7 +230,7 @@ class RunEntry(Entry, frozen=True):
         return f"The run {name} is damaged: {fault}. To repair it, train or load it again."
 
 
-def seal(draft: Path, known: Mapping[str, FileDigest] | None = None) -> dict[str, FileDigest]:
+def seal_draft(draft: Path, known: Mapping[str, FileDigest] | None = None) -> dict[str, FileDigest]:
     """Make a draft's files private and durable, and describe them. `known` ones are not read."""
     files = {}
     for path in [*sorted(draft.rglob("*")), draft]:
@@ -262,7 +262,7 @@ def read_checked(path: Path) -> Any:
     Raises:
         OSError, ValueError: If it cannot be read, or has changed.
     """
-    value = json.loads(content := retried(path.read_bytes, attempts=5))
+    value = json.loads(content := retry_while_in_use(path.read_bytes, attempts=5))
     if isinstance(value, dict) and _CHECKSUM in value:
         del value[_CHECKSUM]
         if with_checksum(value) != content:

@@ -34,7 +34,7 @@ _DRAFT = re.compile(r"milcore-[0-9a-f]{16}\.(draft|lock)")
 _RETRY_SECONDS = 0.02  # between attempts; a reader holds a small file for far less
 
 
-class NoRoom(DataError):
+class OutOfSpace(DataError):
     """The disk, or a guest's space, is full. What was kept before is unchanged."""
 
 
@@ -108,14 +108,14 @@ class Folder:
         """Rename a draft into its place."""
         for parent in reversed(target.relative_to(self.path).parents):
             (self.path / parent).mkdir(0o700, exist_ok=True)
-        retried(lambda: draft.replace(target))
+        retry_while_in_use(lambda: draft.replace(target))
         if durable:
             sync(target.parent)
 
     def discard(self, path: Path) -> None:
         """Delete in one step, also on a full disk."""
         with suppress(FileNotFoundError):
-            _remove(retried(lambda: path.rename(self._new_draft())))
+            _remove(retry_while_in_use(lambda: path.rename(self._new_draft())))
 
     def delete(self, folder: Path) -> None:
         """Delete a data set. Files that are still open go with the first write after they close."""
@@ -157,7 +157,7 @@ class Folder:
             yield
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise NoRoom(
+                raise OutOfSpace(
                     "The library's disk is full, so this was not kept. Free some space, or delete "
                     "a data set or a run, and try again."
                 ) from error
@@ -167,7 +167,7 @@ class Folder:
             ) from error
 
 
-def retried(action: Callable[[], T], attempts: int = 100) -> T:
+def retry_while_in_use(action: Callable[[], T], attempts: int = 100) -> T:
     """Call `action`, and again while another program's use of the file makes Windows refuse it."""
     for _ in range(attempts - 1):
         with suppress(PermissionError):

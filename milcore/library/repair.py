@@ -4,11 +4,11 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.library.entries import ENTRY, DataEntry, FileDigest, describe_file
 from milcore.library.folder import Folder, link_or_copy
 from milcore.library.runs import MODEL
-from milcore.storage.arrays import chunks, indexed, read_arrays
+from milcore.storage.arrays import chunks, index_tree, read_arrays
 
 # Two entries hold the same data if the `_DEFINING` files agree: the features and the labels, or a
 # model without bags. Other files also hold notes and options, which differ between releases.
@@ -55,8 +55,8 @@ def _may_be_widened(files: dict[str, FileDigest], new: DataEntry) -> bool:
 
 def _is_widened(files: dict[str, FileDigest], draft: Path) -> bool:
     """Tell whether `files` held the draft's half-precision bags in single, as format 1 did."""
-    arrays, content = indexed(read_arrays(draft / "bags"))[1], hashlib.sha256()
-    for chunk in chunks(a.astype("f4") if a.dtype == "f2" else a for a in streamed(arrays)):
+    arrays, content = index_tree(read_arrays(draft / "bags"))[1], hashlib.sha256()
+    for chunk in chunks(a.astype("f4") if a.dtype == "f2" else a for a in stream_bags(arrays)):
         content.update(chunk)
     return content.hexdigest() == files[_BAGS].sha256
 

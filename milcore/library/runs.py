@@ -12,7 +12,7 @@ from milcore.data.marks import Mark
 from milcore.evaluation.measures import score
 from milcore.evaluation.run import Run
 from milcore.library.datasets import renamed_marks
-from milcore.library.entries import ENTRY, RunEntry, digest, now, seal
+from milcore.library.entries import ENTRY, RunEntry, digest, now, seal_draft
 from milcore.library.folder import sync
 from milcore.models.saving import load_model, save_model
 from milcore.storage.arrays import read_arrays, write_arrays
@@ -37,7 +37,7 @@ def write_run(run: Run, folder: Path, settings: Mapping[str, Any], name: str) ->
     write_arrays(tree, folder / "run")
     entry = RunEntry(
         name=name,
-        files=seal(folder),
+        files=seal_draft(folder),
         made=now(),
         method=run.method.name,
         settings=dict(settings),

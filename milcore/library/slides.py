@@ -66,7 +66,7 @@ def with_slides(data: Dataset, slides: Mapping[str, Sequence[Any] | None]) -> Da
     return replace(data, pictures=placed(data.pictures), whole=whole)
 
 
-def confined(data: Dataset, folders: Sequence[Path]) -> Dataset:
+def only_slides_under(data: Dataset, folders: Sequence[Path]) -> Dataset:
     """Return `data` without the slides that lie in none of these folders."""
     outside = [
         bag

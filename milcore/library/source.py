@@ -11,7 +11,7 @@ from milcore.data.marks import Mark
 from milcore.data.samples import SAMPLES, Sample, load_sample
 from milcore.errors import DataError
 from milcore.library.entries import LARGE_BYTES, DataEntry, digest
-from milcore.library.slides import confined
+from milcore.library.slides import only_slides_under
 from milcore.library.store import Library
 from milcore.models.saving import Saved
 
@@ -111,14 +111,14 @@ class Source:
         return _feature_names(self) if self.entry else self.data.feature_names
 
     @property
-    def lasting_marks(self) -> list[tuple[object, ...]]:
+    def marks_as_stored(self) -> list[tuple[object, ...]]:
         """All its marks, with each class named as it was added."""
-        return [(*mark[:3], self.lasting_name(mark.label)) for mark in self.data.marks]
+        return [(*mark[:3], self.original_class_name(mark.label)) for mark in self.data.marks]
 
     @property
     def marks_key(self) -> str:
         """A short name for its set of marks, which is empty if there are none."""
-        return digest(sorted(map(ascii, marks)))[:6] if (marks := self.lasting_marks) else ""
+        return digest(sorted(map(ascii, marks)))[:6] if (marks := self.marks_as_stored) else ""
 
     def can_predict(self, files: "Source") -> bool:
         """Tell whether `files` has the features that a model of this source needs."""
@@ -133,7 +133,7 @@ class Source:
         """Return what the queue knows this data's run `key` by."""
         return self.id, self.revision, key
 
-    def lasting_name(self, label: str | None) -> str | None:
+    def original_class_name(self, label: str | None) -> str | None:
         """Return a class's name as it was added, which renaming does not change."""
         return self.entry.first_names.get(label, label) if self.entry and label else label
 
@@ -188,5 +188,5 @@ def _stored(source: Source) -> Dataset:
         return data.with_marks([*data.marks, *source.marks])
     data = source.library.data(source.id)
     if source.slide_folders is not None:
-        data = confined(data, source.slide_folders)
+        data = only_slides_under(data, source.slide_folders)
     return replace(data, name=source.title) if source.kind == "offered" else data

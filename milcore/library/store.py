@@ -14,7 +14,7 @@ import numpy as np
 from platformdirs import user_data_path
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.sources import Upload, name_of
+from milcore.data.files.sources import Upload, source_name
 from milcore.data.marks import Mark
 from milcore.data.media.slide_files import SlideFile
 from milcore.data.wording import listed
@@ -22,7 +22,7 @@ from milcore.errors import DataError
 from milcore.evaluation.predicting import restore_run
 from milcore.evaluation.run import Run
 from milcore.library import cache, datasets, names, runs, slides
-from milcore.library.datasets import PREDICTIONS, KeptPrediction, encode_marks, read_marks
+from milcore.library.datasets import PREDICTIONS, StoredPrediction, encode_marks, load_marks
 from milcore.library.entries import (
     ENTRY,
     MARKS,
@@ -32,10 +32,10 @@ from milcore.library.entries import (
     RunEntry,
     digest,
     now,
-    seal,
+    seal_draft,
     with_checksum,
 )
-from milcore.library.folder import DELETED, Folder, NoRoom, bytes_under
+from milcore.library.folder import DELETED, Folder, OutOfSpace, bytes_under
 from milcore.library.repair import repair
 from milcore.models.saving import Saved, header, read_saved
 from milcore.progress import Progress, silent, span
@@ -60,7 +60,7 @@ class Library:
 
     Args:
         folder: If it holds other files and no library, a subfolder is used.
-        most_bytes: A bound on `size()`. A write that would pass it raises `NoRoom`.
+        most_bytes: A bound on `size()`. A write that would pass it raises `OutOfSpace`.
         beside: A library whose shared data sets are listed with these, and keep their names.
     """
 
@@ -89,7 +89,7 @@ class Library:
 
         If the library has a damaged copy of it, that is repaired instead.
         """
-        name = name and names.checked(name)
+        name = name and names.check_name(name)
         self._check_fits(sum(bag.nbytes for bag in data.bags))
         with self._disk.draft() as draft:
             entry = datasets.write_dataset(data, draft, progress)
@@ -116,13 +116,15 @@ class Library:
         progress: Progress = silent,
     ) -> tuple[DataEntry, RunEntry | None]:
         """Keep a saved model as a data set with one run or, if it has no bags, only to predict."""
-        name, saved = name and names.checked(name), read_saved(file)
-        stem = names.tidy(Path(name_of(file)).stem)
+        name, saved = name and names.check_name(name), read_saved(file)
+        stem = names.clean_name(Path(source_name(file)).stem)
         content = file.content if isinstance(file, Upload) else Path(file).expanduser().read_bytes()
         if saved.data is None:
             with self._disk.draft() as draft:
                 (draft / runs.MODEL).write_bytes(content)
-                entry = DataEntry.of(stem, seal(draft), saved.class_names, saved.model.multilabel_)
+                entry = DataEntry.of(
+                    stem, seal_draft(draft), saved.class_names, saved.model.multilabel_
+                )
                 return self._commit(draft, entry, name), None
         run, key = restore_run(saved, span(progress, 0, 0.8)), hashlib.sha256(content).hexdigest()
         settings = {"method": run.method.name, "parameters": run.model.get_params()}
@@ -135,7 +137,7 @@ class Library:
                 folder.mkdir(0o700)
             runs.write_run(run, draft / "runs" / key, settings, stem)
             entry = self._commit(draft, entry, name)
-        kept = self.keep_run(entry.id, key, run, settings, stem)  # in case the bags were known
+        kept = self.store_run(entry.id, key, run, settings, stem)  # in case the bags were known
         return entry.but(loaded_run=key), kept
 
     def entries(self) -> list[DataEntry]:
@@ -150,7 +152,7 @@ class Library:
 
     def find(self, name_or_id: str) -> DataEntry | None:
         """Find an entry by its id or its name, or else the last one that had this name."""
-        entries, name = self.entries(), names.tidy(name_or_id)
+        entries, name = self.entries(), names.clean_name(name_or_id)
         present = (entry for entry in entries if name in (entry.id, entry.name))
         earlier = [entry for entry in entries if name in entry.earlier_names]
         return next(present, None) or max(
@@ -195,8 +197,8 @@ class Library:
         with self._disk.locked():
             entry = self._entry(id)
             changes: dict[str, Any] = {}
-            if name is not None and (name := names.checked(name)) != entry.name:
-                if names.free(name, self._taken_names(but=id)) != name:
+            if name is not None and (name := names.check_name(name)) != entry.name:
+                if names.unique_name(name, self._taken_names(but=id)) != name:
                     raise DataError(f"The name {name} is taken. Choose another.")
                 changes["name"] = name
                 changes["earlier_names"] = entry.earlier_names | {entry.name: now()}
@@ -239,7 +241,7 @@ class Library:
     def marks(self, data: str | DataEntry) -> tuple[Mark, ...]:
         """Read the marks. Pass data of another library as its entry, to follow renamed classes."""
         home, entry = self._resolved(data)
-        marks = read_marks(home, required=bool(entry and entry.bags and home.name == entry.id))
+        marks = load_marks(home, required=bool(entry and entry.bags and home.name == entry.id))
         return datasets.renamed_marks(marks, entry.present_names if entry else {})
 
     def set_marks(self, data: str | DataEntry, marks: Iterable[Mark]) -> None:
@@ -249,24 +251,24 @@ class Library:
             marks = datasets.renamed_marks(marks, entry.first_names if entry else {})
             self._write(home / MARKS, encode_marks(marks))
 
-    def predictions(self, id: str) -> list[KeptPrediction]:
+    def predictions(self, id: str) -> list[StoredPrediction]:
         """List what models have predicted for a data set's bags, oldest first."""
         return datasets.read_predictions(self._home(id))
 
-    def keep_prediction(self, id: str, kept: KeptPrediction) -> None:
+    def store_prediction(self, id: str, kept: StoredPrediction) -> None:
         with self._disk.locked():
             self._entry(id)
             path = self._home(id) / PREDICTIONS / f"{digest(kept.key)[:16]}.json"
             self._write(path, with_checksum(kept.model_dump()))
 
-    def keep_run(
+    def store_run(
         self, data_id: str, key: str, run: Run, settings: Mapping[str, Any], name: str = ""
     ) -> RunEntry:
         """Keep a run under a hexadecimal `key`. An intact one that has this key already stays."""
         if not _KEY.fullmatch(key):
             raise ValueError(f"A run's key is hexadecimal, not {key!r}.")
         with self._disk.draft() as draft:
-            entry = runs.write_run(run, draft, settings, names.tidy(name))
+            entry = runs.write_run(run, draft, settings, names.clean_name(name))
             with self._disk.locked():
                 self._check_not_deleted(data_id)
                 old = RunEntry.read(place := self._home(data_id) / "runs" / key)
@@ -303,7 +305,7 @@ class Library:
     def rename_run(self, data_id: str, key: str, name: str) -> None:
         """Name a run. An empty name takes its name away."""
         with self._disk.locked():
-            self._update_run(data_id, key, name=names.tidy(name) and names.checked(name))
+            self._update_run(data_id, key, name=names.clean_name(name) and names.check_name(name))
 
     def share_run(self, data_id: str, key: str, on: bool) -> None:
         """Share a run, or stop. Private data is shared for as long as one of its runs is."""
@@ -375,8 +377,8 @@ class Library:
         """Put a finished draft in place, unless the same data is there already."""
         with self._disk.locked():
             homes = [(old, self._home(old.id)) for old in self.entries()]
-            wanted = name or names.tidy(entry.name)[: names.LONGEST].strip() or "data"
-            entry = entry.but(name=names.free(wanted, self._taken_names()), asked=wanted)
+            wanted = name or names.clean_name(entry.name)[: names.LONGEST].strip() or "data"
+            entry = entry.but(name=names.unique_name(wanted, self._taken_names()), asked=wanted)
             repaired = [
                 old.id for old, home in homes if repair(self._disk, old, home, entry, draft)
             ]
@@ -389,7 +391,7 @@ class Library:
                     return old
             self._disk.write(draft / ENTRY, entry.dump())
             if entry.bags:
-                self._disk.write(draft / MARKS, encode_marks(read_marks(draft, required=False)))
+                self._disk.write(draft / MARKS, encode_marks(load_marks(draft, required=False)))
             parent, id = self.folder / "data", secrets.token_hex(12)
             self._make_room(bytes_under(parent, draft) - bytes_under(parent))  # links cost nothing
             self._disk.put(draft, parent / id)
@@ -433,14 +435,14 @@ class Library:
         return bytes_under(self.folder / "data", self.folder / "borrowed")
 
     def _make_room(self, size: int) -> None:
-        """Make room for `size` more bytes by trimming the cache, or raise `NoRoom`."""
+        """Make room for `size` more bytes by trimming the cache, or raise `OutOfSpace`."""
         if self.most_bytes is not None and size > 0:
             self._check_fits(needed := self._kept_bytes() + size)
             self.cache.trim(self.most_bytes - needed)
 
     def _check_fits(self, size: int) -> None:
         if self.most_bytes is not None and size > self.most_bytes:
-            raise NoRoom(
+            raise OutOfSpace(
                 f"Your space holds {self.most_bytes / 1e6:,.0f} MB, and with this it would need "
                 f"{ceil(size / 1e6):,} MB. Delete a data set or a run, or use less data."
             )
@@ -451,7 +453,7 @@ def _renamed_classes(entry: DataEntry, new: Mapping[str, str]) -> dict[str, str]
     if unknown := [name for name in new if name not in entry.first_names]:
         raise DataError(f"{entry.name} has no class {listed(unknown)}.")
     first = {
-        names.checked(new[name]) if new.get(name, name) != name else name: first
+        names.check_name(new[name]) if new.get(name, name) != name else name: first
         for name, first in entry.first_names.items()
     }
     if len(first) < len(entry.first_names):

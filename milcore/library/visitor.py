@@ -18,7 +18,7 @@ from milcore.library.user_libraries import UserLibraries
 OFFERED = "data-dir/"  # begins the name of what lies under --data-dir
 
 
-class Use(NamedTuple):
+class DataUse(NamedTuple):
     """What a page or a file is made from: a data set and, if there is a key, one of its runs."""
 
     source: Source
@@ -41,7 +41,7 @@ class Visitor:
         """The one library that this visitor may write to."""
         return self.libraries.owner if self.guest is None else self.libraries.guest(self.guest)
 
-    def may_use(self, uses: Iterable[Use]) -> bool:
+    def may_use(self, uses: Iterable[DataUse]) -> bool:
         """Tell whether all of these are open to this visitor now, as the libraries on disk say."""
         return all(
             self._may_open(source) and (not run or run in self.runs(source)) for source, run in uses

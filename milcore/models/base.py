@@ -17,7 +17,7 @@ from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.matching import farthest_points, threads_for
 from milcore.models.calibration import fit_calibration, prior_logits, probabilities
-from milcore.models.marks import Guidance
+from milcore.models.marks import MarkEffects
 from milcore.models.scaling import BagScaler
 from milcore.models.targets import read_groups, read_labels
 from milcore.models.training_set import FitCache, TrainingSet
@@ -32,7 +32,7 @@ _LABEL_FREE = 0.02
 class Scaler(Protocol):
     """What a model needs of its fitted scaler, which is usually a `BagScaler`."""
 
-    extent: np.ndarray | None = None  # (2, p) each feature's least and greatest value in training
+    feature_range: np.ndarray | None = None  # (2, p) least and greatest values in training
 
     def transform(
         self, X: Sequence[np.ndarray], own: np.ndarray | None = None, progress: Progress = silent
@@ -65,7 +65,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         feature_names_in_: The column names, only if the training bags were data frames.
         map_levels_: (3, K) the scale of its maps, if it was loaded from a file that has one.
         scaler_: The fitted scaler, from the given features to the r working coordinates.
-        guidance_: What was learned from the marks, if there were any.
+        mark_effects_: What was learned from the marks, if there were any.
     """
 
     calibrated: ClassVar[bool] = False
@@ -82,7 +82,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     intercepts_: np.ndarray
     feature_names_in_: np.ndarray
     map_levels_: np.ndarray | None = None
-    guidance_: Guidance | None
+    mark_effects_: MarkEffects | None
     _sweepable: tuple[str, ...] = ()  # the parameters that `_fit` may vary under one `FitCache`
 
     def fit(
@@ -98,7 +98,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
 
         `progress(fraction, message)` is called often, and may raise `milcore.Cancelled`. A fit
         that fails or is cancelled leaves the estimator as it was. Bags that share one of the (N,)
-        `groups` stay together in every inner fold. `marks` are as `marks.placed` gives them; what
+        `groups` stay together in every inner fold. `marks` are from `marks.index_marks`; what
         they say to ignore is also ignored in new bags.
         """
         return self.refit(X, y, {}, progress, groups=groups, marks=marks)
@@ -157,7 +157,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
             )
             model.classes_, model.multilabel_ = classes, multilabel
             model.may_give_none_ = bool(np.mean(~membership.any(axis=1)) >= _LABEL_FREE)
-            model.n_features_in_, model.guidance_ = bags[0].shape[1], training.guidance
+            model.n_features_in_, model.mark_effects_ = bags[0].shape[1], training.mark_effects
             if (feature_names := column_names(given[0])) is not None:
                 model.feature_names_in_ = feature_names
             model.training_scores_, model.sharpness_ = None, model._assumed_sharpness()
@@ -191,10 +191,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         progress(0, "Scaling")
         scaler = self._fit_scaler(bags, membership, groups)
         scaled = scaler.transform(bags, np.arange(len(bags)), span(progress, 0.4, 1))
-        guidance = Guidance.fit(scaled, membership, marks) if len(marks) else None
-        scaled = _without_ignored(scaled, guidance)
+        mark_effects = MarkEffects.fit(scaled, membership, marks) if len(marks) else None
+        scaled = _without_ignored(scaled, mark_effects)
         eligible = farthest_points(scaled, self.max_instances)
-        return scaler, TrainingSet(scaled, membership, eligible, multilabel, guidance, groups)
+        return scaler, TrainingSet(scaled, membership, eligible, multilabel, mark_effects, groups)
 
     def _fit_scaler(
         self, bags: list[np.ndarray], membership: np.ndarray, groups: np.ndarray | None
@@ -307,8 +307,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
             model.training_scores_ = self.training_scores_[:, order]
         if self.map_levels_ is not None:
             model.map_levels_ = self.map_levels_[:, order]
-        if self.guidance_ is not None:
-            model.guidance_ = self.guidance_.reordered(order)
+        if self.mark_effects_ is not None:
+            model.mark_effects_ = self.mark_effects_.reordered(order)
         model._reorder(order, self.classes_)
         return model
 
@@ -319,7 +319,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         own = None if own is None else np.asarray(own)
         if own is not None and (own.shape != (len(checked),) or own.dtype.kind not in "iu"):
             raise DataError(f"own must hold one whole number for each of the {len(checked)} bags.")
-        scaled = _without_ignored(self.scaler_.transform(checked, own), self.guidance_)
+        scaled = _without_ignored(self.scaler_.transform(checked, own), self.mark_effects_)
         return replace(scaled, own=own)
 
     def _check_parameters(self) -> None:
@@ -381,5 +381,5 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _without_ignored(bags: Bags, guidance: Guidance | None) -> Bags:
-    return bags if guidance is None else bags.thinned(guidance.kept(bags))
+def _without_ignored(bags: Bags, mark_effects: MarkEffects | None) -> Bags:
+    return bags if mark_effects is None else bags.thinned(mark_effects.kept(bags))

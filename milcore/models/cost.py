@@ -17,7 +17,7 @@ class Cost(NamedTuple):
     memory: float  # bytes
 
 
-class Shape(NamedTuple):
+class ProblemShape(NamedTuple):
     """Training bags without their values: (N,) `sizes` and (N, K) `membership`."""
 
     sizes: np.ndarray
@@ -27,7 +27,7 @@ class Shape(NamedTuple):
     class_names: list[str]
 
     @classmethod
-    def of(cls, data: Dataset, train: np.ndarray) -> "Shape":
+    def of(cls, data: Dataset, train: np.ndarray) -> "ProblemShape":
         p = len(data.feature_names)
         return cls(data.sizes[train], p, data.membership[train], data.multilabel, data.class_names)
 
@@ -36,24 +36,24 @@ class Shape(NamedTuple):
         return float(self.sizes.sum())
 
     @property
-    def deciders(self) -> int:
+    def n_classifiers(self) -> int:
         """How many two-class models it takes to tell each class from the rest."""
         classes = self.membership.shape[1]
         return 1 if classes == 2 and not self.multilabel else classes
 
 
-def trivial_cost(model: Any, shape: Shape) -> Cost:
+def trivial_cost(model: Any, shape: ProblemShape) -> Cost:
     # Even a model that ignores the features checks them: 4e-9 s a value, timed on a slide cohort.
-    return Cost(0.002 * shape.deciders + 4e-9 * shape.instances * shape.n_features, 0.0)
+    return Cost(0.002 * shape.n_classifiers + 4e-9 * shape.instances * shape.n_features, 0.0)
 
 
-def scaling_cost(shape: Shape) -> Cost:
+def scaling_cost(shape: ProblemShape) -> Cost:
     """Estimate one pass that checks and scales every instance."""
     values = shape.instances * shape.n_features
-    return Cost(0.002 * shape.deciders + 3e-8 * values, 8 * values)
+    return Cost(0.002 * shape.n_classifiers + 3e-8 * values, 8 * values)
 
 
-def scaling_seconds(shape: Shape) -> float:
+def scaling_seconds(shape: ProblemShape) -> float:
     """Estimate the time to fit the scaling on a sample, and apply it to every instance."""
     values = shape.instances * shape.n_features
     return 0.02 + 6e-8 * min(values, 1e7) + 1e-8 * values

@@ -16,7 +16,7 @@ from milcore.bags import Bags, BagsLike, check_bags
 from milcore.data.dataset import Dataset
 from milcore.errors import DataError
 from milcore.matching import farthest_points, nearest, threads_for
-from milcore.models.marks import Guidance, placed
+from milcore.models.marks import MarkEffects, index_marks
 from milcore.models.scaling import BagScaler
 from milcore.models.targets import bags_of_each_class
 
@@ -69,8 +69,8 @@ class Likeness:
         sources: The position among the training bags of each bag of `reference`.
         membership: Whether each bag of `reference` has each class.
         bounded: Whether `reference` is only a part of the training instances.
-        guidance: What the marks on the training bags say, if there are any.
-        spread: (K,) the standard deviation of likeness, which is the unit of `guidance.shift`.
+        mark_effects: What the marks on the training bags say, if there are any.
+        spread: (K,) the standard deviation of likeness, which is the unit of `mark_effects.shift`.
     """
 
     scaler: BagScaler
@@ -79,7 +79,7 @@ class Likeness:
     membership: np.ndarray
     multilabel: bool
     bounded: bool
-    guidance: Guidance | None = None
+    mark_effects: MarkEffects | None = None
     spread: np.ndarray | float = 1.0
 
     @classmethod
@@ -87,7 +87,7 @@ class Likeness:
         """Fit to labelled bags and their marks."""
         if training.y is None or len(training.class_names) < 2:
             raise DataError("Likeness needs labelled bags of two classes or more.")
-        marks, total = placed(training), int(training.sizes.sum())
+        marks, total = index_marks(training), int(training.sizes.sum())
         bounded = total > REFERENCE_INSTANCES
         sources = _reference_bags(training) if bounded else np.arange(len(training))
         sources = np.union1d(sources, [mark.bag for mark in marks]).astype(int)
@@ -95,20 +95,20 @@ class Likeness:
         bags = check_bags(training.bags[i] for i in sources)
         with threads_for(total):
             scaler = BagScaler().fit(bags, membership)
-            reference, guidance = scaler.transform(bags), None
+            reference, mark_effects = scaler.transform(bags), None
         if marks:
             marks = [mark._replace(bag=int(sources.searchsorted(mark.bag))) for mark in marks]
-            guidance = Guidance.fit(reference, membership, marks)
-            reference = reference.select(np.flatnonzero(guidance.kept(reference)))
+            mark_effects = MarkEffects.fit(reference, membership, marks)
+            reference = reference.select(np.flatnonzero(mark_effects.kept(reference)))
         if bounded:
             limit = max(_LEAST_INSTANCES, REFERENCE_INSTANCES // len(sources))
             reference = reference.select(np.flatnonzero(farthest_points(reference, limit)))
         likeness = cls(scaler, reference, sources, membership, training.multilabel, bounded)
-        if guidance is None:
+        if mark_effects is None:
             return likeness
         probes = slice(None, None, max(1, len(reference.instances) // _PROBES))
         values = likeness.at(reference.instances[probes], sources[reference.owner[probes]])
-        return replace(likeness, guidance=guidance, spread=values.std(axis=0))
+        return replace(likeness, mark_effects=mark_effects, spread=values.std(axis=0))
 
     def values(
         self, bags: BagsLike, own: Sequence[int] | np.ndarray | None = None
@@ -153,9 +153,9 @@ class Likeness:
                 values[part] = from_distances(
                     distances, self.membership, position[part], self.multilabel
                 )
-        if self.guidance is not None:
-            values += self.spread * self.guidance.shift(points)
-            ignored = self.guidance.ignored(points)
+        if self.mark_effects is not None:
+            values += self.spread * self.mark_effects.shift(points)
+            ignored = self.mark_effects.ignored(points)
             values[ignored] = np.minimum(values[ignored], 0)  # they speak for no class
         return values
 

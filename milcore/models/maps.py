@@ -18,14 +18,14 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import expit
 
 from milcore.data.dataset import Dataset
-from milcore.data.images.edges import SIDE, along_edges, resized
+from milcore.data.images.edges import SIDE, resize_map, upsample_map
 from milcore.data.images.regions import TOKEN_SIDE, token_areas
 from milcore.data.media.patches import Patches
 from milcore.errors import DataError
 from milcore.matching import threads_for
 from milcore.models.base import Scaler
 from milcore.models.likeness import Likeness
-from milcore.models.marks import Guidance
+from milcore.models.marks import MarkEffects
 from milcore.models.registry import method_of
 from milcore.models.targets import bags_of_each_class
 
@@ -56,7 +56,7 @@ _STEEPNESS = 2
 _BLOCK = 512  # vectors that are scored at once, so that their distances stay in the CPU's cache
 
 
-class Levels(NamedTuple):
+class MapLevels(NamedTuple):
     """What puts the maps of one run on one scale. Each member is (K,).
 
     Attributes:
@@ -70,7 +70,7 @@ class Levels(NamedTuple):
     smoothing: np.ndarray
 
 
-class Scorer(NamedTuple):
+class InstanceScorer(NamedTuple):
     """What a map is drawn from, with the marks that say what to ignore, and their coordinates.
 
     `scores` gives (q, K) scores of at least 0 to (q, p) feature vectors. It also takes the position
@@ -78,13 +78,14 @@ class Scorer(NamedTuple):
     """
 
     scores: Callable[[np.ndarray, int], np.ndarray]
-    guidance: Guidance | None
+    mark_effects: MarkEffects | None
     scaler: Scaler
 
 
-def activation_scorer(model: Any) -> Scorer:
+def activation_scorer(model: Any) -> InstanceScorer:
     """Score by the method's `activation`, which the "is" and "is not" marks can double or undo."""
-    activation, scaler, guidance = method_of(model).activation, model.scaler_, model.guidance_
+    activation = method_of(model).activation
+    scaler, mark_effects = model.scaler_, model.mark_effects_
     assert activation is not None
 
     def scores(features: np.ndarray, own: int) -> np.ndarray:
@@ -92,21 +93,21 @@ def activation_scorer(model: Any) -> Scorer:
         with threads_for(_BLOCK):
             blocks = np.split(points, range(_BLOCK, len(points), _BLOCK))
             found = np.vstack([activation(model, block, own) for block in blocks])
-        if guidance is None:
+        if mark_effects is None:
             return found
-        factors = 2 * expit(_STEEPNESS * guidance.shift(points))
-        return found * factors * ~guidance.ignored(points)[:, None]
+        factors = 2 * expit(_STEEPNESS * mark_effects.shift(points))
+        return found * factors * ~mark_effects.ignored(points)[:, None]
 
-    return Scorer(scores, guidance, scaler)
+    return InstanceScorer(scores, mark_effects, scaler)
 
 
-def likeness_scorer(likeness: Likeness) -> Scorer:
+def likeness_scorer(likeness: Likeness) -> InstanceScorer:
     """Score by likeness, where it is for the class."""
 
     def scores(features: np.ndarray, own: int) -> np.ndarray:
         return likeness.values([features], [own])[0].clip(0)
 
-    return Scorer(scores, likeness.guidance, likeness.scaler)
+    return InstanceScorer(scores, likeness.mark_effects, likeness.scaler)
 
 
 class _Scored(NamedTuple):
@@ -124,8 +125,12 @@ class _Scored(NamedTuple):
 
 
 def fit_levels(
-    scorer: Scorer, data: Dataset, among: np.ndarray, membership: np.ndarray, own: np.ndarray
-) -> Levels:
+    scorer: InstanceScorer,
+    data: Dataset,
+    among: np.ndarray,
+    membership: np.ndarray,
+    own: np.ndarray,
+) -> MapLevels:
     """Set the levels on some of the bags `among`, given the classes and the `own` of each."""
     n_classes = membership.shape[1]
     wanted = max(_LACKING * n_classes / (n_classes - 1), _HAVING * n_classes)
@@ -141,15 +146,15 @@ def fit_levels(
     threshold = np.maximum(lacking, np.interp(smoothing, (0, 1), _LEAST_SHARES) * typical)
     # Where the class hardly stands out, the floor on the unit keeps what little is lit faint.
     unit = np.maximum(typical - threshold, threshold / 2)
-    return Levels(threshold, np.where(unit > 0, unit, 1), smoothing)
+    return MapLevels(threshold, np.where(unit > 0, unit, 1), smoothing)
 
 
 @dataclass(frozen=True, eq=False)
 class Mapper:
     """Draws the maps of one `scorer`. `own` is a bag's position among the training bags, or -1."""
 
-    scorer: Scorer
-    levels: Levels = field(repr=False)
+    scorer: InstanceScorer
+    levels: MapLevels = field(repr=False)
 
     def values(self, data: Dataset, bags: Sequence[int], own: np.ndarray) -> list[np.ndarray]:
         """Return (n_i, K) values per bag, whose peak is that of its pixel map."""
@@ -167,7 +172,7 @@ class Mapper:
         if not follows_edges(data, i):
             scores = pictures.paint(i, instances[:, k], max_side)
         else:
-            scores = resized(_along_edges(self, data, i, k, own), pictures.size(i, max_side))
+            scores = resize_map(_along_edges(self, data, i, k, own), pictures.size(i, max_side))
             scores = scores * pictures.paint(i, kept, max_side)
             scores = _with_peak(scores, np.nanmax(scores), instances[:, k].max())
         return ((scores - self.levels.threshold[k]) / self.levels.unit[k]).astype(np.float32)
@@ -207,8 +212,8 @@ def _along_edges(mapper: Mapper, data: Dataset, i: int, k: int, own: int) -> np.
     instances, tokens, _ = _maps(mapper, data, i, own)
     picture = Image.fromarray(data.pictures.image(i, SIDE))
     if tokens is None:
-        return along_edges(np.nan_to_num(data.pictures.paint(i, instances[:, k], SIDE)), picture)
-    return along_edges(tokens[..., k], picture, float(mapper.levels.smoothing[k]))
+        return upsample_map(np.nan_to_num(data.pictures.paint(i, instances[:, k], SIDE)), picture)
+    return upsample_map(tokens[..., k], picture, float(mapper.levels.smoothing[k]))
 
 
 def _patches(data: Dataset, i: int) -> Patches | None:
@@ -217,11 +222,11 @@ def _patches(data: Dataset, i: int) -> Patches | None:
     return patches if patches and len(patches.mean) == len(data.feature_names) else None
 
 
-def _scored(scorer: Scorer, data: Dataset, i: int, own: int) -> _Scored:
+def _scored(scorer: InstanceScorer, data: Dataset, i: int, own: int) -> _Scored:
     bag, pictures, patches = data.bags[i], data.pictures, _patches(data, i)
     kept = np.ones(len(bag), dtype=bool)
-    if scorer.guidance is not None:
-        kept = ~scorer.guidance.ignored(scorer.scaler.transform([bag]).instances)
+    if scorer.mark_effects is not None:
+        kept = ~scorer.mark_effects.ignored(scorer.scaler.transform([bag]).instances)
     if pictures is None or patches is None:
         return _Scored(scorer.scores(bag, own) * kept[:, None], kept)
     region_map = pictures.region_map(i, TOKEN_SIDE * max(patches.shape))

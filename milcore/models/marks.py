@@ -20,7 +20,7 @@ _RADII, _USUAL_RADIUS = np.geomspace(0.02, 0.7, 40), 0.2
 _RIM, _CLEAR_EDGE = 1.25, 0.25  # an edge is clear if a radius this much wider adds this share
 
 
-class Placed(NamedTuple):
+class IndexedMark(NamedTuple):
     """A mark by position: its bag among the training bags, and its class `k` unless "ignore"."""
 
     bag: int
@@ -29,19 +29,19 @@ class Placed(NamedTuple):
     k: int | None = None
 
 
-def placed(training: Dataset) -> list[Placed]:
+def index_marks(training: Dataset) -> list[IndexedMark]:
     """List the marks by position. Pass the training bags alone, so that no other mark is seen."""
     bags = {name: i for i, name in enumerate(training.bag_ids)}
     classes: dict[str | None, int] = {name: k for k, name in enumerate(training.class_names)}
     return [
-        Placed(bags[bag], instance, kind, classes.get(label))
+        IndexedMark(bags[bag], instance, kind, classes.get(label))
         for bag, instance, kind, label in training.marks
         if bag in bags
     ]
 
 
 @dataclass(frozen=True, eq=False)
-class Guidance:
+class MarkEffects:
     """Marks, extended to every instance of the r working coordinates that they were fitted in.
 
     Attributes:
@@ -60,9 +60,9 @@ class Guidance:
     ceilings: np.ndarray | float = np.inf
 
     @classmethod
-    def fit(cls, bags: Bags, membership: np.ndarray, marks: Iterable[tuple]) -> "Guidance":
-        """Fit to training bags, their (N, K) classes, and marks as `Placed` gives them."""
-        given = [_checked(Placed(*mark), bags, membership.shape[1]) for mark in marks]
+    def fit(cls, bags: Bags, membership: np.ndarray, marks: Iterable[tuple]) -> "MarkEffects":
+        """Fit to training bags, their (N, K) classes, and marks as `IndexedMark` gives them."""
+        given = [_checked(IndexedMark(*mark), bags, membership.shape[1]) for mark in marks]
         count = len(bags.instances)
         rows = np.random.default_rng(0).choice(count, min(count, _SAMPLE), replace=False)
         sample, classes = bags.instances[rows].astype(float), membership[bags.owner[rows]]
@@ -96,14 +96,14 @@ class Guidance:
         kept = ~self.ignored(bags.instances)
         return kept | ~np.logical_or.reduceat(kept, bags.starts)[bags.owner]
 
-    def reordered(self, order: np.ndarray) -> "Guidance":
+    def reordered(self, order: np.ndarray) -> "MarkEffects":
         """Make class k the one that was `order[k]`."""
         weights, offsets = self.weights[:, order], self.offsets[order]
         ceilings = np.broadcast_to(self.ceilings, len(order))[order]
-        return Guidance(weights, offsets, self.centres, self.radii, ceilings)
+        return MarkEffects(weights, offsets, self.centres, self.radii, ceilings)
 
 
-def _checked(mark: Placed, bags: Bags, n_classes: int) -> Placed:
+def _checked(mark: IndexedMark, bags: Bags, n_classes: int) -> IndexedMark:
     if not (0 <= mark.bag < len(bags) and 0 <= mark.instance < bags.sizes[mark.bag]):
         raise DataError(f"A mark is on instance {mark.instance} of bag {mark.bag}: there is none.")
     if mark.kind != "ignore" and (
@@ -113,7 +113,7 @@ def _checked(mark: Placed, bags: Bags, n_classes: int) -> Placed:
     return mark
 
 
-def _vote(mark: Placed, k: int | None, classes_of_bag: np.ndarray) -> float:
+def _vote(mark: IndexedMark, k: int | None, classes_of_bag: np.ndarray) -> float:
     """Return a mark's weight as an example of class k; negative for a counter-example."""
     if mark.kind == "ignore":
         return 0.0

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from milcore.errors import DataError
-from milcore.models.cost import Cost, Shape, trivial_cost
-from milcore.models.quantities import ACTIVATION, EVIDENCE, Quantity, Trained
+from milcore.models.cost import Cost, ProblemShape, trivial_cost
+from milcore.models.quantities import ACTIVATION, EVIDENCE, Quantity, TrainedModel
 
 if TYPE_CHECKING:
     from milcore.models.base import BagClassifier
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Grid = Mapping[str, Sequence[Any]]
 
 
-def worded(value: Any) -> str:
+def format_setting(value: Any) -> str:
     """Write a setting as it is shown and typed: 1000.0 is "1000"."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
@@ -31,7 +31,7 @@ class Control:
     """A parameter that the sidebar offers.
 
     Attributes:
-        word: How a choice is shown.
+        format: How a choice is shown.
         slider: Whether the choices are ordered numbers; if not, they are a list.
         url: Its name in an address; by default the parameter's. Methods that share a name share
             the value.
@@ -41,7 +41,7 @@ class Control:
     label: str
     help: str
     choices: tuple[Any, ...]
-    word: Callable[[Any], str] = worded
+    format: Callable[[Any], str] = format_setting
     slider: bool = True
     advanced: bool = True
     url: str = ""
@@ -50,9 +50,9 @@ class Control:
         object.__setattr__(self, "url", self.url or self.parameter)
 
 
-def in_words(words: Mapping[Any, str]) -> Callable[[Any], str]:
-    """Make a `Control.word` with its own words for some choices."""
-    return lambda value: words.get(value, worded(value))
+def formatter_with(words: Mapping[Any, str]) -> Callable[[Any], str]:
+    """Make a `Control.format` with its own words for some choices."""
+    return lambda value: words.get(value, format_setting(value))
 
 
 COMPONENTS = Control(
@@ -61,7 +61,7 @@ COMPONENTS = Control(
     "Reduce the features by PCA, fitted on the training bags. Automatic reduces more than 256 "
     "features, to between 2 and 48 components.",
     ("auto", None, 8, 16, 32, 48, 64, 128),
-    in_words({"auto": "Automatic", None: "All"}),
+    formatter_with({"auto": "Automatic", None: "All"}),
     slider=False,
 )
 EXACT = Control(
@@ -70,7 +70,7 @@ EXACT = Control(
     "A bounded fit lets a fixed number of instances stand for each class, so its time grows only "
     "in step with the data. Automatic is exact up to 12,000 training instances.",
     (None, True, False),
-    in_words({None: "Automatic", True: "Exact", False: "Bounded"}),
+    formatter_with({None: "Automatic", True: "Exact", False: "Bounded"}),
     slider=False,
 )
 INSTANCES = Control(
@@ -79,7 +79,7 @@ INSTANCES = Control(
     "How many well-spread instances of each training bag may stand for its class. Bags are still "
     "searched whole. A cap saves time and memory.",
     (None, 10, 20, 50, 100, 200, 500),
-    in_words({None: "All"}),
+    formatter_with({None: "All"}),
     slider=False,
 )
 
@@ -94,7 +94,7 @@ class Reasons:
         evidence: (n_i, K) for the whole bag's positions, NaN where an instance is not on.
     """
 
-    run: Trained
+    run: TrainedModel
     bag: np.ndarray
     on: np.ndarray
     own: int
@@ -168,13 +168,13 @@ class Method:
     module: str | None = None
     controls: tuple[Control, ...] = ()
     grid: Grid | None = None
-    cost: Callable[[Any, Shape], Cost] = trivial_cost
+    cost: Callable[[Any, ProblemShape], Cost] = trivial_cost
     refit_cost: float = 1.0
     learned: Quantity | None = None
     activation: Callable[[Any, np.ndarray, int], np.ndarray] | None = None
     localised_by: Callable[[Any], str] = lambda model: EVIDENCE.name
-    warnings: Callable[[Trained], list[str]] = lambda run: []
-    changes: Callable[[Trained, Trained, int | None], list[str]] = lambda before, after, k: []
+    warnings: Callable[[TrainedModel], list[str]] = lambda run: []
+    changes: Callable[[TrainedModel, TrainedModel, int | None], list[str]] = lambda *_: []
     reasons: type[Reasons] = Reasons
     codec: Codec | None = None
 
@@ -217,7 +217,9 @@ class Method:
         usual = self.estimator().get_params(deep=False)
         given = model.get_params(deep=False)
         named = dict.fromkeys([*self.stated, *(n for n, v in given.items() if v != usual.get(n))])
-        return ", ".join(f"{name}={worded(given[name])}" for name in named if name not in without)
+        return ", ".join(
+            f"{name}={format_setting(given[name])}" for name in named if name not in without
+        )
 
     def describe(self, model: BagClassifier) -> str:
         """Name a model, as in "M3I (formulation=balanced, C=1000, margin=0.1)"."""

@@ -9,7 +9,7 @@ import numpy as np
 from milcore.data.dataset import Dataset
 
 
-class Spot(NamedTuple):
+class ScoredInstance(NamedTuple):
     """One instance and its value."""
 
     bag: int
@@ -17,7 +17,7 @@ class Spot(NamedTuple):
     value: float
 
 
-class Trained(Protocol):
+class TrainedModel(Protocol):
     """What a method sees of a run: `model`, fitted on the bags `train` of `data`."""
 
     data: Dataset
@@ -55,7 +55,7 @@ class Quantity:
     if_flat: str = ""
 
 
-def _evidence(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
+def _evidence(run: TrainedModel, bags: Sequence[int]) -> list[np.ndarray]:
     return run.model.explain([run.data.bags[i] for i in bags], run.own(bags))
 
 

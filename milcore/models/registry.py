@@ -25,7 +25,7 @@ CODECS = {method.codec.name: method.codec for method in METHODS.values() if meth
 OWN = Method("own", "Your own", "A classifier that is not in this list.", BagClassifier, "variant")
 
 
-def offered() -> list[Method]:
+def trainable_methods() -> list[Method]:
     """List the methods that can be trained and inspected here: those of the sidebar."""
     return [method for method in METHODS.values() if method.kind == "main" and method.available]
 

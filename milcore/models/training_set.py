@@ -8,7 +8,7 @@ import numpy as np
 
 from milcore.bags import Bags
 from milcore.models.likeness import from_distances
-from milcore.models.marks import Guidance
+from milcore.models.marks import MarkEffects
 from milcore.models.targets import read_groups
 
 Result = TypeVar("Result")
@@ -23,7 +23,7 @@ class TrainingSet:
         membership: (N, K) booleans: whether each bag has each class.
         eligible: (n,) booleans: the instances that may stand for their bag's classes.
         multilabel: Whether a bag may have several classes.
-        guidance: What was learned from the marks on instances, if there are any.
+        mark_effects: What was learned from the marks on instances, if there are any.
         groups: (N,) numbers from 0, if some bags belong together, as those of one patient do.
     """
 
@@ -31,7 +31,7 @@ class TrainingSet:
     membership: np.ndarray
     eligible: np.ndarray
     multilabel: bool = False
-    guidance: Guidance | None = None
+    mark_effects: MarkEffects | None = None
     groups: np.ndarray | None = None
 
     def pool(self, k: int) -> np.ndarray:
@@ -58,9 +58,9 @@ class TrainingSet:
         own = position[self.bags.owner[rows]]
         values = from_distances(distances, self.membership[among], own, self.multilabel)
         values = values / np.maximum(values.std(axis=0), 1e-30)
-        if self.guidance is None:
+        if self.mark_effects is None:
             return values
-        return values + self.guidance.shift(self.bags.take(rows))
+        return values + self.mark_effects.shift(self.bags.take(rows))
 
 
 class FitCache(dict[Hashable, Any]):

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.progress import Progress, silent
 
 _ALIGNMENT = 16  # bytes: enough for every NumPy type
@@ -20,7 +20,7 @@ _KINDS = "biufUSMm"  # booleans, numbers, text and times; never Python objects
 
 def write_arrays(tree: object, stem: Path, progress: Progress = silent) -> None:
     """Write `<stem>.json` and `<stem>.bin`. Equal trees give equal files."""
-    index, arrays = indexed(tree)
+    index, arrays = index_tree(tree)
     stem.with_suffix(".json").write_bytes(index)
     with stem.with_suffix(".bin").open("wb") as file:
         write_content(arrays, file, progress)
@@ -33,7 +33,7 @@ def read_arrays(stem: Path, mapped: bool = True) -> Any:
     return tree_of(stem.with_suffix(".json").read_bytes(), content)
 
 
-def indexed(tree: object) -> tuple[bytes, list[np.ndarray]]:
+def index_tree(tree: object) -> tuple[bytes, list[np.ndarray]]:
     """Return a tree's index, and its arrays in the order that `write_content` needs."""
     arrays: list[np.ndarray] = []
     end = 0
@@ -67,7 +67,7 @@ def write_content(
 ) -> None:
     """Write the arrays' bytes, with no more than one of them in memory."""
     written, total = 0, sum(array.nbytes + _ALIGNMENT for array in arrays)
-    for chunk in chunks(streamed(arrays)):
+    for chunk in chunks(stream_bags(arrays)):
         progress(written / max(total, 1), "Keeping it in the library")
         written += file.write(chunk)
 

@@ -1,7 +1,7 @@
 """A `Dataset` as two trees for `arrays`, and back.
 
-`Bags` holds what was read from the source, for every bag, labelled or not. `Labels` holds the
-rest, which is all that another outcome changes. The name, marks and pictures are left to the
+`BagsTree` holds what was read from the source, for every bag, labelled or not. `LabelsTree` holds
+the rest, which is all that another outcome changes. The name, marks and pictures are left to the
 caller: the library lets the first two change, and a saved model reduces the pictures.
 
 The field names below, and their order, are the stored format. A new field needs a default.
@@ -28,7 +28,7 @@ class _Members(BaseModel):
         return dict(cls(**{name: getattr(data, name) for name in cls.model_fields}))
 
 
-class Bags(_Members):
+class BagsTree(_Members):
     bags: list[Array]
     bag_ids: list[Name]
     instance_names: list[list[Name]] | None
@@ -38,7 +38,7 @@ class Bags(_Members):
     times: list[Array] | None = None
 
 
-class Labels(_Members):
+class LabelsTree(_Members):
     y: Array | None
     class_names: list[Name]
     feature_names: list[Name]
@@ -56,13 +56,13 @@ class Labels(_Members):
 
 
 def bags_tree(data: Dataset) -> dict[str, Any]:
-    return Bags.tree_of(data.whole or data)
+    return BagsTree.tree_of(data.whole or data)
 
 
 def labels_tree(data: Dataset) -> dict[str, Any]:
-    tree: dict[str, Any] = {"data": Labels.tree_of(data)}
+    tree: dict[str, Any] = {"data": LabelsTree.tree_of(data)}
     if data.whole is not None:
-        tree |= {"whole": Labels.tree_of(data.whole), "rows": data.rows}
+        tree |= {"whole": LabelsTree.tree_of(data.whole), "rows": data.rows}
     return tree
 
 
@@ -70,9 +70,9 @@ def dataset_of(
     bags: dict[str, Any], labels: dict[str, Any], name: str, pictures: Pictures | None
 ) -> Dataset:
     """Rebuild a data set from its two trees. `pictures` are those of every bag, labelled or not."""
-    read: dict[str, Any] = dict(Bags(**bags)) | {"name": name, "pictures": pictures}
-    own = dict(Labels(**labels["data"]))
+    read: dict[str, Any] = dict(BagsTree(**bags)) | {"name": name, "pictures": pictures}
+    own = dict(LabelsTree(**labels["data"]))
     if "whole" not in labels:
         return Dataset(**read, **own)
-    whole = Dataset(**read, **dict(Labels(**labels["whole"])))
+    whole = Dataset(**read, **dict(LabelsTree(**labels["whole"])))
     return replace(whole.subset(labels["rows"]), whole=whole, **own)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from milcore.data.files.disk_bags import FileSequence, streamed
+from milcore.data.files.disk_bags import FileSequence, stream_bags
 from milcore.data.images.contact_sheet import ContactSheets
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.media.pictures import Pictures, ThinnedPictures
@@ -40,7 +40,7 @@ def write_pictures(pictures: Pictures, folder: Path) -> None:
             write_pictures(value, folder / name)
             contents["pictures"].append(name)
         elif _is_column(value):
-            FileSequence.write(folder / f"{name}.bin", streamed(value))
+            FileSequence.write(folder / f"{name}.bin", stream_bags(value))
             contents["columns"].append(name)
         else:
             contents["values"][name] = value

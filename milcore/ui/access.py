@@ -24,7 +24,7 @@ from starlette.requests import HTTPConnection
 from milcore.errors import DataError
 from milcore.library.store import default_home
 from milcore.library.user_libraries import UserLibraries
-from milcore.library.visitor import Use, Visitor
+from milcore.library.visitor import DataUse, Visitor
 from milcore.paths import DATA_DIR_VARIABLE
 
 GUEST_COOKIE = "milcore"
@@ -49,7 +49,7 @@ class Permit(NamedTuple):
     """The data and runs that one drawing of a page used, and the visitor that it was drawn for."""
 
     visitor: Visitor
-    uses: Sequence[Use]
+    uses: Sequence[DataUse]
 
     def check(self) -> None:
         """Raise `DataError` unless that visitor may still use them all."""

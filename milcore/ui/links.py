@@ -12,12 +12,12 @@ from milcore.library.entries import Damaged, DataEntry
 from milcore.library.open_files import release_open_files
 from milcore.library.runs import fingerprint
 from milcore.library.source import Source, samples
-from milcore.library.tasks.load import Offer
+from milcore.library.tasks.load import LoadServerData
 from milcore.models.registry import METHODS
 from milcore.ui import work
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, change, session
+from milcore.ui.session import address, session, set_query
 from milcore.ui.settings import NO_MARKS, classes_of
 from milcore.ui.upload import loading
 from milcore.ui.views.marks.edits import offer_recovery
@@ -41,8 +41,8 @@ def resolve_address() -> PageContext | None:
         here.address = _with_present_classes(given, source.entry)
     context = PageContext.of(here.visitor, here.use(source), address())
     if given.to("overview").query.keys() <= {"data", "id"}:  # a saved model opens on its own run
-        loaded = (key for key, (run, _) in context.kept.items() if run.is_loaded)
-        change(run=next(loaded, None))
+        loaded = (key for key, (run, _) in context.stored_runs.items() if run.is_loaded)
+        set_query(run=next(loaded, None))
     if not (_has_classes(source) and _has_method() and _has_run(context)):
         return None
     context = PageContext.of(here.visitor, source, address())
@@ -74,8 +74,8 @@ def _source(name: str, id: str) -> Source | None:
         return source
     root, library = visitor.libraries.data_dir, visitor.libraries.offered
     if root and (path := visitor.offered().get(name)):
-        offer = Offer.of(resolve_under(root, path.name), library)
-        entry = work.need(offer, f"Reading {md(path.name)}", "Try again")
+        offer = LoadServerData.of(resolve_under(root, path.name), library)
+        entry = work.require(offer, f"Reading {md(path.name)}", "Try again")
         if entry is None:
             loading.ask_about(offer, path.name)
         return Source.of(entry, library, "offered", name) if entry else None
@@ -158,7 +158,7 @@ def _has_method() -> bool:
 def _has_run(context: PageContext) -> bool:
     """Put the settings of the address's run into it. Without that run, say what can be had."""
     key, base = address()["run"], address()["base"]
-    entry = context.kept[key][0] if key in context.kept else None
+    entry = context.stored_runs[key][0] if key in context.stored_runs else None
     if entry and not entry.damage:
         if entry.trained_on == fingerprint(context.data):
             session().address = context.link(entry)
@@ -171,13 +171,13 @@ def _has_run(context: PageContext) -> bool:
     elif context.trainable and key == context.settings.fit(context.settings.method).key:
         same = "The link's run is not here, so this is what its settings give: the same run."
         session().notices.append(same)
-        change(run=None)
+        set_query(run=None)
         return True
     else:
         fault = md(entry.damage) if entry else "The link's run is not here."
     other = link("Train a model with the link's settings", address().but(run=None, base=None))
-    why = "" if entry else " It may have been deleted, or it is not shared."
-    st.warning(f"{fault}{why} {other} instead.")
+    reason = "" if entry else " It may have been deleted, or it is not shared."
+    st.warning(f"{fault}{reason} {other} instead.")
     return False
 
 
@@ -200,7 +200,7 @@ def _check_marks(context: PageContext) -> None:
     settings["marks_key"] = "" if wanted == NO_MARKS else wanted
     same = [
         run
-        for run, _ in context.kept.values()
+        for run, _ in context.stored_runs.values()
         if all(run.settings.get(n) == settings[n] for n in _SAME_FIT)
     ]
     there = f" {link('Open the run with its marks', context.link(same[-1]))}." if same else ""
@@ -211,7 +211,7 @@ def _check_marks(context: PageContext) -> None:
 def _check_comparison(context: PageContext) -> None:
     """Say so if the run to compare with is missing."""
     if not address()["before"] and address()["pinned"]:
-        change(pinned=None)
+        set_query(pinned=None)
     if not address()["before"] or context.compared:
         return
     if not address()["pinned"]:
@@ -219,17 +219,17 @@ def _check_comparison(context: PageContext) -> None:
             "The link compares two runs, but the earlier one is not here, so only the later one is "
             "shown. It may have been deleted, or it is not shared."
         )
-        change(before=None)
+        set_query(before=None)
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.warning("The pinned run is not here. It may have been deleted, or it is not shared.")
-        st.button("Unpin", "unpin", on_click=change, kwargs={"before": None, "pinned": None})
+        st.button("Unpin", "unpin", on_click=set_query, kwargs={"before": None, "pinned": None})
 
 
 def _mention_earlier_release(context: PageContext) -> None:
     """Say if a run on show is not what its settings give now, lest they be blamed for a change."""
     run, before = (
-        key if key in context.kept and context.kept[key][0].is_outdated else ""
+        key if key in context.stored_runs and context.stored_runs[key][0].is_outdated else ""
         for key in (address()["run"], address()["before"] if context.before else "")
     )
     if run:

@@ -6,7 +6,7 @@ from milcore.errors import DataError
 from milcore.evaluation.predicting import conform, predict_run, predictor_of
 from milcore.evaluation.run import Run
 from milcore.export import tables
-from milcore.library.datasets import KeptPrediction
+from milcore.library.datasets import StoredPrediction
 from milcore.library.source import Source
 from milcore.library.tasks.task import json_digest
 from milcore.progress import Progress
@@ -36,13 +36,15 @@ def new_run(context: PageContext, shown: KeyedRun | None) -> Run | None:
         return predict_run(saved.model, conform(data, saved), shown.run if shown else None)
 
     task = work.Call(("prediction", source, shown and shown.key, files), predict)
-    new = work.need(task, "Predicting", "Predict")
+    new = work.require(task, "Predicting", "Predict")
     if new and files and files.kind == "own":
-        _keep(context, shown, files, new)
+        _store_predictions(context, shown, files, new)
     return new
 
 
-def _keep(context: PageContext, shown: KeyedRun | None, files: Source, new: Run) -> None:
+def _store_predictions(
+    context: PageContext, shown: KeyedRun | None, files: Source, new: Run
+) -> None:
     """Keep the predictions with the files, and the run that made them."""
     source, library = context.source, context.visitor.library
     key = json_digest(source.stored_as, shown and shown.key, new.data.class_names)[:16]
@@ -51,15 +53,15 @@ def _keep(context: PageContext, shown: KeyedRun | None, files: Source, new: Run)
     model, query = source.title, context.settings.query
     if shown:
         model, query["run"] = f"{context.title(shown)}, trained on {source.title}", shown.key
-        context.keep(shown)
+        context.store_run(shown)
     table = tables.predictions(new).drop(columns="set", errors="ignore")
-    kept = KeptPrediction(
+    kept = StoredPrediction(
         key=key,
         model=model,
         query={name: value for name, value in query.items() if value is not None},
         table=table.astype(object).where(table.notna(), None).to_dict("list"),
     )
     try:
-        library.keep_prediction(files.id, kept)
+        library.store_prediction(files.id, kept)
     except DataError as error:
         session().pending_warnings.add(f"The predictions could not be kept. {error}")

@@ -7,19 +7,19 @@ from urllib.parse import parse_qsl, urlencode
 from milcore.evaluation.holdout import SPLIT_CONTROLS
 from milcore.library.entries import DataEntry
 from milcore.library.source import Source
-from milcore.models.registry import offered
+from milcore.models.registry import trainable_methods
 
 # The names that a move to another page takes along.
 CARRIED = {
     *("data", "id", "marks", "method", "positive", "positive_class"),
     *("run", "base", "before", "pinned"),
-    *(control.url for method in offered() for control in method.controls),
+    *(control.url for method in trainable_methods() for control in method.controls),
     *(control.url for control in SPLIT_CONTROLS),
 }
 _ID_LETTERS = 8  # of an entry's id, in an address: two of 1,000 entries share them once in 8,000
 
 
-def naming(data: Source | DataEntry) -> dict[str, str | None]:
+def data_query(data: Source | DataEntry) -> dict[str, str | None]:
     """Name a data set in an address. The `id` tells it from any that takes its name later.
 
     It ends in the number of times that the classes have been renamed, so that the classes which
@@ -51,7 +51,7 @@ class PageAddress:
     @classmethod
     def of(cls, entry: DataEntry, page: str) -> "PageAddress":
         """Open an entry that has just been added and, for a saved model, that model's run."""
-        return cls(page).but(naming(entry), run=entry.loaded_run or None)
+        return cls(page).but(data_query(entry), run=entry.loaded_run or None)
 
     @property
     def url(self) -> str:

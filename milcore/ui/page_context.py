@@ -22,8 +22,8 @@ from milcore.models.method import Method
 from milcore.models.positive import default_positive
 from milcore.ui import work
 from milcore.ui.page_address import PageAddress
-from milcore.ui.session import address, change, session
-from milcore.ui.settings import Settings, base_of, is_pair, query_of
+from milcore.ui.session import address, session, set_query
+from milcore.ui.settings import Settings, inherited_settings, is_binary, query_of
 
 
 class KeyedRun(NamedTuple):
@@ -39,14 +39,14 @@ class PageContext:
 
     Attributes:
         method: The sidebar's, or that of a page which is about one method only.
-        on_show: Its run, once the page has asked for it.
+        current_run: Its run, once the page has asked for it.
         damage: By key, why kept runs could not be opened.
     """
 
     visitor: Visitor
     settings: Settings
     method: Method
-    on_show: KeyedRun | None = None
+    current_run: KeyedRun | None = None
     damage: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -54,7 +54,7 @@ class PageContext:
         base = None
         if address["base"] and (kept := visitor.runs(source).get(address["base"])):
             with suppress(Damaged):
-                base = base_of(*kept, source)
+                base = inherited_settings(*kept, source)
         settings = Settings.read(source, address.query, base)
         return cls(visitor, settings, method_pages().get(address.page, settings.method))
 
@@ -72,27 +72,27 @@ class PageContext:
         return not self.source.predicts_only and self.data.y is not None
 
     @cached_property
-    def kept(self) -> dict[str, tuple[RunEntry, Library]]:
+    def stored_runs(self) -> dict[str, tuple[RunEntry, Library]]:
         """The stored runs that this visitor may open, by key."""
         return self.visitor.runs(self.source)
 
-    def focus(self, run: Run | None = None) -> int | None:
+    def focus_class(self, run: Run | None = None) -> int | None:
         """Choose which of two classes maps open on. With more classes, return None."""
-        if self.settings.positive is not None or not is_pair(self.source):
+        if self.settings.positive is not None or not is_binary(self.source):
             return self.settings.positive
         found = run.witness_class if run else None
         return default_positive(self.data.class_names) if found is None else found
 
     def title(self, shown: KeyedRun) -> str:
         """Describe a run by its name, if it has one, and its settings."""
-        entry = self.kept.get(shown.key)
+        entry = self.stored_runs.get(shown.key)
         described = shown.run.description
         return f"{entry[0].name}: {described}" if entry and entry[0].name else described
 
-    def peek(self, method: Method | None = None) -> KeyedRun | None:
+    def available_run(self, method: Method | None = None) -> KeyedRun | None:
         """Return the run that the address names, if nothing has to be trained for it."""
         method = method or self.method
-        if (named := self._stored(address()["run"])) and named.run.method is method:
+        if (named := self._open_stored(address()["run"])) and named.run.method is method:
             return named
         return self.trained(self.settings.fit(method))
 
@@ -106,12 +106,12 @@ class PageContext:
             self.damage[fit.key] = str(error)
         return KeyedRun(job.result, fit.key) if job and job.result else None
 
-    def need(self, method: Method | None = None, stand_in: bool = True) -> KeyedRun | None:
+    def run_or_train(self, method: Method | None = None, stand_in: bool = True) -> KeyedRun | None:
         """Return the address's run, or else train it. Meanwhile the run before may `stand_in`."""
         method = method or self.method
-        fit, keep = self.settings.fit(method), partial(self._keep_when_done, method)
+        fit, keep = self.settings.fit(method), partial(self._store_when_done, method)
         session().fitted.add(fit.key)
-        if shown := self.peek(method):
+        if shown := self.available_run(method):
             if shown.key == fit.key and (job := QUEUE.find(fit.identity)):
                 keep(job)
             return shown
@@ -123,7 +123,7 @@ class PageContext:
         if before and before.run.method is not method:
             before = None
         note = "The result shown is from earlier settings." if before else ""
-        run = work.need(fit, f"Training {method.title}", "Train", note=note, started=keep)
+        run = work.require(fit, f"Training {method.title}", "Train", note=note, started=keep)
         return KeyedRun(run, fit.key) if run else before
 
     @cached_property
@@ -132,7 +132,7 @@ class PageContext:
         key = address()["before"]
         job = QUEUE.find(self.source.identity_of(key)) if key in session().fitted else None
         with suppress(Damaged):
-            return KeyedRun(job.result, key) if job and job.result else self._stored(key)
+            return KeyedRun(job.result, key) if job and job.result else self._open_stored(key)
         return None
 
     @property
@@ -146,41 +146,41 @@ class PageContext:
             return self.compared
         return None
 
-    def adjust(self, changes: Mapping[str, object]) -> None:
+    def apply_settings(self, changes: Mapping[str, object]) -> None:
         """Change settings from a callback, and remember the run that was on show."""
-        if not (address()["pinned"] and self.compared) and (shown := self.peek()):
+        if not (address()["pinned"] and self.compared) and (shown := self.available_run()):
             # Against an earlier release's run, the change of engine would pass for the setting's.
-            outdated = shown.key in self.kept and self.kept[shown.key][0].is_outdated
-            change(before=None if outdated else shown.key, pinned=None)
-            self.keep(shown)
-        change(changes, run=None)
+            outdated = shown.key in self.stored_runs and self.stored_runs[shown.key][0].is_outdated
+            set_query(before=None if outdated else shown.key, pinned=None)
+            self.store_run(shown)
+        set_query(changes, run=None)
 
-    def keep(self, shown: KeyedRun) -> None:
+    def store_run(self, shown: KeyedRun) -> None:
         """Keep the run of the present settings, even for a guest who had only looked until now."""
         if shown.key == (fit := self.settings.fit(self.method)).key:
             session().fitted.add(fit.key)
-            if not self._is_kept(fit.key):
+            if not self._is_stored(fit.key):
                 QUEUE.afterwards.submit(
-                    _keep, self.visitor.library, fit, session().pending_warnings, shown.run
+                    _store, self.visitor.library, fit, session().pending_warnings, shown.run
                 )
 
     def link(self, entry: RunEntry, page: str | None = None) -> PageAddress:
         """Return the address of a kept run, on this page or another."""
         there = address().to(page) if page else address()
-        library = self.kept[entry.key][1] if entry.key in self.kept else self.visitor.library
+        _, library = self.stored_runs.get(entry.key, (entry, self.visitor.library))
         return there.but(query_of(entry, library, self.source), run=entry.key)
 
-    def _is_kept(self, key: str) -> bool:
+    def _is_stored(self, key: str) -> bool:
         """Tell whether the library has this run, intact and trained on today's bags."""
-        if key not in self.kept or key in self.damage:
+        if key not in self.stored_runs or key in self.damage:
             return False
-        entry = self.kept[key][0]
+        entry = self.stored_runs[key][0]
         return not entry.damage and entry.trained_on == fingerprint(self.data)
 
-    def _stored(self, key: str) -> KeyedRun | None:
-        if key not in self.kept:
+    def _open_stored(self, key: str) -> KeyedRun | None:
+        if key not in self.stored_runs:
             return None
-        source, library = self.source, self.kept[key][1]
+        source, library = self.source, self.stored_runs[key][1]
         session().use(source, key)
         job = QUEUE.find(identity := source.identity_of(key))
         if not (job and job.result):
@@ -188,18 +188,19 @@ class PageContext:
             return KeyedRun(QUEUE.remember(identity, run).result or run, key) if run else None
         return KeyedRun(job.result, key)
 
-    def _keep_when_done(self, method: Method, job: Job) -> None:
+    def _store_when_done(self, method: Method, job: Job) -> None:
         """Keep the job's run, unless a guest only looks at what others offer."""
         passive = not (self.visitor.is_owner or self.source.kind == "own" or address()["before"])
-        if (job.asked or not passive) and not self._is_kept((fit := self.settings.fit(method)).key):
+        fit = self.settings.fit(method)
+        if (job.asked or not passive) and not self._is_stored(fit.key):
             library = self.visitor.library
             QUEUE.when_done(
-                job, library.folder, partial(_keep, library, fit, session().pending_warnings)
+                job, library.folder, partial(_store, library, fit, session().pending_warnings)
             )
 
 
-def _keep(library: Library, fit: Fit, pending_warnings: set[str], run: Run) -> None:
+def _store(library: Library, fit: Fit, pending_warnings: set[str], run: Run) -> None:
     try:
-        library.keep_run(fit.source.stored_as, fit.key, run, fit.settings)
+        library.store_run(fit.source.stored_as, fit.key, run, fit.settings)
     except DataError as error:
         pending_warnings.add(f"The run could not be kept. {error}")

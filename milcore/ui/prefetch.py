@@ -52,15 +52,15 @@ class SliderPreviews(NamedTuple):
     def offer(self, encode: Callable[[Any], object]) -> dict[str, Any]:
         """Let the browser fetch the previews, and return what `previews.js` needs to do so."""
         context, others, offered = self.context, [], {}
-        assert context.on_show
+        assert context.current_run
         common = json_digest(context.source.id, context.source.revision, address().own.url)
         for steps, settings in _other_settings(context):
-            at = {each.label: each.word(settings.values[each.url]) for each in _sliders(context)}
+            at = {each.label: each.format(settings.values[each.url]) for each in _sliders(context)}
             fit = settings.fit(context.method)
             name = json_digest(common, self.scene, fit.key)[:16]
             offered[name] = partial(self._preview, fit, encode)
             others.append({"at": at, "name": name, "near": steps == 1 and _enabled()})
-        name = json_digest(common, self.scene_now or self.scene, context.on_show.key)[:16]
+        name = json_digest(common, self.scene_now or self.scene, context.current_run.key)[:16]
         return {"address": f"{session().grant(PREVIEW, offered)}/", "name": name, "others": others}
 
     def _preview(self, fit: Fit, encode: Callable[[Any], object]) -> object:
@@ -91,7 +91,7 @@ def prefetch_after_page(context: PageContext | None) -> None:
     """Compile UMAP and fit the sliders' other values. These jobs yield to any that is watched."""
     if _enabled():
         _compile_umap()
-        if context and context.on_show:
+        if context and context.current_run:
             _later(0.5, partial(run_while_idle, other_fits(context), _pages_begun))
 
 

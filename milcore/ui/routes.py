@@ -22,7 +22,7 @@ from milcore.data.images.decoding import encode
 from milcore.data.media.slide_files import SlideFile
 from milcore.errors import DataError
 from milcore.ui.access import Permit
-from milcore.viz.overlay import bare, thumbnail
+from milcore.viz.overlay import plain_picture, thumbnail
 
 SLIDE, THUMBNAIL, PREVIEW = "/slide", "/thumbnail", "/preview"
 PIECE = 512  # pixels along a piece of a slide. At level k, each stands for 2**k of the slide's.
@@ -92,7 +92,9 @@ def _piece(slide: SlideFile, level: int, column: int, row: int) -> Image.Image:
 def _thumbnail(data: Dataset, i: int, j: int | None = None) -> Image.Image:
     if data.pictures is None or (j or 0) >= len(data.bags[i]):
         raise IndexError(j)
-    return bare(data.pictures, i, _BAG_SIDE) if j is None else thumbnail(data.pictures, i, j)
+    if j is None:
+        return plain_picture(data.pictures, i, _BAG_SIDE)
+    return thumbnail(data.pictures, i, j)
 
 
 async def _preview(request: Request) -> Response:

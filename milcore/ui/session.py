@@ -11,7 +11,7 @@ import streamlit as st
 from milcore.data.dataset import Dataset
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
-from milcore.library.visitor import Use, Visitor
+from milcore.library.visitor import DataUse, Visitor
 from milcore.ui import adapter
 from milcore.ui.access import Permit, libraries, visitor_of
 from milcore.ui.adapter import runtime
@@ -59,7 +59,7 @@ class BrowserSession:
     notices: list[str] = field(default_factory=list)
     notices_about: object = None
     grants: dict[Hashable, Grant] = field(default_factory=dict)
-    uses: list[Use] = field(default_factory=list)
+    uses: list[DataUse] = field(default_factory=list)
     fitted: set[str] = field(default_factory=set)
     forgotten: int = field(default_factory=lambda: QUEUE.forgotten)
 
@@ -74,8 +74,8 @@ class BrowserSession:
 
     def use(self, source: Source, run: str = "") -> Source:
         """Note that the page draws from `source` and, if a key is given, from that kept run."""
-        if Use(source, run) not in self.uses:
-            self.uses.append(Use(source, run))
+        if DataUse(source, run) not in self.uses:
+            self.uses.append(DataUse(source, run))
         return source
 
     def grant(self, route: str, content: object, key: Hashable = None) -> str:
@@ -155,25 +155,25 @@ def thumbnails_of(data: Dataset) -> str | None:
     return None if data.pictures is None else session().grant(THUMBNAIL, data, data)
 
 
-def change(changes: Mapping[str, object] = {}, /, **more: object) -> None:
+def set_query(changes: Mapping[str, object] = {}, /, **more: object) -> None:
     """Alter the address in place, from a widget's callback. It adds no step to the history."""
     session().address = address().but(changes, **more)
     session().choices_made += 1
 
 
-def go(there: PageAddress) -> None:
+def navigate(there: PageAddress) -> None:
     """Follow a link, from a widget's callback."""
     session().leaving = there
 
 
-def leave(there: PageAddress) -> None:
+def navigate_now(there: PageAddress) -> None:
     """Follow a link, from a page's body. A page that is already leaving is drawn to its end."""
     if session().leaving is None:
-        go(there)
+        navigate(there)
         st.rerun()
 
 
-def inspecting(
+def inspect_address(
     bag_id: str, instance: int | None = None, name: str | None = None, **more: object
 ) -> PageAddress:
     """Return the address of Inspect on one instance and class, with the way back here."""

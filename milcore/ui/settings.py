@@ -16,14 +16,14 @@ from milcore.library.source import Source
 from milcore.library.store import Library
 from milcore.library.tasks.fit import Fit
 from milcore.models.method import Control, Method
-from milcore.models.registry import METHODS, OWN, offered
-from milcore.ui.page_address import naming
+from milcore.models.registry import METHODS, OWN, trainable_methods
+from milcore.ui.page_address import data_query
 
 NO_MARKS = "none"  # written in the URL, so that a link made without marks can notice later ones
 _DEFAULT_SPLIT = {"share": 0.25, "seed": 0}
 
 
-class Inherited(NamedTuple):
+class InheritedSettings(NamedTuple):
     """What later fits take over from a loaded model, the run `key`, that no control offers.
 
     Attributes:
@@ -46,44 +46,47 @@ class Settings:
     """The settings of an address, by each control's name there.
 
     Attributes:
-        usual: The values that the data opens with.
+        defaults: The values that the data opens with.
         unread: The names whose values in the address were not valid.
     """
 
     source: Source
     method: Method
     values: dict[str, Any]
-    usual: dict[str, Any]
-    base: Inherited | None = None
+    defaults: dict[str, Any]
+    base: InheritedSettings | None = None
     unread: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def read(
-        cls, source: Source, query: Mapping[str, str], base: Inherited | None = None
+        cls, source: Source, query: Mapping[str, str], base: InheritedSettings | None = None
     ) -> "Settings":
         """Take the valid values of an address, and the suggested ones for the rest."""
-        methods, sample = {method.name: method for method in offered()}, source.sample
-        usual: dict[str, Any] = {"positive": None}
-        values, unread = dict(usual), []
-        sections: list[tuple[Any, Any]] = [(m.controls, _suggested(source, m)) for m in offered()]
+        methods, sample = {method.name: method for method in trainable_methods()}, source.sample
+        defaults: dict[str, Any] = {"positive": None}
+        values, unread = dict(defaults), []
+        sections: list[tuple[Any, Any]] = [
+            (method.controls, _suggested(source, method)) for method in methods.values()
+        ]
         for controls, suggested in [*sections, (SPLIT_CONTROLS, _DEFAULT_SPLIT)]:
             for control in controls:
                 name = control.url
-                values[name] = usual.setdefault(name, suggested[control.parameter])
+                values[name] = defaults.setdefault(name, suggested[control.parameter])
                 try:
-                    values[name] = _value(control, query[name]) if query.get(name) else usual[name]
+                    if query.get(name):
+                        values[name] = _value(control, query[name])
                 except ValueError:
                     unread.append(name)
-        if is_pair(source):
+        if is_binary(source):
             places = {name: k for k, name in enumerate(classes_of(source))}
-            usual["positive"] = places.get(sample.positive_class or "") if sample else None
-            named = places.get(query.get("positive_class", ""), usual["positive"])
+            defaults["positive"] = places.get(sample.positive_class or "") if sample else None
+            named = places.get(query.get("positive_class", ""), defaults["positive"])
             by_position = {"0": 0, "1": 1, "None": None}
             values["positive"] = by_position.get(query.get("positive", ""), named)
-        method = methods.get(query.get("method", "")) or offered()[0]
+        method = methods.get(query.get("method", "")) or trainable_methods()[0]
         if query.get("method", "") not in ("", *methods):
             unread.append("method")
-        return cls(source, method, values, usual, base, tuple(dict.fromkeys(unread)))
+        return cls(source, method, values, defaults, base, tuple(dict.fromkeys(unread)))
 
     @property
     def positive(self) -> int | None:
@@ -94,9 +97,9 @@ class Settings:
     def query(self) -> dict[str, str | None]:
         """The data, the method and its main settings, and any other that is not the usual one."""
         source, main = self.source, {c.url for c in self.method.controls if not c.advanced}
-        query = naming(source) | {"method": self.method.name}
+        query = data_query(source) | {"method": self.method.name}
         for name, value in self.values.items():
-            query[name] = url_text(value) if name in main or value != self.usual[name] else None
+            query[name] = url_text(value) if name in main or value != self.defaults[name] else None
         query["positive_class"] = None
         if query["positive"] and self.positive is not None:
             query |= {"positive": None, "positive_class": classes_of(source)[self.positive]}
@@ -122,15 +125,16 @@ class Settings:
 
 
 @cached(LRUCache(256), lambda run, library, source: (source.id, run.key), Lock())
-def base_of(run: RunEntry, library: Library, source: Source) -> Inherited:
+def inherited_settings(run: RunEntry, library: Library, source: Source) -> InheritedSettings:
     """Find what later fits must take over from a loaded model, or from a run that continues one."""
     parameters = {}
-    for method in (each for each in offered() if each.name == run.method):
-        usual, given = _suggested(source, method), run.settings.get("parameters", {})
-        fixed = usual.keys() - {method.positive_parameter, *(c.parameter for c in method.controls)}
-        parameters = {name: v for name, v in given.items() if name in fixed and v != usual[name]}
+    for method in (each for each in trainable_methods() if each.name == run.method):
+        defaults, given = _suggested(source, method), run.settings.get("parameters", {})
+        controlled = {method.positive_parameter, *(c.parameter for c in method.controls)}
+        fixed = defaults.keys() - controlled
+        parameters = {name: v for name, v in given.items() if name in fixed and v != defaults[name]}
     split = run.settings.get("split") or _as_split(source, *library.split_of(source.id, run))
-    return Inherited(run.key, run.method, parameters, split)
+    return InheritedSettings(run.key, run.method, parameters, split)
 
 
 def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str | None]:
@@ -140,10 +144,10 @@ def query_of(run: RunEntry, library: Library, source: Source) -> dict[str, str |
     split = kept.get("split", {})
     if run.is_loaded or kept.get("inherits"):
         with suppress(Damaged):  # opening the run says so
-            base = base_of(run, library, source)
+            base = inherited_settings(run, library, source)
             split = base.split
             query["base"] = run.key if base.parameters or base.lists_bags else None
-    own = [c for method in offered() if method.name == query["method"] for c in method.controls]
+    own = next((m.controls for m in trainable_methods() if m.name == query["method"]), ())
     for controls, given in ((own, parameters), (SPLIT_CONTROLS, split)):
         query |= {c.url: url_text(given[c.parameter]) for c in controls if c.parameter in given}
     if METHODS.get(run.method, OWN).positive_parameter in parameters:
@@ -160,7 +164,7 @@ def positive_of(run: RunEntry, source: Source) -> str | None:
     return source.entry.present_names.get(str(given)) if source.entry else str(given)
 
 
-def is_pair(source: Source) -> bool:
+def is_binary(source: Source) -> bool:
     """Tell whether each bag has exactly one of two classes."""
     entry = source.entry
     if entry is None:

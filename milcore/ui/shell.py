@@ -99,7 +99,7 @@ def enter_with_data() -> PageContext:
 def require_run(context: PageContext) -> KeyedRun:
     """Return the run that this page is about, or end the page with the way to get it."""
     with st.container():  # holds its place, so that a notice does not remount what follows
-        shown = context.on_show = context.need()
+        shown = context.current_run = context.run_or_train()
     if shown is None:
         raise PageEnd
     return shown

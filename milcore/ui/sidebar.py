@@ -10,15 +10,15 @@ from milcore.evaluation.holdout import SPLIT_CONTROLS, has_own_split
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.visitor import OFFERED, Visitor
 from milcore.models.method import Control
-from milcore.models.registry import offered
+from milcore.models.registry import trainable_methods
 from milcore.ui import work
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, change, go, session
-from milcore.ui.settings import is_pair, url_text
+from milcore.ui.session import address, navigate, session, set_query
+from milcore.ui.settings import is_binary, url_text
 from milcore.ui.views.regions import DEMONSTRATIONS, demonstration
-from milcore.ui.views.runs import opening, run_list, space_note
+from milcore.ui.views.runs import opening_address, run_list, space_note
 from milcore.ui.widgets.inputs import segmented_control, select
 from milcore.ui.widgets.text import link, md
 
@@ -30,12 +30,12 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
     _data_sets(visitor, context)
     if context is None or not context.trainable:
         return
-    method, titles = context.method, {each.name: each.title for each in offered()}
+    method, titles = context.method, {each.name: each.title for each in trainable_methods()}
     select(
         "Method",
         titles,
         method.name,
-        lambda name: change(method=name, run=None),
+        lambda name: set_query(method=name, run=None),
         widget=segmented_control,
         width="stretch",
         disabled=one_method,
@@ -44,19 +44,19 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
     # The usual methods' main controls keep their places, and are disabled for another method.
     main = {
         control.label: control
-        for each in [*(each for each in offered() if each.usual and method.usual), method]
+        for each in [*(each for each in trainable_methods() if each.usual and method.usual), method]
         for control in each.controls
         if not control.advanced
     }
     for control in main.values():
         _setting(context, control, disabled=control not in method.controls)
-    if is_pair(context.source):
+    if is_binary(context.source):
         first, second = context.data.class_names
         select(
             "Positive class",
             {"None": "Let the data decide", "0": first, "1": second},
             str(context.settings.positive),
-            lambda k: context.adjust({"positive": k}),
+            lambda k: context.apply_settings({"positive": k}),
             help="The class that maps open on, and whose bags give MILMPC its concepts.",
         )
     with st.expander("Advanced"):
@@ -66,14 +66,16 @@ def controls(visitor: Visitor, context: PageContext | None, one_method: bool) ->
         if (base := context.settings.base) and base.lists_bags:
             held = counted(len(base.split["test"]), "bag")
             st.caption(f"The split is that of the loaded model, which holds out {held}.")
-            st.button("Draw another split", on_click=context.adjust, args=({"base": None},))
+            st.button("Draw another split", on_click=context.apply_settings, args=({"base": None},))
         elif has_own_split(context.data):
             st.caption("The data says which bags are held out.")
         else:
             for control in SPLIT_CONTROLS:
                 _setting(context, control)
-        usual = dict.fromkeys([*context.settings.values, "positive_class", "base"])
-        st.button("Reset settings", on_click=context.adjust, args=(usual,), width="stretch")
+        cleared = dict.fromkeys([*context.settings.values, "positive_class", "base"])
+        st.button(
+            "Reset settings", on_click=context.apply_settings, args=(cleared,), width="stretch"
+        )
 
 
 def results(context: PageContext | None) -> None:
@@ -83,7 +85,7 @@ def results(context: PageContext | None) -> None:
         QUEUE.afterwards.submit(int).result(0.5)
     if context and context.trainable:
         run_list(context)
-    work.follow_the_rest()
+    work.follow_other_jobs()
     said = set(here.pending_warnings)
     for warning in sorted(said):
         st.warning(md(warning))
@@ -105,7 +107,7 @@ def _data_sets(visitor: Visitor, context: PageContext | None) -> None:
 
     def open_data(name: str) -> None:
         there = PageAddress(address().page, {"data": name})
-        go(opening(visitor, sources[name], there.page) if name in sources else there)
+        navigate(opening_address(visitor, sources[name], there.page) if name in sources else there)
 
     if current not in titles:
         titles = {current: "Choose one"} | titles
@@ -126,13 +128,13 @@ def _setting(context: PageContext, control: Control, disabled: bool = False) -> 
         if control.slider:
             choices.sort()
     # Widgets take None for "nothing chosen", so they are given the choices' words.
-    by_word: dict[str, Any] = {control.word(choice): choice for choice in choices}
+    by_word: dict[str, Any] = {control.format(choice): choice for choice in choices}
     widget: Any = st.select_slider if control.slider else st.selectbox
     controlled(
         widget,
         control.label,
-        control.word(value),
-        lambda word: context.adjust({control.url: url_text(by_word[word])}),
+        control.format(value),
+        lambda word: context.apply_settings({control.url: url_text(by_word[word])}),
         key=f"setting {control.url}",
         options=list(by_word),
         help=_help(control),

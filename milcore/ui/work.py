@@ -13,7 +13,7 @@ from milcore.library.tasks.task import Task
 from milcore.models.cost import MEMORY_BUDGET
 from milcore.progress import Progress
 from milcore.ui.session import session
-from milcore.ui.widgets.text import duration, md
+from milcore.ui.widgets.text import format_duration, md
 
 T = TypeVar("T")
 _PATIENCE = 1.5  # seconds that a page waits for a job that it started
@@ -34,7 +34,7 @@ class Call(Task[T]):
         return self.function(progress)
 
 
-def peek(task: Task[T]) -> T | None:
+def cached_result(task: Task[T]) -> T | None:
     """Return a task's result, if it is in memory or on disk."""
     job = QUEUE.find(task.identity)
     if job is None and (found := task.recall()) is not None:
@@ -42,7 +42,7 @@ def peek(task: Task[T]) -> T | None:
     return job.result if job else None
 
 
-def need(
+def require(
     task: Task[T],
     label: str,
     button: str = "Start",
@@ -61,7 +61,7 @@ def need(
         live: Whether the page is drawn again as the work goes on.
         started: Called with the job, whoever started it.
     """
-    if (result := peek(task)) is not None:
+    if (result := cached_result(task)) is not None:
         return result
     here, identity, cost = session(), task.identity, task.cost()
     job, cancelled = QUEUE.find(identity), identity in here.cancelled
@@ -78,7 +78,7 @@ def need(
         if job.state != "failed":
             follow(job, label, live)
             if cost.seconds > _PATIENCE or note:
-                st.caption(f"It should take about {duration(cost.seconds)}. {note}")
+                st.caption(f"It should take about {format_duration(cost.seconds)}. {note}")
             return None
     del here.watched[label]
     if cost.memory > MEMORY_BUDGET:
@@ -96,7 +96,7 @@ def need(
         if job and job.error:
             st.error(f"{label} stopped. {md(job.error)} {note}")
         else:
-            time = f"It takes about {duration(cost.seconds)}." if cost.seconds else ""
+            time = f"It takes about {format_duration(cost.seconds)}." if cost.seconds else ""
             st.info(f"{label} {'was cancelled' if cancelled else 'has not started'}. {time} {note}")
         st.button(
             "Continue" if cancelled and live else button,
@@ -107,10 +107,10 @@ def need(
     return None
 
 
-def need_live(task: Task[T], label: str, button: str, patience: float = 0.3) -> T | None:
-    """As `need`, for work whose partial results the page draws as they come."""
+def require_live(task: Task[T], label: str, button: str, patience: float = 0.3) -> T | None:
+    """As `require`, for work whose partial results the page draws as they come."""
     note = "Results appear as they finish, and are kept."
-    return need(task, label, button, note=note, live=True, patience=patience)
+    return require(task, label, button, note=note, live=True, patience=patience)
 
 
 def start(task: Task, label: str) -> Job:
@@ -153,7 +153,7 @@ def follow(job: Job, label: str, live: bool = False) -> None:
             st.button("Cancel", key=f"cancel {label}", on_click=cancel)
 
 
-def follow_the_rest() -> None:
+def follow_other_jobs() -> None:
     """Follow the work that this tab started with a button, and that the page does not show."""
     here = session()
     loads = ("load", here.visitor.library.folder)

@@ -9,7 +9,7 @@ from milcore.evaluation.comparison import OUTCOMES, Comparison
 from milcore.evaluation.measures import MEASURES
 from milcore.evaluation.methods import COMPARABLE, is_baseline, title_of
 from milcore.evaluation.tuning import Search
-from milcore.viz.style import ACCENT, NEUTRAL, SECOND, figure, named_ticks, plain
+from milcore.viz.style import ACCENT, NEUTRAL, SECOND, escape_label, figure, named_ticks
 
 # One per method, in the order of `COMPARABLE`, so that a method keeps its colour on every page.
 _COLOURS = (
@@ -25,7 +25,7 @@ _LEAST_RANGE = 0.1  # a tuning grid's colours span at least this, so that noise 
 def differences_figure(comparison: Comparison, measure: str, best: str) -> go.Figure:
     """Plot each other method minus `best`, with the interval of that paired difference."""
     names = [name for name in comparison.finished if name != best]
-    fig = figure(f"Difference from {plain(title_of(best))}, with 95% intervals", height=380)
+    fig = figure(f"Difference from {escape_label(title_of(best))}, with 95% intervals", height=380)
     fig.add_vline(x=0, line={"color": NEUTRAL, "dash": "dot", "width": 1.5}, opacity=1)
     for row, name in enumerate(names):
         gap, colour = comparison.difference(name, best, measure), _colour(comparison, name)
@@ -47,14 +47,14 @@ def differences_figure(comparison: Comparison, measure: str, best: str) -> go.Fi
 def roc_figure(comparison: Comparison, k: int) -> go.Figure:
     """Plot class k against the rest, averaged over the folds. Baselines are dotted."""
     mean = ", mean of the folds" * (len(comparison.splits) > 1)
-    fig = figure(f"ROC for {plain(comparison.data.class_names[k], 24)}{mean}", 380)
+    fig = figure(f"ROC for {escape_label(comparison.data.class_names[k], 24)}{mean}", 380)
     for name in comparison.finished:
         if curve := comparison.roc(name, k):
             dash = "dot" if is_baseline(comparison.models[name]) else "solid"
             fig.add_scatter(
                 x=curve[0].astype(np.float32),
                 y=curve[1].astype(np.float32),
-                name=plain(title_of(name)),
+                name=escape_label(title_of(name)),
                 mode="lines",
                 line={"color": _colour(comparison, name), "dash": dash, "width": 2},
                 showlegend=True,
@@ -83,7 +83,7 @@ def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
     shares = (sets / sets.sum(axis=1, keepdims=True).clip(1)).reshape(counts.shape)
     joint = ": " if many else ", predicted as "
     hover = [
-        f"{plain(rows[i], 60)}{joint}{plain(columns[j], 60)}<br>"
+        f"{escape_label(rows[i], 60)}{joint}{escape_label(columns[j], 60)}<br>"
         f"{counted(count, 'bag')}, {shares[i, j]:.0%}"
         for (i, j), count in np.ndenumerate(counts)
     ]
@@ -91,7 +91,7 @@ def confusion_figure(comparison: Comparison, name: str) -> go.Figure:
     fig = _cells(np.where(counts > 0, 0.15 + 0.85 * shares, np.nan), texts, hover, rows, columns)
     given = "shuffled" if comparison.procedure.shuffled else "true"
     fig.update_layout(
-        title_text=f"{plain(title_of(name))}: held-out bags, by {given} and predicted label",
+        title_text=f"{escape_label(title_of(name))}: held-out bags, by {given} and predicted label",
         xaxis_title="Outcome" if many else "Predicted class",
         yaxis_title=f"{given.capitalize()} {'label' if many else 'class'}",
         height=max(340, 150 + 24 * len(rows)),

@@ -4,15 +4,17 @@ import numpy as np
 import plotly.graph_objects as go
 
 from milcore.models.milmpc import ConceptSet
-from milcore.models.milmpc.concepts import ROLES, Concept, Trait
-from milcore.viz.style import ACCENT, DIVERGING, NEUTRAL, SECOND, figure, named_ticks, plain
+from milcore.models.milmpc.concepts import ROLES, Concept, FeatureDeviation
+from milcore.viz.style import ACCENT, DIVERGING, NEUTRAL, SECOND, escape_label, figure, named_ticks
 
 ROLE_COLOURS = dict(zip(ROLES, (ACCENT, "#12A594", NEUTRAL), strict=True))
 _STOPS = {"nc": "stopped by nc", "converged": "converged", "exhausted": "all selected"}
 _DOTTED = {"color": NEUTRAL, "dash": "dot", "width": 1.2}
 
 
-def growth(found: ConceptSet, nc: int, step: int, before: ConceptSet | None = None) -> go.Figure:
+def size_curve(
+    found: ConceptSet, nc: int, step: int, before: ConceptSet | None = None
+) -> go.Figure:
     """Plot the size of the concept set after each iteration, against that of its pool."""
     sizes = [0, *(row["size"] for row in found.history)]
     total, every = int(np.isfinite(found.relevance).sum()), len(found.relevance)
@@ -39,7 +41,7 @@ def growth(found: ConceptSet, nc: int, step: int, before: ConceptSet | None = No
     return _replayed(fig.update_yaxes(range=[0, 1.14 * total]), reach, step)
 
 
-def merits(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
+def relevance_and_novelty(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
     """Plot the relevance and novelty of each iteration's concept. Both are at most m."""
     m, numbers = len(found.concepts[0]), [row["iteration"] for row in found.history]
     fig = figure("Relevance and novelty", 270, yaxis_title=f"Out of {m} bags")
@@ -52,40 +54,42 @@ def merits(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
     return _replayed(fig, len(numbers), step)
 
 
-def uses(concepts: list[Concept], step: int) -> go.Figure:
+def contribution_bars(concepts: list[Concept], step: int) -> go.Figure:
     """Plot each concept's contribution: its share of the score gap between class and rest."""
     fig = figure("Contribution to the decision", 270, yaxis_title="Contribution")
     for role, name in ROLES.items():
         if chosen := [concept for concept in concepts if concept.role == role]:
             fig.add_bar(
                 x=[concept.number for concept in chosen],
-                y=[concept.use for concept in chosen],
+                y=[concept.contribution for concept in chosen],
                 width=0.8,
                 name=name,
                 marker_color=ROLE_COLOURS[role],
-                hovertext=[f"{each.use:z.0%}; AUC alone {each.auc:.2f}" for each in chosen],
+                hovertext=[
+                    f"{each.contribution:z.0%}; AUC alone {each.auc:.2f}" for each in chosen
+                ],
                 hovertemplate="Concept %{x}: %{hovertext}<extra></extra>",
             )
     fig.update_layout(barmode="overlay", showlegend=True).update_yaxes(tickformat=".0%")
     return _replayed(fig, len(concepts), step)
 
 
-def profile_bars(traits: list[Trait]) -> go.Figure:
+def profile_bars(deviations: list[FeatureDeviation]) -> go.Figure:
     """Plot the features in which a concept's members differ most from other instances."""
-    fig = figure(height=70 + 26 * len(traits), xaxis_title="Standard deviations from the usual")
-    apart = np.array([trait.deviations for trait in traits])
+    fig = figure(height=70 + 26 * len(deviations), xaxis_title="Standard deviations from the usual")
+    apart = np.array([deviation.deviations for deviation in deviations])
     fig.add_bar(
         x=apart,
         orientation="h",
         marker_color=np.where(apart > 0, DIVERGING[-2], DIVERGING[1]),
-        hovertext=[plain(trait) for trait in traits],
+        hovertext=[escape_label(deviation) for deviation in deviations],
         hoverinfo="text",
     )
     fig.add_scatter(  # on the side of zero that the bar leaves free
-        x=np.zeros(len(traits)),
-        y=np.arange(len(traits)),
+        x=np.zeros(len(deviations)),
+        y=np.arange(len(deviations)),
         mode="text",
-        text=[f" {trait.value:.3g}, usually {trait.usual:.3g} " for trait in traits],
+        text=[f" {each.value:.3g}, usually {each.usual:.3g} " for each in deviations],
         textposition=np.where(apart > 0, "middle left", "middle right").tolist(),
         textfont_size=11,
         hoverinfo="skip",
@@ -94,7 +98,7 @@ def profile_bars(traits: list[Trait]) -> go.Figure:
     fig.update_xaxes(zeroline=True, range=[-reach, reach]).update_layout(
         dragmode=False, showlegend=False
     )
-    return fig.update_yaxes(**named_ticks([t.feature for t in traits]), autorange="reversed")
+    return fig.update_yaxes(**named_ticks([t.feature for t in deviations]), autorange="reversed")
 
 
 def _level(fig: go.Figure, y: float, label: str) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from milcore.data.dataset import Dataset
-from milcore.viz.style import ACCENT, class_colour, figure, named_ticks, plain
+from milcore.viz.style import ACCENT, class_colour, escape_label, figure, named_ticks
 
 
 def class_balance(data: Dataset) -> go.Figure:
@@ -14,7 +14,7 @@ def class_balance(data: Dataset) -> go.Figure:
         y=counts,
         text=counts,
         marker_color=[class_colour(k) for k in range(len(counts))],
-        hovertext=[plain(name) for name in data.class_names],
+        hovertext=[escape_label(name) for name in data.class_names],
         hoverinfo="text+y",
     )
     return fig.update_xaxes(**named_ticks(data.class_names, 16))

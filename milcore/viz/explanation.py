@@ -3,11 +3,11 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from milcore.data.wording import chance
+from milcore.data.wording import format_probability
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.trust import SHARES
-from milcore.models.milmpc.reasons import Answer
-from milcore.viz.style import ACCENT, NEUTRAL, class_colour, figure, named_ticks, plain
+from milcore.models.milmpc.reasons import MatchedConcept
+from milcore.viz.style import ACCENT, NEUTRAL, class_colour, escape_label, figure, named_ticks
 
 FOR, AGAINST = "#E4572E", "#3D8BD4"  # the two sides of the evidence scale, on light and dark
 _LEAST_STEP = 0.005  # of the largest; a smaller step is about a pixel, and joins the rest
@@ -16,7 +16,7 @@ _MOST_STEPS, _MOST_CLASSES, _MOST_AXES = 7, 12, 4  # bars that stay legible in t
 
 def class_bars(why: Explanation) -> go.Figure:
     """Chart each class's probability, with a mark where the whole bag stood."""
-    names, values, before = why.run.data.class_names, why.probabilities, why.whole.probabilities
+    names, values, before = (why.run.data.class_names, why.probabilities, why.whole.probabilities)
     axis = "Probability" if why.run.model.calibrated else "Probability (not calibrated)"
     order = np.argsort(-why.scores, kind="stable")
     order = order[why.run.truth[why.run.train].any(axis=0)[order]][:_MOST_CLASSES]
@@ -37,25 +37,28 @@ def class_bars(why: Explanation) -> go.Figure:
         fig.update_traces(name="the whole bag", selector={"type": "scatter"})
     _rows(fig, [names[k] for k in order])
     labels = np.where(why.shown.truth[why.bag], " (label)", "")
-    ticks = [f"{plain(names[k], 18)}{labels[k]}: <b>{chance(values[k])}</b>" for k in order]
+    ticks = [
+        f"{escape_label(names[k], 18)}{labels[k]}: <b>{format_probability(values[k])}</b>"
+        for k in order
+    ]
     return fig.update_yaxes(ticktext=ticks).update_xaxes(range=[0, 1.02], tickformat=".0%")
 
 
 def contrast_bars(
     why: Explanation, k: int | None = None, other: int | None = None, chosen: int | None = None
 ) -> go.Figure:
-    """Chart `why.contrast` as a waterfall: the baselines, each instance's evidence, the score."""
+    """Chart the contrast as a waterfall: the baselines, each instance's evidence, the score."""
     contrast, classes = why.contrast(k, other), why.run.data.class_names
     named, names = _strongest(why, contrast.parts, chosen)
-    steps, about = contrast.parts[named], [plain(name) for name in names]
+    steps, about = contrast.parts[named], [escape_label(name) for name in names]
     if len(rest := np.setdiff1d(why.on, named)):
         names.append(f"the other {len(rest):,}")
         steps, about = np.append(steps, contrast.parts[rest].sum()), [*about, names[-1]]
-    start = "<br>".join(f"{plain(name)}: {value:+.4g}" for name, value in contrast.baselines)
+    start = "<br>".join(f"{escape_label(name)}: {value:+.4g}" for name, value in contrast.baselines)
     steps, count = np.array([contrast.start, *steps, contrast.score]), len(steps) + 1
     levels = np.cumsum(steps[:-1])
-    name = plain(classes[contrast.k], 20)
-    rival = "its threshold" if contrast.other is None else plain(classes[contrast.other], 20)
+    name = escape_label(classes[contrast.k], 20)
+    rival = "its threshold" if contrast.other is None else escape_label(classes[contrast.other], 20)
     side = f"not {name}" if contrast.other is None else rival
     fig = figure(f"{name} against {rival}", 320, showlegend=False, barmode="overlay")
     fig.add_scatter(
@@ -85,7 +88,7 @@ def contrast_bars(
     labels = ["start", *names, "score"]
     visible = np.where(np.abs(steps) > 1e-4 * (high - low), steps, 0)  # 0 for less than a pixel
     ticks = [
-        f"{plain(label, 24)}  {step:+.3g}".replace("  -", "  −")
+        f"{escape_label(label, 24)}  {step:+.3g}".replace("  -", "  −")
         for label, step in zip(labels, visible, strict=True)
     ]
     return _rows(fig, labels).update_yaxes(ticktext=ticks)
@@ -101,13 +104,13 @@ def feature_bars(parts: np.ndarray, axes: list[str]) -> go.Figure:
         orientation="h",
         marker_color=ACCENT,
         text=[f"{int(100 * share)}%" for share in shares],  # rounded down, to sum to at most 100
-        hovertext=[plain(name) for name in names],
+        hovertext=[escape_label(name) for name in names],
         hovertemplate="%{hovertext}: %{x:.1%}<extra></extra>",
     )
     return _rows(fig, names)
 
 
-def concept_bars(answers: list[Answer], k: int) -> go.Figure:
+def concept_bars(answers: list[MatchedConcept], k: int) -> go.Figure:
     """Chart the share of each concept's members to which an instance is its bag's nearest."""
     fig = figure(height=20 + 20 * len(answers), margin={"t": 0, "b": 0})
     fig.add_bar(
@@ -130,7 +133,7 @@ def evidence_scatter(one: Explanation, other: Explanation, k: int) -> go.Figure:
         y=other.evidence[one.on, k],
         mode="markers",
         marker={"color": class_colour(k), "size": 9, "opacity": 0.8},
-        hovertext=[plain(one.shown.data.instance_name(one.bag, j)) for j in one.on],
+        hovertext=[escape_label(one.shown.data.instance_name(one.bag, j)) for j in one.on],
         hovertemplate="Instance %{hovertext}: %{x:.3g}, %{y:.3g}<extra></extra>",
     )
     return fig.update_xaxes(zeroline=True).update_yaxes(zeroline=True)

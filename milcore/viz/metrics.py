@@ -10,17 +10,17 @@ import plotly.graph_objects as go
 
 from milcore.data.wording import listed
 from milcore.models.m3i import M3I
-from milcore.models.m3i.metric_reading import Direction, MetricReading
-from milcore.models.quantities import Trained
+from milcore.models.m3i.metric_analysis import Direction, MetricAnalysis
+from milcore.models.quantities import TrainedModel
 from milcore.viz.style import (
     ACCENT,
     DIVERGING,
     NEUTRAL,
     SECOND,
     class_colour,
+    escape_label,
     figure,
     named_ticks,
-    plain,
 )
 
 MOST_NAMED = 32  # a heatmap with more rows than this names most of them on hover only
@@ -49,10 +49,10 @@ class Metrics:
         return self.matrices[k] / _mean_weight(self.matrices[k]) - np.eye(len(self.axes))
 
 
-class RelativeReading(MetricReading):
+class RelativeMetricAnalysis(MetricAnalysis):
     """A metric in units of its mean weight, since a common factor changes no instance's match."""
 
-    def __init__(self, run: Trained, k: int) -> None:
+    def __init__(self, run: TrainedModel, k: int) -> None:
         super().__init__(run, k)
         mean = _mean_weight(self.metric)
         self.only_shrank = bool(self.factors[-1] <= 1)
@@ -126,9 +126,12 @@ def _heatmaps(
     if np.abs(shown).max() > reach:
         ends = [f"≤ −{reach:.2g}", "0", f"≥ {reach:.2g}"]
         bar |= {"tickvals": [-reach, 0, reach], "ticktext": ends}
-    labels = [plain(name) for name in names]
+    labels = [escape_label(name) for name in names]
     every = ceil(len(names) / (MOST_NAMED if len(shown) == 1 else MOST_NAMED // 2))
-    ticks = {"tickvals": labels[::every], "ticktext": [plain(name, 24) for name in names[::every]]}
+    ticks = {
+        "tickvals": labels[::every],
+        "ticktext": [escape_label(name, 24) for name in names[::every]],
+    }
     axis: dict[str, Any] = {"type": "category", "showgrid": False, "tickfont_size": 11, **ticks}
     across = axis | {"automargin": True, "tickangle": -60 if len(names) > 4 else None}
     across["showticklabels"] = len(names) * len(shown) <= 16  # the columns are the rows again
@@ -158,7 +161,7 @@ def spectrum(metrics: Metrics, k: int) -> go.Figure:
         fig.add_scatter(
             x=np.arange(1, len(matrix) + 1),
             y=np.linalg.eigvalsh(matrix)[::-1].clip(0),
-            name=plain(metrics.classes[c], 24),
+            name=escape_label(metrics.classes[c], 24),
             mode="lines+markers" if len(matrix) <= 12 else "lines",
             line={"color": class_colour(c) if named else NEUTRAL, "width": 3 if c == k else 1.2},
             showlegend=named,
@@ -169,13 +172,13 @@ def spectrum(metrics: Metrics, k: int) -> go.Figure:
 
 
 def leading_features(
-    reading: RelativeReading, count: int = 8, before: RelativeReading | None = None
+    analysis: RelativeMetricAnalysis, count: int = 8, before: RelativeMetricAnalysis | None = None
 ) -> go.Figure:
     """Plot the features of most and least weight against the mean, in the heatmap's colours."""
-    features = reading.features()
+    features = analysis.features()
     features = features[:count] + features[count:][-count:]
     factors = np.array([feature.factor for feature in features])
-    title = f"Feature weights for {plain(reading.name, 24)}"
+    title = f"Feature weights for {escape_label(analysis.name, 24)}"
     fig = figure(
         title, height=_height(len(features)) - 50, xaxis_title="Weight, where 1 is the mean"
     )
@@ -184,7 +187,7 @@ def leading_features(
         base=1,
         orientation="h",
         marker_color=np.where(factors >= 1, DIVERGING[-2], DIVERGING[1]),
-        hovertext=[f"{plain(name)}: {factor:.3g}" for name, factor in features],
+        hovertext=[f"{escape_label(name)}: {factor:.3g}" for name, factor in features],
         hoverinfo="text",
         showlegend=False,
     )

@@ -12,13 +12,13 @@ from cachetools import LRUCache, cached
 from PIL import Image, ImageColor, ImageDraw, ImageFilter
 from scipy.ndimage import find_objects, label, maximum_filter
 
-from milcore.data.images.edges import resized
+from milcore.data.images.edges import resize_map
 from milcore.data.images.masks import true_mask
 from milcore.data.media.pictures import Pictures
 from milcore.data.media.tiles import close_up
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.viz.scale import DENSE, STEPS, Scale, number, scale_of
+from milcore.viz.scale import DENSE, STEPS, Scale, format_number, scale_of
 
 STYLES = {"spotlight": "Spotlight", "heat": "Heat map"}
 OPACITY = 0.65  # the default: what is dimmed can still be made out
@@ -44,7 +44,7 @@ def _cached(draw: Callable[..., Image.Image]) -> Callable[..., Image.Image]:
 
 
 @_cached
-def bare(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
+def plain_picture(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
     """Return bag i's picture with nothing drawn on it."""
     return Image.fromarray(pictures.image(i, max_side))
 
@@ -72,10 +72,10 @@ def overlay(
     """
     if style not in STYLES:
         raise DataError(f"style is {style!r}. Choose {' or '.join(STYLES)}.")
-    picture, values = bare(pictures, i, max_side), np.asarray(values, dtype=float)
+    picture, values = plain_picture(pictures, i, max_side), np.asarray(values, dtype=float)
     if opacity:
         dense = values.ndim == 2
-        field = resized(values, picture.size) if dense else pictures.paint(i, values, max_side)
+        field = resize_map(values, picture.size) if dense else pictures.paint(i, values, max_side)
         picture = (_heat if style == "heat" else _spotlight)(picture, field, scale, opacity)
     return with_mask(picture, mask)
 
@@ -113,7 +113,7 @@ def legend(scale: Scale, style: str = "spotlight") -> tuple[list[str], str, str]
     stepped = np.repeat([_UNLIT, *STEPS], 12).tolist()  # so that a gradient shows steps
     if scale.quantity.shape == "order":
         return stepped, "dark: not chosen", scale.quantity.ends[0]
-    limit = f"  ≤ {number(scale.cutoff)}" * scale.numbered
+    limit = f"  ≤ {format_number(scale.cutoff)}" * scale.numbered
     low = "little or none" if scale.quantity.name == "evidence" else scale.quantity.ends[0]
     return stepped, f"dark: {low}{limit}", scale.ends[1]
 
@@ -171,7 +171,7 @@ def _line_width(picture: Image.Image) -> int:
     return max(1, round(_LINE_WIDTH * max(picture.size)))
 
 
-def framed(picture: Image.Image, chosen: np.ndarray) -> Image.Image:
+def highlight(picture: Image.Image, chosen: np.ndarray) -> Image.Image:
     """Dim the picture where `chosen` is false, and draw a white line along that side."""
     width = _line_width(picture)
     framed = Image.composite(picture, picture.point(_AROUND), Image.fromarray(chosen))
@@ -192,15 +192,15 @@ def _heat(picture: Image.Image, field: np.ndarray, scale: Scale, opacity: float)
 
 
 @_cached
-def outlined(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
+def with_borders(pictures: Pictures, i: int, max_side: int | None = None, /) -> Image.Image:
     """Draw bag i's picture with the borders between its instances."""
-    pixels = np.array(bare(pictures, i, max_side))
+    pixels = np.array(plain_picture(pictures, i, max_side))
     border = borders(pictures.region_map(i, max_side))
     pixels[border] = 0.15 * pixels[border] + 0.85 * np.array([255, 170, 0])
     return Image.fromarray(pixels)
 
 
-def without(picture: Image.Image, region_map: np.ndarray, off: Collection[int]) -> Image.Image:
+def hatch_out(picture: Image.Image, region_map: np.ndarray, off: Collection[int]) -> Image.Image:
     """Hatch out the instances `off`."""
     pixels = np.array(picture)
     y, x = np.nonzero(np.isin(region_map, list(off)))
@@ -227,7 +227,7 @@ def thumbnail(pictures: Pictures, i: int, instance: int, side: int = 112, /) -> 
     box = (*corner, *(corner + max(1, extent * zoom)))
     picture = picture.crop(box).resize((side, side))
     chosen = np.asarray(inside.convert("L").crop(box).resize((side, side))) > 127
-    return framed(picture, chosen)
+    return highlight(picture, chosen)
 
 
 def main_box(pictures: Pictures, i: int, instance: int) -> np.ndarray:

@@ -24,7 +24,7 @@ class Layer(NamedTuple):
     opacity: float = 1.0
 
 
-class Group(NamedTuple):
+class ConceptGroup(NamedTuple):
     """A concept's members on a map, with its label at the point `at`."""
 
     number: int
@@ -47,7 +47,7 @@ class PointMap(NamedTuple):
     places: np.ndarray
     layers: list[Layer]
     notes: dict[int, str]
-    groups: Sequence[Group] = ()
+    groups: Sequence[ConceptGroup] = ()
 
 
 def instance_map(run: Run, k: int, ids: np.ndarray, places: np.ndarray, title: str) -> PointMap:
@@ -61,17 +61,17 @@ def instance_map(run: Run, k: int, ids: np.ndarray, places: np.ndarray, title: s
 
 
 def with_concepts(
-    plain: PointMap, run: Run, k: int, by_use: list[Concept], chosen: int
+    plain: PointMap, run: Run, k: int, by_contribution: list[Concept], chosen: int
 ) -> PointMap:
     """Add the most used concepts to an `instance_map` as groups, then the chosen one."""
     row_of = {(i, j): row for row, (i, j) in enumerate(plain.ids.tolist())}
-    used = [concept.number for concept in by_use if concept.role != "background"][:_MOST_LABELS]
+    used = [each.number for each in by_contribution if each.role != "background"][:_MOST_LABELS]
     groups = []
     for number in [*(n for n in reversed(used) if n != chosen), chosen]:
-        if rows := [row_of[spot[:2]] for spot in members(run, k, number) if spot[:2] in row_of]:
+        if rows := [row_of[one[:2]] for one in members(run, k, number) if one[:2] in row_of]:
             places = plain.places[rows]
             nearest = np.linalg.norm(places - np.median(places, axis=0), axis=1).argmin()
-            groups.append(Group(number, rows, rows[nearest], number == chosen))
+            groups.append(ConceptGroup(number, rows, rows[nearest], number == chosen))
     own = {row for group in groups if group.chosen for row in group.rows}
     others = {row for group in groups for row in group.rows} - own
     marks = [

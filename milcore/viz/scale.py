@@ -9,7 +9,7 @@ from PIL import ImageColor
 from plotly.colors import sequential
 
 from milcore.errors import DataError
-from milcore.evaluation.inspection.difference import comparable
+from milcore.evaluation.inspection.difference import comparable_values
 from milcore.evaluation.run import Run
 from milcore.models.quantities import Quantity
 from milcore.viz.style import DIVERGING
@@ -111,7 +111,7 @@ class Scale:
     def limits(self) -> tuple[str, str]:
         """The two ends as numbers, with ≤ or ≥ where values go beyond."""
         below, above = self.clipped
-        return "≤ " * below + number(self.low), "≥ " * above + number(self.high)
+        return "≤ " * below + format_number(self.low), "≥ " * above + format_number(self.high)
 
     @property
     def ends(self) -> tuple[str, str]:
@@ -141,7 +141,7 @@ def _top(bags: Sequence[np.ndarray]) -> float:
     return float(np.clip(usual, highest / _MOST_CLIPPED, highest))
 
 
-def number(value: float) -> str:
+def format_number(value: float) -> str:
     """Write a value with three significant digits, and thousands in full."""
     return (f"{value:,.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.3g}").replace("-", "−")
 
@@ -174,7 +174,11 @@ def difference(before: Run, after: Run, quantity: str, bags: Iterable[int]) -> l
     if not np.array_equal(before.data.sizes, after.data.sizes):
         raise DataError("The two runs are on different bags, so their maps have no difference.")
     bags = list(bags)
-    pairs = zip(comparable(before, quantity, bags), comparable(after, quantity, bags), strict=True)
+    pairs = zip(
+        comparable_values(before, quantity, bags),
+        comparable_values(after, quantity, bags),
+        strict=True,
+    )
     return [new - old for old, new in pairs]
 
 
@@ -189,7 +193,8 @@ def difference_scale(before: Run, after: Run, quantity: str) -> Scale:
     change = replace(about, name="difference", title=title, shape="signed", ends=ends)
     bags = _sample(after, after.bags_with(quantity))
     values = difference(before, after, quantity, bags)
-    scale, whole = Scale.of(change, values), Scale.of(about, comparable(after, quantity, bags))
+    scale = Scale.of(change, values)
+    whole = Scale.of(about, comparable_values(after, quantity, bags))
     least = _LEAST_CHANGE * (whole.high - whole.low)
     if about.shape == "order" or scale.flat or scale.high >= least:
         return scale

@@ -19,7 +19,7 @@ def class_colour(k: int) -> str:
     return _CLASS_COLOURS[k % len(_CLASS_COLOURS)]
 
 
-def plain(text: object, longest: int | None = None) -> str:
+def escape_label(text: object, longest: int | None = None) -> str:
     """Escape users' text for a Plotly label, which would read it as HTML or as a template."""
     text = str(text)
     if longest and len(text) > longest:
@@ -28,7 +28,7 @@ def plain(text: object, longest: int | None = None) -> str:
 
 
 def figure(title: str = "", height: int = 300, **layout: Any) -> go.Figure:
-    """Start a figure in the house style. Pass users' text in `title` through `plain`."""
+    """Start a figure in the house style. Pass users' text in `title` through `escape_label`."""
     house = {
         "template": "none",
         "title": {"text": title, "x": 0, "xanchor": "left", "font": {"size": 15}},
@@ -43,5 +43,5 @@ def figure(title: str = "", height: int = 300, **layout: Any) -> go.Figure:
 
 def named_ticks(names: list[str], longest: int = 24) -> dict[str, Any]:
     """Put names at 0, 1, 2, ... on an axis, so that none is read as a number or date."""
-    ticks = [plain(name, longest) for name in names]
+    ticks = [escape_label(name, longest) for name in names]
     return {"tickmode": "array", "tickvals": list(range(len(names))), "ticktext": ticks}

@@ -32,14 +32,14 @@ def awkward_spots(bag):
     regions = SCENES.region_map(SCENES.bag_ids.index(bag))
     masks = [regions == j for j in range(regions.max() + 1)]
     centres = np.array([np.argwhere(mask).mean(axis=0) for mask in masks])
-    spots = []
+    instances = []
     for j, mask in enumerate(masks):
         points = np.argwhere(distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1] >= 3)
         gaps = np.linalg.norm(points[:, None] - centres, axis=2)
         if len(points) and (excess := gaps[:, j] - gaps.min(axis=1)).max() > 0:
             y, x = (points[excess.argmax()] + 0.5) / regions.shape
-            spots.append((x, y, j))
-    return spots
+            instances.append((x, y, j))
+    return instances
 
 
 def test_a_gallery_region_opens_and_both_backs_return(new_page, server):
@@ -58,14 +58,14 @@ def test_a_gallery_region_opens_and_both_backs_return(new_page, server):
 
 def test_clicks_are_exact_on_irregular_regions_also_when_zoomed(new_page, server):
     page = new_page(f"{server.url}/inspect?data=scenes&bag=scene+007")
-    stage, spots = page.locator(".stage"), awkward_spots("scene 007")
+    stage, instances = page.locator(".stage"), awkward_spots("scene 007")
     for part in (stage, page.locator(".thumbnails .card").first):
         expect(part).to_be_in_viewport(ratio=1)
-    for x, y, region in spots[:4]:
+    for x, y, region in instances[:4]:
         click_at(page, stage, x, y)
         expect(page.locator(".tip")).to_contain_text(f"Region {region} · evidence")
         page.wait_for_url(re.compile(rf"instance={region}\b"))
-    x, y, region = next(spot for spot in spots[4:] if spot[1] > 0.15)  # clear of the buttons
+    x, y, region = next(one for one in instances[4:] if one[1] > 0.15)  # clear of the buttons
     box = stage.bounding_box()
     page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
     page.keyboard.down("Control")

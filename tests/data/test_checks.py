@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from milcore.data.checks import MissingValues, doubts, without_gaps
+from milcore.data.checks import MissingValues, handle_missing_values, training_warnings
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import Upload
 from milcore.data.labels.classes import encode_labels
@@ -23,7 +23,7 @@ def dataset(extra=None, labels=LABELS):
 
 @pytest.mark.parametrize("extra", [None, 0, np.arange(24)])
 def test_ordinary_features_get_no_note(extra):
-    assert doubts(dataset(extra)) == []
+    assert training_warnings(dataset(extra)) == []
 
 
 @pytest.mark.parametrize(
@@ -39,11 +39,11 @@ def test_ordinary_features_get_no_note(extra):
     ],
 )
 def test_doubtful_classes_are_named(labels, note):
-    assert note in " ".join(doubts(dataset(labels=labels.split())))
+    assert note in " ".join(training_warnings(dataset(labels=labels.split())))
 
 
 def test_a_comma_in_a_class_name_is_no_list():
-    assert doubts(dataset(labels=["grade 1, low", "grade 2, low"] * 4)) == []
+    assert training_warnings(dataset(labels=["grade 1, low", "grade 2, low"] * 4)) == []
 
 
 def test_new_bags_get_no_notes_on_training():
@@ -60,8 +60,8 @@ def test_dropping_keeps_everything_about_an_instance_aligned():
     data.coords = [np.array([[0.0, 0], [10, 0], [20, 0]])] * 8
     data.pictures = whole = TilePictures.from_coords(data.coords)
     with pytest.raises(MissingValues, match="row 1 of bag s, column noise"):
-        without_gaps(data, Options())
-    kept = without_gaps(data, Options(missing="drop"))
+        handle_missing_values(data, Options())
+    kept = handle_missing_values(data, Options(missing="drop"))
     assert (kept.bag_ids[0], kept.y.tolist()) == ("t", LABELS[1:].tolist())
     assert (kept.instance_names[0], kept.coords[0][:, 0].tolist()) == (["0", "2"], [0, 20])
     np.testing.assert_array_equal(kept.region_map(0) == 1, whole.region_map(1) == 2)
@@ -73,7 +73,7 @@ def test_dropping_keeps_everything_about_an_instance_aligned():
 
 def test_dropping_everything_is_refused():
     with pytest.raises(DataError, match="leaves nothing"):
-        without_gaps(dataset(np.nan), Options(missing="drop"))
+        handle_missing_values(dataset(np.nan), Options(missing="drop"))
 
 
 def test_a_subset_keeps_its_order_and_all_class_names():

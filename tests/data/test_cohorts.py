@@ -318,7 +318,7 @@ def test_bad_input_is_explained(files, message):
 
 @pytest.mark.parametrize(("held", "share"), [(10**9, 1.3), (10**6, 0.3)])
 def test_features_are_held_once_or_not_at_all(tmp_path, monkeypatch, held, share):
-    monkeypatch.setattr(disk_bags, "HELD_BYTES", held)
+    monkeypatch.setattr(disk_bags, "MOST_BYTES_IN_MEMORY", held)
     bag = np.random.default_rng(0).normal(size=(500, 384)).astype(np.float32)
     for i in range(40):
         (tmp_path / f"{i}.h5").write_bytes(h5(features=bag + i))

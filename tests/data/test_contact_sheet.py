@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from milcore import DataError
-from milcore.data.files.sources import entries_of
+from milcore.data.files.sources import list_files
 from milcore.data.images import classic
 from milcore.data.images.contact_sheet import ContactSheets, read_picture_bags
-from milcore.data.images.cutting import Recipe
+from milcore.data.images.cutting import ImageRecipe
 from milcore.data.media.tiles import close_up
 from milcore.storage.pictures import read_pictures, write_pictures
 
@@ -26,8 +26,8 @@ def folders(root, counts, seed=0):
 
 
 def read(root, **options):
-    bags = {folder.name: entries_of(folder) for folder in sorted(root.iterdir())}
-    return read_picture_bags("crops", bags, Recipe("whole"), **options)
+    bags = {folder.name: list_files(folder) for folder in sorted(root.iterdir())}
+    return read_picture_bags("crops", bags, ImageRecipe("whole"), **options)
 
 
 def test_each_picture_is_an_instance_at_its_own_place_on_the_sheet(tmp_path, tmp_path_factory):
@@ -58,13 +58,13 @@ def test_damaged_pictures_are_named_and_leave_no_gap(tmp_path):
     assert len(data.pictures.boxes(0)) == 2
     assert "2 pictures" in data.notes[0] and "b1" in data.notes[1]
     with pytest.raises(DataError, match="no picture that can be decoded"):
-        read_picture_bags("crops", {"b1": entries_of(tmp_path / "b1")}, Recipe("whole"))
+        read_picture_bags("crops", {"b1": list_files(tmp_path / "b1")}, ImageRecipe("whole"))
 
 
 def test_a_picture_is_described_once(tmp_path, monkeypatch):
     folders(tmp_path, [3])
     first = read(tmp_path, cache=(cache := {}))
-    monkeypatch.delattr(classic, "describe")
+    monkeypatch.delattr(classic, "region_features")
     again = read(tmp_path, cache=cache)
     np.testing.assert_array_equal(again.bags[0], first.bags[0])
     np.testing.assert_array_equal(again.pictures.image(0), first.pictures.image(0))

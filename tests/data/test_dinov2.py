@@ -11,7 +11,7 @@ from PIL import Image
 from milcore import Cancelled, DataError, load_dataset
 from milcore.data.files.sources import Upload
 from milcore.data.images import cutting, dinov2
-from milcore.data.images.cutting import Recipe, cut
+from milcore.data.images.cutting import ImageRecipe, cut
 from milcore.data.images.decoding import encode
 from milcore.data.images.regions import grid_regions
 from milcore.data.media.patches import Patches
@@ -67,7 +67,9 @@ def test_features_equal_those_of_the_torch_model(weights, picture):
 @pytest.mark.slow
 @pytest.mark.parametrize("size", [(1, 1), (900, 3), (2, 700)])
 def test_a_picture_of_any_shape_gives_finite_features(weights, size):
-    image = cut(encode(Image.new("RGB", size, "teal"), "PNG"), "odd", Recipe(features="dinov2"))
+    image = cut(
+        encode(Image.new("RGB", size, "teal"), "PNG"), "odd", ImageRecipe(features="dinov2")
+    )
     assert np.isfinite(image.bag).all()
     assert np.isfinite(Patches.unpack(image.patches).features).all()
 
@@ -111,14 +113,14 @@ def test_a_download_reports_its_progress_and_can_be_cancelled(monkeypatch):
 def test_a_picture_is_cut_once_per_recipe(monkeypatch, picture):
     file, cache, calls, original = encode(picture), {}, [], cutting._cut
     monkeypatch.setattr(cutting, "_cut", lambda *given: calls.append(1) or original(*given))
-    first = cut(file, "a.jpg", Recipe(), cache)
-    np.testing.assert_equal(cut(file, "renamed.jpg", Recipe(), cache), first)
+    first = cut(file, "a.jpg", ImageRecipe(), cache)
+    np.testing.assert_equal(cut(file, "renamed.jpg", ImageRecipe(), cache), first)
     assert len(calls) == 1
     (key,) = cache
     cache[key] = cache[key][:500] + b"damage" + cache[key][506:]
-    np.testing.assert_equal(cut(file, "a.jpg", Recipe(), cache), first)
-    cut(file, "a.jpg", Recipe(n_regions=9), cache)
-    cut(encode(picture.rotate(180)), "a.jpg", Recipe(), cache)
+    np.testing.assert_equal(cut(file, "a.jpg", ImageRecipe(), cache), first)
+    cut(file, "a.jpg", ImageRecipe(n_regions=9), cache)
+    cut(encode(picture.rotate(180)), "a.jpg", ImageRecipe(), cache)
     assert (len(calls), len(cache)) == (4, 3)
 
 

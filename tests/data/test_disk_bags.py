@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from milcore.data.files import disk_bags
-from milcore.data.files.disk_bags import Spill, streamed
+from milcore.data.files.disk_bags import SpooledArrays, stream_bags
 
 
-def spilled(bags):
-    store = Spill()
+def spooled(bags):
+    store = SpooledArrays()
     for bag in bags:
         store.add(bag)
     return store.bags()
@@ -17,10 +17,10 @@ def spilled(bags):
 
 @pytest.mark.parametrize("held", [0, 100, 10**6])
 def test_bags_come_back_as_they_were(monkeypatch, held):
-    monkeypatch.setattr(disk_bags, "HELD_BYTES", held)
+    monkeypatch.setattr(disk_bags, "MOST_BYTES_IN_MEMORY", held)
     rng = np.random.default_rng(0)
     bags = [rng.normal(size=(3, n)).astype("fd"[n % 2]).T for n in (2, 0, 5, 1, 4, 0)]
-    for found, bag in zip(streamed(spilled(bags)), bags, strict=True):
+    for found, bag in zip(stream_bags(spooled(bags)), bags, strict=True):
         np.testing.assert_array_equal(found, bag, strict=True)
 
 
@@ -29,10 +29,10 @@ def test_a_streamed_pass_leaves_nothing_resident(monkeypatch):
     def resident():
         return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
 
-    monkeypatch.setattr(disk_bags, "HELD_BYTES", 0)
-    bags = spilled(np.ones((1000, 500)) for _ in range(25))
+    monkeypatch.setattr(disk_bags, "MOST_BYTES_IN_MEMORY", 0)
+    bags = spooled(np.ones((1000, 500)) for _ in range(25))
     before = resident()
-    assert sum(bag.sum() for bag in streamed(bags)) == 25 * 500_000
+    assert sum(bag.sum() for bag in stream_bags(bags)) == 25 * 500_000
     assert resident() - before < 20e6
 
 
@@ -41,7 +41,7 @@ def test_streaming_keeps_changes_to_a_mapped_bag(tmp_path, mode):
     np.save(tmp_path / "a.npy", np.zeros((4, 2)))
     bags = np.split(np.asarray(np.load(tmp_path / "a.npy", mmap_mode=mode)), 2)
     bags[0][:] = 7
-    assert [bag.sum() for bag in [*streamed(bags)]] == [28, 0]
+    assert [bag.sum() for bag in [*stream_bags(bags)]] == [28, 0]
 
 
 def test_every_half_precision_value_is_judged_as_numpy_does():

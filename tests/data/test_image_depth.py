@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 
 from milcore import load_dataset
-from milcore.data.files.sources import Upload, entries_of
+from milcore.data.files.sources import Upload, list_files
 from milcore.data.images.decoding import UnreadableImage, decode
 from milcore.data.images.depth import as_eight_bit, shared_levels
 
@@ -39,7 +39,7 @@ def pillow_pages(planes):
 
 
 def levels_of(*files):
-    return shared_levels(entries_of([Upload(f"{i}.tif", file) for i, file in enumerate(files)]))
+    return shared_levels(list_files([Upload(f"{i}.tif", file) for i, file in enumerate(files)]))
 
 
 def shown(file, levels=None):
@@ -83,8 +83,8 @@ def test_every_way_to_store_a_picture_shows_it(kind):
 
 @pytest.mark.parametrize("count", [4, 5, 9])
 def test_each_of_many_channels_has_a_colour_of_its_own(count):
-    spots = np.eye(count, dtype=np.uint16)[:, None].repeat(8, axis=1) * 4095
-    colours = shown(tiff(spots, imagej=True, metadata={"axes": "CYX"}))[0]
+    instances = np.eye(count, dtype=np.uint16)[:, None].repeat(8, axis=1) * 4095
+    colours = shown(tiff(instances, imagej=True, metadata={"axes": "CYX"}))[0]
     assert len(np.unique(colours, axis=0)) == count and colours.max(axis=1).min() > 40
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from milcore import Cancelled, DataError, load_dataset
 from milcore.data import limits
-from milcore.data.files.sources import Upload, entries_of
+from milcore.data.files.sources import Upload, list_files
 from milcore.data.images import READER, preview_regions
 from milcore.data.images.decoding import encode
 from milcore.data.samples.examples import zipped
@@ -174,7 +174,7 @@ def test_blank_background_can_be_dropped():
 
 def test_preview_and_recipe_repeat_the_real_cut():
     data = load(CLEAN, regions="slic", n_regions=6)
-    preview = preview_regions(entries_of(upload(CLEAN)), 2, regions="slic", n_regions=6)
+    preview = preview_regions(list_files(upload(CLEAN)), 2, regions="slic", n_regions=6)
     np.testing.assert_array_equal(preview.region_map(0), data.region_map(2))
     again = load_dataset(Upload("new.png", photo(2)), **json.loads(json.dumps(data.recipe)))
     np.testing.assert_array_equal(again.bags[0], data.bags[2])

@@ -7,7 +7,7 @@ import pytest
 
 from milcore.data.files.sources import Upload
 from milcore.data.load import load_dataset
-from milcore.data.summary import describe
+from milcore.data.summary import describe_dataset
 from milcore.errors import DataError
 
 FILES = {
@@ -52,5 +52,5 @@ def test_mutated_files_load_or_are_refused(name):
         assert len(data.bag_ids) == len(data.membership) == len(data), source
         assert {bag.shape[1] for bag in data.bags} == {len(data.feature_names)}, source
         assert all(len(bag) and np.isfinite(bag).all() for bag in data.bags), source
-        assert describe(data)
+        assert describe_dataset(data)
     assert 0 < loaded < 100

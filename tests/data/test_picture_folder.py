@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from milcore import DataError
-from milcore.data.files.disk_bags import Spilled
+from milcore.data.files.disk_bags import SpooledFiles
 from milcore.data.images.decoding import encode
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.data.media.pictures import ThinnedPictures
@@ -22,9 +22,11 @@ def regions():
     return RegionPictures(files, maps, credits=["Piñera", None, "李"])
 
 
-def spilled():
+def spooled():
     held = regions()
-    return replace(held, images=Spilled([np.frombuffer(file, np.uint8) for file in held.images]))
+    return replace(
+        held, images=SpooledFiles([np.frombuffer(file, np.uint8) for file in held.images])
+    )
 
 
 def tiles():
@@ -35,7 +37,7 @@ def thinned():
     return ThinnedPictures(regions(), [np.arange(4) != i for i in range(3)])
 
 
-@pytest.mark.parametrize("make", [regions, spilled, tiles, thinned])
+@pytest.mark.parametrize("make", [regions, spooled, tiles, thinned])
 def test_stored_pictures_draw_as_before(make, tmp_path):
     pictures = make()
     write_pictures(pictures, tmp_path / "first")

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from milcore.data import limits
-from milcore.data.files.sources import Upload, entries_of, resolve_under
+from milcore.data.files.sources import Upload, list_files, resolve_under
 from milcore.data.load import load_dataset
 from milcore.errors import DataError
 
@@ -22,7 +22,7 @@ def zipped(files):
 
 
 def paths(source):
-    return [str(entry.path) for entry in entries_of(source)]
+    return [str(entry.path) for entry in list_files(source)]
 
 
 def test_wrapping_folders_and_clutter_are_left_out():
@@ -44,7 +44,7 @@ def test_two_data_files_are_not_chosen_between():
 def test_paths_cannot_leave_an_archive_or_upload(name):
     for source in (zipped({name: TABLE}), [Upload(name, TABLE)]):
         with pytest.raises(DataError, match="leads outside"):
-            entries_of(source)
+            list_files(source)
 
 
 def test_paths_and_links_cannot_leave_the_data_folder(tmp_path):
@@ -54,7 +54,7 @@ def test_paths_and_links_cannot_leave_the_data_folder(tmp_path):
     (tmp_path / "private.csv").write_bytes(TABLE)
     (root / "link.csv").symlink_to(tmp_path / "private.csv")
     with pytest.raises(DataError, match=r"link.csv is a link that leads outside"):
-        entries_of(root)
+        list_files(root)
     assert resolve_under(root, "data.csv") == root / "data.csv"
     for path in ("../private.csv", "link.csv", tmp_path / "private.csv"):
         with pytest.raises(DataError, match="outside the data folder"):
@@ -69,7 +69,7 @@ def test_a_linked_class_folder_is_not_lost_silently(tmp_path):
     assert paths(tmp_path / "root") == ["2.png", "cat/1.png"]
     (tmp_path / "root/dog").symlink_to(tmp_path / "dog")
     with pytest.raises(DataError, match="dog is a link that leads outside"):
-        entries_of(tmp_path / "root")
+        list_files(tmp_path / "root")
 
 
 @pytest.mark.parametrize("raw", [b"b\xc3\xa9nin", b"be\xcc\x81nin", b"b\x82nin"])

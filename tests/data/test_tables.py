@@ -9,7 +9,7 @@ import pytest
 from milcore.data.checks import MissingValues
 from milcore.data.files.sources import Upload
 from milcore.data.load import load_dataset, reader_of
-from milcore.data.summary import describe
+from milcore.data.summary import describe_dataset
 from milcore.data.tables import ROLES, preview_table
 from milcore.errors import DataError
 
@@ -260,6 +260,6 @@ def test_a_recipe_works_without_a_header_or_the_label_column():
 
 
 def test_the_summary_shows_what_was_read():
-    text = describe(load(PLAIN))
+    text = describe_dataset(load(PLAIN))
     for fact in ("3 (007, 7, NA)", "bénin: 2, malin: 1", "width, height", "1400.5", "bag = bag"):
         assert fact in text

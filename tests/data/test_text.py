@@ -19,7 +19,7 @@ SENTENCES = [
 @pytest.fixture(scope="module")
 def default():
     try:
-        return models.find(None, None, True, silent).folder
+        return models.find_model(None, None, True, silent).folder
     except DataError:
         pytest.skip("the sentence model cannot be downloaded")
 

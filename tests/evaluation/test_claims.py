@@ -80,5 +80,5 @@ def test_evidence_away_from_the_likeness_is_pointed_out():
     assert not any(disagreement(Explanation(run, run, i), 1).found for i in positives)
     run.values("evidence", positives[:1])[0][:, 1] = [-1, 0, 0.1, 3, 0]
     found = disagreement(Explanation(run, run, positives[0]), 1)
-    assert (found.leaned_on, found.passed_over, found.share) == ([3], [0], 1)
+    assert (found.strong_but_unlike, found.alike_but_against, found.share) == ([3], [0], 1)
     assert "instance 3" in found.sentence and "instance 0" in found.sentence

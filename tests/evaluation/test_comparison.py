@@ -19,7 +19,7 @@ from milcore.export.comparison import to_latex, to_text
 from milcore.export.spreadsheet import to_csv
 from milcore.models.base import BagClassifier
 from milcore.models.baselines.base import Baseline
-from milcore.models.marks import Guidance
+from milcore.models.marks import MarkEffects
 from tests.evaluation.bags import dataset
 from tests.planted import planted, planted_labels
 
@@ -86,10 +86,10 @@ def test_a_label_that_a_fold_never_trains_on_is_not_predicted_there():
 
 def test_a_mark_keeps_its_class_in_a_fold_that_lacks_another(monkeypatch):
     bags, y = planted(n_bags=24)
-    y, seen, fit = np.array(["b", "c"])[y], [], Guidance.fit
+    y, seen, fit = np.array(["b", "c"])[y], [], MarkEffects.fit
     y[0] = "a"
     data = dataset(bags, y, folds=np.repeat(["test", "train"], 12))
-    monkeypatch.setattr(Guidance, "fit", lambda *given: seen.extend(given[2]) or fit(*given))
+    monkeypatch.setattr(MarkEffects, "fit", lambda *given: seen.extend(given[2]) or fit(*given))
     compare(data.with_marks([("bag13", 0, "is", "c"), ("bag14", 0, "is not", "a")]), ["m3i"])
     assert set(seen) == {(1, 0, "is", 1)}
 

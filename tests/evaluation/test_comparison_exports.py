@@ -18,7 +18,7 @@ from milcore.evaluation.run import train_run
 from milcore.evaluation.tuned import Tuned
 from milcore.evaluation.tuning import search
 from milcore.export import tables
-from milcore.export.comparison import escaped, to_latex, to_text
+from milcore.export.comparison import escape_latex, to_latex, to_text
 from milcore.export.script import to_script
 from milcore.export.spreadsheet import to_csv
 from milcore.library.datasets import with_class_names
@@ -82,7 +82,7 @@ def test_names_stay_literal_in_latex_and_figures():
     ],
 )
 def test_latex_guards_what_pdflatex_would_refuse_or_join(text, latex):
-    assert escaped(text) == latex
+    assert escape_latex(text) == latex
 
 
 def test_a_multi_label_table_is_folded_to_fit_a_page_and_ties_are_bold_alike():

@@ -34,8 +34,8 @@ def test_a_survey_keeps_the_distances_between_bags_and_equal_bags_together():
     bags, y = planted(0, 40)
     bags[-1] = bags[-3]
     run = train_run(table_of(bags, y), MILMPC(positive_class="class 1"), np.arange(36))
-    h, found = concepts.embedding(run, 1), concepts.survey(run, 1)
-    assert found.places.shape[1] <= 50 < h.shape[1] and concepts.survey(run, 1) is found
+    h, found = concepts.embedding(run, 1), concepts.analyse_concepts(run, 1)
+    assert found.places.shape[1] <= 50 < h.shape[1] and concepts.analyse_concepts(run, 1) is found
     np.testing.assert_allclose(pdist(found.places), pdist(h), atol=1e-5)
     assert np.array_equal(found.places[-1], found.places[-3])
 
@@ -45,14 +45,16 @@ def test_shared_background_is_told_from_a_true_concept():
     rng = np.random.default_rng(0)
     data = table_of([np.vstack([bag, rng.normal(-9, 0.01, 4)]) for bag in bags], y)
     run = train_run(data, MILMPC(nc=2, positive_class="class 1"), *holdout(data))
-    true, background = concepts.survey(run, 1).by_use
-    assert (true.role, background.role) == ("alone", "background") and true.use > 0.95
+    true, background = concepts.analyse_concepts(run, 1).by_contribution
+    assert (true.role, background.role) == ("alone", "background") and true.contribution > 0.95
     for concept in (true, background):
         members = concepts.members(run, 1, concept.number)
-        assert all(spot.instance == 0 for spot in members) == (concept is true)
+        assert all(one.instance == 0 for one in members) == (concept is true)
         drawn = {run.values("concept", [i])[0][j, 1] == concept.number for i, j, _ in members}
         assert any(drawn) == (concept is true)
-    assert str(concepts.survey(run, 1).profiles[true.number - 1][0]).startswith("high feature 0")
+    assert str(concepts.analyse_concepts(run, 1).profiles[true.number - 1][0]).startswith(
+        "high feature 0"
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -60,7 +62,7 @@ def test_shared_background_is_told_from_a_true_concept():
 def test_two_parts_that_count_only_together_are_not_called_background(nc, seed):
     data = generate("generalised", seed=seed)
     run = train_run(data, MILMPC(nc=nc, positive_class="positive"), *holdout(data))
-    found = concepts.survey(run, 1).by_use
+    found = concepts.analyse_concepts(run, 1).by_contribution
 
     def kind(concept):
         members = concepts.members(run, 1, concept.number)
@@ -70,7 +72,7 @@ def test_two_parts_that_count_only_together_are_not_called_background(nc, seed):
     assert [concept.role == "background" for concept in found] == [
         kind(concept) == "background" for concept in found
     ]
-    assert sum(concept.use for concept in found) == pytest.approx(1)
+    assert sum(concept.contribution for concept in found) == pytest.approx(1)
 
 
 def test_many_instances_are_embedded_in_batches_with_progress(monkeypatch):

@@ -118,7 +118,7 @@ def test_controls_offer_the_defaults_and_the_grid_and_nothing_invalid(method):
     offered = {control.parameter: control for control in method.controls}
     for name, control in offered.items():
         assert method.defaults[name] in control.choices
-        assert len({control.word(value) for value in control.choices}) == len(control.choices)
+        assert len({control.format(value) for value in control.choices}) == len(control.choices)
         assert not control.slider or list(control.choices) == sorted(control.choices)
         for value in control.choices:
             method.build(**{name: value})._check_parameters()
@@ -167,7 +167,7 @@ def test_planted_witnesses_are_found(method):
     data = table_of(*planted(n_bags=120, strength=8))
     run = train_run(data, method.build(), *holdout(data))
     assert run.accuracy()[0] >= 0.8
-    assert np.mean([spot.instance == 0 for spot in run.top("evidence", 1, 15)]) >= 0.6
+    assert np.mean([one.instance == 0 for one in run.top("evidence", 1, 15)]) >= 0.6
 
 
 @every_main
@@ -231,7 +231,7 @@ def test_the_registry_imports_no_solver():
 @over(lambda method: method.kind == "main" and "exact" in method.defaults)
 @pytest.mark.slow
 def test_a_bounded_fit_is_explained_as_an_exact_one_is(method, monkeypatch):
-    monkeypatch.setattr("milcore.models.shortlist._MEMBERS", (0, 0))  # so 200 for each class
+    monkeypatch.setattr("milcore.models.subsampling._MEMBERS", (0, 0))  # so 200 for each class
     data = table_of(*planted(n_bags=160, sizes=(6, 9), strength=8))
     run = train_run(data, method.build(exact=False), *holdout(data))
     kept = run.values(run.learned, run.bags_with(run.learned))

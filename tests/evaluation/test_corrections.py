@@ -60,7 +60,7 @@ def test_marks_on_held_out_bags_change_nothing(data):
 def test_the_preview_is_what_ignore_leaves_out(data):
     preview = look_alikes(trained(data), 11, BACKDROP)
     assert preview[0] == (11, BACKDROP, 0)
-    assert {spot[:2] for spot in preview} == {(i, BACKDROP) for i in TRAIN[1::2]}
+    assert {one[:2] for one in preview} == {(i, BACKDROP) for i in TRAIN[1::2]}
     run = trained(data, Mark("bag 11", BACKDROP, "ignore"))
     evidence = np.array(run.values("evidence", range(50)))
     assert np.argwhere(~evidence[1::2].any(axis=(0, 2))).tolist() == [[BACKDROP]]

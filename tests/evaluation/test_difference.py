@@ -24,7 +24,7 @@ def test_flips_and_accuracy_are_those_of_the_bags_held_out_of_both():
     scores, (one, other) = before.scores.copy(), before.test[before.right[before.test]][:2]
     scores[[one, other, before.train[0]]] *= -1
     found = Difference(before, replace(before, scores=scores))
-    assert found.flipped.tolist() == found.spoiled.tolist() == [one, other]
+    assert found.flipped.tolist() == found.now_wrong.tolist() == [one, other]
     assert found.accuracy == pytest.approx(before.accuracy()[0] - np.array([0, 0.1]))
     assert "(0 now right, 2 now wrong)" in found.sentence()
     resplit = Difference(before, run_of(M3I(), seed=1))

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from milcore import M3I, DataError
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.holdout import holdout
-from milcore.evaluation.inspection.browsing import opening_bag, opening_class, ordered
+from milcore.evaluation.inspection.browsing import opening_bag, opening_class, sort_bags
 from milcore.evaluation.run import Run, train_run
 from milcore.models.milmpc.concepts import concept_sets
 from milcore.models.registry import METHODS
@@ -142,9 +142,9 @@ def test_orders():
     trained, bags = run_of("table"), np.arange(5)
     lead = np.array([-3, 0.5, 2, -1, -0.1])  # the labels are 0, 1, 0, 1, 0
     run = Run(trained.data.subset(bags), trained.model, bags[:0], bags, np.outer(lead, [-1, 1]))
-    assert ordered(run, bags, "mistakes") == [2, 3, 4, 1, 0]
-    assert ordered(run, bags, "uncertain") == [4, 1, 3, 2, 0]
-    assert ordered(run, bags, "file", k=1) == [1, 3]
+    assert sort_bags(run, bags, "mistakes") == [2, 3, 4, 1, 0]
+    assert sort_bags(run, bags, "uncertain") == [4, 1, 3, 2, 0]
+    assert sort_bags(run, bags, "file", k=1) == [1, 3]
 
 
 def test_a_mistake_opens_on_the_label_that_is_wrong():

@@ -14,7 +14,7 @@ from milcore.evaluation.predicting import predict_run
 from milcore.evaluation.run import train_run
 from milcore.models.baselines import Majority
 from milcore.models.likeness import Likeness
-from milcore.models.marks import Guidance
+from milcore.models.marks import MarkEffects
 from tests import runs
 from tests.planted import planted
 
@@ -136,7 +136,7 @@ def test_likeness_is_the_same_for_every_method_and_for_new_bags():
     for found in (one.values("likeness", one.test), new.values("likeness", new.test)):
         assert np.vstack(found) == pytest.approx(np.vstack(expected))
     assert other.likeness is one.likeness and list(other.quantities) == ["likeness"]
-    assert [spot.instance for spot in one.top("likeness", 1, 5)] == [0] * 5
+    assert [top.instance for top in one.top("likeness", 1, 5)] == [0] * 5
     with pytest.raises(DataError, match="no quantity named 'likeness'"):
         predict_run(one.model, data).values("likeness", [0])
 
@@ -156,8 +156,8 @@ def test_only_the_training_bags_marks_are_learned_from(monkeypatch):
         assert np.array_equal(run.scores, plain.scores) != moves
         maps = (np.vstack(each.values("likeness", test)) for each in (run, plain))
         assert np.array_equal(*maps) != moves
-    seen, fit, marked = [], Guidance.fit, data.with_marks([Mark("1", 0, "is", "1")])
-    monkeypatch.setattr(Guidance, "fit", lambda *given: seen.append(given[2]) or fit(*given))
+    seen, fit, marked = [], MarkEffects.fit, data.with_marks([Mark("1", 0, "is", "1")])
+    monkeypatch.setattr(MarkEffects, "fit", lambda *given: seen.append(given[2]) or fit(*given))
     found = compare(marked, ["m3i"], Procedure(4, 1))
     trained_with_it = [split.train for split in found.splits if 1 in split.train]
     assert [bags[marks[0].bag] for bags, marks in zip(trained_with_it, seen, strict=True)] == [

@@ -15,7 +15,7 @@ from milcore.evaluation.trust import (
     rank_correlation,
     removal_falls,
 )
-from milcore.models.m3i.method import collapsed
+from milcore.models.m3i.method import is_collapsed
 from milcore.models.registry import METHODS
 from tests.planted import planted
 from tests.runs import dataset, run_of, table_of
@@ -113,7 +113,7 @@ def test_warnings():
     crushed = train_run(run.data, run.model)
     crushed.model.super_bags_[0].metric[:] = np.diag([1, 1e-4, 0, 0])
     assert "metric of class 0 has collapsed" in crushed.warnings[0]
-    assert collapsed(np.zeros((2, 2))) and not collapsed(np.diag([9.0, 1, 1, 1]))
+    assert is_collapsed(np.zeros((2, 2))) and not is_collapsed(np.diag([9.0, 1, 1, 1]))
 
 
 def test_the_checks_can_be_cancelled_during_a_refit():

@@ -146,6 +146,6 @@ def test_localisation_is_the_auc_of_the_map_within_positive_bags(model):
 def test_a_tuned_model_follows_scikit_learn():
     bags, y = planted(n_bags=20)
     tuned = Tuned(MILMPC(), SMALL).fit(X=bags, y=y, marks=[(1, 0, "is", 1)])
-    assert tuned.n_features_in_ == 4 and tuned.best_estimator_.guidance_ is not None
+    assert tuned.n_features_in_ == 4 and tuned.best_estimator_.mark_effects_ is not None
     assert np.array_equal(tuned.predict_proba(X=bags), tuned.best_estimator_.predict_proba(bags))
     assert tuned.score(X=bags, y=y) == tuned.best_estimator_.score(bags, y)

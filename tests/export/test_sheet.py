@@ -10,7 +10,7 @@ from milcore.evaluation.run import train_run
 from milcore.export import fonts
 from milcore.export.sheet import (
     SLIDE,
-    Panel,
+    SheetPanel,
     bag_png,
     before_after_png,
     chart_png,
@@ -68,7 +68,7 @@ def test_before_and_after_names_both_runs_and_shows_what_differs(runs):
 def test_every_picture_is_shown_whole_and_undistorted(count):
     from scipy.ndimage import find_objects, label
 
-    _, pixels = opened(sheet_png([Panel(RED, "a caption")] * count, "Title"))
+    _, pixels = opened(sheet_png([SheetPanel(RED, "a caption")] * count, "Title"))
     boxes = find_objects(label((pixels == [255, 0, 0]).all(axis=2))[0])
     shapes = [(x.stop - x.start) / (y.stop - y.start) for y, x in boxes]
     assert shapes == pytest.approx([1.5] * count, abs=0.02)
@@ -91,9 +91,9 @@ def test_a_dark_chart_gets_a_dark_sheet_with_light_text():
 
 def test_long_and_odd_text_makes_the_sheet_taller_and_is_never_cut():
     odd = "W" * 150 + " 山と川 שלום <b>$x$</b> \udc80\x00"
-    sheet, _ = opened(sheet_png([Panel(RED, odd, odd)] * 12, odd * 4, [odd]))
+    sheet, _ = opened(sheet_png([SheetPanel(RED, odd, odd)] * 12, odd * 4, [odd]))
     assert sheet.width == SLIDE[0] and sheet.height > SLIDE[1]
-    lines = fonts.wrapped(odd, 20, 200)
+    lines = fonts.wrap_text(odd, 20, 200)
     assert "".join(lines).replace(" ", "") == odd.replace(" ", "")
     assert max(fonts.width(line, 20) for line in lines) <= 200
 

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from milcore.data.generators import CENTRES
 from milcore.lessons import LESSONS, distance
-from milcore.lessons.drawing import pooled
+from milcore.lessons.drawing import class_instances
 
 BAGS, DISTANCE = LESSONS["bags"], LESSONS["distance"]
 
@@ -26,8 +26,8 @@ def test_one_spot_is_visited_by_every_positive_bag_and_no_negative_one():
 
 def test_a_generalised_positive_bag_visits_two_spots_and_a_negative_bag_one():
     data = BAGS.screen(assumption="generalised").facts["data"]
-    spots = sum(visits(data, kind).astype(int) for kind in CENTRES)
-    assert (spots == 1 + data.membership[:, 1]).all()
+    instances = sum(visits(data, kind).astype(int) for kind in CENTRES)
+    assert (instances == 1 + data.membership[:, 1]).all()
 
 
 def test_a_hybrid_bag_is_positive_by_a_witness_or_both_parts():
@@ -50,7 +50,7 @@ def test_the_distance_shown_is_the_sum_of_squared_lines_and_the_nearer_class_win
     train, new = distance.bags(*[DISTANCE.preset["pooled"]] * 2)
     screen = DISTANCE.screen(bag=bag)
     marks, x = by_key(screen.frames[-1]), new.bags[bag - 1]
-    sums = [cdist(pooled(train, k)[0], x, "sqeuclidean").min(axis=1).sum() for k in (0, 1)]
+    sums = [cdist(class_instances(train, k)[0], x, "sqeuclidean").min(axis=1).sum() for k in (0, 1)]
     assert screen.facts["distances"] == pytest.approx(sums)
     assert [marks[f"total {k}"]["text"] for k in (0, 1)] == [f"= {d:.1f}" for d in sums]
     lines = [
@@ -66,7 +66,7 @@ def test_the_distance_shown_is_the_sum_of_squared_lines_and_the_nearer_class_win
 
 def test_bag_2_has_no_witness_so_the_stars_reach_far_and_d_plus_becomes_the_larger():
     train, new = distance.bags(*[DISTANCE.preset["pooled"]] * 2)
-    model, stars = distance.fit(train, "paper"), pooled(train, 1)[1] == "witness"
+    model, stars = distance.fit(train, "paper"), class_instances(train, 1)[1] == "witness"
     first, second = (model.matches(bag, 1).distance[stars] for bag in new.bags[:2])
     assert "witness" not in new.instance_names[1]
     assert second.min() > 2 * first.max()

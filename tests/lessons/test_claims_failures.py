@@ -4,7 +4,7 @@ import pytest
 
 from milcore import M3I, MILMPC
 from milcore.lessons import LESSONS, distance, failures
-from milcore.lessons.drawing import pooled
+from milcore.lessons.drawing import class_instances
 
 SIZES, BACKGROUND, SHORTCUT = (LESSONS[name] for name in ("sizes", "background", "shortcut"))
 
@@ -34,7 +34,10 @@ def test_the_sky_is_in_every_bag_wins_the_vote_outright_and_tells_nothing():
     train, new = failures.sky_bags(sky=True)
     assert all("sky" in kinds for kinds in train.instance_names + new.instance_names)
     model = MILMPC(nc=1, standardize=False).fit(train.bags, train.y)
-    relevance, sky = model.concept_sets_["positive"].relevance, pooled(train, 1)[1] == "sky"
+    relevance, sky = (
+        model.concept_sets_["positive"].relevance,
+        class_instances(train, 1)[1] == "sky",
+    )
     assert relevance[sky].max() > relevance[~sky].max()
     assert sky[model.concept_sets_["positive"].concepts[0]].all()
     assert BACKGROUND.screen().facts["accuracy"] == [model.score(new.bags, new.y)]

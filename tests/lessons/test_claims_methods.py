@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from milcore import MILMPC
 from milcore.lessons import LESSONS, m3i, milmpc
-from milcore.lessons.drawing import pooled
+from milcore.lessons.drawing import class_instances
 from milcore.lessons.m3i import unit_ball
 from milcore.lessons.milmpc import candidates_of
 
@@ -15,7 +15,7 @@ LEARNS, SELECTS = LESSONS["m3i"], LESSONS["milmpc"]
 
 def fitted(**changes):
     data, model = m3i.fit(**LEARNS.preset | changes)
-    return model, pooled(data, 1)[1] == "witness"
+    return model, class_instances(data, 1)[1] == "witness"
 
 
 def test_m3i_starts_from_circles_and_equal_weights_and_takes_two_steps_in_turn():
@@ -87,7 +87,7 @@ def model(train):
 
 
 def test_a_candidate_is_the_nearest_neighbours_and_relevance_their_agreement(train, model):
-    x, points = SELECTS.preset["instance"] - 1, pooled(train, 1)[0]
+    x, points = SELECTS.preset["instance"] - 1, class_instances(train, 1)[0]
     neighbours = np.array([cdist(points, bag).argmin(axis=1) for bag in train.bags[::2]])
     members = neighbours[:, x] + np.arange(len(neighbours)) * len(train.bags[0])
     screen = SELECTS.screen()
@@ -99,7 +99,7 @@ def test_a_candidate_is_the_nearest_neighbours_and_relevance_their_agreement(tra
 
 
 def test_the_ringed_star_is_an_outlier_that_does_better_with_its_group(train):
-    (points, kinds), x = pooled(train, 1), SELECTS.preset["instance"] - 1
+    (points, kinds), x = class_instances(train, 1), SELECTS.preset["instance"] - 1
     away = cdist(points, [points[kinds == "witness"].mean(axis=0)])[:, 0]
     assert kinds[x] == "witness"
     assert away[x] > 1.3 * np.median(away[kinds == "witness"])
@@ -108,7 +108,7 @@ def test_the_ringed_star_is_an_outlier_that_does_better_with_its_group(train):
 
 
 def test_every_other_star_is_more_relevant_than_any_dot(train):
-    stars, relevance = pooled(train, 1)[1] == "witness", candidates_of(train).relevance
+    stars, relevance = class_instances(train, 1)[1] == "witness", candidates_of(train).relevance
     others = stars & (np.arange(len(stars)) != SELECTS.preset["instance"] - 1)
     assert relevance[others].min() > relevance[~stars].max()
 
@@ -116,7 +116,7 @@ def test_every_other_star_is_more_relevant_than_any_dot(train):
 def test_selection_takes_the_stars_first_then_the_best_merit_until_none_is_new_enough(train, model):
     found, facts = model.concept_sets_["positive"], SELECTS.screen(view="selection").facts
     assert facts["history"] == found.history
-    assert set(pooled(train, 1)[1][found.concepts[0]]) == {"witness"}
+    assert set(class_instances(train, 1)[1][found.concepts[0]]) == {"witness"}
     candidates, taken = candidates_of(train), set()
     floor = SELECTS.preset["novelty"] * len(candidates.bags)
     for concept, step in zip([*found.concepts, []], [*found.history, None], strict=True):

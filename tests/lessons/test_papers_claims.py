@@ -20,13 +20,13 @@ def measured(claim, data):
 
 
 @pytest.fixture(scope="module")
-def contest():
+def comparison():
     claim = replace(CLAIMS["distance"], method="c2b-sc", rivals=("majority",), beside=())
     return claim, measured(claim, load_sample("standard"))
 
 
-def test_a_contest_is_won_and_lost_by_its_scores(contest):
-    claim, result = contest
+def test_a_comparison_is_won_and_lost_by_its_scores(comparison):
+    claim, result = comparison
     finding = claim.judge({"Points": result})
     assert finding.ruling == "Holds" and finding.table.bold == {("C2B-SC", "Points")}
     assert finding.table.cells["Points"].iloc[1].startswith("0.500")
@@ -46,8 +46,8 @@ def test_a_contest_is_won_and_lost_by_its_scores(contest):
         ([LEVEL, BEHIND], "Contradicted", "Contradicted"),
     ],
 )
-def test_only_clear_differences_count(contest, leads, better, no_worse):
-    claim, result = contest
+def test_only_clear_differences_count(comparison, leads, better, no_worse):
+    claim, result = comparison
     results = {str(k): result | {"leads": {"majority": lead}} for k, lead in enumerate(leads)}
     assert claim.judge(results).ruling == better
     assert replace(claim, no_worse=True).judge(results).ruling == no_worse

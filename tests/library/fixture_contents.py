@@ -23,10 +23,10 @@ from milcore.data.media.tiles import TilePictures
 from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run
-from milcore.library.datasets import KeptPrediction
+from milcore.library.datasets import StoredPrediction
 from milcore.library.folder import VERSION
 from milcore.library.store import Library
-from milcore.models.registry import METHODS, offered
+from milcore.models.registry import METHODS, trainable_methods
 from milcore.models.saving import header
 from tests.library.examples import table
 
@@ -165,13 +165,13 @@ def _fill(library):
 
     def keep(data, id, key, model, *split):
         run = train_run(data, model, *split)
-        library.keep_run(id, key, run, {"key": key})
+        library.store_run(id, key, run, {"key": key})
         expected["runs"][f"{data.name} {key}"] = seen_in(run)
         return run
 
     added = cohort, photos, *_ = _cohort(), _photos(), _tiles(), _passages(), _signals()
     ids = {data.name: library.add(data).id for data in added}
-    for key, method in enumerate(offered()):
+    for key, method in enumerate(trainable_methods()):
         run = keep(cohort, ids[cohort.name], str(key), method.build(), *holdout(cohort))
     best = keep(photos, ids["photos"], "a", M3I(n_components=2), np.array([0, 1, 3, 4]))
     expected["accuracy"] = best.accuracy()[0]
@@ -188,8 +188,8 @@ def _fill(library):
     library.rename_run(ids["photos"], "a", "best")
     library.set_marks("scenes", [Mark("x", 1, "is not", "beach")])
     expected["predictions"] = {"bag": ["s0", "s1"], "predicted": ["sick", None]}
-    kept = KeptPrediction(key="k", model="M3I", query={}, table=expected["predictions"])
-    library.keep_prediction(ids[cohort.name], kept)
+    kept = StoredPrediction(key="k", model="M3I", query={}, table=expected["predictions"])
+    library.store_prediction(ids[cohort.name], kept)
     return expected
 
 

@@ -125,7 +125,7 @@ def test_any_name_is_only_text(library, name):
 @pytest.mark.parametrize("text", ["", "..", "/", "\0", "\udc80", "x" * 9999, "0" * 24, "*"])
 def test_text_that_names_nothing_finds_and_deletes_nothing(library, text):
     entry = library.add(table())
-    library.keep_run(entry.id, "ab", trained(), {})
+    library.store_run(entry.id, "ab", trained(), {})
     assert library.find(text) is None
     assert (library.runs(text), library.marks(text)) == ([], ())
     assert library.run(entry.id, text, table()) is None
@@ -246,10 +246,10 @@ def test_another_outcome_shares_the_features(library):
 def test_deleting_takes_all_of_one_data_set_and_nothing_later_brings_it_back(library):
     other = library.add(table(1), "other")
     size, entry = library.size(), library.add(table().with_marks(MARKS))
-    library.keep_run(entry.id, "ab", trained(), {})
+    library.store_run(entry.id, "ab", trained(), {})
     library.delete(entry.id)
     with pytest.raises(DataError, match="no longer"):
-        library.keep_run(entry.id, "cd", trained(), {})
+        library.store_run(entry.id, "cd", trained(), {})
     with pytest.raises(DataError, match="no longer"):
         library.set_marks(entry.id, MARKS)
     assert (library.entries(), library.runs(entry.id), library.size()) == ([other], [], size)

@@ -13,7 +13,7 @@ from milcore.evaluation.holdout import holdout
 from milcore.evaluation.predicting import save_run
 from milcore.evaluation.run import train_run
 from milcore.library.store import Library
-from milcore.models.registry import offered
+from milcore.models.registry import trainable_methods
 from tests.library.examples import table, trained
 from tests.runs import dataset, run_of
 
@@ -39,7 +39,7 @@ def assert_aligned(found, run, order):
 def test_a_run_reopens_without_computing(library, monkeypatch, kind, method):
     run, settings = run_of(kind, method), {"margin": 0.1234567, "more": [None, np.inf, np.int8(1)]}
     id = library.add(run.data).id
-    entry = library.keep_run(id, "0f", run, settings, "first")
+    entry = library.store_run(id, "0f", run, settings, "first")
     assert library.runs(id) == [entry]
     assert (entry.key, entry.name, entry.method, entry.settings) == (
         "0f",
@@ -62,7 +62,7 @@ def test_a_run_reopens_without_computing(library, monkeypatch, kind, method):
     "method",
     [
         pytest.param(m, marks=[] if m.name in BOTH else pytest.mark.slow, id=m.name)
-        for m in offered()
+        for m in trainable_methods()
     ],
 )
 @pytest.mark.parametrize("classes", [("ant", "bee"), ("ant", "bee", "cow")])
@@ -70,7 +70,7 @@ def test_a_run_follows_every_reordering_of_its_classes(library, method, classes)
     id = library.add(table(classes=classes)).id
     data = library.data(id)
     run = train_run(data, method.build(), *holdout(data))
-    library.keep_run(id, "a", run, {})
+    library.store_run(id, "a", run, {})
     for names in permutations("xyz"[: len(classes)]):
         present = library.find(id).present_names
         library.rename(id, classes={present[c]: n for c, n in zip(classes, names, strict=True)})
@@ -85,7 +85,7 @@ def test_a_run_under_new_names_opens_with_the_first_numbers_again(library):
     library.rename(id, classes={"33": "0"})
     renamed = library.data(id)
     run = train_run(renamed, M3I(), *holdout(renamed))
-    library.keep_run(id, "a", run, {})
+    library.store_run(id, "a", run, {})
     library.rename(id, classes={"0": "33"})
     found = library.run(id, "a", library.data(id))
     assert found.model.classes_.tolist() == [2, 10, 33]
@@ -95,7 +95,7 @@ def test_a_run_under_new_names_opens_with_the_first_numbers_again(library):
 def test_labels_of_multi_label_data_keep_their_places(library):
     run = run_of("multi-label table")
     id = library.add(run.data).id
-    library.keep_run(id, "a", run, {})
+    library.store_run(id, "a", run, {})
     library.rename(id, classes={"class 0": "z"})
     found = library.run(id, "a", library.data(id))
     assert found.data.class_names == ["z", "class 1", "class 2"]
@@ -106,7 +106,7 @@ def test_a_guests_run_keeps_its_own_marks_and_follows_the_owners_renames(library
     guest, id = Library(tmp_path / "guest"), library.add(table()).id
     data = library.data(id).with_marks([Mark("bag 1", 0, "is", "bee")])
     run = train_run(data, M3I(), np.arange(18))
-    guest.keep_run(id, "a", run, {})
+    guest.store_run(id, "a", run, {})
     library.set_marks(id, [Mark("bag 0", 0, "ignore")])
     library.rename(id, classes={"bee": "wasp"})
     found = guest.run(id, "a", library.data(id))
@@ -117,10 +117,10 @@ def test_a_guests_run_keeps_its_own_marks_and_follows_the_owners_renames(library
 
 def test_runs_are_renamed_shared_and_deleted_one_by_one(library):
     for key, method in (("b", "m3i"), ("a", "milmpc")):
-        library.keep_run("scenes", key, trained(method), {})
+        library.store_run("scenes", key, trained(method), {})
     library.rename_run("scenes", "b", " the  best ")
     library.share_run("scenes", "a", True)
-    assert library.keep_run("scenes", "b", trained(), {}).name == "the best"
+    assert library.store_run("scenes", "b", trained(), {}).name == "the best"
     listed = [(run.key, run.name, run.shared) for run in library.runs("scenes")]
     assert listed == [("b", "the best", False), ("a", "", True)]
     library.delete_run("scenes", "b")
@@ -129,16 +129,16 @@ def test_runs_are_renamed_shared_and_deleted_one_by_one(library):
     with pytest.raises(DataError, match="no longer"):
         library.rename_run("scenes", "b", "x")
     with pytest.raises(ValueError, match="hexadecimal"):
-        library.keep_run("scenes", "../a", trained(), {})
+        library.store_run("scenes", "../a", trained(), {})
 
 
 def test_a_run_does_not_open_on_a_sample_that_has_changed(library):
     data = table()
-    library.keep_run("scenes", "a", trained(), {})
+    library.store_run("scenes", "a", trained(), {})
     moved = replace(data, bags=[bag + 1 for bag in data.bags])
     for other in (moved, data.subset(range(20)), replace(data, y=np.sort(data.y))):
         assert library.run("scenes", "a", other) is None
-    library.keep_run("scenes", "a", train_run(moved, M3I()), {})
+    library.store_run("scenes", "a", train_run(moved, M3I()), {})
     assert len(library.run("scenes", "a", moved).train) == 24
     assert library.runs("scenes")[0].scores == {}
 

@@ -22,7 +22,7 @@ MARKS = (Mark("bag 1", 0, "is", "bee"),)
 def test_adding_the_data_again_repairs_it_in_place(library, harm, name):
     id = library.add(table(), "mine").id
     library.set_marks(id, MARKS)
-    library.keep_run(id, "a", trained(), {})
+    library.store_run(id, "a", trained(), {})
     library.rename(id, "renamed", {"ant": "zebra"})
     library.share(id, True)
     before = contents(library)
@@ -37,7 +37,7 @@ def test_adding_the_data_again_repairs_it_in_place(library, harm, name):
 def test_an_unreadable_entry_is_known_by_its_files(library, harm):
     id = library.add(table(), "mine").id
     library.set_marks(id, MARKS)
-    library.keep_run(id, "a", trained(), {})
+    library.store_run(id, "a", trained(), {})
     before = contents(library)
     HARMS[harm](library.folder / "data" / id / "entry.json")
     assert library.add(table(), "mine").id == id and contents(library) == before
@@ -115,7 +115,7 @@ def test_damage_to_a_large_file_is_noticed_after_it_was_found_sound(library, mon
 )
 def test_a_change_that_leaves_valid_json_is_noticed(library, name, old, new):
     id = library.add(table().with_marks(MARKS)).id
-    library.keep_run(id, "a", trained(), {})
+    library.store_run(id, "a", trained(), {})
     path = library.folder / "data" / id / name
     path.write_bytes(path.read_bytes().replace(old, new))
     with pytest.raises(Damaged):
@@ -135,9 +135,9 @@ def test_damaged_marks_are_named_and_spare_the_bags(library, harm):
 
 
 def test_a_repaired_run_keeps_its_name_and_sharing(library):
-    library.keep_run("scenes", "a", trained(), {}, "best")
+    library.store_run("scenes", "a", trained(), {}, "best")
     library.share_run("scenes", "a", True)
     flip(next(library.folder.glob("borrowed/*/runs/a/run.bin")))
-    library.keep_run("scenes", "a", trained(), {})
+    library.store_run("scenes", "a", trained(), {})
     assert [(run.name, run.shared) for run in library.runs("scenes")] == [("best", True)]
     assert library.run("scenes", "a", table())

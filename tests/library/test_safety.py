@@ -19,7 +19,7 @@ from milcore.data.files.sources import Upload
 from milcore.data.marks import Mark
 from milcore.evaluation.predicting import save_run
 from milcore.library.entries import Damaged
-from milcore.library.folder import VERSION, NoRoom
+from milcore.library.folder import VERSION, OutOfSpace
 from milcore.library.store import Library
 from tests.library.examples import HARMS, cohort, contents, files_under, table, trained
 from tests.library.file_events import audited
@@ -44,8 +44,8 @@ WRITES = {
     "share": lambda library, id: library.share(id, True),
     "marks": lambda library, id: library.set_marks(id, []),
     "a sample's marks": lambda library, id: library.set_marks("scenes", MARKS),
-    "run": lambda library, id: library.keep_run(id, "b", trained(), {}),
-    "a sample's run": lambda library, id: library.keep_run("scenes", "b", trained(), {}),
+    "run": lambda library, id: library.store_run(id, "b", trained(), {}),
+    "a sample's run": lambda library, id: library.store_run("scenes", "b", trained(), {}),
     "rename a run": lambda library, id: library.rename_run(id, "a", "best"),
     "share a run": lambda library, id: library.share_run(id, "a", True),
     "delete a run": lambda library, id: library.delete_run(id, "a"),
@@ -56,7 +56,7 @@ WRITES = {
 @pytest.fixture(scope="module")
 def stocked(tmp_path_factory):
     library = Library(tmp_path_factory.mktemp("stocked"))
-    library.keep_run(library.add(table().with_marks(MARKS)).id, "a", trained(), {})
+    library.store_run(library.add(table().with_marks(MARKS)).id, "a", trained(), {})
     library.add(cohort(), "cohort")
     return library
 
@@ -129,7 +129,7 @@ def test_a_full_disk_refuses_every_write_but_a_deletion(stocked, tmp_path, write
         work()
         assert library.size() < stocked.size()
     else:
-        with pytest.raises(NoRoom):
+        with pytest.raises(OutOfSpace):
             work()
         assert contents(library) == contents(stocked)
     assert list(library.folder.glob("drafts/*")) == []
@@ -141,7 +141,7 @@ def test_a_disk_that_fills_within_any_file_is_named(library):
     sizes = {file.size for file in library.add(data).files.values()}
     library.delete(library.entries()[0].id)
     for most in {size - 1 for size in sizes} | {size // 2 for size in sizes}:
-        with pytest.raises(NoRoom), files_of_at_most(most):
+        with pytest.raises(OutOfSpace), files_of_at_most(most):
             library.add(data)
     assert library.entries() == []
 
@@ -164,7 +164,7 @@ def test_a_disk_that_fills_as_it_flushes_is_named(library, monkeypatch):
 
     entry = library.add(table())
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(NoRoom, match="disk is full"):
+    with pytest.raises(OutOfSpace, match="disk is full"):
         library.add(table(1))
     assert library.entries() == [entry]
 
@@ -204,7 +204,7 @@ def test_a_damaged_run_spares_its_data_and_is_mended_by_training(stocked, tmp_pa
         data = library.data(id)
         with pytest.raises(Damaged, match="train or load it again"):
             library.run(id, "a", data)
-        library.keep_run(id, "a", trained(), {})
+        library.store_run(id, "a", trained(), {})
         assert contents(library) == contents(stocked)
 
 
@@ -255,8 +255,8 @@ def serve(library, run, n):
     id = library.add(table(), "common").id
     for turn in range(3):
         library.add(table(1 + 3 * n + turn), "mine")
-        library.keep_run(id, f"{n}{turn}", run, {})
-        library.keep_run(id, "ff", run, {})
+        library.store_run(id, f"{n}{turn}", run, {})
+        library.store_run(id, "ff", run, {})
         library.cache.put("key", bytes([n]) * 1000)
         assert len(set(library.cache.get("key"))) == 1
         assert not any(entry.damage for entry in library.entries())
@@ -318,9 +318,9 @@ def test_a_guests_space_is_bounded_and_the_cache_gives_way(tmp_path):
     assert guest.cache.get("a")
     id = guest.add(table()).id
     assert guest.cache.get("a") is None
-    with pytest.raises(NoRoom, match="Your space"):
+    with pytest.raises(OutOfSpace, match="Your space"):
         for key in range(100):
-            guest.keep_run(id, str(key), trained(), {})
+            guest.store_run(id, str(key), trained(), {})
     before = contents(guest)
     huge = replace(table(), bags=[np.zeros((10**5, 4))] * 24)
     for write in (
@@ -329,7 +329,7 @@ def test_a_guests_space_is_bounded_and_the_cache_gives_way(tmp_path):
         lambda: guest.add_model(model_file(), "model"),
         lambda: guest.set_marks("scenes", MARKS * 5000),
     ):
-        with pytest.raises(NoRoom):
+        with pytest.raises(OutOfSpace):
             write()
     for key in "abcdefgh":
         guest.cache.put(key, bytes(3000))

@@ -18,7 +18,7 @@ from milcore.data.marks import Mark
 from milcore.data.media.tiles import TilePictures
 from milcore.library.store import Library
 from milcore.models.saving import read_saved
-from milcore.storage.dataset import Bags, Labels, bags_tree, labels_tree
+from milcore.storage.dataset import BagsTree, LabelsTree, bags_tree, labels_tree
 from tests.data.test_contact_sheet import folders, read
 from tests.planted import planted
 from tests.runs import dataset
@@ -96,7 +96,7 @@ def test_nothing_is_lost(through, ids, tmp_path):
 
 
 def test_large_bags_are_mapped_and_marks_are_kept(monkeypatch):
-    monkeypatch.setattr(disk_bags, "HELD_BYTES", 100)
+    monkeypatch.setattr(disk_bags, "MOST_BYTES_IN_MEMORY", 100)
     data = full().with_marks([Mark("bag 3", 1, "is", "yes")])
     back = through_model(data)
     np.testing.assert_equal((back.bags, back.marks), (data.bags, data.marks))
@@ -113,7 +113,9 @@ def test_a_contact_sheet_stays_one_in_a_saved_model(tmp_path):
 
 def test_every_member_is_stored_under_its_pinned_name():
     apart = {"name", "marks", "pictures", "whole"}
-    assert {*Bags.model_fields, *Labels.model_fields} == {f.name for f in fields(Dataset)} - apart
+    assert {*BagsTree.model_fields, *LabelsTree.model_fields} == {
+        f.name for f in fields(Dataset)
+    } - apart
     assert " ".join(bags_tree(full())) == "bags bag_ids instance_names coords left_out texts times"
     assert " ".join(labels_tree(full())["data"]) == (
         "y class_names feature_names groups folds notes instance_truth recipe origin outcomes "

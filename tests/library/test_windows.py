@@ -55,7 +55,7 @@ def test_deleting_data_that_a_page_opened_frees_its_space(tmp_path):
 )
 def test_a_write_waits_for_a_reader(library, name, write):
     id = library.add(table()).id
-    library.keep_run(id, "a", trained(), {})
+    library.store_run(id, "a", trained(), {})
     before = library.entries(), library.runs(id)
     reader = (library.folder / "data" / id / name).open("rb")
     Timer(0.3, reader.close).start()

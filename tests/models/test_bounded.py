@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from milcore import M3I, MILMPC
-from milcore.models import shortlist
+from milcore.models import subsampling
 from tests.models.test_saving import reloaded
 from tests.planted import planted, planted_labels
 
@@ -15,8 +15,8 @@ pytestmark = pytest.mark.parametrize("method", [M3I, MILMPC])
 
 @pytest.fixture
 def few_members(monkeypatch):
-    monkeypatch.setattr(shortlist, "_MEMBERS", (0, 0))
-    monkeypatch.setattr(shortlist, "_SCREENED", 4000)
+    monkeypatch.setattr(subsampling, "_MEMBERS", (0, 0))
+    monkeypatch.setattr(subsampling, "_SCREENED", 4000)
 
 
 def hidden_witnesses(n_bags, classes):
@@ -73,7 +73,7 @@ def test_the_exact_fit_can_be_asked_for(method, few_members, monkeypatch):
 
 @pytest.mark.parametrize("make", [partial(planted, strength=6), planted_labels])
 def test_with_very_many_bags_some_are_learned_from(method, make, few_members, monkeypatch):
-    monkeypatch.setattr(shortlist, "MOST_BAGS", 120)
+    monkeypatch.setattr(subsampling, "MOST_BAGS", 120)
     bags, y = make(0, 300)
     model = reloaded(method(exact=False).fit(bags, y))
     new, truth = make(1, 100)

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from milcore import M3I, MILMPC, DataError, load_model, load_sample
-from milcore.data.images.cutting import Recipe, cut, regions_on
+from milcore.data.images.cutting import ImageRecipe, cut, regions_on
 from milcore.data.images.decoding import encode
-from milcore.data.images.edges import along_edges, resized
+from milcore.data.images.edges import resize_map, upsample_map
 from milcore.data.images.masks import pack_masks, true_mask
 from milcore.data.images.regions import cluster_regions, token_clusters
 from milcore.data.marks import Mark
@@ -51,7 +51,7 @@ def lit(run, k):
 def test_a_coarse_map_takes_the_edges_of_its_picture():
     disc, picture = disc_picture()
     coarse = disc.reshape(6, 40, 8, 40).mean(axis=(1, 3))
-    plain, fine = resized(coarse, picture.size), along_edges(coarse, picture)
+    plain, fine = resize_map(coarse, picture.size), upsample_map(coarse, picture)
     assert ((fine > 0.45) != disc).sum() < 0.1 * ((plain > 0.45) != disc).sum()
 
 
@@ -131,7 +131,7 @@ def test_regions_and_tokens_lose_the_same_share_of_their_pictures_mean(monkeypat
     tokens = np.random.default_rng(0).normal(size=(15, 20, 40)).astype(np.float32)
     tokens[7, 9] += 50
     monkeypatch.setattr("milcore.data.images.dinov2.tokens", lambda *_: tokens)
-    image = cut(encode(disc_picture()[1]), "disc.jpg", Recipe("features", features="dinov2"))
+    image = cut(encode(disc_picture()[1]), "disc.jpg", ImageRecipe("features", features="dinov2"))
     odd_token = Patches.from_tokens(tokens).features[7 * 20 + 9]
     np.testing.assert_allclose(image.bag[image.bag[:, 0].argmax()], odd_token, atol=0.1)
 

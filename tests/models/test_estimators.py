@@ -269,8 +269,8 @@ def test_marks_follow_their_class_when_it_is_renamed(method):
     bags, y = planted(0, 24)
     model = method().fit(bags, y, marks=[(1, 0, "is", 1), (0, 0, "is not", 0)])
     points = model.scaler_.transform(bags).instances
-    renamed = model.renamed(["z", "a"]).guidance_.shift(points)
-    np.testing.assert_allclose(renamed, model.guidance_.shift(points)[:, ::-1])
+    renamed = model.renamed(["z", "a"]).mark_effects_.shift(points)
+    np.testing.assert_allclose(renamed, model.mark_effects_.shift(points)[:, ::-1])
 
 
 def test_ignored_instances_count_nowhere_and_move_no_position(method):

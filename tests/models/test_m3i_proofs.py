@@ -17,7 +17,7 @@ from milcore.models.m3i.matrices import (
     scatter_matrices,
     unpack,
 )
-from milcore.models.m3i.solver import Margins, Step
+from milcore.models.m3i.solver import ConvexProblem, MarginConstraints
 from tests.planted import planted, planted_labels
 
 
@@ -125,8 +125,8 @@ def test_metric_step_is_within_two_percent_of_the_optimum(data, C, margin):
 def test_the_dual_gradient_matches_finite_differences(project, rounding):
     rng = np.random.default_rng(0)
     member = membership(planted_labels(0, 8)[1])
-    margins = Margins.between(member, np.ones_like(member))
-    step = Step(
+    margins = MarginConstraints.between(member, np.ones_like(member))
+    step = ConvexProblem(
         designs=list(rng.random((3, 8, 6))),
         factors=rng.random((8, 3)),
         centres=[pack(np.eye(3))] * 3,

@@ -173,7 +173,7 @@ def test_a_class_with_only_is_not_marks_is_still_only_dimmed():
     model = M3I().fit(bags, y, marks=[(1, 1, "is not", 1), (0, 0, "is", 0)])
     points = model.scaler_.transform(bags).instances
     np.testing.assert_array_equal(
-        reloaded(model).guidance_.shift(points), model.guidance_.shift(points)
+        reloaded(model).mark_effects_.shift(points), model.mark_effects_.shift(points)
     )
 
 

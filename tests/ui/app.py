@@ -99,6 +99,6 @@ class App:
         """The run that the address names, if it has been trained."""
         context = self.context()
         if key := self.address["run"]:
-            return context.kept[key][1].run(context.source.stored_as, key, context.data)
+            return context.stored_runs[key][1].run(context.source.stored_as, key, context.data)
         job = QUEUE.find(context.settings.fit(context.method).identity)
         return job and job.result

@@ -41,11 +41,11 @@ def test_one_click_tests_the_claims_and_the_findings_are_kept(open_app, one_clai
 
 @pytest.mark.slow
 def test_a_check_that_ends_while_its_page_is_drawn_is_shown(open_app, one_claim, monkeypatch):
-    need = work.need
+    need = work.require
 
     def just_ended(task, label, *arguments, **named):
         assert work.start(task, label).ended.wait(60)
         return need(task, label, *arguments, **named)
 
-    monkeypatch.setattr(work, "need", just_ended)
+    monkeypatch.setattr(work, "require", just_ended)
     assert "Positive instances" in open_app("learn", lesson="claims", claim="convergence").html

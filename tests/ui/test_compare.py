@@ -163,7 +163,9 @@ def test_under_shuffled_labels_a_cell_lists_its_own_bags(open_app):
 
 def test_geojson_is_exported_for_the_chosen_class(open_app, monkeypatch):
     files = {}
-    monkeypatch.setattr(exports, "offer", lambda label, make, *_: files.update({label: make}))
+    monkeypatch.setattr(
+        exports, "download_button", lambda label, make, *_: files.update({label: make})
+    )
     monkeypatch.setattr(exports, "has_positions", lambda data: True)
     monkeypatch.setattr(exports, "geojson_zip", lambda run, k: run.data.class_names[k])
     app = open_app("model", dataset(*planted(classes=3)), tab="export", **{"class": "2"})

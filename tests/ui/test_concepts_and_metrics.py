@@ -7,7 +7,7 @@ import pytest
 import streamlit as st
 from PIL import Image
 
-from milcore.models.milmpc.concepts import members, survey
+from milcore.models.milmpc.concepts import analyse_concepts, members
 from milcore.viz.metrics import Metrics
 from milcore.viz.points import instance_map, with_concepts
 from tests.planted import planted
@@ -31,7 +31,7 @@ def test_the_two_true_parts_lead_the_concepts(open_app):
 
 def test_concepts_opens_on_the_one_that_contributes_most(open_app):
     app = open_app("concepts", "platelets", "milmpc")
-    leading = survey(app.run, app.run.witness_class).by_use[0]
+    leading = analyse_concepts(app.run, app.run.witness_class).by_contribution[0]
     assert leading.number > 1 and f"Concept {leading.number} of platelet" in app.text
 
 
@@ -62,9 +62,9 @@ def test_the_chosen_class_and_concept_are_drawn_last():
     ids = np.array([(i, j) for i in run.train for j in range(run.data.sizes[i])])
     plain = instance_map(run, 1, ids, np.random.default_rng(0).random((len(ids), 2)), "")
     assert [layer.name for layer in plain.layers] == ["class 0", "class 2", "class 1"]
-    shown = with_concepts(plain, run, 1, survey(run, 1).by_use, 3)
+    shown = with_concepts(plain, run, 1, analyse_concepts(run, 1).by_contribution, 3)
     on_top = {tuple(ids[row]) for row in shown.layers[-1].rows}
-    assert on_top == {spot[:2] for spot in members(run, 1, 3)} and shown.groups[-1].number == 3
+    assert on_top == {one[:2] for one in members(run, 1, 3)} and shown.groups[-1].number == 3
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from PIL import Image
 from milcore import load_dataset, load_sample
 from milcore.data.samples import SAMPLES
 from milcore.export.sheet import bag_png, gallery_png
-from milcore.models.registry import offered
+from milcore.models.registry import trainable_methods
 from milcore.ui.shell import PAGES
 from tests.awkward import CLASSES, KINDS, awkward
 from tests.ui.app import few
@@ -61,13 +61,16 @@ def test_every_sample_opens(open_app, name, method, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", offered(), ids=lambda method: method.name)
+@pytest.mark.parametrize("method", trainable_methods(), ids=lambda method: method.name)
 def test_each_methods_own_quantity_is_drawn_and_its_run_is_kept(open_app, method, monkeypatch):
     monkeypatch.setattr("milcore.library.tasks.fit.Fit.automatic", 1e9)
     app, learned = open_app("regions", few(awkward("images", 2)), method.name), method.learned
     assert f"<b>{learned.title}</b>" in app.html
     run = app.run
-    i, k = run.top(learned.name, app.context().focus(run), 1)[0].bag, app.context().focus(run)
+    i, k = (
+        run.top(learned.name, app.context().focus_class(run), 1)[0].bag,
+        app.context().focus_class(run),
+    )
     app.go(
         "inspect", bag=run.data.bag_ids[i], map=learned.name, **{"class": run.data.class_names[k]}
     )

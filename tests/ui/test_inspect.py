@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from milcore.evaluation.inspection.browsing import ordered
+from milcore.evaluation.inspection.browsing import sort_bags
 from milcore.library.tasks.fit import TrustChecks
 from tests.awkward import ODD_NAMES
 from tests.runs import KINDS, dataset
@@ -70,7 +70,7 @@ def test_stepping_follows_the_filter_and_the_order(open_app):
     app = open_app("inspect", dataset("three classes"))
     run = app.run
     app.set("selectbox", "Labelled", run.data.class_names[2]).set("selectbox", "Order", "uncertain")
-    expected, seen = ordered(run, run.test, "uncertain", 2), []
+    expected, seen = sort_bags(run, run.test, "uncertain", 2), []
     for _ in expected:
         seen.append(run.data.bag_ids.index(app.address["bag"]))
         app.press("Next")

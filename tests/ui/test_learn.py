@@ -45,7 +45,9 @@ def test_a_bad_link_opens_the_first_lesson(step):
 
 def test_a_late_click_from_another_lesson_changes_nothing(monkeypatch):
     changes = []
-    monkeypatch.setattr("milcore.ui.views.learn.lesson.change", lambda *a, **k: changes.append(a))
+    monkeypatch.setattr(
+        "milcore.ui.views.learn.lesson.set_query", lambda *a, **k: changes.append(a)
+    )
     opened = OpenLesson.of(PageAddress("learn", {"lesson": "distance"}))
     opened.change("bag", 40)
     opened.change("instance", 2)

@@ -17,7 +17,7 @@ from milcore.library.tasks import fit
 from milcore.library.visitor import Visitor
 from milcore.models.registry import METHODS
 from milcore.ui.page_address import PageAddress
-from milcore.ui.widgets.downloads import stem
+from milcore.ui.widgets.downloads import file_stem
 from tests.library.examples import flip, table, trained
 from tests.ui.test_model import file_of, load
 
@@ -249,7 +249,7 @@ def test_a_damaged_run_is_named_and_trained_again(open_app):
     ("name", "start"), [("Study v1.2", "Study v1.2"), ("a.b 2.csv.gz", "a.b 2"), ("A.CSV", "A")]
 )
 def test_a_download_keeps_the_datas_name(name, start):
-    assert stem(replace(trained(), data=replace(table(), name=name))) == f"{start} m3i"
+    assert file_stem(replace(trained(), data=replace(table(), name=name))) == f"{start} m3i"
 
 
 def test_a_kept_run_of_other_features_is_replaced_when_its_settings_are_trained(

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 import milcore
 from milcore.data.samples import SAMPLES
-from milcore.evaluation.inspection.browsing import clearest, lit_counts
+from milcore.evaluation.inspection.browsing import lit_counts, sort_by_clarity
 from milcore.ui.views.regions import demonstration
 from milcore.viz.scale import scale_of
 from tests.planted import planted
@@ -82,7 +82,7 @@ def test_each_demonstration_lights_more_of_its_first_bag(setting, low, high):
     changes = [{}, {setting: low}, {setting: high}]
     run, *ends = (milcore.train(data, clone(usual).set_params(**change)) for change in changes)
     k, scale = data.class_index(sample.positive_class), scale_of(run, run.learned, *ends)
-    i = clearest(run, run.learned, run.train[run.truth[run.train, k]], k)[0]
+    i = sort_by_clarity(run, run.learned, run.train[run.truth[run.train, k]], k)[0]
     few, many = ((scale.steps(end.values(run.learned, [i])[0][:, k]) > 0).sum() for end in ends)
     assert few < many
 

@@ -7,7 +7,7 @@ from milcore.models.registry import METHODS
 from milcore.ui.page_address import PageAddress
 from milcore.ui.settings import Settings
 from milcore.ui.shell import PAGES
-from milcore.ui.widgets.text import duration, size
+from milcore.ui.widgets.text import format_bytes, format_duration
 
 
 @pytest.fixture
@@ -62,5 +62,10 @@ def test_bad_values_in_a_link_are_ignored(musk, text):
 
 
 def test_durations_and_sizes_are_rough():
-    assert [duration(s) for s in (0.2, 43, 200, 7200)] == ["1 s", "40 s", "3 min", "2.0 h"]
-    assert [size(n) for n in (0, 3400, 999_999, 2e10)] == ["0.0 kB", "3.4 kB", "1.0 MB", "20 GB"]
+    assert [format_duration(s) for s in (0.2, 43, 200, 7200)] == ["1 s", "40 s", "3 min", "2.0 h"]
+    assert [format_bytes(n) for n in (0, 3400, 999_999, 2e10)] == [
+        "0.0 kB",
+        "3.4 kB",
+        "1.0 MB",
+        "20 GB",
+    ]

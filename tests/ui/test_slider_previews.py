@@ -27,13 +27,13 @@ def test_only_a_living_tabs_token_leads_to_what_it_was_offered(libraries):
 def test_a_preview_keeps_no_run_starts_no_long_fit_and_leaves_with_its_page(open_app, monkeypatch):
     app = open_app(split=71)
     kept, offered = (
-        app.context().kept.keys(),
+        app.context().stored_runs.keys(),
         list(app.session.grants[PREVIEW, None].content.values()),
     )
     assert len(offered) == sum(len(c.choices) - 1 for c in app.context().method.controls[:2])
     assert offered[0]()["cards"] != offered[-1]()["cards"]
     QUEUE.afterwards.submit(int).result()
-    assert app.context().kept.keys() == kept
+    assert app.context().stored_runs.keys() == kept
     monkeypatch.setattr(Fit, "lane", lambda fit: "long")
     assert offered[1]() is None and offered[0]()
     assert (PREVIEW, None) not in app.go("data").session.grants

@@ -57,7 +57,7 @@ def test_a_large_fit_waits_for_the_button_and_the_old_result_says_that_it_is_old
 def test_a_fit_that_ends_while_its_page_is_drawn_is_shown(open_app, monkeypatch):
     monkeypatch.setattr(fit.Fit, "automatic", 0)
     app, go_on = open_app("model", dataset(*planted())), Event()
-    train_run, peek = fit.train_run, work.peek
+    train_run, peek = fit.train_run, work.cached_result
 
     def held(*arguments, **named):
         assert go_on.wait(60)
@@ -69,7 +69,7 @@ def test_a_fit_that_ends_while_its_page_is_drawn_is_shown(open_app, monkeypatch)
         assert QUEUE.find(task.identity).ended.wait(60)
 
     monkeypatch.setattr(fit, "train_run", held)
-    monkeypatch.setattr(work, "peek", just_too_early)
+    monkeypatch.setattr(work, "cached_result", just_too_early)
     assert "trained on" in app.press("Train").text and not app.info
     assert len(app.library.runs(app.context().source.id)) == 1
 

@@ -74,7 +74,7 @@ def test_every_drawing_is_inert_small_and_reaches_the_leading_instance(kind, n):
             assert len(drawing.html) < 400_000
             assert not re.search(r'[" M]nan[" ]', drawing.html)
         assert marked.html != mapped.html
-        assert face.covers or (top in instances(mapped) and n - 1 in instances(marked))
+        assert face.is_picture or (top in instances(mapped) and n - 1 in instances(marked))
 
 
 @pytest.mark.filterwarnings("error")

@@ -11,10 +11,10 @@ from milcore.viz.faces.pictures import PictureFace
 from milcore.viz.overlay import (
     MASK_COLOUR,
     RING,
-    bare,
     legend,
     main_box,
     overlay,
+    plain_picture,
     thumbnail,
     with_mask,
 )
@@ -40,8 +40,8 @@ def test_each_region_takes_the_colour_of_its_value(pictures):
 
 
 def test_drawing_on_a_picture_leaves_the_next_one_clean(pictures):
-    bare(pictures, 0).paste("white", (0, 0, 80, 60))
-    np.testing.assert_array_equal(bare(pictures, 0), pictures.image(0))
+    plain_picture(pictures, 0).paste("white", (0, 0, 80, 60))
+    np.testing.assert_array_equal(plain_picture(pictures, 0), pictures.image(0))
 
 
 def test_a_thumbnail_outlines_its_region_and_dims_the_rest(pictures):
@@ -107,7 +107,7 @@ def test_a_target_of_a_few_pixels_is_ringed_and_a_large_one_is_not():
 def test_a_mask_is_outlined_and_what_it_covers_stays_visible():
     pictures = grey_pictures(20)
     mask = pictures.region_map(0) == 1
-    drawn = np.array(with_mask(bare(pictures, 0), mask))
+    drawn = np.array(with_mask(plain_picture(pictures, 0), mask))
     assert (drawn[mask] == 142).all() and tuple(drawn[160, 149]) == ImageColor.getrgb(MASK_COLOUR)
 
 

@@ -94,7 +94,7 @@ class PipelineFiles:
         """Find the nearest file with this slide's name, unless it is nearer to a namesake's."""
         name = _slide_name(path)
         namesakes = [entry.path for entry in self.by_role["bag", name]]
-        return nearest(self.by_role.get((role, name), []), path, namesakes)
+        return closest_file(self.by_role.get((role, name), []), path, namesakes)
 
     def bags(self) -> dict[SourceFile, tuple[str, PurePosixPath]]:
         """Return each file's bag id, and its path through class and split folders only."""
@@ -156,7 +156,7 @@ def label_tables(tables: Sequence[SourceFile], features: Sequence[SourceFile]) -
     return [entry for entry in kept if not entry.path.name.startswith(("process_list", "_logs_"))]
 
 
-def nearest(
+def closest_file(
     candidates: Iterable[SourceFile], path: PurePosixPath, namesakes: Sequence[PurePosixPath]
 ) -> SourceFile | None:
     """Find the candidate that shares most folders with `path`, and no more with a namesake."""

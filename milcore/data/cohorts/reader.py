@@ -8,11 +8,16 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.cohorts.files import BagFile, NoFeatures, as_bag, read_file
 from milcore.data.cohorts.pipelines import PipelineFiles, label_tables
-from milcore.data.cohorts.placing import Tiles, matched_slides, pictures_of, side_in_microns
+from milcore.data.cohorts.tile_positions import (
+    TileCoordinates,
+    match_slides,
+    pictures_of,
+    side_in_microns,
+)
 from milcore.data.dataset import Dataset
 from milcore.data.features import numbered_features
-from milcore.data.files.disk_bags import Spill
-from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of, name_of, parsing
+from milcore.data.files.disk_bags import SpooledArrays
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, list_files, parsing, source_name
 from milcore.data.media import slide_files
 from milcore.data.media.slide_files import is_slide, upload_notes
 from milcore.data.options import File, Options, option
@@ -110,9 +115,9 @@ def _read_bags(
     options: CohortOptions,
     name: str,
     progress: Progress,
-) -> tuple[list[np.ndarray], dict[SourceFile, Tiles | None]]:
+) -> tuple[list[np.ndarray], dict[SourceFile, TileCoordinates | None]]:
     """Read the bags that have instances, one at a time, and their tiles by file."""
-    spill, tiles = Spill(), {}
+    spooled, tiles = SpooledArrays(), {}
     widths: dict[str, SourceFile] = {}
     encoders: dict[str, SourceFile] = {}
     count = needed = 0
@@ -130,9 +135,9 @@ def _read_bags(
         count, needed = count + len(bag), needed + bag.nbytes
         limits.check_cells(count, bag.shape[1], name, on_disk=True)
         limits.check_expansion(needed, stored, name)
-        spill.add(bag)
+        spooled.add(bag)
         tiles[entry] = _tiles(output, entry, content, len(bag), options)
-    return spill.bags(), tiles
+    return spooled.bags(), tiles
 
 
 def _content(output: PipelineFiles, entry: SourceFile, trusted: bool) -> BagFile:
@@ -160,7 +165,7 @@ def _tiles(
     content: BagFile,
     count: int,
     options: CohortOptions,
-) -> Tiles | None:
+) -> TileCoordinates | None:
     """Read the coordinates from the file of features, and from any file of them beside it."""
     coords, attributes, centred = content.arrays.get("coords"), content.attributes, False
     if beside := output.beside("coords", entry.path):
@@ -178,7 +183,7 @@ def _tiles(
             f"{entry.path} has {counted(count, 'row')} of features, but its coordinates "
             f"have the shape {coords.shape}. Give a numeric x and y for each row."
         )
-    tiles = Tiles.of(coords, attributes)
+    tiles = TileCoordinates.of(coords, attributes)
     if centred:
         configs = output.by_role.get(("config", "bags_config"), [])
         config = next((file for file in configs if file.path.parent == entry.path.parent), None)
@@ -193,17 +198,17 @@ def _slides(
     paths = [entry.path for entry in files]
     if options.slides:
         suffixes = slide_files.SUFFIXES + slide_files.TIFF_SUFFIXES
-        given = [entry for entry in entries_of(options.slides) if entry.suffix in suffixes]
-        if not any(found := matched_slides(given, paths)):
+        given = [entry for entry in list_files(options.slides) if entry.suffix in suffixes]
+        if not any(found := match_slides(given, paths)):
             raise DataError(
-                f"No slide in {name_of(options.slides)} has the name of a bag. It holds "
+                f"No slide in {source_name(options.slides)} has the name of a bag. It holds "
                 f"{listed((entry.path.name for entry in given), 3) or 'no slides'}, and the bags "
                 f"are {listed((path.stem for path in paths), 3)}.",
                 Remedy("slides"),
             )
     else:
         given = [entry for entry in output.having("slide", "picture") if is_slide(entry)]
-        found = matched_slides(given if find_spec("openslide") else [], paths)
+        found = match_slides(given if find_spec("openslide") else [], paths)
     return dict(zip(files, found, strict=True))
 
 

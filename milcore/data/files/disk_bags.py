@@ -13,7 +13,7 @@ import numpy as np
 
 from milcore.errors import DataError
 
-HELD_BYTES = 256 * 1024**2  # of bags in memory: enough for every classic benchmark
+MOST_BYTES_IN_MEMORY = 256 * 1024**2  # of bags in memory: enough for every classic benchmark
 _ALIGNMENT = 64  # bytes: a cache line
 Item = TypeVar("Item")
 _NONE, _BYTES, _ARRAY = range(3)
@@ -35,8 +35,8 @@ def temporary_space() -> Iterator[None]:
         ) from error
 
 
-class Spill:
-    """Collects arrays. Past `HELD_BYTES`, all go to a file that vanishes with the last of them."""
+class SpooledArrays:
+    """Collects arrays in memory or, past `MOST_BYTES_IN_MEMORY`, in a temporary file."""
 
     def __init__(self) -> None:
         self._held: list[np.ndarray] = []
@@ -47,7 +47,7 @@ class Spill:
     def add(self, bag: np.ndarray) -> None:
         self._held.append(bag)
         self._held_bytes += bag.nbytes
-        if self._held_bytes <= HELD_BYTES:
+        if self._held_bytes <= MOST_BYTES_IN_MEMORY:
             return
         with temporary_space():
             self._file = file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
@@ -67,12 +67,12 @@ class Spill:
         return [np.ndarray(shape, dtype, whole, at) for at, shape, dtype in self._places]
 
 
-def held_or_spilled(bags: Iterable[np.ndarray]) -> list[np.ndarray]:
-    """Collect bags as a `Spill` does: in memory, or in a file if they are too large."""
-    spill = Spill()
+def spool_bags(bags: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Collect bags as a `SpooledArrays` does: in memory, or in a file if they are too large."""
+    spooled = SpooledArrays()
     for bag in bags:
-        spill.add(bag)
-    return spill.bags()
+        spooled.add(bag)
+    return spooled.bags()
 
 
 def all_finite(bag: np.ndarray) -> bool:
@@ -82,7 +82,7 @@ def all_finite(bag: np.ndarray) -> bool:
     return bool(np.isfinite(bag).all())
 
 
-def streamed(bags: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def stream_bags(bags: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Yield each bag, and then release its pages if it is mapped from a file."""
     for bag in bags:
         yield bag
@@ -143,8 +143,8 @@ class FileSequence(Sequence[Any]):
 
 
 @dataclass(frozen=True, eq=False)
-class Spilled(Sequence[bytes]):
-    """Files as the uint8 arrays of a `Spill`, so that many large ones do not fill the memory."""
+class SpooledFiles(Sequence[bytes]):
+    """Files as uint8 `SpooledArrays`, so that many large ones do not fill the memory."""
 
     arrays: Sequence[np.ndarray]
 
@@ -153,8 +153,8 @@ class Spilled(Sequence[bytes]):
 
     def __getitem__(self, i: Any) -> Any:
         if isinstance(i, slice):
-            return Spilled(self.arrays[i])
-        (content,) = (array.tobytes() for array in streamed([self.arrays[i]]))
+            return SpooledFiles(self.arrays[i])
+        (content,) = (array.tobytes() for array in stream_bags([self.arrays[i]]))
         return content
 
 
@@ -168,6 +168,6 @@ def take(items: Sequence[Item], indices: Sequence[int]) -> Sequence[Item]:
     """Return the chosen items, in that order. Those on disk stay unread."""
     if isinstance(items, FileSequence):
         return FileSequence(items.path, items.spans[np.asarray(indices, dtype=np.intp)])
-    if isinstance(items, Spilled):
-        return cast(Sequence[Item], Spilled(take(items.arrays, indices)))
+    if isinstance(items, SpooledFiles):
+        return cast(Sequence[Item], SpooledFiles(take(items.arrays, indices)))
     return [items[i] for i in indices]

@@ -9,15 +9,15 @@ from typing import Any
 
 from milcore.data.files.sources import (
     OPTIONS_FILE,
-    Source,
+    InputFiles,
     SourceFile,
     Upload,
-    entries_of,
+    list_files,
     parsing,
     resolve_under,
 )
 from milcore.data.wording import listed
-from milcore.errors import DataError, with_roles
+from milcore.errors import DataError, merge_roles
 
 _MOST_BYTES = 2**22  # room for the role of each of the most features that a table may have
 UNSTATED = "text_model"  # a file must not choose a model to download or run
@@ -25,7 +25,7 @@ _FILES = ("labels", "masks", "slides")
 
 
 def with_stated_options(
-    source: Source,
+    source: InputFiles,
     entries: Sequence[SourceFile],
     options: Mapping[str, Any],
     allowed: Callable[[], list[str]],
@@ -37,7 +37,7 @@ def with_stated_options(
     if not file and isinstance(source, str | os.PathLike):
         beside = Path(source).expanduser()
         if beside.is_file() and beside.with_name(OPTIONS_FILE).is_file():
-            (file,), folder = entries_of(resolve_under(beside.parent, OPTIONS_FILE)), beside.parent
+            (file,), folder = list_files(resolve_under(beside.parent, OPTIONS_FILE)), beside.parent
     if not file:
         return given
     with parsing(OPTIONS_FILE, "TOML"):
@@ -51,7 +51,7 @@ def with_stated_options(
         found = [_inside(str(path), folder, entries) for path in paths]
         stated[name] = found if name == "labels" else found[0]
     if isinstance(stated.get("columns"), dict) and isinstance(given.get("columns"), dict):
-        given["columns"] = with_roles(stated["columns"], given["columns"])
+        given["columns"] = merge_roles(stated["columns"], given["columns"])
     return stated | given
 
 
@@ -71,7 +71,7 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _inside(path: str, folder: Path | None, entries: Sequence[SourceFile]) -> Source:
+def _inside(path: str, folder: Path | None, entries: Sequence[SourceFile]) -> InputFiles:
     """Find a file or folder that milcore.toml names. It never lies outside the data."""
     if folder is not None:
         return resolve_under(folder, path)

@@ -39,7 +39,7 @@ class Upload(NamedTuple):
     content: bytes
 
 
-Source = str | os.PathLike[str] | Upload | Sequence[Upload]
+InputFiles = str | os.PathLike[str] | Upload | Sequence[Upload]
 
 
 @dataclass(frozen=True)
@@ -112,12 +112,12 @@ def as_source(source: Any) -> Any:
     return Upload("DataFrame.csv", source.to_csv(index=unnumbered).encode())
 
 
-def entries_of(source: Source, encoding: str | None = None) -> list[SourceFile]:
+def list_files(source: InputFiles, encoding: str | None = None) -> list[SourceFile]:
     """Return the files of a source, sorted by path, without system clutter or wrapping folders.
 
     Nothing is extracted to disk, and limits are checked before any content is read.
     """
-    name = name_of(source)
+    name = source_name(source)
     if isinstance(source, str | os.PathLike):
         with parsing(source, "a file or folder"):
             entries = _from_path(Path(source).expanduser(), encoding)
@@ -134,7 +134,7 @@ def entries_of(source: Source, encoding: str | None = None) -> list[SourceFile]:
     return [replace(entry, encoding=encoding) for entry in entries] if encoding else entries
 
 
-def name_of(source: Source) -> str:
+def source_name(source: InputFiles) -> str:
     """Name a source after its file or folder."""
     if isinstance(source, str | os.PathLike):
         return Path(source).absolute().name

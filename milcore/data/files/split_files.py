@@ -19,9 +19,9 @@ from milcore.data.labels.classes import are_numbers
 from milcore.data.labels.names import (
     NAMES,
     PARTS,
-    is_known,
-    key,
-    matching,
+    columns_named,
+    is_conventional_name,
+    name_key,
     part_of_file,
     part_within,
 )
@@ -143,7 +143,7 @@ def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> set[SourceFile]:
         frozenset(header)
         for header, *rows in heads.values()
         if any(
-            are_numbers([cell]) and (not is_known(name) or key(name) in NAMES["x"])
+            are_numbers([cell]) and (not is_conventional_name(name) or name_key(name) in NAMES["x"])
             for row in rows
             for name, cell in zip(header, row, strict=False)
         )
@@ -166,12 +166,12 @@ def _tables_of_one_bag_each(files: Sequence[SourceFile]) -> set[SourceFile]:
 def _has_many_bags(entry: SourceFile, head: list[list[str]]) -> bool:
     """Tell whether a table lists a split, or has a column `bag` that does not name its own file."""
     header, *rows = head
-    for name in matching(header, NAMES["bag"])[:1]:
+    for name in columns_named(header, NAMES["bag"])[:1]:
         j = header.index(name)
-        if key(name).startswith("bag"):
+        if name_key(name).startswith("bag"):
             return not rows or any(row[j : j + 1] not in ([], [entry.path.stem]) for row in rows)
         of_split = part_within(entry.path.name) or re.search(r"(?i)split|fold", entry.path.stem)
-        if of_split and key(name) != "imagenumber":  # which CellProfiler puts in every table
+        if of_split and name_key(name) != "imagenumber":  # which CellProfiler puts in every table
             return True
     return not header or len(set(map(part_within, header)) - {""}) > 1
 
@@ -184,13 +184,13 @@ def read_parts(
     if not (rest := [read(entry, first) for entry in files[1:]]):
         return first
     first = first if part_of_file(files[0].path) else _without_bags_of(first, rest)
-    data = joined_parts(dict(zip(map(_part, files), [first, *rest], strict=True)))
+    data = join_parts(dict(zip(map(_part, files), [first, *rest], strict=True)))
     names = [str(entry.path) for entry in files]
     notes = [f"The split is that of the files {listed(names)}.", *data.notes]
     return replace(data, name=" and ".join(names), notes=notes)
 
 
-def joined_parts(by_part: Mapping[str, Dataset]) -> Dataset:
+def join_parts(by_part: Mapping[str, Dataset]) -> Dataset:
     """Join the parts' bags, with the first one's features, and each part's name as a fold."""
     names, (first, *rest) = list(by_part), by_part.values()
     # A column that could be the label, and that the test part lacks, is no feature.
@@ -202,7 +202,7 @@ def joined_parts(by_part: Mapping[str, Dataset]) -> Dataset:
     ids = [bag for part in parts for bag in part.bag_ids]
     if repeats := len(ids) - len(set(ids)):
         parts = [
-            renamed(part, [f"{name}/{bag}" for bag in part.bag_ids])
+            with_bag_ids(part, [f"{name}/{bag}" for bag in part.bag_ids])
             for part, name in zip(parts, names, strict=True)
         ]
         notes.append(
@@ -242,7 +242,7 @@ def _without_bags_of(data: Dataset, others: Sequence[Dataset]) -> Dataset:
     return data.subset(np.flatnonzero(~np.array(again))) if 0 < sum(again) < len(data) else data
 
 
-def renamed(data: Dataset, ids: list[str]) -> Dataset:
+def with_bag_ids(data: Dataset, ids: list[str]) -> Dataset:
     """Give the bags new ids."""
     new = dict(zip(data.bag_ids, ids, strict=True))
     metadata = {

@@ -21,7 +21,7 @@ class Format(NamedTuple):
     signature: str = ""
 
 
-class Request(NamedTuple):
+class ReadRequest(NamedTuple):
     """What a format may need to know besides the file. Most can ignore it.
 
     Attributes:

@@ -15,10 +15,23 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile, parsing
-from milcore.data.formats import Request
-from milcore.data.formats.assemble import first_met, from_instances, per_bag, split_by, text_array
+from milcore.data.formats import ReadRequest
+from milcore.data.formats.assemble import (
+    factorize,
+    from_instances,
+    split_by,
+    text_array,
+    text_per_bag,
+)
 from milcore.data.labels.classes import FLAGS, are_flags, are_numbers
-from milcore.data.labels.names import NAMES, class_names_of, is_id, is_split, key, matching
+from milcore.data.labels.names import (
+    NAMES,
+    class_names_of,
+    columns_named,
+    is_id,
+    is_split,
+    name_key,
+)
 from milcore.data.labels.splits import are_ids
 from milcore.data.wording import listed
 from milcore.errors import DataError
@@ -101,7 +114,7 @@ class _File:
         return text_array(texts, limits.Budget(self.size, self.name))
 
 
-def read(entry: SourceFile, request: Request) -> Dataset:
+def read(entry: SourceFile, request: ReadRequest) -> Dataset:
     """Read an ARFF file. Its class may be a measurement, unless the request needs a label."""
     file = _File(entry)
     bag, ids = _bag_ids(file)
@@ -109,12 +122,12 @@ def read(entry: SourceFile, request: Request) -> Dataset:
     labels = _label_attributes(file, others, request.label_list)
     y = _labels(file, labels, request.needs_label)
     spare = [attribute for attribute in others if attribute not in labels]
-    distinct, codes = first_met(ids)
+    distinct, codes = factorize(ids)
     about = {}  # the attributes that say something of a whole bag, and are no features
     for attribute in spare + file.inner:
         of_bag = file.inner and attribute in spare
         if of_bag or not attribute.numeric:
-            texts = per_bag(file.texts(attribute), distinct, codes)
+            texts = text_per_bag(file.texts(attribute), distinct, codes)
             if texts and (of_bag or _sorts_bags(file, attribute, texts)):
                 about[attribute] = texts
     features = [a for a in file.inner or spare if a not in about and not _holds_names(file, a)]
@@ -127,7 +140,7 @@ def read(entry: SourceFile, request: Request) -> Dataset:
         if data.y.ndim == 1:  # so that a value with a semicolon stays one class
             data.class_names = sorted(set(data.y.tolist()))
     data.metadata = {attribute.name: texts for attribute, texts in about.items()}
-    if named := [a for a in file.inner or spare if key(a.name) in NAMES["instance"]]:
+    if named := [a for a in file.inner or spare if name_key(a.name) in NAMES["instance"]]:
         data.instance_names = [own.tolist() for own in split_by(codes, file.texts(named[0]))]
     roles = {"bag": [bag], "label": labels if y is not None else []}
     roles["ignore"] = [a for a in spare + file.inner if a not in features]
@@ -139,7 +152,7 @@ def read(entry: SourceFile, request: Request) -> Dataset:
 def _bag_ids(file: _File) -> tuple[_Attribute, np.ndarray]:
     """Return the attribute that names the bags, and its value for each instance."""
     by_name = {attribute.name: attribute for attribute in file.outer}
-    named = [] if file.inner else matching(by_name, NAMES["bag"])
+    named = [] if file.inner else columns_named(by_name, NAMES["bag"])
     bag = by_name[named[0]] if named else file.outer[0]
     ids = file.texts(bag)
     like_ids = (bag.kind in ("nominal", "string") or is_id(bag.name)) and len(set(ids)) < len(ids)
@@ -205,7 +218,7 @@ def _labels(file: _File, labels: list[_Attribute], needed: bool) -> np.ndarray |
 
 def _sorts_bags(file: _File, attribute: _Attribute, texts: dict[str, str]) -> bool:
     """Tell whether an attribute among the features is in fact the bags' name, group or split."""
-    if _holds_names(file, attribute) or key(attribute.name) in NAMES["group"] + NAMES["fold"]:
+    if _holds_names(file, attribute) or name_key(attribute.name) in NAMES["group"] + NAMES["fold"]:
         return True
     words = not are_numbers(set(texts.values()))
     return words and (is_split(attribute.name, texts.values()) or are_ids(texts))
@@ -215,7 +228,9 @@ def _holds_names(file: _File, attribute: _Attribute) -> bool:
     """Tell names from features. A number within a relational attribute is always a feature."""
     if attribute.kind in ("string", "date"):
         return True
-    return not file.inner and (is_id(attribute.name) or key(attribute.name) in NAMES["instance"])
+    return not file.inner and (
+        is_id(attribute.name) or name_key(attribute.name) in NAMES["instance"]
+    )
 
 
 def _features(file: _File, attributes: Sequence[_Attribute]) -> tuple[np.ndarray, list[str]]:

@@ -27,7 +27,7 @@ def text_array(texts: list[str], budget: limits.Budget) -> np.ndarray:
     return np.array(texts, dtype=str)
 
 
-def filled_in(
+def to_dense(
     matrix: Any, budget: limits.Budget, wanted: Sequence[str] | None, first: int = 1
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """Return a dense or sparse matrix's values, their names from `f<first>` on, and notes.
@@ -110,7 +110,7 @@ def from_instances(
     classes: Sequence[str] | None = None,
 ) -> Dataset:
     """Make a data set from the rows of `values`, each with its entry in `ids` and `labels`."""
-    distinct, codes = first_met(as_texts(ids))
+    distinct, codes = factorize(as_texts(ids))
     bags, bag_ids = split_by(codes, values), distinct.tolist()
     if labels is None:
         return from_bags(name, bags, None, bag_ids)
@@ -133,7 +133,7 @@ def from_instances(
     return data
 
 
-def first_met(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def factorize(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct ids in the order first met, and each row's position among them."""
     distinct, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
     order = np.argsort(first)
@@ -147,8 +147,8 @@ def split_by(codes: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, np.cumsum(np.bincount(codes))[:-1])
 
 
-def per_bag(texts: np.ndarray, ids: np.ndarray, codes: np.ndarray) -> dict[str, str] | None:
-    """Return each bag's text, if its instances agree. `ids` and `codes` are `first_met`'s."""
+def text_per_bag(texts: np.ndarray, ids: np.ndarray, codes: np.ndarray) -> dict[str, str] | None:
+    """Return each bag's text, if its instances agree. `ids` and `codes` are `factorize`'s."""
     firsts = texts[np.unique(codes, return_index=True)[1]]
     if (texts != firsts[codes]).any():
         return None

@@ -8,7 +8,7 @@ import numpy as np
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
-from milcore.data.formats.assemble import first_met, from_instances, split_by, text_array
+from milcore.data.formats.assemble import factorize, from_instances, split_by, text_array
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError
 
@@ -100,4 +100,4 @@ def _instance_labels(
             "remove it."
         )
     texts = ["" if cells[1:] in ([], ["-1"]) else names.get(cells[1], cells[1]) for cells in rows]
-    return split_by(first_met(ids)[1], text_array(texts, budget))
+    return split_by(factorize(ids)[1], text_array(texts, budget))

@@ -9,11 +9,11 @@ from milcore.data.files.sources import (
     TABLE_SUFFIXES,
     TEXT_SUFFIXES,
     SourceFile,
-    entries_of,
+    list_files,
     parsing,
 )
 from milcore.data.files.split_files import claim_files, read_parts
-from milcore.data.formats import FORMATS, Format, Request
+from milcore.data.formats import FORMATS, Format, ReadRequest
 from milcore.data.formats.birdsong import birdsong_files, read_birdsong
 from milcore.data.options import Options as FormatOptions
 from milcore.data.reader import ClaimedFiles, Reader
@@ -33,7 +33,7 @@ class FormatReader(Reader[FormatOptions]):
     def read(self, claim: ClaimedFiles, options: FormatOptions, progress: Progress) -> Dataset:
         if files := birdsong_files(claim.files):
             return read_birdsong(files)
-        given = [entry for source in options.label_sources for entry in entries_of(source)]
+        given = [entry for source in options.label_sources for entry in list_files(source)]
         xml = [entry for entry in given if entry.suffix == ".xml"]
         xml = xml or [entry for entry in claim.beside if entry.suffix == ".xml"]
         has_table = any(entry.suffix in TABLE_SUFFIXES for entry in [*given, *claim.beside])
@@ -41,7 +41,7 @@ class FormatReader(Reader[FormatOptions]):
         def read_one(entry: SourceFile, training: Dataset | None) -> Dataset:
             if not (found := _format_of(entry)):
                 raise DataError(f"{entry.path} needs the same format as {claim.files[0].path}.")
-            request = Request(
+            request = ReadRequest(
                 options.feature_names or (training.feature_names if training else None),
                 xml[0] if len(xml) == 1 else None,
                 options.training and not has_table,

@@ -9,15 +9,15 @@ from scipy.sparse import coo_array
 from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.sources import SourceFile
-from milcore.data.formats import Request
-from milcore.data.formats.assemble import filled_in, first_met, from_instances, split_by, text_array
+from milcore.data.formats import ReadRequest
+from milcore.data.formats.assemble import factorize, from_instances, split_by, text_array, to_dense
 from milcore.errors import DataError
 
 _ANDREWS = re.compile(r"([^\s:,]+):([^\s:,]+):([^\s:,]+)(?:\s+(.*))?")
 _MILL = re.compile(r"([^,]+),([^,]+),([^,]+)(?:,(.*))?")
 
 
-def read(entry: SourceFile, request: Request) -> Dataset:
+def read(entry: SourceFile, request: ReadRequest) -> Dataset:
     """Read a file whose feature k, `fk`, is 0 where absent. The request may fix the width."""
     name = str(entry.path)
     text, notes = entry.text()
@@ -37,11 +37,11 @@ def read(entry: SourceFile, request: Request) -> Dataset:
     shape = len(heads), max(indices, default=0) + 1 - first
     matrix = coo_array((numbers, (rows, np.array(indices) - first)), shape=shape)
     budget = limits.Budget(entry.size, name)
-    values, features, left_out = filled_in(matrix, budget, request.feature_names, first)
+    values, features, left_out = to_dense(matrix, budget, request.feature_names, first)
     instances, ids, labels = (text_array(list(own), budget) for own in zip(*heads, strict=True))
     data = from_instances(name, values, ids, labels)
     data.feature_names = features
-    data.instance_names = [bag.tolist() for bag in split_by(first_met(ids)[1], instances)]
+    data.instance_names = [bag.tolist() for bag in split_by(factorize(ids)[1], instances)]
     note = f"Read {name} as sparse text: instance, bag, label, index:value."
     data.notes += [*notes, *left_out, note]
     return data

@@ -12,18 +12,18 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset
 from milcore.data.files.arrays import read_npz
 from milcore.data.files.sources import SourceFile
-from milcore.data.files.split_files import joined_parts, renamed
-from milcore.data.formats import Request
+from milcore.data.files.split_files import join_parts, with_bag_ids
+from milcore.data.formats import ReadRequest
 from milcore.data.formats.assemble import (
     as_texts,
-    filled_in,
-    first_met,
+    factorize,
     from_bags,
     from_instances,
     is_whole,
-    per_bag,
     split_by,
     text_array,
+    text_per_bag,
+    to_dense,
 )
 from milcore.data.labels.names import PARTS, part_within
 from milcore.data.wording import listed
@@ -47,7 +47,7 @@ _PART_WORD = re.compile(r"(?i)_?(train(ing)?|test(ing)?|val(id(ation)?)?|(?<=_)t
 _SHORT_PART = re.compile(r"(?i)(^[xy]|_)(?P<end>tr|te|ts)$|^(?P<start>tr|te|ts)_")
 
 
-def read(entry: SourceFile, request: Request) -> Dataset:
+def read(entry: SourceFile, request: ReadRequest) -> Dataset:
     """Read a file in the flat layout, as cells, or as a PRTools data set."""
     name = str(entry.path)
     budget = limits.Budget(entry.size, name)
@@ -95,7 +95,7 @@ def _read_with_split(
     if by_part and "train" not in by_part and (data := read_bags(common)):
         by_part = {"train": data} | by_part  # only the held-out bags are named as such
     if len(by_part) > 1:
-        return replace(joined_parts(_numbered_on(by_part)), name=file)
+        return replace(join_parts(_numbered_on(by_part)), name=file)
     if by_part:
         return by_part.popitem()[1]
     if data := read_bags(common):
@@ -117,7 +117,7 @@ def _numbered_on(by_part: dict[str, Dataset]) -> dict[str, Dataset]:
     if any(data.bag_ids != [str(i + 1) for i in range(len(data))] for data in by_part.values()):
         return by_part
     numbers = map(str, itertools.count(1))
-    return {part: renamed(d, [next(numbers) for _ in d.bags]) for part, d in by_part.items()}
+    return {part: with_bag_ids(d, [next(numbers) for _ in d.bags]) for part, d in by_part.items()}
 
 
 def _add_listed_split(data: Dataset, lists: Variables, file: str) -> None:
@@ -159,8 +159,8 @@ def _read_flat(
     matrix, bag = found
     ids = variables[bag].ravel()
     upright = variables[matrix] if variables[matrix].shape[0] == len(ids) else variables[matrix].T
-    values, features, notes = filled_in(upright, budget, wanted)
-    distinct, codes = first_met(ids)
+    values, features, notes = to_dense(upright, budget, wanted)
+    distinct, codes = factorize(ids)
     rest = {name: array for name, array in variables.items() if name not in found}
     position, stated = _positions(rest, distinct)
     if of_bags := _find_labels(rest, len(distinct), file):
@@ -177,7 +177,7 @@ def _read_flat(
         source, labels = "none", None
     data = from_instances(file, values, ids, labels, _find_classes(rest))
     for name, texts in _spare_vectors(rest, len(ids), source).items():
-        if column := per_bag(texts, distinct, codes):
+        if column := text_per_bag(texts, distinct, codes):
             data.metadata[name] = column
     _add_bag_vectors(data, rest, source, position)
     if data.groups is None and (groups := _find_named(rest, _GROUP_NAME, len(ids))) is not None:
@@ -295,7 +295,7 @@ def _read_prtools(
         names = listed(prefix.rstrip(".") for prefix in found)
         raise DataError(f"{file} holds several PRTools data sets: {names}. Keep only one.")
     fields = {n.removeprefix(found[0]): a for n, a in variables.items() if n.startswith(found[0])}
-    values, features, notes = filled_in(fields["data"], budget, wanted)
+    values, features, notes = to_dense(fields["data"], budget, wanted)
     ids = fields["ident.milbag"].ravel()
     if len(ids) != len(values):
         raise DataError(

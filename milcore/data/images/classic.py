@@ -26,7 +26,7 @@ FEATURE_NAMES = [
 ]
 
 
-def describe(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
+def region_features(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
     """Return (n, p) features of each region, in the order of `FEATURE_NAMES`."""
     height, width = region_map.shape
     small = picture.resize((width, height), Image.Resampling.BOX)

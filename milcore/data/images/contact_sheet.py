@@ -11,9 +11,9 @@ from PIL import Image
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import Spill, Spilled
+from milcore.data.files.disk_bags import SpooledArrays, SpooledFiles
 from milcore.data.files.sources import SourceFile
-from milcore.data.images.cutting import WHOLE_SIDE, FeatureCache, Recipe, cut_file
+from milcore.data.images.cutting import WHOLE_SIDE, FeatureCache, ImageRecipe, cut_file
 from milcore.data.images.decoding import Size, decode, encode
 from milcore.data.images.depth import levels_note
 from milcore.data.media.thread_pool import thread_pool
@@ -51,7 +51,7 @@ class ContactSheets(TilePictures):
 def read_picture_bags(
     name: str,
     bags: Mapping[str, Sequence[SourceFile]],
-    recipe: Recipe,
+    recipe: ImageRecipe,
     cache: FeatureCache | None = None,
     progress: Progress = silent,
 ) -> Dataset:
@@ -63,7 +63,7 @@ def read_picture_bags(
     limits.check_cells(len(files), len(recipe.feature_names), name)
     recipe = recipe.prepared(files, progress)
     describe = partial(cut_file, recipe=recipe, cache=cache)
-    instances, sheets, done = Spill(), Spill(), 0
+    instances, sheets, done = SpooledArrays(), SpooledArrays(), 0
     names: dict[str, list[str]] = {}
     skipped, edges, sizes = [], [], []
     with thread_pool() as pool:
@@ -104,7 +104,7 @@ def read_picture_bags(
         notes=notes,
         name=name,
         instance_names=list(names.values()),
-        pictures=ContactSheets(edges, sizes, Spilled(sheets.bags())),
+        pictures=ContactSheets(edges, sizes, SpooledFiles(sheets.bags())),
         recipe=recipe.options,
     )
 

@@ -19,11 +19,11 @@ from milcore.data.images.region_pictures import PREVIEW_SIDE, compact
 from milcore.data.images.regions import (
     DEFAULT_REGIONS,
     cluster_regions,
+    drop_blank_regions,
     grid_regions,
     region_means,
     slic_regions,
     token_clusters,
-    without_blank,
     working_side,
 )
 from milcore.data.media.patches import CONTEXT, Patches
@@ -34,7 +34,7 @@ _CACHE_LAYOUT = 3  # raise it whenever a recipe comes to give another `CutImage`
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ImageRecipe:
     """How images become instances. The fields are those of `ImageOptions`, which checks them.
 
     `regions` may also be "whole", for an image that is one instance. The classic features have no
@@ -69,7 +69,7 @@ class Recipe:
             options["levels"] = list(map(float, self.levels))
         return {name: value for name, value in options.items() if value is not None}
 
-    def prepared(self, images: Iterable[SourceFile], progress: Progress) -> "Recipe":
+    def prepared(self, images: Iterable[SourceFile], progress: Progress) -> "ImageRecipe":
         """Find the `levels` of these images unless given, and download what the features need."""
         levels = self.levels or shared_levels(images)
         if self.features == "dinov2":
@@ -116,7 +116,7 @@ class CutImage(NamedTuple):
 
 
 def cut_file(
-    entry: SourceFile, recipe: Recipe, cache: FeatureCache | None = None
+    entry: SourceFile, recipe: ImageRecipe, cache: FeatureCache | None = None
 ) -> tuple[bytes, CutImage] | str:
     """Return the image as an 8-bit file and its bag, or a phrase that says why it has none."""
     try:
@@ -127,7 +127,7 @@ def cut_file(
     return (file, image) if len(image.bag) else "with nothing but blank background"
 
 
-def cut(data: bytes, name: str, recipe: Recipe, cache: FeatureCache | None = None) -> CutImage:
+def cut(data: bytes, name: str, recipe: ImageRecipe, cache: FeatureCache | None = None) -> CutImage:
     """Turn an 8-bit image file into a bag, which is empty if every region is dropped as blank."""
     compute = _uncut if recipe.regions == "whole" else _cut
     if cache is None:
@@ -142,22 +142,22 @@ def cut(data: bytes, name: str, recipe: Recipe, cache: FeatureCache | None = Non
     return image
 
 
-def describe_whole(square: Image.Image, features: str) -> np.ndarray:
+def whole_image_features(square: Image.Image, features: str) -> np.ndarray:
     """Return the (p,) features of a picture or tile of `WHOLE_SIDE` pixels that is one instance."""
     if features == "dinov2":
         return dinov2.embed(np.asarray(square))
     # The classic textures are measured at twice the size of the region map.
-    return classic.describe(square, np.zeros((WHOLE_SIDE // 2, WHOLE_SIDE // 2), np.intp))[0]
+    return classic.region_features(square, np.zeros((WHOLE_SIDE // 2, WHOLE_SIDE // 2), np.intp))[0]
 
 
-def _uncut(data: bytes, name: str, recipe: Recipe) -> CutImage:
+def _uncut(data: bytes, name: str, recipe: ImageRecipe) -> CutImage:
     picture, size = decode_with_size(data, name, 2 * WHOLE_SIDE, recipe.colour_profiles)
-    features = describe_whole(picture.resize((WHOLE_SIDE, WHOLE_SIDE)), recipe.features)
+    features = whole_image_features(picture.resize((WHOLE_SIDE, WHOLE_SIDE)), recipe.features)
     picture.thumbnail((WHOLE_SIDE, WHOLE_SIDE))
     return CutImage(features[None], np.zeros((1, 1), int), size, encode(picture, quality=95), None)
 
 
-def _cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
+def _cut(data: bytes, name: str, recipe: ImageRecipe) -> CutImage:
     side = working_side(recipe.n_regions)
     picture, size = decode_with_size(
         data, name, max(PREVIEW_SIDE, 2 * side), recipe.colour_profiles
@@ -172,13 +172,13 @@ def _cut(data: bytes, name: str, recipe: Recipe) -> CutImage:
     else:
         segment = grid_regions if recipe.regions == "grid" else slic_regions
         whole = segment(small, recipe.n_regions)
-    region_map = without_blank(small, whole) if recipe.drop_blank else whole
+    region_map = drop_blank_regions(small, whole) if recipe.drop_blank else whole
     # What each region of `whole` is numbered in `region_map`.
     numbers = region_map.flat[np.unique(whole, return_index=True)[1]]
     if region_map.max() < 0:
         bag = np.empty(0)
     elif tokens is None:
-        bag = classic.describe(picture, region_map)
+        bag = classic.region_features(picture, region_map)
     elif recipe.regions == "features":  # its own tokens alone, so that no border dilutes a region
         bag = pool_tokens(tokens, numbers[clusters]) - CONTEXT * tokens.mean(axis=(0, 1))
     else:  # these regions are about equally large, so their mean is nearly the picture's

@@ -13,7 +13,7 @@ _COLOUR = 6.0  # the difference in CIELAB at which they begin to stop
 _ROUNDS, _KEPT = 3, 0.15  # each round keeps this share of the coarse map
 
 
-def along_edges(coarse: np.ndarray, picture: Image.Image, spread: float = 1.0) -> np.ndarray:
+def upsample_map(coarse: np.ndarray, picture: Image.Image, spread: float = 1.0) -> np.ndarray:
     """Redraw a map of any size that covers `picture`, as float32 with about `SIDE` pixels a side.
 
     Values first spread between nearby cells of similar colour, which fills large objects and would
@@ -23,7 +23,7 @@ def along_edges(coarse: np.ndarray, picture: Image.Image, spread: float = 1.0) -
     columns, rows = (max(1, round(SIDE / _CELL * s / max(picture.size))) for s in picture.size)
     fine = picture.resize((columns * _CELL, rows * _CELL), Image.Resampling.BILINEAR)
     cells = to_lab(fine.reduce(_CELL)).astype(np.float32)
-    values = resized(coarse, (columns, rows))
+    values = resize_map(coarse, (columns, rows))
     if spread:
         values += spread * (_diffused(values, cells) - values)
     weights = _neighbour_weights(fine, cells)
@@ -31,7 +31,7 @@ def along_edges(coarse: np.ndarray, picture: Image.Image, spread: float = 1.0) -
     return _as_picture(result / weights.sum(axis=(0, 1)))
 
 
-def labels_along_edges(labels: np.ndarray, picture: Image.Image, cell: int) -> np.ndarray:
+def upsample_labels(labels: np.ndarray, picture: Image.Image, cell: int) -> np.ndarray:
     """Enlarge a grid of labels `cell` times. Each pixel takes a vote of the nine cells around."""
     rows, columns = labels.shape
     fine = picture.resize((columns * cell, rows * cell), Image.Resampling.BILINEAR)
@@ -79,7 +79,7 @@ def _as_picture(blocks: np.ndarray) -> np.ndarray:
     return blocks.transpose(2, 0, 3, 1).reshape(len(blocks) * blocks.shape[2], -1)
 
 
-def resized(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def resize_map(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Resize an (H, W) map, as float32."""
     layer = Image.fromarray(values.astype(np.float32))
     return np.array(layer.resize(size, Image.Resampling.BILINEAR))

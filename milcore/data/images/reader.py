@@ -10,10 +10,10 @@ import numpy as np
 
 from milcore.data import limits
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import Spill, Spilled
-from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of
+from milcore.data.files.disk_bags import SpooledArrays, SpooledFiles
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, list_files
 from milcore.data.images import dinov2
-from milcore.data.images.cutting import CutImage, Recipe, cut_file
+from milcore.data.images.cutting import CutImage, ImageRecipe, cut_file
 from milcore.data.images.decoding import SUFFIXES, UnreadableImage, decode
 from milcore.data.images.depth import Levels, as_eight_bit, levels_note
 from milcore.data.images.masks import split_masks, truth_from_masks
@@ -121,7 +121,7 @@ class ImageReader(Reader[ImageOptions]):
         recipe, images = _recipe(options, claim.name), claim.files[: len(claim.bags)]
         limits.check_cells(len(images) * recipe.n_regions, len(recipe.feature_names), claim.name)
         recipe = recipe.prepared(images, progress)
-        files, cuts, skipped = Spill(), {}, defaultdict(list)
+        files, cuts, skipped = SpooledArrays(), {}, defaultdict(list)
         with thread_pool() as pool:
             results = pool.map(partial(cut_file, recipe=recipe, cache=options.cache), images)
             for done, (bag, result) in enumerate(zip(claim.bags, results, strict=True), 1):
@@ -138,7 +138,7 @@ class ImageReader(Reader[ImageOptions]):
             notes.append(f"Skipped {counted(len(paths), 'image')} {fault}: {listed(paths, 20)}.")
         if not cuts:
             raise DataError(f"{claim.name} holds no usable image. {notes[-1]} Check the files.")
-        data = _dataset(claim.name, cuts, Spilled(files.bags()), recipe)
+        data = _dataset(claim.name, cuts, SpooledFiles(files.bags()), recipe)
         data.notes = notes + levels_note(recipe.levels)
         return data
 
@@ -151,16 +151,18 @@ class ImageReader(Reader[ImageOptions]):
         progress: Progress,
     ) -> Dataset:
         masks = claim.files[len(claim.bags) :]
-        masks = entries_of(options.masks, options.encoding) if options.masks else masks
+        masks = list_files(options.masks, options.encoding) if options.masks else masks
         if not masks or options.gathering:
             return data
         truth, notes = truth_from_masks(data, member, masks, progress)
         return replace(data, instance_truth=truth, notes=data.notes + notes)
 
 
-def _recipe(options: ImageOptions, name: str) -> Recipe:
+def _recipe(options: ImageOptions, name: str) -> ImageRecipe:
     """Return how to cut images. For a model that does not say, match its number of features."""
-    recipe = Recipe(**{field.name: getattr(options, field.name) for field in fields(Recipe)})
+    recipe = ImageRecipe(
+        **{field.name: getattr(options, field.name) for field in fields(ImageRecipe)}
+    )
     if options.feature_names is None or "features" in options.model_fields_set:
         return recipe
     for each in (recipe, replace(recipe, features="classic")):
@@ -190,7 +192,7 @@ def preview_regions(entries: Sequence[SourceFile], index: int = 0, **options: An
 
 
 def _dataset(
-    name: str, cuts: dict[str, CutImage], files: Sequence[bytes], recipe: Recipe
+    name: str, cuts: dict[str, CutImage], files: Sequence[bytes], recipe: ImageRecipe
 ) -> Dataset:
     """Collect image files, and what each was cut into by its bag's id, as unlabelled bags."""
     bags, maps, sizes, previews, patches = map(list, zip(*cuts.values(), strict=True))

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from milcore.data.images.colour import to_lab
-from milcore.data.images.edges import labels_along_edges
+from milcore.data.images.edges import upsample_labels
 
 DEFAULT_REGIONS, MAX_REGIONS = 20, 1024  # of one image. Both are judgements
 TOKEN_SIDE = 8  # pixels of a region map along one DINOv2 token
@@ -75,7 +75,7 @@ def token_clusters(tokens: np.ndarray, n_regions: int) -> np.ndarray:
 
 def cluster_regions(picture: Image.Image, clusters: np.ndarray) -> np.ndarray:
     """Draw groups of tokens as regions whose borders follow the picture's edges."""
-    region_map = labels_along_edges(clusters, picture, TOKEN_SIDE)
+    region_map = upsample_labels(clusters, picture, TOKEN_SIDE)
     while len(lost := np.setdiff1d(clusters, region_map)):  # they get their tokens' squares back
         squares = clusters.repeat(TOKEN_SIDE, axis=0).repeat(TOKEN_SIDE, axis=1)
         region_map = np.where(np.isin(squares, lost), squares, region_map)
@@ -96,7 +96,7 @@ def token_areas(region_map: np.ndarray, shape: tuple[int, int], count: int) -> n
     return areas.reshape(count + 1, -1)[1:].astype(np.float32)
 
 
-def without_blank(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
+def drop_blank_regions(picture: Image.Image, region_map: np.ndarray) -> np.ndarray:
     """Put -1 over regions of bare white or black, such as paper, glass or a border."""
     pixels = np.asarray(picture)
     darkest, brightest = pixels.min(axis=2), pixels.max(axis=2)

@@ -30,7 +30,7 @@ FLAGS = dict.fromkeys(("1", "1.", "1.0", "+1", "true", "yes", "positive"), 1)
 FLAGS |= dict.fromkeys(("0", "0.", "0.0", "-1", "-1.0", "false", "no", "negative"), 0)
 
 
-class Candidate(NamedTuple):
+class LabelCandidate(NamedTuple):
     """A column that could be the label: how many bags each class has, and how many have none."""
 
     name: str
@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
         return f"{self.name} ({counts}{f'; blank: {self.blanks:,}' if self.blanks else ''})"
 
 
-class Labels(NamedTuple):
+class BagLabels(NamedTuple):
     """The text of each bag that has a label.
 
     Attributes:
@@ -68,7 +68,9 @@ class Labels(NamedTuple):
             y, names = encode_labels(texts, self.lists)
         else:
             names, sets = self.classes, [set(text.split(";")) for text in texts]
-            y = np.array([[as_part(name) in own for name in names] for own in sets], dtype=int)
+            y = np.array(
+                [[escape_class_name(name) in own for name in names] for own in sets], dtype=int
+            )
         check_classes(len(bags), len(names))
         member = np.zeros((len(bags), len(names)), dtype=bool)
         member[rows] = y if y.ndim == 2 else y.astype(str)[:, None] == np.array(names)
@@ -82,7 +84,7 @@ class MissingLabels(DataError):
 class OutcomeNeeded(Question):
     """Several columns could be the label. `candidates` lists them."""
 
-    candidates: list[Candidate]
+    candidates: list[LabelCandidate]
 
 
 def encode_labels(texts: Iterable[str], lists: bool = True) -> tuple[np.ndarray, list[str]]:
@@ -107,7 +109,7 @@ def encode_labels(texts: Iterable[str], lists: bool = True) -> tuple[np.ndarray,
     return y, [str(value) for value in np.unique(y)]
 
 
-def as_part(name: str) -> str:
+def escape_class_name(name: str) -> str:
     """Return a class's name as it stands in `a;b`."""
     return name.replace(";", ",").strip()
 
@@ -132,7 +134,7 @@ def without_missing(texts: Mapping[str, str], lists: bool = True) -> Texts:
     else:
         plain = {text: own.strip("; ") if lists else own for text, own in plain.items()}
     given = {bag: plain[text] or NO_CLASS for bag, text in texts.items() if text not in absent}
-    return spelled_once(given)
+    return unify_spellings(given)
 
 
 def same_label(first: str, second: str) -> bool:
@@ -141,10 +143,11 @@ def same_label(first: str, second: str) -> bool:
     return first_set - {""} == second_set - {""}
 
 
-def spelled_once(texts: Texts) -> Texts:
+def unify_spellings(texts: Texts) -> Texts:
     """Return each class in its commonest spelling, and 1.0 as 1 if both occur.
 
-    >>> list(spelled_once(dict(a="Tumor", b="tumor", c="tumor;1", d="1.0", e="A", f="a")).values())
+    >>> texts = dict(a="Tumor", b="tumor", c="tumor;1", d="1.0", e="A", f="a")
+    >>> list(unify_spellings(texts).values())
     ['tumor', 'tumor', 'tumor;1', '1', 'A', 'a']
     """
     parts = {text: [part.strip() for part in text.split(";")] for text in set(texts.values())}
@@ -204,14 +207,14 @@ def could_be_outcome(texts: Texts) -> bool:
     return 2 <= len(values) <= min(most, max(3, len(texts) / 2)) and not is_measurement(texts)
 
 
-def candidates(outcomes: Mapping[str, Texts], bag_ids: Sequence[str]) -> list[Candidate]:
+def label_candidates(outcomes: Mapping[str, Texts], bag_ids: Sequence[str]) -> list[LabelCandidate]:
     """Return each outcome's classes among these bags."""
     found = []
     for name, texts in outcomes.items():
         given = [texts[bag] for bag in bag_ids if bag in texts]
         counts = Counter(part.strip() for text in given for part in text.split(";") if part.strip())
         ordered = {label: counts[label] for label in encode_labels(counts)[1]}
-        found.append(Candidate(name, ordered, len(bag_ids) - len(given)))
+        found.append(LabelCandidate(name, ordered, len(bag_ids) - len(given)))
     return found
 
 
@@ -229,7 +232,7 @@ def labels_from_instances(labels: list[np.ndarray]) -> np.ndarray:
     return np.array([";".join(sorted(texts)) for texts in sets])
 
 
-def truth_of(
+def instance_truth_from(
     labels: list[np.ndarray], member: np.ndarray, class_names: list[str]
 ) -> list[np.ndarray]:
     """Make `Dataset.instance_truth` from a text per instance: a class name, or a yes or no.

@@ -9,17 +9,17 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, entries_of
-from milcore.data.labels.classes import Labels, Texts, without_missing
+from milcore.data.files.sources import TABLE_SUFFIXES, SourceFile, list_files
+from milcore.data.labels.classes import BagLabels, Texts, without_missing
 from milcore.data.labels.ids import match_beginnings, match_ids, match_through, whole_number
 from milcore.data.labels.names import (
     NAMES,
     PARTS,
     WEAK_BAG_NAMES,
+    columns_named,
+    is_conventional_name,
     is_id,
-    is_known,
-    key,
-    matching,
+    name_key,
     part_named,
     part_of_file,
     part_within,
@@ -45,7 +45,7 @@ _CONVENTIONS = re.compile(
 )
 
 
-class Rank(IntEnum):
+class Origin(IntEnum):
     """Where columns come from. Of two with one name, the earlier rank wins."""
 
     GIVEN = 0
@@ -70,7 +70,7 @@ class BagTable:
     """
 
     name: str
-    rank: Rank
+    rank: Origin
     columns: dict[str, Texts] = field(default_factory=dict)
     groups: Sequence[str] = ()
     titles: Sequence[str] = ()
@@ -84,8 +84,10 @@ class BagTable:
     @property
     def for_labels(self) -> bool:
         """Whether it is a table that was given, or whose name or a column's speaks of labels."""
-        named = _LABEL_FILE.search(PurePosixPath(self.name).stem) and self.rank == Rank.BESIDE
-        return self.rank == Rank.GIVEN or bool(named or matching(self.titles, NAMES["label"]))
+        named = _LABEL_FILE.search(PurePosixPath(self.name).stem) and self.rank == Origin.BESIDE
+        return self.rank == Origin.GIVEN or bool(
+            named or columns_named(self.titles, NAMES["label"])
+        )
 
 
 def join_tables(
@@ -108,7 +110,7 @@ def join_tables(
         part: {b: p for b, p in bags.items() if part in map(part_named, b.split("/")[:-1])}
         for part in PARTS * (len({table.part for table in tables} - {""}) > 1)
     }
-    order = sorted(cells, key=lambda table: not matching(table.titles, NAMES["bag"]))
+    order = sorted(cells, key=lambda table: not columns_named(table.titles, NAMES["bag"]))
     for table in order * 2:  # twice, as a table may come before the one that it is joined through
         if not table.rows:
             try:
@@ -119,16 +121,16 @@ def join_tables(
     return tables
 
 
-def _table_files(beside: Sequence[SourceFile], options: Options) -> dict[SourceFile, Rank]:
+def _table_files(beside: Sequence[SourceFile], options: Options) -> dict[SourceFile, Origin]:
     """List the given tables and then those beside the data, with splits_2 before splits_10."""
-    given = [e for source in options.label_sources for e in entries_of(source, options.encoding)]
+    given = [e for source in options.label_sources for e in list_files(source, options.encoding)]
     given = [entry for entry in given if entry.suffix != ".xml"]  # MIML's, for its reader
     given = [entry for entry in given if entry.suffix in TABLE_SUFFIXES] or given
     names = {(entry.path.name, entry.size) for entry in given}
     found = [e for e in beside if e.suffix in TABLE_SUFFIXES and (e.path.name, e.size) not in names]
     found = [e for e in found if "submission" not in e.path.stem]  # Kaggle's has made-up labels
     found.sort(key=lambda e: natural_order(str(e.path.with_suffix(""))))
-    return dict.fromkeys(given, Rank.GIVEN) | dict.fromkeys(found, Rank.BESIDE)
+    return dict.fromkeys(given, Origin.GIVEN) | dict.fromkeys(found, Origin.BESIDE)
 
 
 def _open(table: BagTable, entry: SourceFile, bags: list[str]) -> Table:
@@ -138,7 +140,7 @@ def _open(table: BagTable, entry: SourceFile, bags: list[str]) -> Table:
     if stacked := _stacked_parts(cells):
         table.listing, table.part = True, ""
         return stacked
-    unnamed = cells.header and not any(map(is_known, cells.columns))
+    unnamed = cells.header and not any(map(is_conventional_name, cells.columns))
     headless = unnamed and match_ids(table.titles[:1], bags, table.name)
     return open_table(entry, header=False) if headless else cells
 
@@ -180,11 +182,11 @@ def _find_ids(
     """
     filled = [name for name in cells.columns if not cells[name].empty]
     chosen = [name for name in chosen if name in filled]
-    named = chosen or matching(filled, NAMES["bag"])
-    patients = [] if chosen else matching(filled, NAMES["group"])
-    titled = [name for name in filled if not key(name).startswith("unnamed")] or filled
-    weak = matching(filled, WEAK_BAG_NAMES) + list(filter(is_id, titled)) + titled[:1]
-    texts = [name for name in filled if not cells[name].numeric and not is_known(name)]
+    named = chosen or columns_named(filled, NAMES["bag"])
+    patients = [] if chosen else columns_named(filled, NAMES["group"])
+    titled = [name for name in filled if not name_key(name).startswith("unnamed")] or filled
+    weak = columns_named(filled, WEAK_BAG_NAMES) + list(filter(is_id, titled)) + titled[:1]
+    texts = [name for name in filled if not cells[name].numeric and not is_conventional_name(name)]
     # Numbers match by chance, so beside a column that is named for the bags only text counts.
     others = [n for n in weak + patients + texts if not (named and cells[n].numeric) and not chosen]
     ids = {name: cells[name].values.tolist() for name in named + others + patients + weak}
@@ -198,8 +200,8 @@ def _find_ids(
         for other, values in known.items()
         for name in chosen + patients + weak + (named if other == "{bag}" else [])
         if other == "{bag}"
-        or key(other) == key(name)
-        or (key(other) in NAMES["group"] and (name in patients or not cells[name].numeric))
+        or name_key(other) == name_key(name)
+        or (name_key(other) in NAMES["group"] and (name in patients or not cells[name].numeric))
     ]
     if not found:
         column, found = best([(name, match_through(ids[name], values)) for name, values in links])
@@ -239,7 +241,7 @@ def _stacked_parts(cells: Table) -> Table | None:
         return None
     rows: dict[str, dict[str, str]] = {}  # of an id in two parts, the later part's stays
     for part, names in named.items():
-        names.sort(key=lambda name: key(without_part(name)) in NAMES["label"])
+        names.sort(key=lambda name: name_key(without_part(name)) in NAMES["label"])
         texts = {"bag" if part_named(n) else without_part(n): cells[n].texts for n in names}
         ids = max(texts.values(), key=lambda column: len(set(column)))
         for row in np.flatnonzero(ids != ""):
@@ -268,7 +270,9 @@ class Columns:
                 first = columns.tables.setdefault(name, table)
                 merged = columns.texts.setdefault(name, {})
                 shared = [bag for bag, text in texts.items() if text and merged.get(bag)]
-                if _precedence(table) > _precedence(first) and (shared or table.rank >= Rank.DATA):
+                if _precedence(table) > _precedence(first) and (
+                    shared or table.rank >= Origin.DATA
+                ):
                     continue
                 if any(merged[bag] != texts[bag] for bag in shared):
                     columns.clashes[name] = DataError(
@@ -289,7 +293,7 @@ class Columns:
             raise self.clashes[name]
         return self.texts[name]
 
-    def drop_class_folders(self, labels: Labels) -> None:
+    def drop_class_folders(self, labels: BagLabels) -> None:
         """Drop the levels of folders that only repeat labels from elsewhere."""
         for name in self.texts.keys() & {FOLDER, SUBFOLDER} - set(labels.columns):
             pairs = {(self.texts[name].get(bag), label) for bag, label in labels.texts.items()}
@@ -303,9 +307,9 @@ class Columns:
         return self._filled[name]
 
 
-def _precedence(table: BagTable) -> tuple[bool, bool, Rank]:
+def _precedence(table: BagTable) -> tuple[bool, bool, Origin]:
     """Put a split's listing after the other tables, as it may repeat the labels as numbers."""
-    return table.rank >= Rank.DATA, table.listing, table.rank
+    return table.rank >= Origin.DATA, table.listing, table.rank
 
 
 def data_table(data: Dataset) -> BagTable:
@@ -315,7 +319,7 @@ def data_table(data: Dataset) -> BagTable:
         for name, values in (("group", data.groups), ("split", data.folds))
         if values is not None
     }
-    return BagTable(data.name, Rank.DATA, read | data.metadata | read)
+    return BagTable(data.name, Origin.DATA, read | data.metadata | read)
 
 
 def path_table(data: Dataset, claim: ClaimedFiles, options: Options) -> BagTable:
@@ -332,4 +336,4 @@ def path_table(data: Dataset, claim: ClaimedFiles, options: Options) -> BagTable
     if len(prefixes) > len(ids) / 2 and 1 < len(set(prefixes.values())) < len(prefixes):
         columns[PREFIX] = prefixes
     where = "the paths" if claim.bags else "the ids"
-    return BagTable(where, Rank.PATHS, columns | fields, groups=[PREFIX, FOLDER, SUBFOLDER])
+    return BagTable(where, Origin.PATHS, columns | fields, groups=[PREFIX, FOLDER, SUBFOLDER])

@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.data.wording import listed
 
 # Where features take few values, bags are equal by coincidence. They count as copies only if
@@ -43,12 +43,12 @@ def with_duplicates_grouped(data: Dataset) -> Dataset:
 
 def _originals(bags: list[np.ndarray]) -> np.ndarray:
     """Return (N,) the position of the first bag that has the same instances as each bag."""
-    checksums = [_checksum(bag) for bag in streamed(bags)]
+    checksums = [_checksum(bag) for bag in stream_bags(bags)]
     counts = Counter(checksums)
     suspects = [i for i, checksum in enumerate(checksums) if counts[checksum] > 1]
     original = np.arange(len(bags))
     first: dict[bytes, int] = {}
-    for i, bag in zip(suspects, streamed(bags[i] for i in suspects), strict=True):
+    for i, bag in zip(suspects, stream_bags(bags[i] for i in suspects), strict=True):
         rows = sorted(row.tobytes() for row in _bits(bag))
         original[i] = first.setdefault(sha256(b"".join(rows)).digest(), i)
     return original

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 
 # All of these are judgements.
 _SAMPLED_BAGS, _SAMPLED_ROWS = 200, 20  # read to find the columns that have few values
@@ -16,7 +16,7 @@ _FEWEST_BAGS = 6  # for a copy to be told from chance, and on average for each g
 _MOST_GRADES = 10  # values of a finer grade of the label
 
 
-class Copy(NamedTuple):
+class LeakingColumn(NamedTuple):
     """A column that agrees with the labels.
 
     Attributes:
@@ -30,9 +30,9 @@ class Copy(NamedTuple):
     witness: float | None
 
 
-def label_copies(
+def find_label_leaks(
     bags: Sequence[np.ndarray], member: np.ndarray, multilabel: bool, suspects: Sequence[int] = ()
-) -> list[Copy]:
+) -> list[LeakingColumn]:
     """Find the columns in which the presence of a value is the class, in all bags but a few.
 
     Among many columns of its own kind, such as 0/1 words, one that marks witnesses is what the
@@ -44,7 +44,7 @@ def label_copies(
     if not len(columns) or member.all(axis=0).all():
         return []
     low, high = np.empty((2, len(bags), len(columns)))
-    for i, bag in enumerate(streamed(bags)):
+    for i, bag in enumerate(stream_bags(bags)):
         part = bag[:, columns]
         low[i], high[i] = np.fmin.reduce(part), np.fmax.reduce(part)
     bottom, top = np.fmin.reduce(low), np.fmax.reduce(high)
@@ -65,11 +65,12 @@ def label_copies(
     agreeing &= ~among_many | (~within_bags & within_bags.any()) | np.isin(columns, suspects)
     found = []
     for j in columns[agreeing & varied].tolist():
-        cells = [bag[:, j].copy() for bag in streamed(bags)]
+        cells = [bag[:, j].copy() for bag in stream_bags(bags)]
         if copy := _examined(j, cells, member, multilabel, most, int(varied.sum())):
             found.append(copy)
     copied = {copy.column for copy in found}
-    return found + [Copy(j, True, None) for j in columns[graded].tolist() if j not in copied]
+    others = [j for j in columns[graded].tolist() if j not in copied]
+    return found + [LeakingColumn(j, True, None) for j in others]
 
 
 def _is_grade(values: np.ndarray, member: np.ndarray, most: int) -> bool:
@@ -88,13 +89,13 @@ def _few_valued(bags: Sequence[np.ndarray], most: int) -> np.ndarray:
     """Find the columns that have at most `most` values in a sample of the instances."""
     some = bags[:: 1 + len(bags) // _SAMPLED_BAGS]
     rows = max(1, min(_SAMPLED_ROWS, 2_000_000 // (len(some) * bags[0].shape[1])))
-    sample = np.sort(np.concatenate([bag[:rows].copy() for bag in streamed(some)]), axis=0)
+    sample = np.sort(np.concatenate([bag[:rows].copy() for bag in stream_bags(some)]), axis=0)
     return np.flatnonzero((sample[1:] > sample[:-1]).sum(axis=0) < most)
 
 
 def _examined(
     j: int, cells: list[np.ndarray], member: np.ndarray, multilabel: bool, most: int, tried: int
-) -> Copy | None:
+) -> LeakingColumn | None:
     """Judge column j by all its cells. Of `tried` columns, some may agree by chance."""
     values = np.unique(np.concatenate(cells))
     values = values[np.isfinite(values)]
@@ -114,7 +115,8 @@ def _examined(
     sure = count >= _FEWEST_BAGS and ways / math.comb(count, present[:, best].sum()) <= _BY_CHANCE
     if not sure and wrong:
         return None
-    return Copy(j, sure, float(values[best]) if len(values) == 2 and not constant else None)
+    witness = float(values[best]) if len(values) == 2 and not constant else None
+    return LeakingColumn(j, sure, witness)
 
 
 def _agrees(

@@ -8,9 +8,16 @@ import numpy as np
 from milcore.data.dataset import Dataset
 from milcore.data.features import with_features
 from milcore.data.labels import outcome
-from milcore.data.labels.classes import Labels, Texts, is_measurement
-from milcore.data.labels.columns import BagTable, Columns, Rank, data_table, join_tables, path_table
-from milcore.data.labels.names import NAMES, folds_of, is_split, key
+from milcore.data.labels.classes import BagLabels, Texts, is_measurement
+from milcore.data.labels.columns import (
+    BagTable,
+    Columns,
+    Origin,
+    data_table,
+    join_tables,
+    path_table,
+)
+from milcore.data.labels.names import NAMES, folds_of, is_split, name_key
 from milcore.data.labels.paths import FIELDS, FOLDER, SPLIT_FOLDER
 from milcore.data.labels.splits import (
     ask_about_names,
@@ -37,7 +44,7 @@ class Layout:
     """
 
     columns: Columns = field(default_factory=Columns)
-    labels: Labels | None = None
+    labels: BagLabels | None = None
     group: str | None = None
     groups: Texts = field(default_factory=dict)
     split: str | None = None
@@ -80,7 +87,7 @@ class Layout:
         )
 
 
-def decide(
+def decide_layout(
     data: Dataset, claim: ClaimedFiles, options: Options, skips: Callable[[str], bool]
 ) -> Layout:
     """Decide the layout. It needs the ids and the columns of `data`, but not its instances.
@@ -105,7 +112,7 @@ def decide(
             Remedy("pattern", {"The folders are classes": "{label}/*"}),
         )
     own = own if own and (own.where or FOLDER in columns.texts) else None
-    offered = outcome.offered(columns, roles)
+    offered = outcome.possible_outcomes(columns, roles)
     outcomes = {name: texts for name, texts in offered.items() if name not in data.feature_names}
     outcome.check_choice(labels, outcomes, tables, options)
     if labels:
@@ -143,7 +150,7 @@ def _add_groups(layout: Layout, data: Dataset, roles: dict[str, str], options: O
         if name != layout.split and not is_split(name, texts.values())
     ]
     if group := stated[-1] if stated else choose_group(columns, free, data.bag_ids, labels):
-        needs_all = options.training and (stated or key(group) in NAMES["group"])
+        needs_all = options.training and (stated or name_key(group) in NAMES["group"])
         layout.group, layout.groups = group, groups_in(columns, group, labels if needs_all else ())
         count = counted(len(set(layout.groups.values())), "group")
         layout.notes.append(
@@ -190,7 +197,7 @@ def _tables(
     replaced = any(table.for_labels for table in tables)
     for table in opened:
         due = "label" in table.name.rpartition("/")[2].lower() or (table.for_labels and unlabelled)
-        needed = table.rank == Rank.GIVEN or set(table.titles) & set(absent)
+        needed = table.rank == Origin.GIVEN or set(table.titles) & set(absent)
         if table.fault and (needed or (due and not replaced)):
             raise table.fault
     for name in absent:

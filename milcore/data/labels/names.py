@@ -27,7 +27,7 @@ def _words(text: str, endings: Iterable[str] = ("",)) -> list[str]:
     return [word + ending for word in text.split() for ending in endings]
 
 
-# Names are compared as `key` spells them. Within a role, earlier names win.
+# Names are compared as `name_key` spells them. Within a role, earlier names win.
 NAMES = {
     "bag": _words(
         "bag bags slide wsi image img file photo molecule document doc passage video recording",
@@ -74,29 +74,29 @@ _OUTCOME_WORD = re.compile("label|class|target|outcome|diagnos|grade|status|resp
 LABEL_PREFIX = re.compile(r"(?:label|class|target)(?:[\W_]+(.+)|\d+)", re.IGNORECASE)
 
 
-def key(name: str) -> str:
+def name_key(name: str) -> str:
     """Return a column name without capitals, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def spaced(name: str) -> str:
+def split_camel_case(name: str) -> str:
     """Put spaces between the words of a name in camel case."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
 
 
-def is_known(name: str) -> bool:
+def is_conventional_name(name: str) -> bool:
     """Tell whether the text is a usual name for a column that is not a feature."""
-    return key(name) in _KNOWN
+    return name_key(name) in _KNOWN
 
 
 def is_id(name: str) -> bool:
     """Tell whether the name is that of a row index or of some id."""
-    return bool(_INDEX.fullmatch(key(name)) or _ID_ENDING.search(name))
+    return bool(_INDEX.fullmatch(name_key(name)) or _ID_ENDING.search(name))
 
 
 def is_descriptive(name: str) -> bool:
     """Tell whether a word of the name is one of a bag's circumstances, such as a site or a sex."""
-    return bool(_DESCRIPTIVE.search(spaced(name)))
+    return bool(_DESCRIPTIVE.search(split_camel_case(name)))
 
 
 def label_likelihood(name: str) -> int:
@@ -110,10 +110,10 @@ def class_names_of(columns: list[str]) -> list[str]:
     return names if len(set(names) - {None}) == len(columns) else columns
 
 
-def matching(columns: Iterable[str], wanted: list[str]) -> list[str]:
+def columns_named(columns: Iterable[str], wanted: list[str]) -> list[str]:
     """Return the columns that have one of the wanted names, best first."""
-    found = [column for column in columns if key(column) in wanted]
-    return sorted(found, key=lambda column: wanted.index(key(column)))
+    found = [column for column in columns if name_key(column) in wanted]
+    return sorted(found, key=lambda column: wanted.index(name_key(column)))
 
 
 def part_named(text: str) -> str:
@@ -124,13 +124,13 @@ def part_named(text: str) -> str:
 
 def part_within(text: str) -> str:
     """Return the part that a word of the text names, as in `cells_80train`, if only one is."""
-    found = {match.lastgroup or "" for match in _WORD.finditer(spaced(text))}
+    found = {match.lastgroup or "" for match in _WORD.finditer(split_camel_case(text))}
     return found.pop() if len(found) == 1 else ""
 
 
 def without_part(text: str) -> str:
     """Return a name without its word for a part, and without numbers."""
-    return _WORD.sub("", spaced(text)).strip("_-. 0123456789")
+    return _WORD.sub("", split_camel_case(text)).strip("_-. 0123456789")
 
 
 def part_of_file(path: PurePosixPath) -> str:
@@ -142,15 +142,15 @@ def part_of_file(path: PurePosixPath) -> str:
 def is_split(name: str, values: Collection[str]) -> bool:
     """Tell whether a column gives a split's parts: in words, or as 0/1 if named like is_test."""
     texts = set(values) - {""}
-    if key(name) in NAMES["label"] or len(texts) > MOST_FOLDS:
+    if name_key(name) in NAMES["label"] or len(texts) > MOST_FOLDS:
         return False
-    if _FLAG_NAME.fullmatch(name) or (part_named(name) and key(name) not in ("test", "valid")):
+    if _FLAG_NAME.fullmatch(name) or (part_named(name) and name_key(name) not in ("test", "valid")):
         return len(texts) == 2 and all(text.lower() in FLAGS for text in texts)
     if "train" in (parts := set(map(part_within, texts))):
         return len(texts) < 7 and len(parts - {""}) > 1  # a few parts, and no ids such as train_17
     # Only the test part is named. The rest is blank, numbered, or anything if the column says so.
     rest = {text for text in set(values) if not part_named(text)}
-    plain = key(name) in _SPLIT_COLUMNS or all(text.isdecimal() for text in rest - {""})
+    plain = name_key(name) in _SPLIT_COLUMNS or all(text.isdecimal() for text in rest - {""})
     return "test" in map(part_named, texts) and len(set(values)) > 1 and plain
 
 

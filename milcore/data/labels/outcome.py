@@ -8,29 +8,29 @@ from milcore.data.dataset import Dataset
 from milcore.data.labels.classes import (
     FLAGS,
     NO_CLASS,
-    Labels,
+    BagLabels,
     MissingLabels,
     OutcomeNeeded,
     Texts,
     are_numbers,
-    as_part,
-    candidates,
     could_be_outcome,
+    escape_class_name,
     is_measurement,
-    spelled_once,
+    label_candidates,
+    unify_spellings,
     without_missing,
 )
-from milcore.data.labels.columns import BagTable, Columns, Rank
+from milcore.data.labels.columns import BagTable, Columns, Origin
 from milcore.data.labels.names import (
     LABEL_PREFIX,
     NAMES,
     class_names_of,
+    columns_named,
     is_descriptive,
     is_id,
     is_split,
-    key,
     label_likelihood,
-    matching,
+    name_key,
     part_within,
 )
 from milcore.data.labels.paths import FOLDER
@@ -43,20 +43,20 @@ _CLINICAL_NAMES = ("diagnosis", "category", "outcome")  # a clinical table may h
 
 
 def choose_labels(
-    columns: Columns, own: Labels | None, roles: Mapping[str, str], bags: Sequence[str]
-) -> Labels | None:
+    columns: Columns, own: BagLabels | None, roles: Mapping[str, str], bags: Sequence[str]
+) -> BagLabels | None:
     """Return the labels to use. `own` are the files' or the folders', and `roles` the user's."""
     chosen = [name for name, role in roles.items() if role == "label"]
     present = [name for name in chosen if name in columns.texts]
-    tabled = any(columns.tables[name].rank < Rank.DATA for name in present)
+    tabled = any(columns.tables[name].rank < Origin.DATA for name in present)
     if own and not tabled and {*own.columns, own.name} & set(chosen):
         return own
     if present:
         return _labels_from(columns, present)
-    free, could = _free(columns, roles), offered(columns, roles)
+    free, could = _free(columns, roles), possible_outcomes(columns, roles)
     if chosen:  # by a recipe, whose outcome these files lack
-        free, could = matching(free, NAMES["label"]), {}
-    for rank in (Rank.GIVEN, Rank.BESIDE):
+        free, could = columns_named(free, NAMES["label"]), {}
+    for rank in (Origin.GIVEN, Origin.BESIDE):
         names = [name for name in free if columns.tables[name].rank <= rank]
         if found := _named(columns, names):
             return _labels_from(columns, found)
@@ -76,7 +76,7 @@ def choose_labels(
     return _only(columns, list(could), bags) if could else None
 
 
-def offered(columns: Columns, roles: Mapping[str, str]) -> dict[str, Texts]:
+def possible_outcomes(columns: Columns, roles: Mapping[str, str]) -> dict[str, Texts]:
     """Return the columns that could be the label."""
     found = {name: columns.filled(name) for name in _free(columns, roles)}
     return {
@@ -86,14 +86,14 @@ def offered(columns: Columns, roles: Mapping[str, str]) -> dict[str, Texts]:
     }
 
 
-def labels_of(data: Dataset, columns: Columns) -> Labels | None:
+def labels_of(data: Dataset, columns: Columns) -> BagLabels | None:
     """Return the labels that the reader found, or else those of the class folders."""
     if data.y is not None:
         own = _labels_in(data.outcome or "label", data.name, data.bag_ids, data.y, data.class_names)
         taken = [name for name, role in data.recipe.get("columns", {}).items() if role == "label"]
         if own.texts:
             return own._replace(columns=taken)
-    if FOLDER not in columns.texts or columns.tables[FOLDER].rank != Rank.PATHS:
+    if FOLDER not in columns.texts or columns.tables[FOLDER].rank != Origin.PATHS:
         return None
     folders = columns.texts[FOLDER]
     classes = {name.casefold(): name for name in folders.values()}
@@ -105,28 +105,28 @@ def labels_of(data: Dataset, columns: Columns) -> Labels | None:
             del columns.texts[name]
             folders = folders | rest
             break
-    return Labels(FOLDER, "", spelled_once(folders), [FOLDER])
+    return BagLabels(FOLDER, "", unify_spellings(folders), [FOLDER])
 
 
 def _labels_in(
     name: str, where: str, ids: Sequence[str], y: np.ndarray, classes: list[str]
-) -> Labels:
+) -> BagLabels:
     if y.ndim == 1:
         texts = dict(zip(ids, map(str, y.astype(int) if y.dtype == bool else y), strict=True))
-        return Labels(name, where, without_missing(texts, not classes), lists=not classes)
+        return BagLabels(name, where, without_missing(texts, not classes), lists=not classes)
     joined = {
-        bag: "".join(f"{as_part(classes[k])};" for k in np.flatnonzero(row)) or NO_CLASS
+        bag: "".join(f"{escape_class_name(classes[k])};" for k in np.flatnonzero(row)) or NO_CLASS
         for bag, row in zip(ids, y, strict=True)
         if not np.isnan(row).any()
     }
-    return Labels(name, where, joined, classes=classes)
+    return BagLabels(name, where, joined, classes=classes)
 
 
-def _labels_from(columns: Columns, names: Sequence[str]) -> Labels:
+def _labels_from(columns: Columns, names: Sequence[str]) -> BagLabels:
     """Read the labels in one column, or in one 0/1 column per class."""
     where = columns.tables[names[0]].name
     if len(names) == 1:
-        return Labels(names[0], where, without_missing(columns[names[0]]), names)
+        return BagLabels(names[0], where, without_missing(columns[names[0]]), names)
     flags = {name: without_missing(columns[name]) for name in names}
     if odd := [name for name in names if not _is_flag(columns, name)]:
         raise DataError(
@@ -143,24 +143,26 @@ def _free(columns: Columns, roles: Mapping[str, str]) -> list[str]:
     """List the columns that are not known to be something else."""
 
     def names_something(name: str, texts: Texts) -> bool:
-        like_id = is_id(name) or key(name) in NAMES["group"]
-        taken = key(name) in NAMES["fold"] + NAMES["bag"] or name in columns.tables[name].groups
+        like_id = is_id(name) or name_key(name) in NAMES["group"]
+        taken = (
+            name_key(name) in NAMES["fold"] + NAMES["bag"] or name in columns.tables[name].groups
+        )
         return taken or (like_id and not is_category(name, texts))
 
     return [
         name
         for name, texts in columns.texts.items()
         if roles.get(name, "label") == "label" and any(texts.values())
-        if columns.tables[name].rank != Rank.PATHS and not is_split(name, texts.values())
-        if key(name) in NAMES["label"] or not names_something(name, texts)
+        if columns.tables[name].rank != Origin.PATHS and not is_split(name, texts.values())
+        if name_key(name) in NAMES["label"] or not names_something(name, texts)
     ]
 
 
 def _named(columns: Columns, names: Sequence[str]) -> list[str]:
     """Find the column named as a label, or the 0/1 columns that are named as `label_sand` is."""
     prefixed = [name for name in names if LABEL_PREFIX.fullmatch(name)]
-    named = matching(names, NAMES["label"] + ([] if matching(names, ["x"]) else ["y"]))
-    if len(named) > 1 and key(named[0]) in _CLINICAL_NAMES:
+    named = columns_named(names, NAMES["label"] + ([] if columns_named(names, ["x"]) else ["y"]))
+    if len(named) > 1 and name_key(named[0]) in _CLINICAL_NAMES:
         return []
     flags = [name for name in prefixed if _is_flag(columns, name)]
     return named[:1] or (flags if len(flags) > 1 else [])
@@ -170,16 +172,16 @@ def _is_flag(columns: Columns, name: str) -> bool:
     return {text.lower() for text in columns.filled(name).values()} <= FLAGS.keys()
 
 
-def _only(columns: Columns, names: list[str], bags: Sequence[str]) -> Labels:
+def _only(columns: Columns, names: list[str], bags: Sequence[str]) -> BagLabels:
     """Take the one column that fits, or a full set of 0/1 columns. Otherwise ask."""
     flags = [name for name in names if _is_flag(columns, name)]
     sure = len(names) == 1 or (flags == names and _are_classes(columns, names))
-    numbers = columns.tables[names[0]].rank == Rank.DATA and not flags  # which may be a feature
+    numbers = columns.tables[names[0]].rank == Origin.DATA and not flags  # which may be a feature
     numbers = numbers and are_numbers(columns.filled(names[0]).values())
     if sure and not numbers and not any(map(is_descriptive, names)):
         return _labels_from(columns, names)
     likeliest = sorted(names, key=label_likelihood, reverse=True)
-    found = candidates({name: columns.filled(name) for name in likeliest}, bags)
+    found = label_candidates({name: columns.filled(name) for name in likeliest}, bags)
     choices = {str(each): {each.name: "label"} for each in found}
     if len(flags) > 1:
         choices[f"Several labels: {listed(flags)}"] = dict.fromkeys(flags, "label")
@@ -198,13 +200,13 @@ def _are_classes(columns: Columns, flags: list[str]) -> bool:
     """Tell 0/1 columns of classes from an outcome and its covariates, or from features."""
     table = columns.tables[flags[0]]
     texts = _labels_from(columns, flags).texts
-    if matching(table.titles[:1], NAMES["group"]) or len(texts) < len(columns.texts[flags[0]]):
+    if columns_named(table.titles[:1], NAMES["group"]) or len(texts) < len(columns.texts[flags[0]]):
         return False  # a table of patients, or one with blanks
-    return NO_CLASS not in texts.values() or (len(flags) > 2 and table.rank < Rank.DATA)
+    return NO_CLASS not in texts.values() or (len(flags) > 2 and table.rank < Origin.DATA)
 
 
 def check_choice(
-    labels: Labels | None,
+    labels: BagLabels | None,
     outcomes: Mapping[str, Texts],
     tables: Sequence[BagTable],
     options: Options,
@@ -237,7 +239,7 @@ def check_choice(
 
 
 def check_labelled(
-    labels: Labels, columns: Columns, folds: Texts, ids: list[str], skips: Callable[[str], bool]
+    labels: BagLabels, columns: Columns, folds: Texts, ids: list[str], skips: Callable[[str], bool]
 ) -> None:
     """Refuse bags without a label. But test bags may have none, and a split may not use a bag."""
     lacking = [bag for bag in ids if bag not in labels.texts]
@@ -257,7 +259,9 @@ def check_labelled(
     )
 
 
-def label_notes(data: Dataset, columns: Columns, labels: Labels, own: Labels | None) -> list[str]:
+def label_notes(
+    data: Dataset, columns: Columns, labels: BagLabels, own: BagLabels | None
+) -> list[str]:
     """Say where the labels came from, and which spellings were read as one class."""
     notes, written = [], columns.texts.get(labels.name, {})
     if labels is not own:

@@ -89,7 +89,7 @@ def match_all(pattern: str, paths: Sequence[str]) -> list[re.Match[str]]:
     >>> match_all("{label}/{group}_*", ["eyes/ill/31_left.png"])[0].groupdict()
     {'label': 'ill', 'group': '31'}
     """
-    regex, shared = compiled(pattern), _shared_folders(paths)
+    regex, shared = compile_pattern(pattern), _shared_folders(paths)
     attempts = [[start] * len(paths) for start in shared]
     outer = [path[shared[0] :].partition("/")[0] for path in paths]
     if "{fold}" not in pattern and pattern[0] != "*" and all(map(part_named, outer)):
@@ -111,7 +111,7 @@ def _shared_folders(paths: Sequence[str]) -> list[int]:
     return [*(end for end in reversed(ends) if last.startswith(first[:end])), 0]
 
 
-def compiled(pattern: str) -> re.Pattern[str]:
+def compile_pattern(pattern: str) -> re.Pattern[str]:
     """Translate a pattern. One that ends in `/*` begins at the outermost folder."""
     body = pattern.replace("\\", "/").removeprefix(_ANY_FOLDERS)
     first, *rest = _WILDCARD.split(body)

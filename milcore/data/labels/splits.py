@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from milcore.data.labels.classes import Texts, are_flags, are_numbers, without_missing
-from milcore.data.labels.columns import BagTable, Columns, Rank
+from milcore.data.labels.columns import BagTable, Columns, Origin
 from milcore.data.labels.ids import whole_number
 from milcore.data.labels.names import (
     FEW,
@@ -13,15 +13,15 @@ from milcore.data.labels.names import (
     MOST_FOLDS,
     NAMES,
     UNITS,
+    columns_named,
     folds_of,
     is_id,
     is_split,
-    key,
-    matching,
+    name_key,
     part_named,
     part_within,
 )
-from milcore.data.labels.paths import FOLDER, SPLIT_FOLDER, compiled
+from milcore.data.labels.paths import FOLDER, SPLIT_FOLDER, compile_pattern
 from milcore.data.wording import listed
 from milcore.errors import DataError, Question, Remedy
 
@@ -64,7 +64,7 @@ def choose_split(
             folds = own | folds | {bag: fold for bag, fold in own.items() if fold == "test"}
             used += files
     parts = set(map(part_within, set(folds.values())))
-    if folds and (parts <= {"val", "test"} or all(table.rank == Rank.PATHS for table in used)):
+    if folds and (parts <= {"val", "test"} or all(table.rank == Origin.PATHS for table in used)):
         folds = dict.fromkeys(bags, "train") | folds
     if "train" in parts and parts & {"val", "test"}:  # so "external" or "excluded" is neither
         folds = {bag: fold for bag, fold in folds.items() if part_within(fold) or fold.isdecimal()}
@@ -74,7 +74,7 @@ def choose_split(
     notes = [f"The split comes from {listed(t.name for t in used)}{column and f' ({column})'}."]
     if parts & {"val", "test"}:
         notes.append("The data has its own split, and its test bags are never trained on.")
-    if spare := [t.name for t in lists | columns if t not in used and t.rank < Rank.DATA]:
+    if spare := [t.name for t in lists | columns if t not in used and t.rank < Origin.DATA]:
         notes.append(f"To use the split in {listed(spare, 3)}, give that file as a label table.")
     if others:
         notes.append(f"To use the split in {listed(others, 3)}, give that column the role 'fold'.")
@@ -101,10 +101,10 @@ def _split_columns(table: BagTable, roles: Mapping[str, str]) -> list[str]:
     """List the user's column, then those of parts, then those named as folds."""
     free = {name: texts for name, texts in table.columns.items() if name not in roles}
     names = [name for name in table.columns if roles.get(name) == "fold"]
-    if table.rank == Rank.PATHS:
+    if table.rank == Origin.PATHS:
         return names + [name for name in free if name == SPLIT_FOLDER]
     names += [name for name, texts in free.items() if is_split(name, texts.values())]
-    for name in matching(free, NAMES["fold"]):  # but a fold change has fractions, and ids differ
+    for name in columns_named(free, NAMES["fold"]):  # a fold change has fractions, and ids differ
         folds = set(free[name].values())
         few = len(folds) <= min(MOST_FOLDS, max(10, len(free[name]) / 2))
         names += [name] if few and not any(map(_FRACTION.match, folds)) else []
@@ -113,11 +113,11 @@ def _split_columns(table: BagTable, roles: Mapping[str, str]) -> list[str]:
 
 def ask_about_test_column(tables: Sequence[BagTable], roles: Mapping[str, str]) -> None:
     """Ask about a column of two values that says "test", which may also be a result or an arm."""
-    for table, name in ((t, name) for t in tables if t.rank != Rank.PATHS for name in t.columns):
+    for table, name in ((t, name) for t in tables if t.rank != Origin.PATHS for name in t.columns):
         values = set(table.columns[name].values())
         flags = part_named(name) and are_flags(values)
         if name not in roles and len(values) == 2 and (flags or "test" in map(part_named, values)):
-            other = "feature" if flags and table.rank == Rank.DATA else "ignore"
+            other = "feature" if flags and table.rank == Origin.DATA else "ignore"
             raise Question(
                 f"In {table.name}, {name} may mark the bags to hold out. Say that it does "
                 f'(columns={{"{name}": "fold"}}), or not (columns={{"{name}": "{other}"}}).',
@@ -139,7 +139,7 @@ def choose_group(
     texts = {name: columns.filled(name) for name in free}
     named = [
         name
-        for name in matching(texts, NAMES["group"])
+        for name in columns_named(texts, NAMES["group"])
         if not is_category(name, texts[name]) or _are_numbered(texts[name].values())
     ]
     fitting = [
@@ -179,7 +179,7 @@ def ask_about_names(bags: Collection[str], labels: Texts) -> None:
     names = {bag: bag.rpartition("/")[2] for bag in bags}
     worded = 2 * sum(bool(_PART_OF_A_WHOLE.search(name)) for name in names.values()) > len(names)
     for pattern in _FIRST_WORD + _LATER_WORD if worded else _FIRST_WORD:
-        regex = compiled(pattern)
+        regex = compile_pattern(pattern)
         groups = {b: match["group"] for b, name in names.items() if (match := regex.match(name))}
         repeated = len(groups) == len(names) and 1 < _count(groups) < len(names)
         if not repeated or _confines_classes(groups, labels):
@@ -209,7 +209,7 @@ def groups_in(columns: Columns, name: str, needed: Collection[str]) -> Texts:
 
 def is_category(name: str, texts: Texts) -> bool:
     """Tell whether a column such as Group or subtype_id has a few large sets, as arms are."""
-    about_people = key(name) in NAMES["group"] and not key(name).startswith("group")
+    about_people = name_key(name) in NAMES["group"] and not name_key(name).startswith("group")
     return not about_people and _count(texts) <= min(_FEWEST_SETS - 1, len(texts) / 3)
 
 
@@ -263,7 +263,7 @@ def _follows(outer: Mapping[str, str], inner: Mapping[str, str]) -> bool:
 
 
 def _names_units(name: str) -> bool:
-    return is_id(name) or key(name) in UNITS + NAMES["group"] + NAMES["bag"]
+    return is_id(name) or name_key(name) in UNITS + NAMES["group"] + NAMES["bag"]
 
 
 def _are_numbered(names: Collection[str]) -> bool:

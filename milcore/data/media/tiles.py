@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milcore.data.files.disk_bags import Spill, take
+from milcore.data.files.disk_bags import SpooledArrays, take
 from milcore.data.images.decoding import Size, decode, upright_size
 from milcore.data.media.pictures import Pictures, ThinnedPictures
 from milcore.data.media.slide_files import SlideFile
@@ -79,7 +79,7 @@ class TilePictures(Pictures):
             )
         for i in unscaled:
             files[i] = None
-        edges, sizes, frames = Spill(), [], []
+        edges, sizes, frames = SpooledArrays(), [], []
         for xy, side, file, own, name in zip(corners, sides, files, scales, names, strict=True):
             boxes, size, frame = (
                 _on_thumbnail(xy.astype(float), side, file, np.broadcast_to(np.array(own), 2), name)

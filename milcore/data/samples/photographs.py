@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from milcore.data.dataset import Dataset
-from milcore.data.images.cutting import Recipe, cut, regions_on
+from milcore.data.images.cutting import ImageRecipe, cut, regions_on
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.paths import SAMPLE_DATA
 
@@ -24,7 +24,7 @@ class Photographs:
     """
 
     folder: Path
-    recipes: tuple[Recipe, ...]
+    recipes: tuple[ImageRecipe, ...]
 
     def store(self) -> None:
         """Cut and describe the photographs afresh, and write what `load` reads."""
@@ -96,8 +96,8 @@ class Photographs:
         return (self.folder / "masks" / name).with_suffix(".png")
 
 
-_BY_FEATURES = Recipe(regions="features", features="dinov2")
+_BY_FEATURES = ImageRecipe(regions="features", features="dinov2")
 # Marks and runs in libraries of format 1 are on this first cut of the flowers.
-_BY_COLOUR = Recipe(regions="slic", n_regions=20, features="dinov2", colour_profiles=False)
+_BY_COLOUR = ImageRecipe(regions="slic", n_regions=20, features="dinov2", colour_profiles=False)
 FLOWERS = Photographs(SAMPLE_DATA / "flowers", (_BY_COLOUR, _BY_FEATURES))
 PLATELETS = Photographs(SAMPLE_DATA / "platelets", (_BY_FEATURES,))

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.images.cutting import Recipe
+from milcore.data.images.cutting import ImageRecipe
 from milcore.data.images.region_pictures import RegionPictures
 from milcore.paths import SAMPLE_DATA
 
-RECIPE = Recipe(regions="slic", n_regions=20, features="classic")
+RECIPE = ImageRecipe(regions="slic", n_regions=20, features="classic")
 NEW_SCENES = "new-scenes.zip"
 
 

@@ -10,7 +10,7 @@ from operator import itemgetter
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.data.labels.classes import truth_of
+from milcore.data.labels.classes import instance_truth_from
 from milcore.data.text import TextOptions, embed_bags, models
 from milcore.paths import SAMPLE_DATA
 
@@ -61,4 +61,6 @@ def _labelled(table: dict[str, Rows], bags: list[np.ndarray], names: list[str]) 
     y = np.array([rows[0]["label"] for rows in table.values()])
     data = Dataset(bags, y, list(table), np.unique(y).tolist(), names)
     flags = [np.array([row["instance_label"] for row in rows]) for rows in table.values()]
-    return replace(data, instance_truth=truth_of(flags, data.membership, data.class_names))
+    return replace(
+        data, instance_truth=instance_truth_from(flags, data.membership, data.class_names)
+    )

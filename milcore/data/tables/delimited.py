@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from milcore.data import limits
 from milcore.data.files.sources import SourceFile
-from milcore.data.labels.names import is_known
+from milcore.data.labels.names import is_conventional_name
 from milcore.data.tables.grid import CELL_BYTES, HEAD_ROWS, find_start, table_from
 from milcore.data.tables.table import Table
 from milcore.errors import DataError
@@ -118,7 +118,7 @@ def _omits_row_numbers(rows: list[list[str]]) -> bool:
         len(below) > 1
         and all(len(row) == len(rows[0]) + 1 > 2 and row[0].isdecimal() for row in below)
         and len(set(numbers)) == len(numbers)
-        and any(map(is_known, rows[0]))
+        and any(map(is_conventional_name, rows[0]))
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from milcore.data.labels.names import NAMES, is_known, matching
+from milcore.data.labels.names import NAMES, columns_named, is_conventional_name
 from milcore.data.tables.table import MISSING_MARKS, Column, Table
 from milcore.data.wording import counted, listed
 from milcore.errors import DataError, Remedy
@@ -18,7 +18,7 @@ CELL_BYTES = 16  # of memory for a cell: its place in a column, and the number t
 _NUMBER = re.compile(r"[-−+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|inf)", re.IGNORECASE)
 
 
-def tidy(cells: pa.Array) -> pa.Array:
+def tidy_cells(cells: pa.Array) -> pa.Array:
     """Strip padding, and give each accented letter one spelling."""
     cells = pc.utf8_trim(cells.fill_null(""), " \t\r\n\0\xa0\u200b\u3000\ufeff")
     if pc.all(pc.string_is_ascii(cells)).as_py():
@@ -32,7 +32,7 @@ def table_from(name: str, grid: list[pa.Array], rows: np.ndarray, header: bool |
     `header` says whether the first row holds names, or is None to judge that.
     """
     columns, kept = [], np.zeros(len(rows), dtype=bool)
-    for cells in map(tidy, grid):
+    for cells in map(tidy_cells, grid):
         filled = pc.not_equal(cells, "").to_numpy(zero_copy_only=False)
         if filled.any():
             columns.append(cells)
@@ -53,10 +53,10 @@ def table_from(name: str, grid: list[pa.Array], rows: np.ndarray, header: bool |
         columns, rows = [cells[height:] for cells in columns], rows[height:]
     else:
         names = [f"column {j}" for j in range(1, len(columns) + 1)]
-    return Table(name, named(name, names, columns), rows, header, notes=notes)
+    return Table(name, columns_by_name(name, names, columns), rows, header, notes=notes)
 
 
-def named(file: str, names: list[str], columns: list[pa.Array]) -> dict[str, Column]:
+def columns_by_name(file: str, names: list[str], columns: list[pa.Array]) -> dict[str, Column]:
     """Return the columns by name. A name that is used twice is refused."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(
@@ -97,11 +97,13 @@ def _two_row_header(rows: list[list[str]]) -> tuple[list[str], int] | None:
     headings: list[str] = []  # a merged cell is written once, over its first column
     for cell in upper:
         headings.append(cell or "".join(headings[-1:]))
-    second_names = len(set(headings)) < len(headings) or matching(lower, NAMES["bag"])
+    second_names = len(set(headings)) < len(headings) or columns_named(lower, NAMES["bag"])
     if not second_names or _numbers(upper + lower) or not _numbers(rows[height]):
         return None
     names = [
-        name if is_known(name) and lower.count(name) == 1 else f"{heading} {name}".strip()
+        name
+        if is_conventional_name(name) and lower.count(name) == 1
+        else f"{heading} {name}".strip()
         for heading, name in zip(
             headings, (re.sub("^Unnamed: .*", "", n) for n in lower), strict=True
         )
@@ -139,7 +141,7 @@ def _known_names(rows: list[list[str]]) -> int:
     below = rows[2:] if len(rows) > 6 else rows[1:]  # TCGA's second header repeats some names
     return sum(
         cell[:1].isalpha()
-        and is_known(cell)
+        and is_conventional_name(cell)
         and not any(row[j : j + 1] == [cell] and row != rows[0] for row in below)
         for j, cell in enumerate(rows[0])
     )

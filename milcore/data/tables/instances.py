@@ -14,7 +14,7 @@ from milcore.data.features import numbered_features
 from milcore.data.files.sources import SourceFile
 from milcore.data.formats.assemble import split_by
 from milcore.data.labels.classes import could_be_outcome, labels_from_instances, without_missing
-from milcore.data.labels.names import NAMES, key, matching, part_named, part_within
+from milcore.data.labels.names import NAMES, columns_named, name_key, part_named, part_within
 from milcore.data.labels.paths import bag_names, for_new_files, match_all
 from milcore.data.options import ROLES
 from milcore.data.reader import ClaimedFiles
@@ -55,7 +55,7 @@ def table_of(
     if not options.gathering:
         return table, {}
     named = options.columns_as("instance") + options.columns_as("bag")
-    named += matching(table.columns, [*NAMES["bag"], *NAMES["instance"], "id", "name"])
+    named += columns_named(table.columns, [*NAMES["bag"], *NAMES["instance"], "id", "name"])
     named += [name for name, column in table.columns.items() if not column.numeric]
     source = next(name for name in (*named, *table.columns) if name in table.columns)
     matches = match_all(options.gathering, table[source].values.tolist())
@@ -161,7 +161,7 @@ def _metadata(
     for name in having["label"]:
         _per_bag(table, name, "label")
     for role in ("group", "fold"):
-        if options.training and (named := having[role] or matching(unstated, NAMES[role])):
+        if options.training and (named := having[role] or columns_named(unstated, NAMES[role])):
             _per_bag(table, named[0], role)
     names = having["group"] + having["fold"] + having["ignore"]
     names += [name for role in ("bag", "label") if len(having[role]) > 1 for name in having[role]]
@@ -171,7 +171,7 @@ def _metadata(
             name
             for name in having["feature"]
             if name not in options.columns and table[name].discrete
-            if len(ids) < len(table.rows) or key(name) == "y"
+            if len(ids) < len(table.rows) or name_key(name) == "y"
         ]
     for name in names:
         if not table[name].empty and len(table[name].values) <= len(ids) + 1:
@@ -193,7 +193,10 @@ def _check_ids(table: Table, names: list[str]) -> None:
                 f"{table.place(np.argmax(ids.texts == ''), name)}: the bag id is empty. Write it "
                 "in every row, or remove the row if it is not data, such as units or totals."
             )
-        if key(ids.values[ids.codes[-1]]) in _TOTALS and (ids.codes == ids.codes[-1]).sum() == 1:
+        if (
+            name_key(ids.values[ids.codes[-1]]) in _TOTALS
+            and (ids.codes == ids.codes[-1]).sum() == 1
+        ):
             raise DataError(f"{table.place(-1, name)}: this looks like a row of totals. Remove it.")
 
 

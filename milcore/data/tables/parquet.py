@@ -7,8 +7,8 @@ import pyarrow.parquet
 
 from milcore.data import limits
 from milcore.data.files.sources import SourceFile
-from milcore.data.labels.names import NAMES, key
-from milcore.data.tables.grid import named, tidy
+from milcore.data.labels.names import NAMES, name_key
+from milcore.data.tables.grid import columns_by_name, tidy_cells
 from milcore.data.tables.table import Column, Table
 from milcore.errors import DataError
 
@@ -35,7 +35,7 @@ def read_parquet(entry: SourceFile) -> Table:
             pairs += _from_lists(name, title.strip(), cells)
         else:
             pairs.append((title.strip(), _plain(cells)))
-    columns = named(name, [title for title, _ in pairs], [cells for _, cells in pairs])
+    columns = columns_by_name(name, [title for title, _ in pairs], [cells for _, cells in pairs])
     return Table(name, columns, np.arange(len(content)) + 1)
 
 
@@ -50,11 +50,11 @@ def _text_bytes(cells: pa.Array) -> int:
 def _plain(cells: pa.Array) -> pa.Array:
     if pa.types.is_float16(cells.type):
         return cells.cast(pa.float32())
-    return cells if Column(cells).typed else tidy(cells.cast(pa.large_string()))
+    return cells if Column(cells).typed else tidy_cells(cells.cast(pa.large_string()))
 
 
 def _from_lists(file: str, title: str, cells: pa.Array) -> list[tuple[str, pa.Array]]:
-    if key(title) in NAMES["label"] or not Column(cells.flatten()).typed:
+    if name_key(title) in NAMES["label"] or not Column(cells.flatten()).typed:
         return [(title, _plain(pc.binary_join(cells.cast(pa.list_(pa.string())), ";")))]
     lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
     if (uneven := np.flatnonzero(lengths != lengths[0])).size:

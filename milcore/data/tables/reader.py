@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from milcore.data.dataset import Dataset
-from milcore.data.files.sources import Source, SourceFile, name_of
+from milcore.data.files.sources import InputFiles, SourceFile, source_name
 from milcore.data.files.split_files import claim_files, read_parts
 from milcore.data.options import option
 from milcore.data.reader import ClaimedFiles, Reader
@@ -82,7 +82,7 @@ class TablePreview:
 
 
 def preview_table(
-    source: Source,
+    source: InputFiles,
     header: bool | None = None,
     columns: Mapping[str, str] | None = None,
     n_rows: int = 8,
@@ -93,7 +93,9 @@ def preview_table(
 
     found = preview(source, n_rows, False, header=header, columns=columns, **options)
     if found.kind != "table":
-        raise DataError(f"{name_of(source)} holds no table. Choose a CSV, XLSX or Parquet file.")
+        raise DataError(
+            f"{source_name(source)} holds no table. Choose a CSV, XLSX or Parquet file."
+        )
     faults = [*found.questions, *filter(None, [found.problem])]
     if not found.cells:
         raise faults[0]

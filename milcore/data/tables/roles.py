@@ -13,10 +13,10 @@ from milcore.data.labels.names import (
     NAMES,
     UNITS,
     WEAK_BAG_NAMES,
+    columns_named,
     is_id,
     is_split,
-    key,
-    matching,
+    name_key,
     part_within,
 )
 from milcore.data.tables.table import Column, Table
@@ -66,7 +66,7 @@ class _Roles(dict[str, str]):
 
     def named(self, wanted: list[str]) -> list[str]:
         """List the free columns that have one of these names and are not empty, best first."""
-        return [name for name in matching(self.free, wanted) if not self.table[name].empty]
+        return [name for name in columns_named(self.free, wanted) if not self.table[name].empty]
 
     def assign(self, role: str, candidates: Sequence[str]) -> None:
         """Give a role to the first candidate, unless some column has it."""
@@ -150,7 +150,9 @@ def _assign_label_and_bag(table: Table, roles: _Roles) -> None:
     if not roles.having("bag") and not (text and table[text].has_paragraphs):
         roles.assign("bag", _choose_bag(table, roles.free, label, text is not None))
     if text and not roles.having("bag"):  # each row is a document
-        ids = [name for name in roles.free if is_id(name) and not key(name).startswith("unnamed")]
+        ids = [
+            name for name in roles.free if is_id(name) and not name_key(name).startswith("unnamed")
+        ]
         ids = [
             n for n in roles.named(WEAK_BAG_NAMES) + ids if len(table[n].values) == len(table.rows)
         ]
@@ -184,7 +186,7 @@ def _assign_within_bags(table: Table, roles: _Roles, bag: Column) -> None:
         return
     if not roles.having("label") and table[y[0]].discrete and table[y[0]].constant_in(bag):
         return  # y may be the label
-    stated = roles.having("x", "y") or (key(x[0]) != "x" and table[x[0]].numeric)
+    stated = roles.having("x", "y") or (name_key(x[0]) != "x" and table[x[0]].numeric)
     if stated or _are_positions(table[x[0]], table[y[0]], bag):
         roles.assign("x", x)
         roles.assign("y", y)
@@ -210,8 +212,8 @@ def _why_no_feature(table: Table, name: str, bag: Column | None = None) -> str |
         return "empty"
     if not column.numeric:
         return "text"
-    named_so = is_id(name) or key(name) in _OTHER_IDS or bool(LABEL_PREFIX.fullmatch(name))
-    if bag and key(name) in UNITS:  # unless it counts the animals in a picture
+    named_so = is_id(name) or name_key(name) in _OTHER_IDS or bool(LABEL_PREFIX.fullmatch(name))
+    if bag and name_key(name) in UNITS:  # unless it counts the animals in a picture
         named_so = named_so or (len(column.values) > FEW and column.constant_in(bag))
     return "named as an index, id or label" if named_so and _holds_ids(column) else None
 
@@ -221,11 +223,11 @@ def _choose_bag(table: Table, free: Sequence[str], label: str | None, sentences:
 
     Returns that column, or none. In a table of `sentences`, any column of text may be the id.
     """
-    usual = matching(free, NAMES["bag"])
-    if usual and key(usual[0]).startswith("bag"):
+    usual = columns_named(free, NAMES["bag"])
+    if usual and name_key(usual[0]).startswith("bag"):
         return usual[:1]
-    groups = sorted(matching(free, NAMES["group"]), key=lambda name: -len(table[name].values))
-    named = matching(free, WEAK_BAG_NAMES) + groups
+    groups = sorted(columns_named(free, NAMES["group"]), key=lambda name: -len(table[name].values))
+    named = columns_named(free, WEAK_BAG_NAMES) + groups
     others = [name for name in free if is_id(name) or (sentences and not table[name].numeric)]
     ids = [name for name in dict.fromkeys(usual + named + others) if _repeats(table[name])]
     fitting = [name for name in ids if label is None or table[label].constant_in(table[name])]
@@ -271,7 +273,7 @@ def check_files_are_bags(table: Table, file: str) -> None:
     """Ask, if stacked tables of one bag each also have ids that could name several bags in each."""
     files = table[file]
     few = len(files.values) <= FEW
-    named = matching(table.columns, NAMES["bag"] + NAMES["group"])
+    named = columns_named(table.columns, NAMES["bag"] + NAMES["group"])
     for name in (*named, *filter(is_id, table.columns)):
         several = not table[name].constant_in(files) and _repeats(table.combined([file, name]))
         if several and ((nested := files.constant_in(table[name])) or few):
@@ -305,7 +307,7 @@ def _competes(table: Table, rival: str, bag: str, label: str | None) -> bool:
             return True
     if table[rival].constant_in(table[bag]) or table[bag].constant_in(table[rival]):
         return False
-    if key(rival) in NAMES["group"]:  # no bag belongs to several people
+    if name_key(rival) in NAMES["group"]:  # no bag belongs to several people
         return True
     return _implausibility(table, table[rival], None) < _implausibility(table, table[bag], None)
 

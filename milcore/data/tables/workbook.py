@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from milcore.data import limits
 from milcore.data.files.sources import SourceFile
-from milcore.data.labels.names import is_known
+from milcore.data.labels.names import is_conventional_name
 from milcore.data.tables.grid import CELL_BYTES, HEAD_ROWS, find_start, table_from
 from milcore.data.tables.table import UNCOMPUTED, Table
 
@@ -90,7 +90,7 @@ def _head(sheet: Any) -> list[list[str]]:
 def _sheet_rank(head: list[list[str]]) -> tuple[bool, bool]:
     """Rank a sheet by whether its header has usual names, and whether it has anything."""
     header = head[find_start(head)] if head else []
-    return sum(map(bool, header)) > 1 and any(map(is_known, header)), any(header)
+    return sum(map(bool, header)) > 1 and any(map(is_conventional_name, header)), any(header)
 
 
 def _width(head: list[list[str]]) -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from milcore.data import limits
-from milcore.data.files.disk_bags import Spill
+from milcore.data.files.disk_bags import SpooledArrays
 from milcore.data.media.thread_pool import thread_pool
 from milcore.data.options import Options, option
 from milcore.data.text import models
@@ -15,7 +15,7 @@ from milcore.errors import DataError, Remedy
 from milcore.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from milcore.data.text.encoder import Encoder, Sentence
+    from milcore.data.text.encoder import EncodedSentence, Encoder
 
 _CHUNK = 256  # sentences given to the threads at a time, which bounds the pending work
 _UNKNOWN_SHARE = 0.2  # of a sentence's characters without a token; a stray symbol stays below it
@@ -41,7 +41,7 @@ class TextOptions(Options):
     )
 
 
-class Embedded(NamedTuple):
+class EmbeddedBags(NamedTuple):
     """One (n_i, p) array per bag, and what else their `Dataset` needs."""
 
     bags: list[np.ndarray]
@@ -52,24 +52,25 @@ class Embedded(NamedTuple):
 
 def embed_bags(
     texts: list[list[str]], options: TextOptions, progress: Progress = silent
-) -> Embedded:
+) -> EmbeddedBags:
     """Embed each bag's sentences. A sentence's embedding depends on nothing but that sentence."""
     total = sum(map(len, texts))
     limits.check_instances(total, "The text")
-    model = models.find(options.text_model, options.text_encoder, options.trusted, progress)
+    model = models.find_model(options.text_model, options.text_encoder, options.trusted, progress)
     encoder = _encoder(model)
     limits.check_cells(total, encoder.width, "The text")
     english_only = models.same_files(model.id, models.DEFAULT_ID)
-    spill, done, truncated = Spill(), 0, 0
+    spooled, done, truncated = SpooledArrays(), 0, 0
     unknown: list[str] = []
     foreign: list[str] = []
     with thread_pool() as pool:
         for bag in texts:
-            read: list[Sentence] = []
+            read: list[EncodedSentence] = []
             for start in range(0, len(bag), _CHUNK):
                 progress((done + start) / total, f"Sentence {done + start + 1:,} of {total:,}")
                 read += pool.map(encoder, bag[start : start + _CHUNK])
-            spill.add(np.array([s.embedding for s in read], np.float32).reshape(-1, encoder.width))
+            embeddings = np.array([sentence.embedding for sentence in read], np.float32)
+            spooled.add(embeddings.reshape(-1, encoder.width))
             done += len(bag)
             truncated += sum(s.truncated for s in read)
             if english_only and _foreign(bag, sum(s.word_pieces for s in read)):
@@ -96,7 +97,7 @@ def embed_bags(
             f"of words) of {counted(truncated, 'sentence')}."
         )
     names = [f"embedding {j}" for j in range(encoder.width)]
-    return Embedded(spill.bags(), names, {"text_encoder": model.id}, notes)
+    return EmbeddedBags(spooled.bags(), names, {"text_encoder": model.id}, notes)
 
 
 def _foreign(sentences: list[str], word_pieces: int) -> bool:

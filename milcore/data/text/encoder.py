@@ -14,7 +14,7 @@ from milcore.pretrained.graph import Graph, session
 _MOST_TOKENS = 512  # of a sentence, unless the model says fewer: what BERT has positions for
 
 
-class Sentence(NamedTuple):
+class EncodedSentence(NamedTuple):
     """A sentence's embedding, of length 1, and how much of the sentence the model could take in.
 
     Attributes:
@@ -47,7 +47,7 @@ class Encoder:
         self._unknown = {self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
         self.width = len(self("A sentence.").embedding)
 
-    def __call__(self, sentence: str) -> Sentence:
+    def __call__(self, sentence: str) -> EncodedSentence:
         """Embed one sentence. Batches are no quicker, and would let a sentence affect others."""
         tokens = self._tokenizer.encode(sentence)
         ids = np.array([tokens.ids], dtype=np.int64)
@@ -57,7 +57,7 @@ class Encoder:
         pooled = states[0] if self._first_token else states.mean(axis=0)
         lengths = np.diff(tokens.offsets).ravel()
         unknown = lengths[[token in self._unknown for token in tokens.ids]].sum()
-        return Sentence(
+        return EncodedSentence(
             pooled / np.linalg.norm(pooled),
             float(unknown / max(1, lengths.sum())),
             sum(any(map(str.isalpha, sentence[start:end])) for start, end in tokens.offsets),

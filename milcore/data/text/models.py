@@ -39,7 +39,9 @@ class SentenceModel(NamedTuple):
     id: str
 
 
-def find(named: str | None, wanted: str | None, trusted: bool, progress: Progress) -> SentenceModel:
+def find_model(
+    named: str | None, wanted: str | None, trusted: bool, progress: Progress
+) -> SentenceModel:
     """Return the model that the user `named`, or that a recipe `wanted` by id, or the default."""
     if named and named != DEFAULT:
         if not trusted:

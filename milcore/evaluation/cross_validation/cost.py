@@ -6,7 +6,7 @@ import numpy as np
 
 from milcore.data.dataset import Dataset
 from milcore.models.base import BagClassifier
-from milcore.models.cost import Cost, Shape
+from milcore.models.cost import Cost, ProblemShape
 from milcore.models.registry import method_of
 
 
@@ -14,7 +14,7 @@ def fit_cost(model: Any, data: Dataset, train: np.ndarray) -> Cost:
     """Estimate the cost of fitting the bags `train`, and scoring them once."""
     if isinstance(model, BagClassifier):
         model._check_parameters()
-    return method_of(model).cost(model, Shape.of(data, train))
+    return method_of(model).cost(model, ProblemShape.of(data, train))
 
 
 def fold_cost(model: Any, data: Dataset, train: np.ndarray, settings: int = 1) -> Cost:

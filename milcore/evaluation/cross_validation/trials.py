@@ -15,9 +15,9 @@ from milcore.errors import DataError
 from milcore.evaluation.cross_validation.cost import fold_cost
 from milcore.evaluation.cross_validation.workers import jobs_for, on_cluster, on_cores
 from milcore.evaluation.folds import Split
-from milcore.evaluation.groups import pooled
+from milcore.evaluation.groups import scores_by_group
 from milcore.evaluation.measures import auc, score, score_groups
-from milcore.evaluation.run import Run, fitted
+from milcore.evaluation.run import Run, fit_copy
 from milcore.models.base import BagClassifier
 from milcore.models.calibration import NO_BAGS
 from milcore.models.registry import method_of
@@ -114,7 +114,7 @@ def _trials(
         report(0, "Training")
         started, model = perf_counter(), clone(sweep.model).set_params(**setting)
         if isinstance(model, BagClassifier):
-            model = fitted(model, train, report, memory)
+            model = fit_copy(model, train, report, memory)
         else:
             grouped = train.groups is not None and has_fit_parameter(model, "groups")
             model.fit(_copies(train), labels, **({"groups": train.groups} if grouped else {}))
@@ -124,7 +124,7 @@ def _trials(
         scores[:, columns], chosen[:, columns] = _decided(model, test, classes)
         measures = score(test.membership, scores, chosen, data.multilabel)
         if data.groups is not None and not data.multilabel:
-            measures |= score_groups(pooled(data, split.test, scores))
+            measures |= score_groups(scores_by_group(data, split.test, scores))
         if sweep.localise:
             measures["localisation"] = _localisation(model, data, split, columns)
         tuned = getattr(model, "best_params_", {})

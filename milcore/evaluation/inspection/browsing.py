@@ -20,7 +20,7 @@ def certainty(run: Run) -> np.ndarray:
     return (best - second) / 2
 
 
-def ordered(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> list[int]:
+def sort_bags(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> list[int]:
     """Order `bags`, or those of class k. Bags without labels are filtered by their predictions.
 
     "mistakes" puts the most confident mistake first, and goes on with the least certain bags.
@@ -36,7 +36,7 @@ def ordered(run: Run, bags: np.ndarray, order: Order, k: int | None = None) -> l
     return bags[np.argsort(rank, kind="stable")].tolist()
 
 
-def clearest(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) -> np.ndarray:
+def sort_by_clarity(run: Run, quantity: str, bags: np.ndarray, k: int | None = None) -> np.ndarray:
     """Sort bags by how clearly their map shows class k, or their own classes.
 
     Bags are sorted by the map's peak. But the highest weights of training bags are often in the
@@ -97,6 +97,6 @@ def opening_class(run: Run, i: int) -> int:
     return int(np.lexsort((run.scores[i], wrong))[-1])
 
 
-def standing(run: Run, i: int) -> str:
+def bag_set_of(run: Run, i: int) -> str:
     """Say whether the model has seen bag i."""
     return "training" if run.trained_on[i] else "held out" if len(run.train) else "new"

@@ -9,10 +9,10 @@ from scipy.special import bdtr
 from milcore.data.dataset import Dataset
 from milcore.data.wording import counted, listed
 from milcore.evaluation.cross_validation.cost import fold_cost
-from milcore.evaluation.groups import units
+from milcore.evaluation.groups import split_units
 from milcore.evaluation.inspection.shortcuts import shortcuts
 from milcore.evaluation.intervals import wilson
-from milcore.evaluation.run import Run, fitted
+from milcore.evaluation.run import Run, fit_copy
 from milcore.models.registry import METHODS
 
 Kind = Literal["learned", "untested", "chance", "flat", "behind", "shortcut"]
@@ -186,7 +186,7 @@ def _baselines(run: Run) -> dict[str, np.ndarray]:
             if method.kind == "baseline" and method.usual:
                 if fold_cost(model := method.build(), data, run.train).seconds > _QUICK:
                     continue
-                model = fitted(model, run.training)
+                model = fit_copy(model, run.training)
                 chosen = model.choose(model.class_scores([data.bags[i] for i in run.test]))
                 found[method.name] = (chosen == run.truth[run.test]).all(axis=1)
         known[split] = found
@@ -195,7 +195,7 @@ def _baselines(run: Run) -> dict[str, np.ndarray]:
 
 def _independent(run: Run) -> int:
     """Count the held-out bags, with those of one group and the same labels counting once."""
-    pairs = np.column_stack([units(run.data), run.truth])[run.test]
+    pairs = np.column_stack([split_units(run.data), run.truth])[run.test]
     return len(np.unique(pairs, axis=0))
 
 

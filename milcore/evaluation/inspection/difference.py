@@ -9,7 +9,7 @@ from milcore.data.dataset import Indices
 from milcore.data.wording import listed
 from milcore.errors import DataError
 from milcore.evaluation.run import Run
-from milcore.models.method import worded
+from milcore.models.method import format_setting
 
 TOP_SHARE = 0.1  # of a class's instances, whose share of the weight is its concentration
 _NOTICED = 0.01  # a smaller change in concentration is not mentioned
@@ -47,11 +47,11 @@ class Difference:
         return self.held_out[changed[self.held_out]]
 
     @property
-    def mended(self) -> np.ndarray:
+    def now_right(self) -> np.ndarray:
         return self.flipped[self.after.right[self.flipped]]
 
     @property
-    def spoiled(self) -> np.ndarray:
+    def now_wrong(self) -> np.ndarray:
         return self.flipped[self.before.right[self.flipped]]
 
     @property
@@ -67,7 +67,8 @@ class Difference:
             labels = {control.parameter: control.label for control in after.method.controls}
             old, new = before.model.get_params(), after.model.get_params()
             found = [
-                f"{labels.get(name, name)} {worded(old[name])} → {worded(new[name])}"
+                f"{labels.get(name, name)} "
+                f"{format_setting(old[name])} → {format_setting(new[name])}"
                 for name in new
                 if old[name] != new[name]
             ]
@@ -90,7 +91,7 @@ class Difference:
         """List (bag, class) pairs, for class k or all, by the largest change of an instance."""
         bags = np.intersect1d(self.before.bags_with(quantity), self.after.bags_with(quantity))
         bags = bags if k is None else bags[self.after.truth[bags, k]]
-        old, new = (comparable(run, quantity, bags) for run in (self.before, self.after))
+        old, new = (comparable_values(run, quantity, bags) for run in (self.before, self.after))
         moves = {
             (i, c): np.nan_to_num(np.abs(b[:, c] - a[:, c])).max()
             for i, a, b in zip(bags.tolist(), old, new, strict=True)
@@ -117,9 +118,9 @@ class Difference:
             return "no bag is held out of both, so accuracy cannot be compared"
         old, new = (f"{share:.0%}" for share in self.accuracy)
         text = "accuracy " + (f"stays at {new}" if old == new else f"goes from {old} to {new}")
-        if not (len(self.mended) or len(self.spoiled)):
+        if not (len(self.now_right) or len(self.now_wrong)):
             return text
-        return f"{text} ({len(self.mended):,} now right, {len(self.spoiled):,} now wrong)"
+        return f"{text} ({len(self.now_right):,} now right, {len(self.now_wrong):,} now wrong)"
 
 
 def concentration(run: Run, quantity: str, k: int | None = None) -> float:
@@ -133,7 +134,7 @@ def concentration(run: Run, quantity: str, k: int | None = None) -> float:
     return float(np.mean(shares)) if shares else np.nan
 
 
-def comparable(run: Run, quantity: str, bags: Indices) -> list[np.ndarray]:
+def comparable_values(run: Run, quantity: str, bags: Indices) -> list[np.ndarray]:
     """Return, per bag, (n_i, K) values in the form in which two runs are compared.
 
     A weight is divided by its class's mean. An order is 1 for its members and 0 for the rest.

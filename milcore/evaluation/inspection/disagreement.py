@@ -17,19 +17,19 @@ class Disagreement(NamedTuple):
     """For one bag and class. Instances are listed from the most striking.
 
     Attributes:
-        leaned_on: Instances with strong evidence for the class that do not look like it.
-        passed_over: Those that look most like the class, and whose evidence is against it.
+        strong_but_unlike: Instances with strong evidence for the class that do not look like it.
+        alike_but_against: Those that look most like the class, and whose evidence is against it.
         share: Of all the evidence for the class, the share on instances that do not look like it.
     """
 
-    leaned_on: list[int]
-    passed_over: list[int]
+    strong_but_unlike: list[int]
+    alike_but_against: list[int]
     share: float
     sentence: str
 
     @property
     def found(self) -> bool:
-        return bool(self.leaned_on or self.passed_over)
+        return bool(self.strong_but_unlike or self.alike_but_against)
 
 
 def disagreement(why: Explanation, k: int | str) -> Disagreement | None:
@@ -58,7 +58,7 @@ def disagreement(why: Explanation, k: int | str) -> Disagreement | None:
         & (likeness > 0)
         & (evidence < -_SLIGHT * np.abs(evidence).max())
     )
-    leaned_on, passed_over = (
+    strong_but_unlike, alike_but_against = (
         why.on[chosen][np.argsort(-values[chosen], kind="stable")][:_MOST].tolist()
         for chosen, values in ((leaning, evidence), (passing, likeness))
     )
@@ -69,15 +69,17 @@ def disagreement(why: Explanation, k: int | str) -> Disagreement | None:
         names = listed(data.instance_name(why.bag, j) for j in instances)
         return f"{noun}{'s' * (len(instances) > 1)} {names}"
 
-    if leaned_on:
+    if strong_but_unlike:
         sentences.append(
             f"{share:.0%} of the evidence for {name} is on {noun}s with little likeness to it, "
-            f"above all {named(leaned_on)}. The model may be leaning on context."
+            f"above all {named(strong_but_unlike)}. The model may be leaning on context."
         )
-    if passed_over:
+    if alike_but_against:
         sentences.append(
-            f"Likeness to {name} is highest in {named(passed_over)}, where the evidence is "
+            f"Likeness to {name} is highest in {named(alike_but_against)}, where the evidence is "
             "against it."
         )
     agreeing = f"Likeness and evidence for {name} have no marked disagreement in this bag."
-    return Disagreement(leaned_on, passed_over, share, " ".join(sentences) or agreeing)
+    return Disagreement(
+        strong_but_unlike, alike_but_against, share, " ".join(sentences) or agreeing
+    )

@@ -10,7 +10,7 @@ _SIDES = {"any": "held-out", "training": "training"}
 _NONE_HELD_OUT = "No bag is held out, and this check needs bags that the model has not seen."
 
 
-class Figure(NamedTuple):
+class Statistic(NamedTuple):
     name: str
     value: str
     chance: str
@@ -22,7 +22,7 @@ class Finding(NamedTuple):
     """Without figures, `reading` says why there are none."""
 
     question: str
-    figures: list[Figure]
+    figures: list[Statistic]
     reading: str
 
 
@@ -31,11 +31,11 @@ def findings(run: Run, trust: Trust) -> list[Finding]:
     return [_removal(run, trust, noun), _agreement(run, trust, noun), _stability(run, trust, noun)]
 
 
-def _figure(run: Run, name: str, check: Check, quantity: str, form: str = ".2f") -> Figure:
+def _figure(run: Run, name: str, check: Check, quantity: str, form: str = ".2f") -> Statistic:
     value, chance = (format(number, form).replace("-", "−") for number in check[:2])
     basis = counted(check.bags, f"{_SIDES[run.quantity(quantity).bags]} {run.data.nouns.bag}")
     basis += f" in {counted(check.units, 'group')}" * (check.units < check.bags)
-    return Figure(name, value, chance, check.verdict, basis)
+    return Statistic(name, value, chance, check.verdict, basis)
 
 
 def _removal(run: Run, trust: Trust, noun: str) -> Finding:
@@ -79,7 +79,7 @@ def _agreement(run: Run, trust: Trust, noun: str) -> Finding:
     return Finding("Does the map find the target?", figures, reading)
 
 
-def _detection(run: Run, trust: Trust) -> list[Figure]:
+def _detection(run: Run, trust: Trust) -> list[Statistic]:
     k, figures = run.witness_class, []
     name = "the class" if k is None else run.data.class_names[k]
     if trust.lit:

@@ -11,7 +11,7 @@ from cachetools import LRUCache, cached
 from milcore.evaluation.run import Run
 from milcore.numba_cache import ensure_numba_cache
 from milcore.progress import Progress, silent
-from milcore.reduction import condensed, reduced
+from milcore.reduction import principal_components, reduce_if_wide
 
 MOST_POINTS = 4000  # on one map: a judgement, between detail and the wait for UMAP
 FEWEST_FOR_UMAP = 10  # distinct points
@@ -46,7 +46,7 @@ def sample_instances(run: Run, keep: np.ndarray | None = None) -> tuple[np.ndarr
 
 def pca_map(points: np.ndarray) -> np.ndarray:
     """Project points on their first two principal components."""
-    axes = reduced(points, 2) if np.ptp(points, axis=0).any() else points[:, :0]
+    axes = principal_components(points, 2) if np.ptp(points, axis=0).any() else points[:, :0]
     return np.pad(axes, [(0, 0), (0, 2 - axes.shape[1])])
 
 
@@ -64,7 +64,7 @@ def umap_map(points: np.ndarray, progress: Progress = silent) -> np.ndarray:
     from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
 
-    distinct = condensed(distinct)
+    distinct = reduce_if_wide(distinct)
     count = min(_NEIGHBOURS, len(distinct) - 1)
     distances, neighbours = NearestNeighbors(n_neighbors=count).fit(distinct).kneighbors(distinct)
     progress(0.3, "Laying out the points")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from milcore.evaluation.groups import units
+from milcore.evaluation.groups import split_units
 from milcore.evaluation.run import Run
 
 # "About as well" is this share of the model's lead over chance. It leaves room for the noise of
@@ -59,7 +59,7 @@ def shortcuts(run: Run) -> list[Shortcut]:
 
 
 def _search(run: Run) -> list[Shortcut]:
-    data, unit = run.data, units(run.data)
+    data, unit = run.data, split_units(run.data)
     tested = run.test if len(run.test) else run.train
     every = np.union1d(run.train, run.test)
     model = _score(run, run.predicted, tested, unit)

@@ -1,6 +1,12 @@
 """What the two papers claim, each with an experiment on the samples at the default settings."""
 
-from milcore.lessons.claims.experiments import Contest, Convergence, PaperClaim, Speed, Threshold
+from milcore.lessons.claims.experiments import (
+    AccuracyClaim,
+    ConvergenceClaim,
+    PaperClaim,
+    SpeedClaim,
+    ThresholdClaim,
+)
 
 _IMAGES_AND_MOLECULES = ("scenes", "flowers", "musk1", "elephant")
 _ASSUMPTIONS = ("standard", "generalised", "hybrid", "musk1", "elephant")
@@ -8,7 +14,7 @@ _ASSUMPTIONS = ("standard", "generalised", "hybrid", "musk1", "elephant")
 CLAIMS: dict[str, PaperClaim] = {
     claim.name: claim
     for claim in (
-        Contest(
+        AccuracyClaim(
             "distance",
             "M3I",
             "Class-to-bag is more accurate",
@@ -20,7 +26,7 @@ CLAIMS: dict[str, PaperClaim] = {
             ("citation-knn",),
             beside=("c2b",),
         ),
-        Speed(
+        SpeedClaim(
             "speed",
             "M3I",
             "Class-to-bag is cheaper",
@@ -28,7 +34,7 @@ CLAIMS: dict[str, PaperClaim] = {
             "Each method is timed as it trains, and as it classifies new bags.",
             _IMAGES_AND_MOLECULES,
         ),
-        Contest(
+        AccuracyClaim(
             "variants",
             "M3I",
             "Both learned parts help",
@@ -39,7 +45,7 @@ CLAIMS: dict[str, PaperClaim] = {
             "m3i",
             ("c2b-sc", "c2b-m", "c2b"),
         ),
-        Contest(
+        AccuracyClaim(
             "formulation",
             "M3I",
             "It works as printed",
@@ -52,7 +58,7 @@ CLAIMS: dict[str, PaperClaim] = {
             ("m3i",),
             no_worse=True,
         ),
-        Threshold(
+        ThresholdClaim(
             "threshold",
             "M3I",
             "The mean is the threshold",
@@ -61,7 +67,7 @@ CLAIMS: dict[str, PaperClaim] = {
             "One trained model decides twice: by the paper's threshold, and by ours.",
             ("scenes-multilabel",),
         ),
-        Contest(
+        AccuracyClaim(
             "concepts",
             "MILMPC",
             "Multiple points beat one",
@@ -73,7 +79,7 @@ CLAIMS: dict[str, PaperClaim] = {
             "milmpc",
             ("milmpc-single",),
         ),
-        Contest(
+        AccuracyClaim(
             "assumptions",
             "MILMPC",
             "It suits all three assumptions",
@@ -85,7 +91,7 @@ CLAIMS: dict[str, PaperClaim] = {
             "milmpc",
             ("miles", "mi-svm", "citation-knn"),
         ),
-        Convergence(
+        ConvergenceClaim(
             "convergence",
             "MILMPC",
             "Selection stops by itself",

@@ -21,8 +21,8 @@ from milcore.evaluation.holdout import holdout
 from milcore.evaluation.intervals import mean_of
 from milcore.evaluation.measures import score
 from milcore.evaluation.methods import make_method, settings_of, title_of
-from milcore.export.multi_dataset import TextTable, across, scores_of, text_table
-from milcore.models.m3i.paper import Paper
+from milcore.export.multi_dataset import TextTable, dataset_table, scores_of, text_table
+from milcore.models.m3i.paper import PaperFormulation
 from milcore.progress import Progress, portion
 from milcore.viz.style import NEUTRAL, class_colour, figure
 
@@ -105,7 +105,7 @@ def _joined(names: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Contest(PaperClaim):
+class AccuracyClaim(PaperClaim):
     """A cross-validated comparison of one method with its rivals.
 
     Attributes:
@@ -151,11 +151,11 @@ class Contest(PaperClaim):
             ruling = "Mixed"
         text = " ".join(sentences).replace(" it is ", f", {title_of(self.method)} is ", 1)
         text += " Gaps are in percentage points."
-        scores = across({title: result["scores"] for title, result in results.items()})
+        scores = dataset_table({title: result["scores"] for title, result in results.items()})
         return ClaimResult(ruling, text, text_table(scores))
 
 
-class Speed(PaperClaim):
+class SpeedClaim(PaperClaim):
     """Times class-to-bag distances against bag-to-bag ones."""
 
     def models(self) -> Mapping[str, Any]:
@@ -209,7 +209,7 @@ class Speed(PaperClaim):
         return ClaimResult(_ruling(quicker, slower), text, table)
 
 
-class Threshold(PaperClaim):
+class ThresholdClaim(PaperClaim):
     """Lets each fold's model decide twice: by the paper's threshold, and by ours."""
 
     def models(self) -> Mapping[str, Any]:
@@ -226,7 +226,7 @@ class Threshold(PaperClaim):
             model = clone(self.models()["m3i"])
             model.fit(train.bags, train.y, portion(progress, number, len(splits), "Training M3I"))
             own = model.c2b_distances(train.bags, np.arange(len(train)))
-            thresholds.append(Paper.thresholds(own, train.membership))
+            thresholds.append(PaperFormulation.thresholds(own, train.membership))
             scores, truth = model.class_scores(test.bags), test.membership
             rules = (model.c2b_distances(test.bags) < thresholds[-1], model.choose(scores))
             f1.append([score(truth, scores, chosen, True)["micro_f1"] for chosen in rules])
@@ -265,7 +265,7 @@ class Threshold(PaperClaim):
         return ClaimResult(ruling, text, TextTable(cells, set(), caption))
 
 
-class Convergence(PaperClaim):
+class ConvergenceClaim(PaperClaim):
     """Counts the instances that selection has taken when it stops by itself."""
 
     def models(self) -> Mapping[str, Any]:

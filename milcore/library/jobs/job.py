@@ -33,8 +33,8 @@ class Job:
         task: Dropped at the end, since it may hold an upload.
         asked: Somebody pressed a button for it, so it is finished even if nobody watches.
         spare: It was started in case it is wanted, and nobody has looked for it yet.
-        yielding: It is being stopped to make room, and not because it was cancelled.
-        then: Called with the result, after the pages have been given it.
+        preempted: It is being stopped to make room, and not because it was cancelled.
+        callbacks: Called with the result, after the pages have been given it.
         size: Bytes received from a worker process.
     """
 
@@ -48,10 +48,10 @@ class Job:
     error: DataError | None = None
     asked: bool = False
     spare: bool = False
-    yielding: bool = False
+    preempted: bool = False
     size: int = 0
     watchers: WeakSet[Watcher] = field(default_factory=WeakSet)
-    then: dict[Hashable, Callable[[Any], object]] = field(default_factory=dict)
+    callbacks: dict[Hashable, Callable[[Any], object]] = field(default_factory=dict)
     unwanted: Event = field(default_factory=Event)
     ended: Event = field(default_factory=Event)
 
@@ -71,7 +71,7 @@ class Job:
         self.fraction, self.message = min(1.0, max(0.0, float(fraction))), message
 
 
-def perform(
+def run_and_report(
     task: Task, report: Callable[[float, str], None], unwanted: Callable[[], bool]
 ) -> Message:
     """Do the work, and say how it ended."""

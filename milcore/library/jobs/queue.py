@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from joblib import cpu_count
 
 from milcore.errors import DataError
-from milcore.library.jobs.job import Job, Message, Watcher, perform
+from milcore.library.jobs.job import Job, Message, Watcher, run_and_report
 from milcore.library.jobs.worker import Worker
 from milcore.library.tasks.task import Lane, Task
 
@@ -34,7 +34,7 @@ class JobQueue:
         self._workers: WeakSet[Worker] = WeakSet()
         self._idle: dict[Lane, list[Worker]] = {lane: [] for lane in _WIDTHS}  # the latest last
         self.forgotten = 0  # counts the calls of `forget`
-        self.afterwards = ThreadPoolExecutor(1)  # runs each job's `then`
+        self.afterwards = ThreadPoolExecutor(1)  # runs each job's `callbacks`
 
     def find(self, identity: Hashable) -> Job | None:
         """Return the job that is under way or has ended, which then no longer counts as spare."""
@@ -61,7 +61,7 @@ class JobQueue:
         lane = task.lane()
         with self._changed:
             job = self.find(task.identity)
-            dying = job is not None and job.unwanted.is_set() and not job.yielding
+            dying = job is not None and job.unwanted.is_set() and not job.preempted
             if job is None or (job.state != "done" and (dying or not job.active)):
                 job = self._active[task.identity] = Job(task.identity, task, lane)
                 if lane not in self._lanes:
@@ -90,20 +90,20 @@ class JobQueue:
             job.spare = True
             return job
 
-    def when_done(self, job: Job, key: Hashable, then: Callable[[Any], object]) -> None:
-        """Call `then` with the result, off the page's thread, even if every page has left."""
+    def when_done(self, job: Job, key: Hashable, callback: Callable[[Any], object]) -> None:
+        """Call `callback` with the result, off the page's thread, even if every page has left."""
         with self._changed:
             if job.active:
-                job.then[key] = then
+                job.callbacks[key] = callback
             elif job.state == "done":
-                self.afterwards.submit(then, job.result)
+                self.afterwards.submit(callback, job.result)
 
     def cancel(self, job: Job, watcher: Watcher) -> None:
         """Stop waiting for a job. It goes on if another tab still waits for it."""
         with self._changed:
             job.watchers.discard(watcher)
             if job.active and not job.awaited:
-                job.yielding = False
+                job.preempted = False
                 job.unwanted.set()
                 if job.state == "queued":
                     self._end(job, ("cancelled", None))
@@ -145,7 +145,7 @@ class JobQueue:
         room = _WIDTHS[lane] - sum(job.watched for job in self._in(lane, "queued"))
         for job in staying[max(0, room) :]:
             if job.task and job.task.yields and not job.watched:
-                job.yielding = True
+                job.preempted = True
                 job.unwanted.set()
 
     def _serve(self, lane: Lane) -> None:
@@ -166,7 +166,7 @@ class JobQueue:
         assert job.task
         try:
             if job.lane == "quick":
-                state, given = perform(job.task, job.report, job.unwanted.is_set)
+                state, given = run_and_report(job.task, job.report, job.unwanted.is_set)
             else:
                 state, given = self._run_in_worker(job)
             outcome = state, job.task.received(given) if state == "done" else given
@@ -200,8 +200,8 @@ class JobQueue:
 
     def _end(self, job: Job, outcome: Message) -> None:
         state, given = outcome
-        if state == "cancelled" and job.yielding and (job.asked or job.watched):
-            job.state, job.yielding = "queued", False
+        if state == "cancelled" and job.preempted and (job.asked or job.watched):
+            job.state, job.preempted = "queued", False
             job.report(0, "Starting")
             job.unwanted.clear()
             self._changed.notify_all()
@@ -212,9 +212,9 @@ class JobQueue:
             del self._active[job.identity]
         if state != "cancelled":
             (self._spare if job.spare else self._ended)[job.identity] = job
-        for then in job.then.values() if state == "done" else ():
-            self.afterwards.submit(then, given)
-        job.then.clear()
+        for callback in job.callbacks.values() if state == "done" else ():
+            self.afterwards.submit(callback, given)
+        job.callbacks.clear()
         job.ended.set()
 
 

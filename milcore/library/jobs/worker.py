@@ -14,7 +14,7 @@ from joblib.externals.loky.backend.context import get_context
 from threadpoolctl import threadpool_limits
 
 from milcore.errors import DataError
-from milcore.library.jobs.job import Job, Message, perform
+from milcore.library.jobs.job import Job, Message, run_and_report
 
 _GRACE = 3.0  # seconds for a cancelled job to stop by itself, before its process is ended
 _QUIET = 0.1  # seconds between reports of progress
@@ -113,6 +113,6 @@ def _serve(pipe: Connection, server: int) -> None:
             if order := pipe.recv():
                 os.environ["LOKY_MAX_CPU_COUNT"] = str(order[1])
                 with threadpool_limits(order[1]):
-                    pipe.send(perform(order[0], report, pipe.poll))
+                    pipe.send(run_and_report(order[0], report, pipe.poll))
             del order
     _kill_with_children(os.getpid())

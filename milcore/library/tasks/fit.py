@@ -56,7 +56,7 @@ class Fit(Task[Run]):
         """
         source, parameters = self.source, self.settings["parameters"]
         split = None if has_own_split(source.data) and "test" not in self.split else self.split
-        marks = source.lasting_marks
+        marks = source.marks_as_stored
         return json_digest(VERSION, source.stored_as, self.method, parameters, split, marks)[:16]
 
     @property
@@ -68,7 +68,7 @@ class Fit(Task[Run]):
         """The settings that are stored in its run's `entry.json`."""
         parameters, marks = self.model.get_params(), len(self.source.data.marks)
         if parameters.get(positive := METHODS[self.method].positive_parameter):
-            parameters[positive] = self.source.lasting_name(parameters[positive])
+            parameters[positive] = self.source.original_class_name(parameters[positive])
         return {
             "method": self.method,
             "parameters": parameters,

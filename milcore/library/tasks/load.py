@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from milcore.data.files.sources import OPTIONS_FILE, name_of
-from milcore.data.files.sources import Source as Files
+from milcore.data.files.sources import OPTIONS_FILE, source_name
+from milcore.data.files.sources import InputFiles as Files
 from milcore.data.load import load_dataset
 from milcore.errors import DataError, Remedy
 from milcore.evaluation.predicting import read_new
@@ -38,7 +38,7 @@ class Load(Task[DataEntry]):
         return "quick" if self.quick else "long"
 
     def run(self, progress: Progress) -> DataEntry:
-        if is_model(self.files):
+        if is_model_source(self.files):
             file: Any = self.files[0] if isinstance(self.files, list) else self.files
             return self.library.add_model(file, self.name, progress)[0]
         reading, options = span(progress, 0, 0.9), self.options | {"cache": self.library.cache}
@@ -54,11 +54,11 @@ class Load(Task[DataEntry]):
 
 
 @dataclass(frozen=True, eq=False)
-class Offer(Load):
+class LoadServerData(Load):
     """Loads a file or folder under `--data-dir`: once for all visitors, and again if it changes."""
 
     @classmethod
-    def of(cls, path: Path, library: Library) -> "Offer":
+    def of(cls, path: Path, library: Library) -> "LoadServerData":
         files = sorted(path.rglob("*")) if path.is_dir() else [path]
         files += [] if path.is_dir() else path.parent.glob(OPTIONS_FILE)
         stamps = [(file, (s := file.lstat()).st_size, s.st_mtime_ns) for file in files]
@@ -76,6 +76,6 @@ class Offer(Load):
         return super().run(progress)
 
 
-def is_model(files: Files) -> bool:
+def is_model_source(files: Files) -> bool:
     single = not isinstance(files, list) or len(files) == 1
-    return single and name_of(files).lower().endswith(SUFFIX)
+    return single and source_name(files).lower().endswith(SUFFIX)

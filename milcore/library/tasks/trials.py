@@ -90,7 +90,7 @@ class Trials(Task[list[Trial]]):
 
 
 @dataclass(frozen=True, eq=False)
-class Across(Task[list[list[Trial]]]):
+class MultiDatasetTrials(Task[list[list[Trial]]]):
     """The trials of several data sets, one after the other."""
 
     parts: tuple[Trials, ...]

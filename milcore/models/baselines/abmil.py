@@ -10,9 +10,9 @@ from milcore.bags import Bags, BagsLike
 from milcore.errors import DataError
 from milcore.models.base import BagClassifier
 from milcore.models.codec import Archive, Codec, Part, ZipMembers
-from milcore.models.cost import Cost, Shape, scaling_cost
+from milcore.models.cost import Cost, ProblemShape, scaling_cost
 from milcore.models.method import COMPONENTS, Control, Method
-from milcore.models.quantities import Quantity, Trained
+from milcore.models.quantities import Quantity, TrainedModel
 from milcore.models.scaling import BagScaler, working_features
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress
@@ -156,7 +156,7 @@ def _read(model: ABMIL, state: Part, archive: Archive) -> None:
     }
 
 
-def _attention(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
+def _attention(run: TrainedModel, bags: Sequence[int]) -> list[np.ndarray]:
     """Return attention times the bag's size, so that bags of all sizes have one scale."""
     found = run.model.attention([run.data.bags[i] for i in bags])
     return [np.outer(a, np.full(len(run.model.classes_), len(a))) for a in found]
@@ -168,7 +168,7 @@ def _activation(model: ABMIL, points: np.ndarray, own: int) -> np.ndarray:
     return expit(logits)[:, None] * (embedded @ model.weights_["classifier"].T).clip(0)
 
 
-def _cost(model: ABMIL, shape: Shape) -> Cost:
+def _cost(model: ABMIL, shape: ProblemShape) -> Cost:
     seconds, memory = scaling_cost(shape)
     r = working_features(shape.n_features, model.standardize, model.n_components)
     padded = len(shape.sizes) * float(np.quantile(shape.sizes, 1 - 1 / _BATCH))

@@ -52,12 +52,12 @@ class OneAgainstRest(Baseline):
     """Subclasses give `_prepare`, `_fit_class`, `_describe` and `_decide`.
 
     Attributes:
-        deciders_: Per class a model, or the constant score of a label that all bags or none had.
+        classifiers_: Per class a model, or the constant score of a label that all bags or none had.
             Two classes have one model.
     """
 
     C: float
-    deciders_: list[Any]
+    classifiers_: list[Any]
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -66,19 +66,19 @@ class OneAgainstRest(Baseline):
     def _fit(self, training: TrainingSet, cache: FitCache, progress: Progress) -> None:
         prepared = self._prepare(training)
         targets = [self._positive()] if self._is_pair else range(len(self.classes_))
-        self.deciders_ = []
+        self.classifiers_ = []
         for done, k in enumerate(targets):
             has, report = training.membership[:, k], portion(progress, done, len(targets))
             report(0, "Training an SVM")
             constant = has.all() or not has.any()
-            decider = 2.0 * has[0] - 1 if constant else self._fit_class(prepared, has, report)
-            self.deciders_.append(decider)
+            classifier = 2.0 * has[0] - 1 if constant else self._fit_class(prepared, has, report)
+            self.classifiers_.append(classifier)
 
     def _class_scores(self, bags: Bags) -> np.ndarray:
         described = self._describe(bags)
         columns = [
             np.full(len(bags), one) if isinstance(one, float) else self._decide(one, described)
-            for one in self.deciders_
+            for one in self.classifiers_
         ]
         if self._is_pair:
             return np.outer(columns[0], [-1, 1] if self._positive() else [1, -1])
@@ -102,8 +102,8 @@ class OneAgainstRest(Baseline):
     def _fit_class(self, prepared: Any, has: np.ndarray, progress: Progress) -> Any:
         raise NotImplementedError
 
-    def _decide(self, decider: Any, described: Any) -> np.ndarray:
-        return decider.decision_function(described)
+    def _decide(self, classifier: Any, described: Any) -> np.ndarray:
+        return classifier.decision_function(described)
 
 
 def within_budget(bags: Bags, budget: int) -> Bags:

@@ -5,7 +5,7 @@ import numpy as np
 from milcore.bags import Bags
 from milcore.matching import nearest
 from milcore.models.baselines.base import Baseline
-from milcore.models.cost import Cost, Shape, matching_seconds, scaling_cost
+from milcore.models.cost import Cost, ProblemShape, matching_seconds, scaling_cost
 from milcore.models.method import Method
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, portion, silent
@@ -64,7 +64,7 @@ class CitationKNN(Baseline):
         return np.hstack(columns)
 
 
-def _cost(model: CitationKNN, shape: Shape) -> Cost:
+def _cost(model: CitationKNN, shape: ProblemShape) -> Cost:
     seconds, memory = scaling_cost(shape)
     r = model.n_components if isinstance(model.n_components, int) else shape.n_features
     seconds += 1.2 * matching_seconds(r) * shape.instances**2

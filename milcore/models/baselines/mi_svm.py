@@ -6,7 +6,7 @@ import numpy as np
 
 from milcore.bags import Bags
 from milcore.models.baselines.base import OneAgainstRest, within_budget
-from milcore.models.cost import Cost, Shape, scaling_cost
+from milcore.models.cost import Cost, ProblemShape, scaling_cost
 from milcore.models.method import Method
 from milcore.models.positive import default_positive, named_positive
 from milcore.models.svm import RbfSvm
@@ -83,17 +83,17 @@ class MiSVM(OneAgainstRest):
     def _describe(self, bags: Bags) -> Bags:
         return bags
 
-    def _decide(self, decider: RbfSvm, described: Bags) -> np.ndarray:
+    def _decide(self, classifier: RbfSvm, described: Bags) -> np.ndarray:
         blocks = np.split(described.instances, range(_BLOCK, len(described.instances), _BLOCK))
-        values = np.concatenate([decider.decision(block) for block in blocks])
+        values = np.concatenate([classifier.decision(block) for block in blocks])
         return np.maximum.reduceat(values, described.starts)
 
 
-def _cost(model: MiSVM, shape: Shape) -> Cost:
+def _cost(model: MiSVM, shape: ProblemShape) -> Cost:
     (seconds, memory), n = scaling_cost(shape), shape.instances
     points = min(n, max(model.budget, len(shape.sizes)))
     each = points**2 * 5e-8 + points * n * (shape.n_features + 200) * 1e-11
-    return Cost(seconds + points**2 * 2e-8 + shape.deciders * each, memory + 24 * points**2)
+    return Cost(seconds + points**2 * 2e-8 + shape.n_classifiers * each, memory + 24 * points**2)
 
 
 METHOD: Method = Method(

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from milcore.bags import Bags
 from milcore.matching import nearest
 from milcore.models.baselines.base import OneAgainstRest, within_budget
-from milcore.models.cost import Cost, Shape, scaling_cost
+from milcore.models.cost import Cost, ProblemShape, scaling_cost
 from milcore.models.method import Method
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress
@@ -59,10 +59,12 @@ class MILES(OneAgainstRest):
             return svm.fit(prepared, has)
 
 
-def _cost(model: MILES, shape: Shape) -> Cost:
+def _cost(model: MILES, shape: ProblemShape) -> Cost:
     (seconds, memory), n, n_bags = scaling_cost(shape), shape.instances, len(shape.sizes)
     points = min(n, max(model.budget, n_bags))
-    seconds += points * (n * (shape.n_features + 25) * 3e-11 + shape.deciders * n_bags * 2.5e-7)
+    seconds += points * (
+        n * (shape.n_features + 25) * 3e-11 + shape.n_classifiers * n_bags * 2.5e-7
+    )
     return Cost(seconds, memory + 40 * points * n_bags)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from milcore.bags import Bags
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.models.base import Scaler
 from milcore.models.baselines.base import Baseline, OneAgainstRest
-from milcore.models.cost import Cost, Shape
+from milcore.models.cost import Cost, ProblemShape
 from milcore.models.method import Method
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, silent
@@ -35,7 +35,7 @@ class Summariser(Scaler):
     ) -> Bags:
         rows = [
             np.hstack([_STATISTICS[name](bag) for name in self.statistics], dtype=float)
-            for bag in streamed(X)
+            for bag in stream_bags(X)
         ]
         return Bags(np.array(rows), np.ones(len(rows), dtype=int))
 
@@ -186,18 +186,18 @@ class BagSize(OnSummaries, OneAgainstRest):
         return model.fit(prepared, has)
 
 
-def _summarising_cost(shape: Shape) -> Cost:
+def _summarising_cost(shape: ProblemShape) -> Cost:
     """Estimate one pass over the instances, which holds a few numbers per bag and feature."""
     return Cost(1e-8 * shape.instances * shape.n_features, 64 * len(shape.sizes) * shape.n_features)
 
 
-def _svm_cost(model: SummarySVM, shape: Shape) -> Cost:
+def _svm_cost(model: SummarySVM, shape: ProblemShape) -> Cost:
     seconds, memory = _summarising_cost(shape)
     kernel = len(shape.sizes) ** 2 * (shape.n_features + 20) * 4e-10
-    return Cost(seconds + shape.deciders * (0.004 + kernel), memory)
+    return Cost(seconds + shape.n_classifiers * (0.004 + kernel), memory)
 
 
-def _trees_cost(model: SummaryTrees, shape: Shape) -> Cost:
+def _trees_cost(model: SummaryTrees, shape: ProblemShape) -> Cost:
     (seconds, memory), (bags, classes) = _summarising_cost(shape), shape.membership.shape
     tree = 8e-4 + 2e-7 * bags * np.sqrt(3 * shape.n_features)
     nodes = model.n_estimators * bags

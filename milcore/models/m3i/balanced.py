@@ -16,8 +16,8 @@ from milcore.matching import Neighbours
 from milcore.models.calibration import inner_folds, validation_sets
 from milcore.models.m3i.initialisation import feature_weights, likeness_weights
 from milcore.models.m3i.matrices import nearest_psd, pack, unpack
-from milcore.models.m3i.paper import Paper, Setting, State
-from milcore.models.m3i.solver import Accuracy, Step
+from milcore.models.m3i.paper import Hyperparameters, PaperFormulation, TrainingState
+from milcore.models.m3i.solver import ConvexProblem, Tolerance
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, portion, span
 
@@ -27,15 +27,15 @@ _LEAST_EIGENVALUE = 0.1  # a metric that ignored some direction would match unli
 _POOLED_SHARE = 0.5  # of a class's metric, that is the mean of all classes' metrics
 
 # These are judgements. Inner folds only calibrate the probabilities, so they are solved roughly.
-_METRIC_ACCURACY = Accuracy(gap=3e-3, iterations=100)
-_FOLDS, _FOLD_ACCURACY = 3, Accuracy(gap=0.03, iterations=300)
+_METRIC_ACCURACY = Tolerance(gap=3e-3, iterations=100)
+_FOLDS, _FOLD_ACCURACY = 3, Tolerance(gap=0.03, iterations=300)
 _F1_LEAD = 0.02  # by which absolute distances must beat relative ones, as less may be chance
 
 
-class Balanced(Paper):
+class BalancedFormulation(PaperFormulation):
     """`informed_metric` and `informed_weights` say which of the paper's starts are replaced."""
 
-    weight_accuracy = Accuracy(gap=3e-3, iterations=300)
+    weight_accuracy = Tolerance(gap=3e-3, iterations=300)
 
     def __init__(
         self,
@@ -112,8 +112,8 @@ class Balanced(Paper):
     # 6. A regularised metric
 
     def solve_metrics(
-        self, state: State, setting: Setting, progress: Progress
-    ) -> tuple[State, float]:
+        self, state: TrainingState, setting: Hyperparameters, progress: Progress
+    ) -> tuple[TrainingState, float]:
         """Add shrinkage * sum_k |M_k - start|^2 to eq. 7, and a floor under the eigenvalues."""
         scatters = partial(self.scatters, state, span(progress, 0, 0.5))
         shrinkage = setting.shrinkage or self._default_shrinkage()
@@ -142,7 +142,7 @@ class Balanced(Paper):
 
     # 7. Pooled metrics
 
-    def pooled_metrics(self, step: Step, packed: list[np.ndarray]) -> list[np.ndarray]:
+    def pooled_metrics(self, step: ConvexProblem, packed: list[np.ndarray]) -> list[np.ndarray]:
         """Move each metric towards the classes' mean, which all bags support.
 
         Each is then scaled back to its own mean distance, which sets one class against another.
@@ -177,7 +177,7 @@ class Balanced(Paper):
     # Held-out distances, to which the probabilities are fitted
 
     def held_out_distances(
-        self, setting: Setting, learns_weights: bool, progress: Progress
+        self, setting: Hyperparameters, learns_weights: bool, progress: Progress
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield, per inner fold, (N,) which bags are held out and the (N, K) distances of all.
 
@@ -194,7 +194,7 @@ class Balanced(Paper):
                 state, _ = inner.weight_step(state, setting, report)
             yield held, np.where(inner.defined, inner.distances(state), np.inf)
 
-    def _without(self, held: np.ndarray) -> "Balanced":
+    def _without(self, held: np.ndarray) -> "BalancedFormulation":
         """Copy the problem, with the bags marked `held` in no super-bag and no constraint."""
         inner = copy(self)
         kept = [~held[self.bags.owner[rows]] for rows in self.super_bags]
@@ -208,7 +208,7 @@ class Balanced(Paper):
         return inner
 
 
-def relative(distances: np.ndarray) -> np.ndarray:
+def relative_distances(distances: np.ndarray) -> np.ndarray:
     """Return D_k(X) / mean_l D_l(X), which discounts a bag that is far from every class."""
     finite = np.isfinite(distances)
     mean = np.sum(distances, axis=1, where=finite)[:, None] / finite.sum(axis=1).clip(1)[:, None]
@@ -216,13 +216,13 @@ def relative(distances: np.ndarray) -> np.ndarray:
 
 
 def absolute_is_better(distances: np.ndarray, membership: np.ndarray) -> bool:
-    """Tell whether thresholds on D_k itself give a clearly higher F1 than on `relative` distances.
+    """Tell whether thresholds on D_k itself give a clearly higher F1 than on `relative_distances`.
 
     Relative ones cannot tell a bag with every label from a bag with none.
     """
 
     def f1(values: np.ndarray) -> float:
-        given = values < Balanced.thresholds(values, membership)
+        given = values < BalancedFormulation.thresholds(values, membership)
         return float(2 * (given & membership).sum() / max(given.sum() + membership.sum(), 1))
 
-    return f1(distances) > f1(relative(distances)) + _F1_LEAD
+    return f1(distances) > f1(relative_distances(distances)) + _F1_LEAD

@@ -10,12 +10,12 @@ from milcore.bags import Bags, BagsLike, size_cap
 from milcore.matching import farthest_points
 from milcore.models.base import BagClassifier, Scaler
 from milcore.models.calibration import NO_BAGS
-from milcore.models.m3i.balanced import Balanced, absolute_is_better, relative
-from milcore.models.m3i.paper import Paper, Setting, State
+from milcore.models.m3i.balanced import BalancedFormulation, absolute_is_better, relative_distances
+from milcore.models.m3i.paper import Hyperparameters, PaperFormulation, TrainingState
 from milcore.models.m3i.super_bag import Matches, SuperBag
 from milcore.models.m3i.training import Snapshot, Training
 from milcore.models.scaling import BagScaler
-from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS, Shortlist, shortlisted
+from milcore.models.subsampling import EXACT_INSTANCES, MOST_BAGS, Subsample, draw_subsample
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, span
 
@@ -174,7 +174,7 @@ class M3I(BagClassifier):
     def _scores_of(self, distances: np.ndarray, thresholds: np.ndarray | None) -> np.ndarray:
         """Return the lead over the best other class or, if multi-label, over the threshold."""
         if thresholds is not None:
-            values = relative(distances) if self.relative_ else distances
+            values = relative_distances(distances) if self.relative_ else distances
             return np.nan_to_num(thresholds - values, neginf=NO_BAGS)
         least, second = np.sort(distances, axis=1).T[:2, :, None]
         return np.where(distances == least, second, least) - distances
@@ -219,7 +219,7 @@ class M3I(BagClassifier):
             "bound", lambda: self._bound(training, span(progress, 0, 0.1))
         )
         problem = self._problem(used, cache, span(progress, 0.1, 0.35))
-        run = Training(problem, Setting(self.C, self.margin, self.shrinkage))
+        run = Training(problem, Hyperparameters(self.C, self.margin, self.shrinkage))
         state, self.stop_reason_ = run.run(
             VARIANTS[self.variant], self.max_rounds, span(progress, 0.35, 0.9)
         )
@@ -245,24 +245,26 @@ class M3I(BagClassifier):
         self._calibrate(scores[scored], sources[scored], training.membership)
         progress(1, "Done")
 
-    def _problem(self, training: TrainingSet, cache: FitCache, progress: Progress) -> Paper:
+    def _problem(
+        self, training: TrainingSet, cache: FitCache, progress: Progress
+    ) -> PaperFormulation:
         if self.formulation == "paper":
-            return cache.get_or_compute("problem", lambda: Paper(training, progress))
+            return cache.get_or_compute("problem", lambda: PaperFormulation(training, progress))
         steps = VARIANTS[self.variant] if self.start == "informed" else ()
         informed = ("metric" in steps and self.shrinkage is None, "weight" in steps)
         return cache.get_or_compute(
-            ("problem", informed), lambda: Balanced(training, *informed, progress)
+            ("problem", informed), lambda: BalancedFormulation(training, *informed, progress)
         )
 
-    def _bound(self, training: TrainingSet, progress: Progress) -> Shortlist:
+    def _bound(self, training: TrainingSet, progress: Progress) -> Subsample:
         bags = training.bags
         if self._leaves_out:
             cap = size_cap(bags.sizes)  # so that one giant bag does not fill a super-bag
             if self.max_instances is None or self.max_instances > cap:
                 training = replace(training, eligible=farthest_points(bags, cap))
         if self.is_bounded(bags.sizes):
-            return shortlisted(training, MOST_BAGS, progress)
-        return Shortlist(training, np.arange(len(bags)), False)
+            return draw_subsample(training, MOST_BAGS, progress)
+        return Subsample(training, np.arange(len(bags)), False)
 
     def is_bounded(self, sizes: np.ndarray) -> bool:
         """Tell whether a fit on bags of these sizes subsamples them."""
@@ -272,11 +274,12 @@ class M3I(BagClassifier):
         return bool(large) and self.formulation == "balanced"
 
     def _thresholds(
-        self, problem: Paper, distances: np.ndarray, membership: np.ndarray
+        self, problem: PaperFormulation, distances: np.ndarray, membership: np.ndarray
     ) -> np.ndarray | None:
         if not self.multilabel_:
             return None
-        return problem.thresholds(relative(distances) if self.relative_ else distances, membership)
+        compared = relative_distances(distances) if self.relative_ else distances
+        return problem.thresholds(compared, membership)
 
     def _calibration_scores(
         self, run: Training, distances: np.ndarray, progress: Progress
@@ -284,7 +287,7 @@ class M3I(BagClassifier):
         """Return the (N, K) held-out scores of the bags that were learned from, or NaN."""
         problem, scores = run.problem, np.full(distances.shape, np.nan)
         final = self._scores_of(distances, self.thresholds_)
-        if not isinstance(problem, Balanced):  # no inner fit would share its metrics' scale
+        if not isinstance(problem, BalancedFormulation):  # no inner fit has its metrics' scale
             return final if np.isfinite(distances).all() else scores
         learns_weights = "weight" in VARIANTS[self.variant]
         for held, inner in problem.held_out_distances(run.setting, learns_weights, progress):
@@ -298,7 +301,9 @@ class M3I(BagClassifier):
         return scores
 
 
-def _super_bag(problem: Paper, state: State, k: int, bags: Bags, rows: np.ndarray) -> SuperBag:
+def _super_bag(
+    problem: PaperFormulation, state: TrainingState, k: int, bags: Bags, rows: np.ndarray
+) -> SuperBag:
     """Collect what is kept of class k. `rows` are its instances' among all the training `bags`."""
     outside = ~problem.training.membership[:, k]
     others = outside if outside.any() else ~outside  # a label that every bag has

@@ -41,7 +41,7 @@ def nearest_psd(vector: np.ndarray, floor: float = 0.0) -> np.ndarray:
     return vector - pack((negative * values[values < 0]) @ negative.T)
 
 
-def root(metric: np.ndarray) -> np.ndarray:
+def metric_root(metric: np.ndarray) -> np.ndarray:
     """Find L with `L @ L.T == metric`: Euclidean distance after mapping by L is the metric's."""
     factor, failed = lapack.dpotrf(metric, lower=True)
     if not failed:

@@ -6,15 +6,15 @@ import numpy as np
 
 from milcore.bags import size_cap
 from milcore.data.wording import listed
-from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
+from milcore.models.cost import Cost, ProblemShape, matching_seconds, scaling_seconds
 from milcore.models.m3i.estimator import FORMULATIONS, M3I, STARTS, VARIANTS
-from milcore.models.m3i.metric_reading import collapsed
+from milcore.models.m3i.metric_analysis import is_collapsed
 from milcore.models.m3i.reasons import MatchReasons
 from milcore.models.m3i.storage import CODEC
-from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method, in_words
-from milcore.models.quantities import Quantity, Trained
+from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method, formatter_with
+from milcore.models.quantities import Quantity, TrainedModel
 from milcore.models.scaling import working_features
-from milcore.models.shortlist import members_per_class, screening_pairs
+from milcore.models.subsampling import members_per_class, screening_pairs
 
 _IF_FLAT = "Raise C or the margin, and choose a variant that learns significance."
 _VARIANT_NAMES = {
@@ -45,7 +45,7 @@ _CONTROLS = (
         "Variant",
         "What is learned: the four variants of the paper's ablation.",
         tuple(VARIANTS),
-        in_words(_VARIANT_NAMES),
+        formatter_with(_VARIANT_NAMES),
         slider=False,
     ),
     Control(
@@ -69,7 +69,7 @@ _CONTROLS = (
         "How strongly the balanced formulation pulls each metric towards Euclidean. With little "
         "regularisation the metric alone meets the margin, and significance stays flat.",
         (None, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
-        in_words({None: "Automatic"}),
+        formatter_with({None: "Automatic"}),
         slider=False,
     ),
     Control(
@@ -87,7 +87,7 @@ _CONTROLS = (
 )
 
 
-def _cost(model: M3I, shape: Shape) -> Cost:
+def _cost(model: M3I, shape: ProblemShape) -> Cost:
     """Estimate a fit from its counts of matches and matrix entries. The factors are rough."""
     r = working_features(shape.n_features, model.standardize, model.n_components)
     n, n_bags, steps = shape.instances, len(shape.sizes), VARIANTS[model.variant]
@@ -117,11 +117,11 @@ def _activation(model: M3I, points: np.ndarray, own: int) -> np.ndarray:
     return np.column_stack([super_bag.activation(points, own) for super_bag in model.super_bags_])
 
 
-def _significance(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
+def _significance(run: TrainedModel, bags: Sequence[int]) -> list[np.ndarray]:
     return run.model.significance_
 
 
-def _warnings(run: Trained) -> list[str]:
+def _warnings(run: TrainedModel) -> list[str]:
     found = []
     weights = np.concatenate([pooled.weights for pooled in run.model.super_bags_])
     if np.isclose(weights.min(), weights.max(), rtol=1e-3):
@@ -129,7 +129,7 @@ def _warnings(run: Trained) -> list[str]:
             f"The weights are flat: every training instance has the same significance. {_IF_FLAT}"
         )
     pairs = zip(run.data.class_names, run.model.super_bags_, strict=True)
-    if names := [name for name, own in pairs if len(own.points) and collapsed(own.metric)]:
+    if names := [name for name, own in pairs if len(own.points) and is_collapsed(own.metric)]:
         found.append(
             f"The metric of {listed(names)} has collapsed: it ignores nearly every direction, "
             "so unlike instances can match. Use the balanced formulation."

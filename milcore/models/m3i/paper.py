@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from milcore.matching import Neighbours, nearest
-from milcore.models.m3i.matrices import nearest_psd, pack, root, scatter_matrices, unpack
-from milcore.models.m3i.solver import Accuracy, Margins, Step
+from milcore.models.m3i.matrices import metric_root, nearest_psd, pack, scatter_matrices, unpack
+from milcore.models.m3i.solver import ConvexProblem, MarginConstraints, Tolerance
 from milcore.models.training_set import TrainingSet
 from milcore.progress import Progress, portion, span
 
 
-class Setting(NamedTuple):
+class Hyperparameters(NamedTuple):
     """The hyperparameters of eq. 7 and eq. 10."""
 
     C: float
@@ -25,7 +25,7 @@ class Setting(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class TrainingState:
     """Where training stands: per class a metric M_k, the weights w_k, and the matches under M_k."""
 
     metrics: list[np.ndarray]
@@ -34,7 +34,7 @@ class State:
     multipliers: dict[str, np.ndarray] = field(default_factory=dict)  # each step's warm start
 
 
-class Paper:
+class PaperFormulation:
     """The training problem: all that does not depend on C or the margin, and the two steps.
 
     Attributes:
@@ -45,7 +45,7 @@ class Paper:
         margins: The constraints of eq. 6.
     """
 
-    weight_accuracy = Accuracy(gap=1e-3, iterations=5000)
+    weight_accuracy = Tolerance(gap=1e-3, iterations=5000)
 
     def __init__(self, training: TrainingSet, progress: Progress) -> None:
         self.training, self.bags = training, training.bags
@@ -60,13 +60,13 @@ class Paper:
     ) -> None:
         """Set the starting state. Only the bags at the positions `used` give constraints."""
         weights = [self.initial_weights(k, found, used) for k, found in enumerate(matches)]
-        self.start = State(metrics, weights, matches)
+        self.start = TrainingState(metrics, weights, matches)
         counts = self.compared_counts()
         self.defined = counts > 0
         self.factors = self.defined / self.normaliser(counts.clip(1))
         # Eq. 6: D_b(X_i) - D_a(X_i) >= margin - slack, for a class a of X_i and b that it lacks.
         constrained = self.defined & np.isin(np.arange(len(counts)), used)[:, None]
-        self.margins = Margins.between(self.training.membership, constrained)
+        self.margins = MarginConstraints.between(self.training.membership, constrained)
 
     def initial_metric(self, progress: Progress) -> np.ndarray:
         """Start every M_k Euclidean."""
@@ -85,18 +85,18 @@ class Paper:
         matches = []
         for k, (rows, metric) in enumerate(zip(self.super_bags, metrics, strict=True)):
             if not k or metric is not metrics[k - 1]:
-                mapped = self.bags.mapped(root(metric))
+                mapped = self.bags.mapped(metric_root(metric))
             found = nearest(mapped.take(rows), mapped, portion(progress, k, len(metrics)))
             # Each s_j matches itself in its own bag, where rounding would leave a small distance.
             found.distance[self.bags.owner[rows], np.arange(len(rows))] = 0
             matches.append(found)
         return matches
 
-    def distances(self, state: State) -> np.ndarray:
+    def distances(self, state: TrainingState) -> np.ndarray:
         """Return the (N, K) D_k(X_i)."""
         return self.factors * self.weighted_sums(state)
 
-    def weighted_sums(self, state: State) -> np.ndarray:
+    def weighted_sums(self, state: TrainingState) -> np.ndarray:
         """Return the (N, K) sums of eq. 5."""
         pairs = zip(state.matches, state.weights, strict=True)
         return np.column_stack([to.distance @ w.astype(to.distance.dtype) for to, w in pairs])
@@ -114,15 +114,15 @@ class Paper:
     #     min  sum_i sum_(a of X_i) D_a(X_i)  +  C sum slack
 
     def metric_step(
-        self, state: State, setting: Setting, progress: Progress
-    ) -> tuple[State, float]:
+        self, state: TrainingState, setting: Hyperparameters, progress: Progress
+    ) -> tuple[TrainingState, float]:
         """Solve eq. 7, and match again under the new metrics. Also return the objective."""
         state, objective = self.solve_metrics(state, setting, span(progress, 0, 0.6))
         return replace(state, matches=self.match(state.metrics, span(progress, 0.6, 1))), objective
 
     def solve_metrics(
-        self, state: State, setting: Setting, progress: Progress
-    ) -> tuple[State, float]:
+        self, state: TrainingState, setting: Hyperparameters, progress: Progress
+    ) -> tuple[TrainingState, float]:
         """Solve in the basis that whitens the instances, which is far better conditioned."""
         _, spread, axes = np.linalg.svd(self.bags.instances.astype(float), full_matrices=False)
         rank = max(1, int(np.sum(spread > 1e-7 * spread[0])))
@@ -143,7 +143,7 @@ class Paper:
         return self.margins.own.astype(float)
 
     def scatters(
-        self, state: State, progress: Progress, basis: np.ndarray | None = None
+        self, state: TrainingState, progress: Progress, basis: np.ndarray | None = None
     ) -> list[np.ndarray]:
         """Pack, per class and bag, the matrix S for which eq. 5 is the inner product <M_k, S>."""
         bags = self.bags if basis is None else self.bags.mapped(basis)
@@ -160,8 +160,8 @@ class Paper:
     #     min  1/2 |w - 1|^2  +  C sum slack
 
     def weight_step(
-        self, state: State, setting: Setting, progress: Progress
-    ) -> tuple[State, float]:
+        self, state: TrainingState, setting: Hyperparameters, progress: Progress
+    ) -> tuple[TrainingState, float]:
         """Solve eq. 10. Also return the objective."""
         step = self.convex_step(
             setting,
@@ -181,9 +181,9 @@ class Paper:
 
     # The slacks, which both steps share.
 
-    def convex_step(self, setting: Setting, **terms: Any) -> Step:
-        """Add the constraints of eq. 6 and their slacks' cost to the `terms` that `Step` lists."""
-        return Step(
+    def convex_step(self, setting: Hyperparameters, **terms: Any) -> ConvexProblem:
+        """Add the constraints of eq. 6 and their slacks' cost to a `ConvexProblem`'s `terms`."""
+        return ConvexProblem(
             factors=self.factors,
             margins=self.margins,
             margin=setting.margin,

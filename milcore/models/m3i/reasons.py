@@ -9,7 +9,7 @@ from milcore.models.m3i.super_bag import Matches
 from milcore.models.method import Reasons
 
 
-class Matched(NamedTuple):
+class MatchedInstances(NamedTuple):
     """The m training instances that M3I matched to one instance, by falling evidence.
 
     Attributes:
@@ -56,7 +56,7 @@ class MatchReasons(Reasons):
         # The threshold may be on relative distances, and so differ from bag to bag.
         return [("threshold", float(self.scores[k]) - evidence - usual[1]), usual]
 
-    def matched(self, instance: int, k: int) -> Matched:
+    def matched(self, instance: int, k: int) -> MatchedInstances:
         """List the instances of class k's super-bag whose nearest in the bag is this one."""
         pooled = self.model.super_bags_[k]
         if k not in self._matches:
@@ -70,7 +70,7 @@ class MatchReasons(Reasons):
         # Eq. 5 as a sum of squares. The terms of g * (M g) would add up too, but can be negative.
         values, vectors = np.linalg.eigh(pooled.metric)
         stretched = gaps @ (vectors * np.sqrt(values.clip(0))) @ vectors.T
-        return Matched(
+        return MatchedInstances(
             self.run.train[pooled.bag[rows]],
             pooled.instance[rows],
             pooled.weights[rows],

@@ -23,18 +23,18 @@ from milcore.progress import Progress, portion
 _PROXIMAL_STEPS, _PATIENCE = 25, 4
 
 
-class Accuracy(NamedTuple):
+class Tolerance(NamedTuple):
     """When solving ends: at this relative duality gap, or after so many iterations."""
 
     gap: float
     iterations: int
 
 
-_PROXIMAL_ACCURACY = Accuracy(gap=5e-4, iterations=600)
+_PROXIMAL_ACCURACY = Tolerance(gap=5e-4, iterations=600)
 
 
 @dataclass(frozen=True, eq=False)
-class Margins:
+class MarginConstraints:
     """The T constraints of eq. 6 on an (N, K) table of class-to-bag distances.
 
     Attributes:
@@ -48,7 +48,7 @@ class Margins:
     own: np.ndarray
 
     @classmethod
-    def between(cls, membership: np.ndarray, constrained: np.ndarray) -> "Margins":
+    def between(cls, membership: np.ndarray, constrained: np.ndarray) -> "MarginConstraints":
         """Pair each bag's own and other classes, among the (N, K) distances `constrained`."""
         has, lacks = membership & constrained, ~membership & constrained
         bag, a, b = np.nonzero(has[:, :, None] & lacks[:, None, :])
@@ -89,7 +89,7 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class ConvexProblem:
     """One instance of the problem above.
 
     Attributes:
@@ -109,7 +109,7 @@ class Step:
     regularisation: np.ndarray
     project: Callable[[np.ndarray], np.ndarray]
     linear: np.ndarray
-    margins: Margins
+    margins: MarginConstraints
     margin: float
     cost: np.ndarray
     rounding: float
@@ -138,7 +138,7 @@ class Step:
         primal = Solution(unknowns, regular + self._hinge(distances), multipliers)
         return regular + multipliers @ (shortfall - softening / 2), shortfall - softening, primal
 
-    def solve(self, start: np.ndarray | None, accuracy: Accuracy, progress: Progress) -> Solution:
+    def solve(self, start: np.ndarray | None, accuracy: Tolerance, progress: Progress) -> Solution:
         """Iterate from the multipliers `start` until the relative duality gap is small."""
         tolerance, max_iterations = accuracy
         unit = self._multiplier_unit()

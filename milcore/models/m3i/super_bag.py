@@ -8,7 +8,7 @@ import numpy as np
 
 from milcore.bags import Bags
 from milcore.matching import Neighbours, closeness, nearest
-from milcore.models.m3i.matrices import root
+from milcore.models.m3i.matrices import metric_root
 
 
 class Matches(NamedTuple):
@@ -96,7 +96,7 @@ class SuperBag:
 
     @cached_property
     def _root(self) -> np.ndarray:
-        return root(self.metric).astype(self.points.dtype)
+        return metric_root(self.metric).astype(self.points.dtype)
 
     def _nearest(self, bags: Bags) -> Neighbours:
         return nearest(self._mapped_points, bags.mapped(self._root))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from milcore.models.m3i.paper import Paper, Setting, State
+from milcore.models.m3i.paper import Hyperparameters, PaperFormulation, TrainingState
 from milcore.progress import Progress, portion
 
 STOP_REASONS = {
@@ -29,12 +29,14 @@ class Snapshot(NamedTuple):
 class Training:
     """Runs the named steps in turn. `history` and `snapshots` gain one entry per step."""
 
-    problem: Paper
-    setting: Setting
+    problem: PaperFormulation
+    setting: Hyperparameters
     history: list[dict[str, Any]] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
 
-    def run(self, names: tuple[str, ...], max_rounds: int, progress: Progress) -> tuple[State, str]:
+    def run(
+        self, names: tuple[str, ...], max_rounds: int, progress: Progress
+    ) -> tuple[TrainingState, str]:
         """Train, and return the final state and the reason for stopping."""
         problem = self.problem
         state = problem.start
@@ -56,7 +58,9 @@ class Training:
                 return state, "converged"
         return state, "max_rounds"
 
-    def _record(self, number: int, name: str, state: State, objective: float | None) -> None:
+    def _record(
+        self, number: int, name: str, state: TrainingState, objective: float | None
+    ) -> None:
         """Record one step. The start has no objective, and is given the cost of its slacks."""
         problem, margin = self.problem, self.setting.margin
         margins, distances = problem.margins, problem.distances(state)

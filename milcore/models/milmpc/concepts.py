@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from milcore.data.wording import counted, listed
 from milcore.models.milmpc.detector import Detector
 from milcore.models.milmpc.selection import ConceptSet
-from milcore.models.quantities import Spot, Trained
+from milcore.models.quantities import ScoredInstance, TrainedModel
 from milcore.models.scaling.extremes import mann_whitney
 from milcore.progress import Progress, silent
-from milcore.reduction import condensed
+from milcore.reduction import reduce_if_wide
 
 # Judgements, which only choose the words that describe a concept:
 _MARKS_FROM = 0.65  # the AUC from which a concept marks its class alone
@@ -33,20 +33,20 @@ class Concept(NamedTuple):
 
     Attributes:
         number: From 1, in the order of selection.
-        use: Its share of the gap that the classifier opens between the class and the other bags.
-            A class's concepts sum to 1; one that narrows the gap is below 0.
+        contribution: Its share of the gap that the classifier opens between the class and the
+            other bags. A class's concepts sum to 1; one that narrows the gap is below 0.
         auc: How well nearness to it alone tells the class from the rest.
         role: A key of `ROLES`.
     """
 
     number: int
-    use: float
+    contribution: float
     auc: float
     role: str
 
     @property
     def sentence(self) -> str:
-        alone, used = f"(AUC {self.auc:.2f})", f"a contribution of {self.use:z.0%}"
+        alone, used = f"(AUC {self.auc:.2f})", f"a contribution of {self.contribution:z.0%}"
         return {
             "alone": f"It marks the class on its own {alone}, and gives {used}.",
             "together": f"On its own it is weak {alone}, but with the others it gives {used}.",
@@ -55,7 +55,7 @@ class Concept(NamedTuple):
         }[self.role]
 
 
-class Trait(NamedTuple):
+class FeatureDeviation(NamedTuple):
     """A feature's median in a concept, and how many standard deviations that is from usual."""
 
     feature: str
@@ -71,7 +71,7 @@ class Trait(NamedTuple):
         return f"{self.side} {self.feature} ({self.value:.3g}, usually {self.usual:.3g})"
 
 
-class Survey(NamedTuple):
+class ConceptAnalysis(NamedTuple):
     """A class's concepts in the order selected, and each bag's place among them, for a map.
 
     Data without pictures also has each concept's `profiles`.
@@ -79,48 +79,51 @@ class Survey(NamedTuple):
 
     concepts: list[Concept]
     places: np.ndarray
-    profiles: list[list[Trait]]
+    profiles: list[list[FeatureDeviation]]
 
     @property
-    def by_use(self) -> list[Concept]:
-        return sorted(self.concepts, key=lambda concept: -concept.use)
+    def by_contribution(self) -> list[Concept]:
+        return sorted(self.concepts, key=lambda concept: -concept.contribution)
 
 
-_SURVEYS: WeakKeyDictionary[Trained, dict[int, Survey]] = WeakKeyDictionary()
+_SURVEYS: WeakKeyDictionary[TrainedModel, dict[int, ConceptAnalysis]] = WeakKeyDictionary()
 
 
-def concept_sets(run: Trained) -> dict[int, ConceptSet]:
+def concept_sets(run: TrainedModel) -> dict[int, ConceptSet]:
     """Return the concept sets by class index. Their `bag` counts within the run's `train`."""
     labels = run.model.classes_.tolist()
     return {labels.index(label): found for label, found in run.model.concept_sets_.items()}
 
 
-def detector_of(run: Trained, k: int) -> Detector:
+def detector_of(run: TrainedModel, k: int) -> Detector:
     return run.model.detectors_[run.model.classes_.tolist()[k]]
 
 
-def survey(run: Trained, k: int, progress: Progress = silent) -> Survey:
+def analyse_concepts(run: TrainedModel, k: int, progress: Progress = silent) -> ConceptAnalysis:
     """Describe class k's concepts. The result is cached, as its embedding is slow to make."""
     known = _SURVEYS.setdefault(run, {})
     if k not in known:
         h = embedding(run, k, progress)
-        known[k] = Survey(
+        known[k] = ConceptAnalysis(
             _judged(run, k, h[run.train]),
-            condensed(h),
+            reduce_if_wide(h),
             [] if run.data.pictures else _profiles(run, k),
         )
     return known[k]
 
 
-def members(run: Trained, k: int, number: int) -> list[Spot]:
+def members(run: TrainedModel, k: int, number: int) -> list[ScoredInstance]:
     """List the instances of class k's concept `number`, counted from 1; its seed comes first."""
     found = concept_sets(run)[k]
     seed = found.history[number - 1]["seed"]
     indices = sorted(found.concepts[number - 1], key=lambda x: x != seed)
-    return [Spot(int(run.train[found.bag[x]]), int(found.instance[x]), number) for x in indices]
+    return [
+        ScoredInstance(int(run.train[found.bag[x]]), int(found.instance[x]), number)
+        for x in indices
+    ]
 
 
-def embedding(run: Trained, k: int, progress: Progress = silent) -> np.ndarray:
+def embedding(run: TrainedModel, k: int, progress: Progress = silent) -> np.ndarray:
     """Compute every bag's (N, c) h(B, x), for class k's members in the order added."""
     data, parts = run.data, []
     batches = min(len(data), 1 + int(data.sizes.sum()) // _BATCH_INSTANCES)
@@ -131,7 +134,7 @@ def embedding(run: Trained, k: int, progress: Progress = silent) -> np.ndarray:
     return np.vstack(parts)
 
 
-def _profiles(run: Trained, k: int) -> list[list[Trait]]:
+def _profiles(run: TrainedModel, k: int) -> list[list[FeatureDeviation]]:
     """List, per concept, the features that most set its members apart from other instances."""
     bags, names, found = run.data.bags, run.data.feature_names, []
     step = 1 + sum(bags[i].size for i in run.train) // 1_000_000
@@ -142,15 +145,20 @@ def _profiles(run: Trained, k: int) -> list[list[Trait]]:
         apart = np.divide(value - usual, spread, out=np.zeros_like(spread), where=spread > 0)
         leading = np.argsort(-np.abs(apart), kind="stable")[:_TRAITS]
         found.append(
-            [Trait(names[j], float(value[j]), float(usual[j]), float(apart[j])) for j in leading]
+            [
+                FeatureDeviation(names[j], float(value[j]), float(usual[j]), float(apart[j]))
+                for j in leading
+            ]
         )
     return found
 
 
-def gained_and_lost(before: Trained, after: Trained, k: int) -> tuple[list[int], list[int]]:
+def gained_and_lost(
+    before: TrainedModel, after: TrainedModel, k: int
+) -> tuple[list[int], list[int]]:
     """Return the numbers of class k's concepts that only `after` has, and only `before` has."""
     old, new = (
-        [{spot[:2] for spot in members(run, k, n + 1)} for n in range(len(found.concepts))]
+        [{one[:2] for one in members(run, k, n + 1)} for n in range(len(found.concepts))]
         if (found := concept_sets(run).get(k))
         else []
         for run in (before, after)
@@ -163,7 +171,7 @@ def gained_and_lost(before: Trained, after: Trained, k: int) -> tuple[list[int],
     return gained, [n + 1 for n in range(len(old)) if n not in kept[:, 0]]
 
 
-def changes(before: Trained, after: Trained, k: int | None) -> list[str]:
+def changes(before: TrainedModel, after: TrainedModel, k: int | None) -> list[str]:
     """Put `gained_and_lost` in words, for class k if it has concepts and otherwise for all."""
     classes = sorted({*concept_sets(before), *concept_sets(after)})
     found = [gained_and_lost(before, after, c) for c in ([k] if k in classes else classes)]
@@ -174,7 +182,7 @@ def changes(before: Trained, after: Trained, k: int | None) -> list[str]:
     return [f"{counted(len(gained), 'concept')} gained{which} and {len(lost):,} lost"]
 
 
-def _judged(run: Trained, k: int, h: np.ndarray) -> list[Concept]:
+def _judged(run: TrainedModel, k: int, h: np.ndarray) -> list[Concept]:
     """Give each concept its contribution and role.
 
     Relevance never looks at other bags, so background that all bags share can rank first.

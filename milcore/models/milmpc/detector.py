@@ -20,7 +20,7 @@ _LEAST_SPREAD = 0.01  # added to a column's standard deviation, so that a flat o
 SEPARATING, _MOST_SEPARATION = 0.7, 3.0
 
 
-class Answers(NamedTuple):
+class MemberMatches(NamedTuple):
     """One bag against the c concept members; every member is (c,)."""
 
     position: np.ndarray  # the bag's nearest instance; -1 for a member from the bag itself
@@ -63,14 +63,14 @@ class Detector:
         """Compute `decision` from the (N, c) squared distances."""
         return self.svm.decision(self.embedded(distances, own) * self.emphasis)
 
-    def answers(self, bag: np.ndarray, own: int = -1) -> Answers:
+    def answers(self, bag: np.ndarray, own: int = -1) -> MemberMatches:
         """Find the instance that answers each member, which is the bag's nearest to it."""
         squared = squared_distances(self.points, bag)
         rows, position = np.arange(len(squared)), squared.argmin(axis=1)
         least = squared[rows, position]
         squared[rows, position] = np.inf
         h, without = self.embedded(np.array([least, squared.min(axis=1)]), [own, own])
-        return Answers(np.where(self.home == own, -1, position), h, without)
+        return MemberMatches(np.where(self.home == own, -1, position), h, without)
 
     def evidence(self, bags: Bags) -> list[np.ndarray]:
         """Return, per bag, the (n_i,) fall in the decision value when each instance is removed.

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from milcore.bags import Bags, BagsLike
 from milcore.models.base import BagClassifier
 from milcore.models.calibration import NO_BAGS
-from milcore.models.milmpc.detector import Answers, Detector
+from milcore.models.milmpc.detector import Detector, MemberMatches
 from milcore.models.milmpc.selection import ConceptSet
-from milcore.models.milmpc.stages import Setting, Stages
+from milcore.models.milmpc.stages import ClassParameters, Stages
 from milcore.models.positive import default_positive, named_positive, suggested_positive
 from milcore.models.scaling import BagScaler
-from milcore.models.shortlist import EXACT_INSTANCES, MOST_BAGS
+from milcore.models.subsampling import EXACT_INSTANCES, MOST_BAGS
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, portion, span
 
@@ -118,11 +118,12 @@ class MILMPC(BagClassifier):
         scaled = self._queries(bags, own)
         return np.hstack([detector.embed(scaled) for detector in self.detectors_.values()])
 
-    def answers(self, bag: np.ndarray, label: Any, own: int = -1) -> Answers:
+    def answers(self, bag: np.ndarray, label: Any, own: int = -1) -> MemberMatches:
         """Find one bag's nearest instance to each of the `members` of `concept_sets_[label]`."""
         scaled = self._queries([bag], None)
         position, h, without = self.detectors_[label].answers(scaled.instances, own)
-        return Answers(np.where(position < 0, -1, scaled.given_positions(position)), h, without)
+        position = np.where(position < 0, -1, scaled.given_positions(position))
+        return MemberMatches(position, h, without)
 
     def _evidence(self, bags: Bags) -> np.ndarray:
         """Return the fall in each class's score without the instance."""
@@ -196,7 +197,7 @@ class MILMPC(BagClassifier):
                 targets, progress = [k], span(progress, 0.8, 1)
             else:
                 targets, self.positive_chosen_by_ = [named], "user"
-        setting = Setting(self.nc, self.C, self.min_novelty, self.concept == "single")
+        setting = ClassParameters(self.nc, self.C, self.min_novelty, self.concept == "single")
         fits = [
             stages.fit(k, setting, portion(span(progress, 0.1, 1), done, len(targets)))
             for done, k in enumerate(targets)
@@ -220,7 +221,7 @@ def _positive(stages: Stages, labels: list[Any], progress: Progress) -> tuple[in
     It is judged at the default settings, so that no slider changes it. Where the names suggest a
     class, the other must do clearly better.
     """
-    setting, membership = Setting(_NC, _C, _MIN_NOVELTY, False), stages.used.membership
+    setting, membership = ClassParameters(_NC, _C, _MIN_NOVELTY, False), stages.used.membership
 
     def losses(k: int, turn: int) -> np.ndarray:
         """Return each bag's hinge loss while it was held out, or NaN."""

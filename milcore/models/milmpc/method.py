@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from milcore.models.cost import Cost, Shape, matching_seconds, scaling_seconds
+from milcore.models.cost import Cost, ProblemShape, matching_seconds, scaling_seconds
 from milcore.models.method import COMPONENTS, EXACT, INSTANCES, Control, Method
 from milcore.models.milmpc.candidates import COMPILED_FROM
 from milcore.models.milmpc.concepts import changes, concept_sets, detector_of
@@ -13,9 +13,9 @@ from milcore.models.milmpc.estimator import MILMPC
 from milcore.models.milmpc.reasons import ConceptReasons
 from milcore.models.milmpc.stages import VOTING_BAGS
 from milcore.models.milmpc.storage import CODEC
-from milcore.models.quantities import Quantity, Trained
+from milcore.models.quantities import Quantity, TrainedModel
 from milcore.models.scaling import working_features
-from milcore.models.shortlist import MOST_BAGS, members_per_class, screening_pairs
+from milcore.models.subsampling import MOST_BAGS, members_per_class, screening_pairs
 from milcore.models.targets import bags_of_each_class
 
 _SAMPLE = (40, 5000)  # members are ranked for the map on at least so many bags, and instances
@@ -48,7 +48,7 @@ _CONTROLS = (
 )
 
 
-def _cost(model: MILMPC, shape: Shape) -> Cost:
+def _cost(model: MILMPC, shape: ProblemShape) -> Cost:
     """Estimate a fit from its counts of matches and votes. The factors are rough."""
     r = working_features(shape.n_features, model.standardize, model.n_components)
     n, n_bags = shape.instances, len(shape.sizes)
@@ -60,7 +60,7 @@ def _cost(model: MILMPC, shape: Shape) -> Cost:
         seconds += screening_pairs(shape.sizes, len(pools)) * matching_seconds(r)
         counts, n_bags = np.minimum(counts, VOTING_BAGS), min(n_bags, MOST_BAGS)
     named = np.array(shape.class_names) == str(model.positive_class)
-    if shape.deciders == 1 and named.any():  # otherwise both classes are tried
+    if shape.n_classifiers == 1 and named.any():  # otherwise both classes are tried
         pools, counts = pools[named], counts[named]
     members = np.minimum(pools, model.nc * counts)
     seconds += matching_seconds(r) * (pools @ pools + 1.2 * n * members.sum())
@@ -94,7 +94,7 @@ def _leading_members(h: np.ndarray, positive: np.ndarray) -> np.ndarray:
     return np.argsort(-effects, kind="stable")[: int(np.sum(effects > SEPARATING).clip(*bounds))]
 
 
-def _first_concepts(run: Trained, bags: Sequence[int]) -> list[np.ndarray]:
+def _first_concepts(run: TrainedModel, bags: Sequence[int]) -> list[np.ndarray]:
     sizes = run.data.sizes[run.train]
     starts = np.cumsum(sizes) - sizes
     table = np.full((sizes.sum(), len(run.data.class_names)), np.nan)

@@ -6,11 +6,11 @@ import numpy as np
 
 from milcore.models.method import Reasons
 from milcore.models.milmpc.concepts import concept_sets, detector_of
-from milcore.models.milmpc.detector import Answers
-from milcore.models.quantities import Spot
+from milcore.models.milmpc.detector import MemberMatches
+from milcore.models.quantities import ScoredInstance
 
 
-class Answer(NamedTuple):
+class MatchedConcept(NamedTuple):
     """A concept, some of whose members have one instance as their nearest in the bag.
 
     Attributes:
@@ -22,7 +22,7 @@ class Answer(NamedTuple):
 
     number: int
     size: int
-    members: list[Spot]
+    members: list[ScoredInstance]
     loss: float
 
 
@@ -32,7 +32,7 @@ class ConceptReasons(Reasons):
         sets = concept_sets(self.run)
         return k if k in sets else next(iter(sets))
 
-    def answers(self, instance: int, k: int) -> list[Answer]:
+    def answers(self, instance: int, k: int) -> list[MatchedConcept]:
         """List the concepts that this instance answers, from the one that needs it most."""
         k = self.concept_class(k)
         found, (position, h, without) = concept_sets(self.run)[k], self._answered(k)
@@ -42,9 +42,11 @@ class ConceptReasons(Reasons):
             mine = mine[np.argsort(-h[column[mine]], kind="stable")]
             if len(mine):
                 bags, rows = self.run.train[found.bag[mine]], column[mine]
-                spots = map(Spot, bags.tolist(), found.instance[mine].tolist(), h[rows].tolist())
+                instances = map(
+                    ScoredInstance, bags.tolist(), found.instance[mine].tolist(), h[rows].tolist()
+                )
                 loss = float((h[rows] - without[rows]).sum() / len(concept))
-                answers.append(Answer(number, len(concept), list(spots), loss))
+                answers.append(MatchedConcept(number, len(concept), list(instances), loss))
         return sorted(answers, key=lambda answer: -answer.loss)
 
     def _own_terms(self, k: int, rest: float) -> list[tuple[str, float]]:
@@ -58,5 +60,5 @@ class ConceptReasons(Reasons):
             (f"{self.run.data.nouns.instance}s in combination", rest - start),
         ]
 
-    def _answered(self, k: int) -> Answers:
+    def _answered(self, k: int) -> MemberMatches:
         return self.model.answers(self.instances, self.model.classes_.tolist()[k], self.own)

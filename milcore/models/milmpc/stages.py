@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.matching import nearest
 from milcore.models.calibration import inner_folds
 from milcore.models.milmpc.candidates import Candidates
 from milcore.models.milmpc.detector import Detector, Embedding
 from milcore.models.milmpc.selection import ConceptSet, Selection
-from milcore.models.shortlist import Shortlist, shortlisted
+from milcore.models.subsampling import Subsample, draw_subsample
 from milcore.models.training_set import FitCache, TrainingSet
 from milcore.progress import Progress, span
 
@@ -19,7 +19,7 @@ VOTING_BAGS = 250  # of a class, in a bounded fit: counting votes grows with the
 _FOLDS = 5  # inner folds of the SVM; a convention
 
 
-class Setting(NamedTuple):
+class ClassParameters(NamedTuple):
     nc: int
     C: float
     min_novelty: float
@@ -44,17 +44,17 @@ class Stages:
     def __init__(self, training: TrainingSet, bounded: bool, progress: Progress) -> None:
         self.training = training
         self.used, self.sources, self.bounded = (
-            shortlisted(training, VOTING_BAGS, progress)
+            draw_subsample(training, VOTING_BAGS, progress)
             if bounded
-            else Shortlist(training, np.arange(len(training.bags)), False)
+            else Subsample(training, np.arange(len(training.bags)), False)
         )
         self._rows = training.bags.rows_of(self.sources)
         bags, self._cache = self.used.bags, FitCache()
         self._fold_key = np.array(
-            [bag.sum(dtype=float) for bag in streamed(bags.split(bags.instances))]
+            [bag.sum(dtype=float) for bag in stream_bags(bags.split(bags.instances))]
         )
 
-    def fit(self, k: int, setting: Setting, progress: Progress) -> ClassFit:
+    def fit(self, k: int, setting: ClassParameters, progress: Progress) -> ClassFit:
         """Select the concepts of class k (steps 1 to 4), and train its detector (step 5)."""
         rows = np.flatnonzero(self.training.membership[self.training.bags.owner, k])
         concepts = self._select(k, rows, setting, span(progress, 0, 0.5))
@@ -85,7 +85,9 @@ class Stages:
             known = self._cache[key] = np.hstack([known, more])
         return known[:, : len(members)]
 
-    def _select(self, k: int, rows: np.ndarray, setting: Setting, progress: Progress) -> ConceptSet:
+    def _select(
+        self, k: int, rows: np.ndarray, setting: ClassParameters, progress: Progress
+    ) -> ConceptSet:
         """Select among the eligible instances of class k's bags. `rows` are all its instances."""
         bag, instance = self.training.bags.owner[rows], self.training.bags.given_positions(rows)
         relevance, eligible = np.full(len(rows), np.nan), self.used.pool(k)

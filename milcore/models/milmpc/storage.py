@@ -15,7 +15,7 @@ from milcore.models.svm import RbfSvm
 _INDEX = range(MAX_INSTANCES)
 
 
-class Iteration(Part):
+class StoredIteration(Part):
     iteration: PositiveInt
     size: PositiveInt
     relevance: float
@@ -23,11 +23,11 @@ class Iteration(Part):
     seed: NonNegativeInt
 
 
-class Concepts(Part):
+class StoredConceptSet(Part):
     """One class's concept set and detector. `k` counts the classes from 0."""
 
     k: NonNegativeInt
-    history: list[Iteration]
+    history: list[StoredIteration]
     stop_reason: Literal["nc", "converged", "exhausted", "empty"]
     width: PositiveFloat | None = None  # only in version 1, which has no `widths`
     intercept: float
@@ -35,7 +35,7 @@ class Concepts(Part):
 
 
 class StoredMILMPC(Part):
-    sets: list[Concepts]
+    sets: list[StoredConceptSet]
     bounded: bool = False
     positive_chosen_by: Literal["user", "data", "name"] | None = None
 

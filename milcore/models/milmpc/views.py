@@ -6,11 +6,11 @@ from milcore.data.wording import counted
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import Run
 from milcore.export.tables import concept_members
-from milcore.method_views import MOST_CLASSES, InstanceReasons, Table, Views
-from milcore.models.milmpc.concepts import concept_sets, survey
-from milcore.viz.concepts import growth, uses
+from milcore.method_views import MOST_CLASSES, DownloadTable, InstanceReasons, Views
+from milcore.models.milmpc.concepts import analyse_concepts, concept_sets
+from milcore.viz.concepts import contribution_bars, size_curve
 from milcore.viz.explanation import concept_bars
-from milcore.viz.style import plain
+from milcore.viz.style import escape_label
 
 _MOST_BARS = 4  # of concepts, so that their members stay in sight below
 
@@ -19,8 +19,11 @@ def _figures(run: Run) -> list[go.Figure]:
     figures = []
     for k, found in list(concept_sets(run).items())[:MOST_CLASSES]:
         if last := len(found.concepts):
-            name = plain(run.data.class_names[k], 30)
-            for figure in (growth(found, run.model.nc, last), uses(survey(run, k).concepts, last)):
+            name = escape_label(run.data.class_names[k], 30)
+            for figure in (
+                size_curve(found, run.model.nc, last),
+                contribution_bars(analyse_concepts(run, k).concepts, last),
+            ):
                 figure.layout.title.text = f"{name}: {figure.layout.title.text}"
                 figures.append(figure)
     return figures
@@ -42,7 +45,9 @@ def _reasons(why: Explanation, instance: int, k: int) -> InstanceReasons:
 
 VIEWS = Views(
     figures=_figures,
-    tables=[Table("Concepts", concept_members, "Each concept's members, relevance, novelty.")],
+    tables=[
+        DownloadTable("Concepts", concept_members, "Each concept's members, relevance, novelty.")
+    ],
     reasons=_reasons,
     page="concepts",
 )

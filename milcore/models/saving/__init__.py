@@ -24,7 +24,7 @@ from milcore.data import limits
 from milcore.data.dataset import Dataset, Indices
 from milcore.data.features import numbered_features
 from milcore.data.files.disk_bags import NoTemporarySpace
-from milcore.data.files.sources import Upload, name_of
+from milcore.data.files.sources import Upload, source_name
 from milcore.data.images import classic, dinov2
 from milcore.data.load import checked_recipe
 from milcore.errors import DataError
@@ -98,7 +98,7 @@ def save_model(
     if data is not None:
         chosen = np.arange(len(data)) if train is None else np.asarray(train, dtype=int)
         recipe = checked_recipe(data.recipe)
-        fields.names = header.Names(
+        fields.names = header.NamesHeader(
             classes=data.class_names, features=data.feature_names, recipe=recipe
         )
         if not (_fits(fields.names, model) and _trained_on(model, data, chosen)):
@@ -163,7 +163,7 @@ def load_model(path: PathLike | Upload) -> Any:
 
 def read_saved(source: PathLike | Upload, with_bags: bool = True) -> Saved:
     """Read the estimator and all that was saved beside it, or raise `DataError`."""
-    name = name_of(source)
+    name = source_name(source)
     if not isinstance(source, Upload) and not Path(source).expanduser().is_file():
         raise DataError(f"There is no file at {source}. Check the path.")
     with (
@@ -254,7 +254,7 @@ def _as_trained(recipe: dict[str, Any], version: int, n_features: int) -> dict[s
     return recipe
 
 
-def _fits(names: header.Names, model: BagClassifier) -> bool:
+def _fits(names: header.NamesHeader, model: BagClassifier) -> bool:
     return (len(names.classes), len(names.features)) == (len(model.classes_), model.n_features_in_)
 
 

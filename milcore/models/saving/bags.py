@@ -25,15 +25,15 @@ _PRIVATE_OPTIONS = {"text_model", "trusted", "cache"}  # they choose a path, a d
 
 def write_bags(
     data: Dataset, train: np.ndarray, seconds: float, members: ZipMembers
-) -> header.Data:
+) -> header.DataHeader:
     """Add the data, its split and its pictures to `members`, and return its fields."""
     whole = data.whole and replace(data.whole, origin=_shareable(data.whole.origin))
     data = replace(data, origin=_shareable(data.origin), whole=whole)
     members["data/train"] = train
     for name, tree in (("bags", bags_tree(data)), ("labels", labels_tree(data))):
-        members[f"data/{name}.json"], members[f"data/{name}.bin"] = arrays.indexed(tree)
+        members[f"data/{name}.json"], members[f"data/{name}.bin"] = arrays.index_tree(tree)
     pictures, count = (whole or data).pictures, len(whole or data)
-    return header.Data(
+    return header.DataHeader(
         name=data.name,
         pictures=None if pictures is None else write_pictures(pictures, count, members),
         seconds=seconds,
@@ -43,10 +43,10 @@ def write_bags(
 
 
 def read_bags(
-    fields: header.Data, names: header.Names, model: BagClassifier, archive: Archive
+    fields: header.DataHeader, names: header.NamesHeader, model: BagClassifier, archive: Archive
 ) -> Dataset:
     """Read the data set of a file of any format, trusting none of it."""
-    if isinstance(fields, header.EarlyData):
+    if isinstance(fields, header.EarlyDataHeader):
         data = _early_dataset(fields, names, model, archive)
     else:
         bags, labels = (
@@ -60,7 +60,7 @@ def read_bags(
     for part in {data, whole}:
         _check(part, len(names.features), len(names.classes))
         part.recipe, part.origin = checked_recipe(part.recipe), _shareable(part.origin)
-    require(all(map(disk_bags.all_finite, disk_bags.streamed(data.bags))), "a value is missing")
+    require(all(map(disk_bags.all_finite, disk_bags.stream_bags(data.bags))), "a value is missing")
     agree = (data.class_names, data.feature_names) == (names.classes, names.features)
     agree &= model.multilabel_ or sorted(model.classes_.astype(str)) == sorted(names.classes)
     require(agree, "its class or feature names are not the model's")
@@ -74,7 +74,7 @@ def read_bags(
 
 def _content(zipped: zipfile.ZipFile, name: str) -> np.ndarray:
     """Return a member's bytes, whose CRC has been checked. A large one is mapped from a copy."""
-    if zipped.getinfo(name).file_size <= disk_bags.HELD_BYTES:
+    if zipped.getinfo(name).file_size <= disk_bags.MOST_BYTES_IN_MEMORY:
         return np.frombuffer(bytearray(zipped.read(name)), np.uint8)
     with zipped.open(name) as member, disk_bags.temporary_space(), tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(member, copy, 2**20)
@@ -118,7 +118,10 @@ def _shareable(origin: dict[str, Any]) -> dict[str, Any]:
 
 
 def _early_dataset(
-    fields: header.EarlyData, names: header.Names, model: BagClassifier, archive: Archive
+    fields: header.EarlyDataHeader,
+    names: header.NamesHeader,
+    model: BagClassifier,
+    archive: Archive,
 ) -> Dataset:
     """Read formats 1 and 2, which stack each member over all bags."""
     count, n_classes = len(fields.bag_ids), len(names.classes)

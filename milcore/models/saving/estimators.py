@@ -8,7 +8,7 @@ import numpy as np
 from milcore.errors import DataError
 from milcore.models.base import BagClassifier
 from milcore.models.codec import Archive, Codec, ZipMembers, require
-from milcore.models.marks import Guidance
+from milcore.models.marks import MarkEffects
 from milcore.models.registry import CODECS
 from milcore.models.saving import header
 from milcore.models.scaling import BagScaler, steps
@@ -27,31 +27,31 @@ def codec_of(model: object) -> Codec:
     )
 
 
-def write_estimator(model: BagClassifier, members: ZipMembers) -> header.Estimator:
+def write_estimator(model: BagClassifier, members: ZipMembers) -> header.EstimatorHeader:
     """Add the model's arrays to `members`, and return its fields for `model.json`."""
     codec = codec_of(model)
     scaler, classes = model.scaler_, None
     assert isinstance(scaler, BagScaler)
     arrays = {name: v for step in scaler.steps_.values() for name, v in asdict(step).items()}
     clip = arrays.pop("clip", None)
-    arrays |= {"extent": scaler.extent, "folds": scaler.folds_}
+    arrays |= {"extent": scaler.feature_range, "folds": scaler.folds_}
     members |= {f"space/{name}": array for name, array in arrays.items() if array is not None}
     members["intercepts"] = model.intercepts_
     if model.map_levels_ is not None:
         members["maps/levels"] = model.map_levels_
     if hasattr(model, "feature_names_in_"):
         members["feature_names"] = model.feature_names_in_.astype(str)
-    if model.guidance_ is not None:
+    if (effects := model.mark_effects_) is not None:
         for name in ("weights", "offsets", "centres", "radii"):
-            members[f"marks/{name}"] = getattr(model.guidance_, name)
-        members["marks/ceilings"] = np.broadcast_to(model.guidance_.ceilings, len(model.classes_))
+            members[f"marks/{name}"] = getattr(effects, name)
+        members["marks/ceilings"] = np.broadcast_to(effects.ceilings, len(model.classes_))
     if model.classes_.dtype.kind in _LABEL_KINDS:
         members["classes"] = model.classes_
     else:
         classes = [_plain(label) for label in model.classes_.tolist()]
         if classes != model.classes_.tolist():
             raise DataError("Only labels that are text or numbers can be saved. Convert them.")
-    return header.Estimator(
+    return header.EstimatorHeader(
         parameters={name: _plain(value) for name, value in model.get_params().items()},
         classes=classes,
         multilabel=model.multilabel_,
@@ -63,7 +63,7 @@ def write_estimator(model: BagClassifier, members: ZipMembers) -> header.Estimat
     )
 
 
-def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
+def read_estimator(fields: header.EstimatorHeader, archive: Archive) -> Any:
     """Rebuild a fitted model, and check every array against the others."""
     require(fields.state.method in CODECS, "its method is unknown")
     codec = CODECS[fields.state.method]
@@ -77,7 +77,7 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     model.scaler_ = scaler = _read_scaler(fields, archive)
     model.multilabel_, model.n_features_in_ = fields.multilabel, len(scaler.kept)
     model.training_scores_, model.may_give_none_ = None, fields.multilabel and fields.may_give_none
-    model.guidance_ = _read_guidance(archive, scaler.n_coordinates, len(model.classes_))
+    model.mark_effects_ = _read_mark_effects(archive, scaler.n_coordinates, len(model.classes_))
     model.sharpness_ = fields.sharpness or model._assumed_sharpness()
     model.intercepts_ = np.zeros(len(model.classes_))  # formats 1 and 2 have none
     if "intercepts.npy" in archive:
@@ -91,7 +91,7 @@ def read_estimator(fields: header.Estimator, archive: Archive) -> Any:
     return model
 
 
-def _read_scaler(fields: header.Estimator, archive: Archive) -> BagScaler:
+def _read_scaler(fields: header.EstimatorHeader, archive: Archive) -> BagScaler:
     """Rebuild the scaler's steps. The format calls its folder `space/`."""
 
     def has(name: str) -> bool:
@@ -103,7 +103,7 @@ def _read_scaler(fields: header.Estimator, archive: Archive) -> BagScaler:
     scaler = BagScaler(bool(fields.parameters.get("standardize", True)))
     kept = archive.array("space/kept", "b", None)
     q = int(kept.sum())
-    scaler.dtype, scaler.extent = fields.precision, optional("extent", 2, len(kept))
+    scaler.dtype, scaler.feature_range = fields.precision, optional("extent", 2, len(kept))
     scaler.steps_ = {"drop constant": steps.DropConstant(kept)}
     scaler.folds_ = None
     if has("codes"):
@@ -135,7 +135,7 @@ def _read_scaler(fields: header.Estimator, archive: Archive) -> BagScaler:
     return scaler
 
 
-def _read_guidance(archive: Archive, r: int, n_classes: int) -> Guidance | None:
+def _read_mark_effects(archive: Archive, r: int, n_classes: int) -> MarkEffects | None:
     if "marks/radii.npy" not in archive:
         return None
     radii = archive.numbers("marks/radii", None)
@@ -143,10 +143,10 @@ def _read_guidance(archive: Archive, r: int, n_classes: int) -> Guidance | None:
     offsets = archive.numbers("marks/offsets", n_classes)
     centres = archive.numbers("marks/centres", len(radii), r)
     if "marks/ceilings.npy" not in archive:
-        return Guidance(weights, offsets, centres, radii)
+        return MarkEffects(weights, offsets, centres, radii)
     ceilings = archive.array("marks/ceilings", "f", n_classes)
     require((ceilings >= 0).all(), "its marks are amiss")
-    return Guidance(weights, offsets, centres, radii, ceilings)
+    return MarkEffects(weights, offsets, centres, radii, ceilings)
 
 
 def _plain(value: Any) -> Any:

@@ -19,7 +19,7 @@ class MethodState(BaseModel):
     method: str
 
 
-class Estimator(Part):
+class EstimatorHeader(Part):
     """`classes` holds labels that are Python objects. Others are an array, to keep their type."""
 
     parameters: dict[str, Label | None]
@@ -32,13 +32,13 @@ class Estimator(Part):
     may_give_none: bool = False
 
 
-class Names(Part):
+class NamesHeader(Part):
     classes: list[str]
     features: list[str]
     recipe: dict[str, JsonValue]
 
 
-class Data(Part):
+class DataHeader(Part):
     """What the members `data/bags.*` and `data/labels.*` leave out."""
 
     name: str
@@ -48,8 +48,8 @@ class Data(Part):
     credits: list[str | None] | None = None
 
 
-class EarlyData(Data):
-    """`Data` in formats 1 and 2."""
+class EarlyDataHeader(DataHeader):
+    """`DataHeader` in formats 1 and 2."""
 
     notes: list[str]
     bag_ids: Annotated[list[str], Field(min_length=1)]
@@ -61,12 +61,12 @@ class EarlyData(Data):
 class Header(Part):
     format: str = FORMAT
     version: int = VERSION
-    estimator: Estimator
-    names: Names | None = None
-    data: Data | None = None
+    estimator: EstimatorHeader
+    names: NamesHeader | None = None
+    data: DataHeader | None = None
 
 
 class EarlyHeader(Header):
     """`Header` in formats 1 and 2."""
 
-    data: EarlyData | None = None
+    data: EarlyDataHeader | None = None

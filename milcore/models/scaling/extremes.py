@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from milcore.models.scaling.moments import Moments
-from milcore.models.scaling.steps import CLIP, Standardize, compressed, excess
+from milcore.models.scaling.steps import CLIP, Standardize, compress_excess, excess
 
 _FALSE_ALARM = 0.01  # the chance that any tail is kept, if none is informative
 _LEAST_Z = 2.5  # that a tail needs, however few the bags
@@ -35,7 +35,7 @@ _STRAY = 4.0  # the penalty on the share of other bags that reach as far
 _WITNESS_AT = 5.0  # spreads from the centre, to which witnesses that lie nearer are moved
 
 
-class Tails(NamedTuple):
+class TailStatistics(NamedTuple):
     """What the tests on tails need to know of N standardised bags with n instances."""
 
     reach: np.ndarray  # (N, 2q) how far each bag goes in each tail
@@ -60,7 +60,7 @@ def missing_codes(codes: np.ndarray, ends: np.ndarray, membership: np.ndarray) -
     return np.where(found, codes, np.nan)
 
 
-def narrowed(
+def narrow_spreads(
     usual: Standardize, moments: Moments, ends: np.ndarray, membership: np.ndarray
 ) -> Standardize:
     """Narrow the spread of features in which clear witnesses would lie within the clip.
@@ -82,7 +82,7 @@ def narrowed(
 
 
 def informative_tails(
-    tails: Tails, r: int
+    tails: TailStatistics, r: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return the `gains`, `pooling`, pooling without each fold, and `limits` of a `Clip`.
 
@@ -104,10 +104,10 @@ def informative_tails(
 
 
 def _gains(
-    tails: Tails, kept: np.ndarray, auc: np.ndarray, distance: float
+    tails: TailStatistics, kept: np.ndarray, auc: np.ndarray, distance: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the (2q,) gain and limit of the tails that are `kept`, (2q, K), for some class."""
-    beyond, membership = compressed(excess(tails.reach)), tails.membership
+    beyond, membership = compress_excess(excess(tails.reach)), tails.membership
     most = np.zeros(len(kept))
     rows, classes = np.nonzero(kept)
     np.maximum.at(most, rows, _FURTHEST * _medians(beyond[:, rows], membership[:, classes]))
@@ -119,7 +119,7 @@ def _gains(
 
 
 def _sums(
-    tails: Tails, to_beat: np.ndarray, distance: float
+    tails: TailStatistics, to_beat: np.ndarray, distance: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return which classes get a sum of tails, its weights, those without each fold, its limit.
 
@@ -184,7 +184,7 @@ def _medians(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.ma.median(np.ma.array(values, mask=~among | (values <= 0)), axis=0).filled(0)
 
 
-def _centroid_auc(values: np.ndarray, tails: Tails) -> np.ndarray:
+def _centroid_auc(values: np.ndarray, tails: TailStatistics) -> np.ndarray:
     """Cross-validate the (K,) AUC of a nearest-centroid classifier on the bags' (N, c) values."""
     scores = np.zeros(tails.membership.shape)
     for held in (tails.folds == fold for fold in np.unique(tails.folds)):

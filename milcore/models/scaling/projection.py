@@ -47,7 +47,7 @@ def principal_axes(instances: np.ndarray, count: int) -> np.ndarray:
     return axes
 
 
-class Validation(NamedTuple):
+class AxisValidation(NamedTuple):
     """What held-out bags say of the principal axes of the other bags. Both members are (axes,).
 
     Attributes:
@@ -62,7 +62,7 @@ class Validation(NamedTuple):
     @classmethod
     def of(
         cls, instances: np.ndarray, bag: np.ndarray, held_out: np.ndarray, count: int
-    ) -> "Validation":
+    ) -> "AxisValidation":
         """Fit `count` axes to (n, q) instances. `bag` and `held_out` are (n,)."""
         centred = instances - instances[~held_out].mean(axis=0)
         axes = principal_axes(centred[~held_out], count)

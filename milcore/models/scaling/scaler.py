@@ -9,7 +9,7 @@ from scipy.sparse import vstack
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from milcore.bags import Bags, allocate, release, size_cap
-from milcore.data.files.disk_bags import streamed
+from milcore.data.files.disk_bags import stream_bags
 from milcore.models.calibration import inner_folds
 from milcore.models.scaling import extremes, projection
 from milcore.models.scaling.moments import Moments, robust_moments
@@ -50,7 +50,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
             "logarithm", "standardize", "clip" and "project".
         folds_: (N,) the fold of each training bag, if the clip appends sums of tails.
         dtype: Name of the precision to work in.
-        extent: (2, p) each feature's least and greatest value in training.
+        feature_range: (2, p) each feature's least and greatest value in training.
 
     Example:
         >>> bags = [np.array([[1.0, 7], [3, 7]]), np.array([[1.0, 7], [3, 7]])]
@@ -61,7 +61,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
     steps_: dict[str, ScalingStep]
     folds_: np.ndarray | None
     dtype: str
-    extent: np.ndarray | None
+    feature_range: np.ndarray | None
 
     def __init__(
         self, standardize: bool = True, n_components: int | str | None = "auto", robust: bool = True
@@ -77,13 +77,13 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         membership = None
         if y is not None:
             membership = y.astype(bool) if np.ndim(y) == 2 else read_labels(y, len(X))[1]
-        (sample, sources), ends = _sample(X), _bag_extremes(streamed(X))
+        (sample, sources), ends = _sample(X), _bag_extremes(stream_bags(X))
         most, least = ends[:, 0].max(axis=0), ends[:, 1].min(axis=0)
         varies = most - least > 1e-13 * np.abs(most)
         scales = bool(self.standardize and varies.any())
         large = sum(bag.size for bag in X) >= _SINGLE_PRECISION_FROM
         self.dtype = "float32" if scales and large else "float64"
-        self.extent, self.folds_ = np.array([least, most]), None
+        self.feature_range, self.folds_ = np.array([least, most]), None
         self.steps_ = {"drop constant": DropConstant(varies | (not scales))}
         values = sample[:, self.kept]
         # A rare feature may be constant in the sample. It gets the spread of one extreme value.
@@ -212,7 +212,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
             if np.isfinite(codes).any():
                 marks = self.steps_["mark missing"] = MarkMissing(codes)
                 median = np.median(sample, axis=0)
-                marked = (marks(bag[:, self.kept].astype(float)) for bag in streamed(bags))
+                marked = (marks(bag[:, self.kept].astype(float)) for bag in stream_bags(bags))
                 ends = _bag_extremes(np.where(np.isnan(bag), median, bag) for bag in marked)
         if moments.offset.any():
             logarithm = self.steps_["logarithm"] = Logarithm(moments.offset)
@@ -224,7 +224,9 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         affordable = _TESTED_VALUES // np.mean([bag.size for bag in bags])
         tested = bags_of_each_class(membership, int(np.clip(affordable, *_TESTED_BAGS)))
         ends, membership = ends[tested], membership[tested]
-        narrow = self.steps_["standardize"] = extremes.narrowed(usual, moments, ends, membership)
+        narrow = self.steps_["standardize"] = extremes.narrow_spreads(
+            usual, moments, ends, membership
+        )
         groups = None if groups is None else read_groups(groups[tested], len(tested))
         tails = self._measure_tails([bags[i] for i in tested], narrow(ends), membership, groups)
         r = projection.working_features(len(usual.centre), True, self.n_components)
@@ -244,7 +246,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         ends: np.ndarray,
         membership: np.ndarray,
         groups: np.ndarray | None,
-    ) -> extremes.Tails:
+    ) -> extremes.TailStatistics:
         """Summarise the bags once standardised, as their (N, 2, q) `ends` already are."""
         sizes = np.array([len(bag) for bag in bags])
         starts, means, parts = np.cumsum(sizes) - sizes, np.zeros(ends[:, 0].shape), []
@@ -255,7 +257,9 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
             means[present] += np.add.reduceat(Clip()(values), firsts) / sizes[present, None]
         reach = np.hstack([ends[:, 0], -ends[:, 1]])
         folds = inner_folds(membership, means.sum(axis=1), FOLDS, groups)
-        return extremes.Tails(reach, vstack(parts, "csr"), starts, means, membership, folds)
+        return extremes.TailStatistics(
+            reach, vstack(parts, "csr"), starts, means, membership, folds
+        )
 
     def _fit_projection(
         self, sample: np.ndarray, bag: np.ndarray, held_out: np.ndarray, most: int, supported: int
@@ -272,7 +276,7 @@ class BagScaler(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         sample, automatic = sample[:, others].astype(self.dtype), self.n_components == "auto"
         count, validation = min(most, supported) if automatic else most, None
         if min(held_out.sum(), (~held_out).sum()) > 1:
-            validation = projection.Validation.of(sample, bag, held_out, count)
+            validation = projection.AxisValidation.of(sample, bag, held_out, count)
             count = validation.confirmed_count() if automatic else count
         if automatic and isinstance(clip, Clip):  # its sums were sized for `most` axes
             self.steps_["clip"] = clip.with_sums_scaled(np.sqrt(count / most))
@@ -310,7 +314,7 @@ def _sample(bags: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)  # every k-th could be the same place in every picture
     drawn = [
         np.array(bag if count == len(bag) else bag[rng.choice(len(bag), count, replace=False)])
-        for bag, count in zip(streamed(bags), counts.tolist(), strict=True)
+        for bag, count in zip(stream_bags(bags), counts.tolist(), strict=True)
     ]
     return _widened(np.concatenate(drawn)), np.repeat(np.arange(len(bags)), counts)
 
@@ -323,7 +327,7 @@ def _chunks(
     parts: list[np.ndarray] = []
     rows: list[np.ndarray] = []
     count = 0
-    for start, bag in zip(starts[chosen], streamed(bags[i] for i in chosen), strict=True):
+    for start, bag in zip(starts[chosen], stream_bags(bags[i] for i in chosen), strict=True):
         for first in range(0, len(bag), step):
             parts.append(bag[first : first + step])
             rows.append(start + first + np.arange(len(parts[-1])))

@@ -95,7 +95,7 @@ class Clip(ScalingStep):
     """Clip standardised values, except in the tails that tell the classes apart.
 
     Attributes:
-        gains: (2q,) what each tail's `compressed` excess is multiplied by; 0 to clip it.
+        gains: (2q,) what each tail's compressed excess is multiplied by; 0 to clip it.
         pooling: (2q, sums) weights of appended coordinates, each a sum of `log_excess` over tails.
         limits: (2q + sums,) the most that each tail adds to the clip, and the most of each sum.
         fold_pooling: (folds, 2q, sums) `pooling` as fitted without each fold of the training bags.
@@ -126,7 +126,8 @@ class Clip(ScalingStep):
         if self.gains is not None:
             for sign, tails in ((1, slice(q)), (-1, slice(q, 2 * q))):
                 columns = np.flatnonzero(self.gains[tails])
-                kept = self.gains[tails][columns] * compressed(excess(sign * values[:, columns]))
+                beyond = excess(sign * values[:, columns])
+                kept = self.gains[tails][columns] * compress_excess(beyond)
                 clipped[:, columns] += sign * np.minimum(kept, self.limits[tails][columns])
         if self.pooling is None:
             return clipped
@@ -188,7 +189,7 @@ def excess(standardised: np.ndarray) -> np.ndarray:
     return np.clip(standardised - CLIP, 0, _MOST_EXCESS)
 
 
-def compressed(excesses: np.ndarray) -> np.ndarray:
+def compress_excess(excesses: np.ndarray) -> np.ndarray:
     """Keep small excesses as they are, and take the logarithm of large ones."""
     return _LINEAR_UP_TO * np.log1p(excesses / _LINEAR_UP_TO)
 

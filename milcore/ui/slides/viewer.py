@@ -16,7 +16,7 @@ from milcore.ui import routes
 from milcore.ui.session import address, session
 from milcore.ui.web import component
 from milcore.ui.widgets.text import link, md
-from milcore.viz.overlay import OPACITY, bare, data_uri
+from milcore.viz.overlay import OPACITY, data_uri, plain_picture
 from milcore.viz.scale import Scale
 
 _FOLDER = Path(__file__).parent
@@ -92,7 +92,7 @@ def _overview(pictures: Pictures, i: int, slide: SlideFile) -> Image.Image:
     """Draw the whole slide small. A bag whose slide was attached later has no picture of it."""
     every = pictures.whole if isinstance(pictures, ThinnedPictures) else pictures
     if isinstance(every, TilePictures) and every.thumbnails[i] is not None:
-        return bare(pictures, i, _OVERVIEW_SIDE)
+        return plain_picture(pictures, i, _OVERVIEW_SIDE)
     return _thumbnail(slide, _OVERVIEW_SIDE)
 
 

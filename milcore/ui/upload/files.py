@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from milcore.data.files.sources import Source, Upload, resolve_under
+from milcore.data.files.sources import InputFiles, Upload, resolve_under
 from milcore.ui.adapter.runtime import free_uploads
 from milcore.ui.session import session
 from milcore.ui.widgets.inputs import segmented_control
@@ -16,7 +16,7 @@ class ChosenFiles(NamedTuple):
     `identity` changes whenever they do. `size` is in bytes, and infinite for a path.
     """
 
-    source: Source
+    source: InputFiles
     identity: tuple[str, ...]
     size: float
 
@@ -57,7 +57,7 @@ def upload(key: str, label: str, many: Any, help: str | None = None) -> ChosenFi
     )
 
 
-def empty(key: str, chosen: ChosenFiles) -> None:
+def reset_uploader(key: str, chosen: ChosenFiles) -> None:
     """Put a new uploader in the old one's place, and free what that one held."""
     st.session_state[f"{key} emptied"] = st.session_state.get(f"{key} emptied", 0) + 1
     free_uploads(chosen.identity)

@@ -11,7 +11,7 @@ from milcore.data.labels import OutcomeNeeded
 from milcore.data.options import ROLES
 from milcore.data.preview import PATH, Preview
 from milcore.data.wording import counted, listed
-from milcore.errors import with_roles
+from milcore.errors import merge_roles
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.widgets.tables import candidates_table, class_sizes
 from milcore.ui.widgets.text import md
@@ -38,7 +38,7 @@ def questions(found: Preview, values: dict[str, Any], key: Callable[[str], str])
     """Draw the form. Its controls change the `columns` and the `pattern` among `values`."""
 
     def assign(roles: Roles) -> None:
-        values["columns"] = with_roles(values.get("columns") or {}, roles)
+        values["columns"] = merge_roles(values.get("columns") or {}, roles)
 
     if asked := [role for role in _ASKED if any(role in one.values() for one in _answers(found))]:
         st.info(

@@ -9,21 +9,21 @@ from typing import Any
 import streamlit as st
 
 from milcore.data.files.options_file import as_toml
-from milcore.data.files.sources import OPTIONS_FILE, name_of
+from milcore.data.files.sources import OPTIONS_FILE, source_name
 from milcore.data.preview import Preview
 from milcore.errors import DataError, Remedy
 from milcore.library.entries import DataEntry
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.source import Source
-from milcore.library.tasks.load import Load, Offer, is_model
+from milcore.library.tasks.load import Load, LoadServerData, is_model_source
 from milcore.models.saving import Saved
 from milcore.ui import work
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
-from milcore.ui.session import address, leave, session
+from milcore.ui.session import address, navigate_now, session
 from milcore.ui.upload import files, recent
 from milcore.ui.upload.files import ChosenFiles
-from milcore.ui.upload.reading_options import Form, show_options
+from milcore.ui.upload.reading_options import UploadForm, show_options
 from milcore.ui.widgets.inputs import menu
 from milcore.ui.widgets.text import md
 
@@ -53,18 +53,18 @@ def loading_form(
         st.session_state.pop(slot, None)
         return
     if form is None or form.chosen.identity != chosen.identity:
-        form = st.session_state[slot] = Form(chosen)
-    job, label = form.job, f"Reading {md(name_of(chosen.source))}"
+        form = st.session_state[slot] = UploadForm(chosen)
+    job, label = form.job, f"Reading {md(source_name(chosen.source))}"
     if job and job.state == "done":
-        files.empty(key, st.session_state.pop(slot).chosen)
+        files.reset_uploader(key, st.session_state.pop(slot).chosen)
         st.session_state.pop(f"{key} reopened", None)
-        if not saved and not is_model(chosen.source):
+        if not saved and not is_model_source(chosen.source):
             recent.remember(session().visitor.library, job.result.id, chosen, form.started)
         if visible:
-            leave(then(job.result))
+            navigate_now(then(job.result))
         st.rerun()
     recipe = saved.recipe if saved else None
-    found = Preview("") if is_model(chosen.source) else form.preview(recipe)
+    found = Preview("") if is_model_source(chosen.source) else form.preview(recipe)
     foreseen = None if saved and found.kind else found.problem
     error = (job.error if job and form.started == form.options else None) or foreseen
     if not error and found.questions and not found.counts:  # no answer leads anywhere
@@ -76,7 +76,7 @@ def loading_form(
             _actions(form, key, error, start, None if saved else found)
         elif visible:
             work.follow(job, label)
-    if not is_model(chosen.source):
+    if not is_model_source(chosen.source):
         show_options(form, recipe, error, questions)
 
 
@@ -94,7 +94,7 @@ def reopen_button(source: Source) -> None:
         _reopen(address(), *recent.read(file))
 
 
-def ask_about(offer: Offer, name: str) -> None:
+def ask_about(offer: LoadServerData, name: str) -> None:
     """Lead to the form, if a file or folder under `--data-dir` could not be read as it is."""
     if (job := QUEUE.find(offer.identity)) and job.error and job.error.remedies:
         _reopen(PageAddress(), files.on_server(name), {})
@@ -103,12 +103,16 @@ def ask_about(offer: Offer, name: str) -> None:
 def _reopen(base: PageAddress, chosen: ChosenFiles, options: dict[str, Any]) -> None:
     """Go to the upload form, with these files and options in it."""
     st.session_state["upload reopened"] = chosen
-    st.session_state["upload form"] = Form(chosen, dict(options), options)
-    leave(base.to("data", tab="upload"))
+    st.session_state["upload form"] = UploadForm(chosen, dict(options), options)
+    navigate_now(base.to("data", tab="upload"))
 
 
 def _actions(
-    form: Form, key: str, error: DataError | None, start: Callable[[], None], found: Preview | None
+    form: UploadForm,
+    key: str,
+    error: DataError | None,
+    start: Callable[[], None],
+    found: Preview | None,
 ) -> None:
     """Show any error with its remedies, and the button. Without `found`, files are predicted."""
     if error:
@@ -125,7 +129,7 @@ def _actions(
             _name_and_options_file(form, found)
 
 
-def _name_and_options_file(form: Form, found: Preview) -> None:
+def _name_and_options_file(form: UploadForm, found: Preview) -> None:
     store = partial(setattr, form, "name")
     look: dict[str, Any] = {"placeholder": "Name it, if you like", "label_visibility": "collapsed"}
     controlled(st.text_input, "Name", form.name, store, form.key("name"), width=220, **look)
@@ -152,7 +156,7 @@ def _answered(options: dict[str, Any], found: Preview) -> dict[str, Any]:
     return options
 
 
-def _remedy(form: Form, remedy: Remedy, start: Callable[[], None]) -> None:
+def _remedy(form: UploadForm, remedy: Remedy, start: Callable[[], None]) -> None:
     """Offer a remedy's choices, each of which loads the files again."""
 
     def apply(title: str) -> None:
@@ -169,9 +173,9 @@ def _remedy(form: Form, remedy: Remedy, start: Callable[[], None]) -> None:
         menu(label, titles, apply, key, placeholder=label, label_visibility="collapsed", width=300)
 
 
-def _start(form: Form, label: str, saved: Saved | None) -> None:
+def _start(form: UploadForm, label: str, saved: Saved | None) -> None:
     visitor, chosen = session().visitor, form.chosen
-    if not is_model(chosen.source):
+    if not is_model_source(chosen.source):
         form.values = _answered(form.options, form.preview(saved.recipe if saved else None))
     form.started, options = form.options, form.options
     # The owner chose the server's files. A sentence model names a download or any folder.

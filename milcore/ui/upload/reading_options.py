@@ -7,13 +7,13 @@ from typing import Any
 
 import streamlit as st
 
-from milcore.data.files.sources import Source, entries_of
+from milcore.data.files.sources import InputFiles, list_files
 from milcore.data.images import dinov2
 from milcore.data.images.reader import preview_regions
 from milcore.data.load import readers
 from milcore.data.options import OptionControl, Options, controls
 from milcore.data.preview import Preview, preview
-from milcore.errors import DataError, with_roles
+from milcore.errors import DataError, merge_roles
 from milcore.library.jobs.job import Job
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.session import session
@@ -22,14 +22,14 @@ from milcore.ui.upload.files import ChosenFiles, upload
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.inputs import segmented_control, select
 from milcore.ui.widgets.text import md
-from milcore.viz.overlay import bare, outlined
+from milcore.viz.overlay import plain_picture, with_borders
 
 _CUTTING = ("regions", "n_regions", "features", "drop_blank")  # options that change the preview
 _FROM_FILES = "From the files"
 
 
 @dataclass
-class Form:
+class UploadForm:
     """All that belongs to one choice of files, and so goes when they go.
 
     Attributes:
@@ -57,7 +57,7 @@ class Form:
         """Preview the files with the options as they stand, and as a model's `recipe` asks."""
         options = self.options
         if recipe is not None:
-            columns = with_roles(recipe.get("columns", {}), options.get("columns", {}))
+            columns = merge_roles(recipe.get("columns", {}), options.get("columns", {}))
             options = {"training": False} | recipe | options | {"columns": columns}
         return self.remembered("preview", _preview, **options)
 
@@ -68,7 +68,7 @@ class Form:
         return self._known[name][1]
 
 
-def _preview(source: Source, **options: Any) -> Preview:
+def _preview(source: InputFiles, **options: Any) -> Preview:
     try:
         return preview(source, **options)
     except DataError as error:  # no reader takes these files
@@ -76,7 +76,7 @@ def _preview(source: Source, **options: Any) -> Preview:
 
 
 def show_options(
-    form: Form, recipe: dict[str, Any] | None, error: DataError | None, above: Any
+    form: UploadForm, recipe: dict[str, Any] | None, error: DataError | None, above: Any
 ) -> None:
     """Draw the main options in the container `above` the button, and the others here.
 
@@ -126,7 +126,7 @@ def show_options(
                 _files(form, control)
 
 
-def _files(form: Form, control: OptionControl) -> None:
+def _files(form: UploadForm, control: OptionControl) -> None:
     """Offer an uploader. A reopened form keeps its earlier files until others arrive."""
     files = upload(form.key(control.name), control.title, True, control.help)
     source = files.source if files else form.earlier.get(control.name)
@@ -135,7 +135,7 @@ def _files(form: Form, control: OptionControl) -> None:
         st.rerun()  # the preview above was drawn without them
 
 
-def _row(form: Form, offered: list[OptionControl]) -> None:
+def _row(form: UploadForm, offered: list[OptionControl]) -> None:
     if not offered:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -143,7 +143,7 @@ def _row(form: Form, offered: list[OptionControl]) -> None:
             _control(form, control)
 
 
-def _control(form: Form, control: OptionControl) -> None:
+def _control(form: UploadForm, control: OptionControl) -> None:
     """Draw the widget that suits an option's type. A value of None leaves it to the files."""
     given, key, about = form.values.get(control.name), form.key(control.name), control.help
     value, title = control.default if given is None else given, control.title
@@ -171,7 +171,7 @@ def _control(form: Form, control: OptionControl) -> None:
         controlled(box, title, shown, lambda text: store(text.strip() or None), key)
 
 
-def _images(form: Form, own: list[OptionControl], quiet: bool) -> None:
+def _images(form: UploadForm, own: list[OptionControl], quiet: bool) -> None:
     """Draw the options beside one picture's regions. If `quiet`, the form has its own error."""
     left, right = st.columns([2, 3], gap="medium")
     with left:
@@ -191,7 +191,7 @@ def _images(form: Form, own: list[OptionControl], quiet: bool) -> None:
         try:
             one = form.remembered(
                 "image",
-                lambda files, **how: preview_regions(entries_of(files, encoding), **how),
+                lambda files, **how: preview_regions(list_files(files, encoding), **how),
                 index=number - 1,
                 **cut,
             )
@@ -199,7 +199,7 @@ def _images(form: Form, own: list[OptionControl], quiet: bool) -> None:
             if not quiet:
                 place.warning(md(error))
             return
-        pictures = [bare(one.pictures, 0, 480), outlined(one.pictures, 0, 480)]
+        pictures = [plain_picture(one.pictures, 0, 480), with_borders(one.pictures, 0, 480)]
         card = Card([Panel(p) for p in pictures], one.bag_ids[0], f"{one.sizes[0]} regions")
         with place:
             gallery([card], "region preview", "pair", clickable=False)

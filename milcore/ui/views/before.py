@@ -12,18 +12,18 @@ from milcore.evaluation.run import Run
 from milcore.export.sheet import before_after_png
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.prefetch import SliderPreviews
-from milcore.ui.session import address, change
-from milcore.ui.views.captions import caution
+from milcore.ui.session import address, set_query
+from milcore.ui.views.captions import show_warnings
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import (
     Look,
+    card_note,
     clicked_instance,
     map_legend,
     map_panel,
     open_instance,
-    outcome,
 )
-from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.downloads import figure_download
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
 from milcore.viz import scale as scales
@@ -45,7 +45,7 @@ def difference_of(
     return Difference(before.run, shown.run)
 
 
-def what_moved(difference: Difference | None, k: int | None = None) -> None:
+def show_changes(difference: Difference | None, k: int | None = None) -> None:
     """Say what changed. The place is kept even if nothing did, so what follows is not redrawn."""
     with st.container():
         if difference is None:
@@ -61,11 +61,11 @@ def what_moved(difference: Difference | None, k: int | None = None) -> None:
                 icon=":material/keep:",
                 type="tertiary",
                 help="A pinned run stays the one to compare with, whatever you change next.",
-                on_click=change,
+                on_click=set_query,
                 kwargs={"pinned": None if pinned else 1},
             )
             closed = {"before": None, "pinned": None}
-            st.button("Close", type="tertiary", on_click=change, kwargs=closed)
+            st.button("Close", type="tertiary", on_click=set_query, kwargs=closed)
 
 
 def changed_maps(
@@ -84,14 +84,14 @@ def changed_maps(
     locked, title = scales.scale_of(after, quantity, before), after.quantity(quantity).title
     change = scales.difference_scale(before, after, quantity)
     claims = (map_claim(after, quantity, c) for c in classes)
-    caution([claim for claim in claims if claim.caution][:3])
+    show_warnings([claim for claim in claims if claim.caution][:3])
     if change.flat:
         st.markdown(f"{title} did not change. Choose another map to see what did.")
     place = st.container(gap="xsmall")
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = choices.one_page(pairs, _PER_PAGE)
+        shown = choices.paginate(pairs, _PER_PAGE)
         style = look.style, look.opacity
-        offer_figure(lambda: before_after_png(before, after, quantity, shown[:6], *style), after)
+        figure_download(lambda: before_after_png(before, after, quantity, shown[:6], *style), after)
     with place:
         with st.container(horizontal=True, gap="small"):
             map_legend(after, locked, look, width="content")
@@ -107,8 +107,8 @@ def _previews(
     context: PageContext, quantity: str, k: int | None, look: Look, start: int
 ) -> SliderPreviews:
     """Preview a slider's next move against the run on show, or against the pinned one."""
-    assert context.before and context.on_show
-    against = context.before if address()["pinned"] else context.on_show
+    assert context.before and context.current_run
+    against = context.before if address()["pinned"] else context.current_run
 
     def draw(run: Run) -> Sequence[Card] | None:
         difference = Difference(against.run, run)
@@ -130,12 +130,12 @@ def _cards(
     face, cards = face_of(after), []
     tables = scales.difference(before, after, quantity, [i for i, _ in shown])
     for (i, k), table in zip(shown, tables, strict=True):
-        same = look if face.covers else look.led_by(table[:, k])  # a picture shows all anyway
+        same = look if face.is_picture else look.led_by(table[:, k])  # a picture shows all anyway
         drawn = [map_panel(run, quantity, i, k, locked, same).picture for run in (before, after)]
         drawn.append(face.bag(i, BagMap(table[:, k], change, k), replace(same, style="heat")))
         words = ("Before", "After", f"Change for {after.data.class_names[k]}")
         panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]
-        note, tone = outcome(after, i)
+        note, tone = card_note(after, i)
         if not (after.trained_on[i] or np.array_equal(before.predicted[i], after.predicted[i])):
             note += f"; before, predicted {before.names(before.predicted[i])}"
         cards.append(Card(panels, after.data.bag_ids[i], note, tone, face.credit(i)))

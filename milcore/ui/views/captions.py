@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from milcore.data.checks import doubts as data_doubts
+from milcore.data.checks import training_warnings as data_doubts
 from milcore.data.dataset import Dataset
 from milcore.evaluation.inspection.claims import (
     Claim,
@@ -20,24 +20,24 @@ _WHOSE = {
 }
 
 
-def side(run: Run, quantity: str) -> str:
+def mapped_bag_set(run: Run, quantity: str) -> str:
     """Say which bags a map of this quantity is about."""
     return "training" if run.trained_on[run.bags_with(quantity)[0]] else "held-out"
 
 
-def doubts(run: Run, shortcuts: bool = True) -> list[str]:
+def run_warnings(run: Run, shortcuts: bool = True) -> list[str]:
     """List whatever speaks against the run, in plain sentences with a next step."""
     found = [claim for claim in claims(run) if shortcuts or claim.kind != "shortcut"]
     return [*(str(claim) for claim in found if claim.caution), *run.warnings]
 
 
-def class_caution(run: Run, k: int) -> None:
+def warn_about_class(run: Run, k: int) -> None:
     """Warn if the model finds class k no better than chance. The place is kept either way."""
     with st.container():
-        caution([claim for claim in [class_claim(run, k)] if claim.caution])
+        show_warnings([claim for claim in [class_claim(run, k)] if claim.caution])
 
 
-def caution(sentences: list[str] | list[Claim]) -> None:
+def show_warnings(sentences: list[str] | list[Claim]) -> None:
     if sentences:
         st.warning("\n\n".join(map(md, sentences)))
 

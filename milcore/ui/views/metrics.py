@@ -9,27 +9,27 @@ import streamlit as st
 from milcore.data.wording import counted
 from milcore.evaluation.run import Run
 from milcore.export.sheet import instance_panel, sheet_png
-from milcore.models.m3i.metric_reading import Direction
+from milcore.models.m3i.metric_analysis import Direction
 from milcore.models.m3i.training import STOP_REASONS
-from milcore.models.quantities import Spot
-from milcore.ui.views.captions import class_caution
+from milcore.models.quantities import ScoredInstance
+from milcore.ui.views.captions import warn_about_class
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import open_instance
 from milcore.ui.widgets.charts import chart
-from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.downloads import figure_download
 from milcore.ui.widgets.gallery import Card, Panel, gallery, is_narrow
 from milcore.ui.widgets.text import md
 from milcore.viz import metrics as figures
 from milcore.viz.faces import face_of
-from milcore.viz.metrics import MOST_NAMED, Metrics, RelativeReading, leading_features
-from milcore.viz.style import plain
+from milcore.viz.metrics import MOST_NAMED, Metrics, RelativeMetricAnalysis, leading_features
+from milcore.viz.style import escape_label
 
 _STRONGEST = 25  # rows of a large metric's heatmap, so that all their names can be read
 _VIEWS = {"change": "Against the mean", "whole": "M", "between": "Two classes"}
 _OFF_DIAGONAL = "Elsewhere, blue means that being higher in both features at once counts less."
 _MATCHED = 8  # instances offered for matching: a list that needs no scrolling
 _SLIDE_WIDTH = 280  # pixels of an instance in a figure for a talk, where six fill the width
-Row = Sequence[tuple[Spot, str]]  # instances, each with a word for its place in the row
+Row = Sequence[tuple[ScoredInstance, str]]  # instances, each with a word for its place in the row
 
 
 class MetricChoice(NamedTuple):
@@ -56,29 +56,33 @@ def controls(run: Run, focus: int | None) -> MetricChoice:
     names, limit = run.data.class_names, None
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         every = range(len(names))
-        k = other = choices.a_class(names, "class", "Class", every, focus, resets=["at"]) or 0
-        if (view := choices.one_of("heatmap", "Heatmap", _VIEWS)) == "between":
-            other = choices.a_class(names, "minus", "Minus", [c for c in every if c != k]) or 0
+        k = other = choices.pick_class(names, "class", "Class", every, focus, resets=["at"]) or 0
+        if (view := choices.segmented("heatmap", "Heatmap", _VIEWS)) == "between":
+            other = choices.pick_class(names, "minus", "Minus", [c for c in every if c != k]) or 0
         if (count := run.model.scaler_.n_coordinates) > MOST_NAMED:
             sizes = {"strongest": f"Most changed {_STRONGEST}", "all": f"All {count}"}
-            limit = None if choices.one_of("features", "Features", sizes) == "all" else _STRONGEST
+            limit = (
+                None if choices.segmented("features", "Features", sizes) == "all" else _STRONGEST
+            )
     return MetricChoice(k, view, other, limit)
 
 
-def verdict(run: Run, reading: RelativeReading) -> None:
+def verdict(run: Run, analysis: RelativeMetricAnalysis) -> None:
     """Say what the model attends to, or why its metric is not worth reading."""
     with st.container(gap="xsmall"):
-        if reading.state == "moved":
-            st.markdown(md(reading.attention))
+        if analysis.state == "moved":
+            st.markdown(md(analysis.attention))
         else:
-            (st.warning if reading.state == "collapsed" else st.info)(md(reading.sentence))
-        class_caution(run, reading.k)
+            (st.warning if analysis.state == "collapsed" else st.info)(md(analysis.sentence))
+        warn_about_class(run, analysis.k)
 
 
 def one_heatmap(run: Run, chosen: MetricChoice) -> None:
     metrics = _metrics(run)
     title = chosen.title(metrics.classes)
-    figure = figures.heatmap(chosen.matrix(metrics), metrics.axes, plain(title, 60), chosen.limit)
+    figure = figures.heatmap(
+        chosen.matrix(metrics), metrics.axes, escape_label(title, 60), chosen.limit
+    )
     chart(figure, "metric", title)
     st.caption(_how_to_read(run, chosen))
 
@@ -136,7 +140,9 @@ def _how_to_read(run: Run, chosen: MetricChoice) -> str:
     return text + " The axes are principal components." * (scaler.components is not None)
 
 
-def effects(run: Run, reading: RelativeReading, before: RelativeReading | None) -> None:
+def effects(
+    run: Run, analysis: RelativeMetricAnalysis, before: RelativeMetricAnalysis | None
+) -> None:
     """Show what the metric does to features, to directions and to an instance's matches.
 
     Directions come first where instances say more than features' names do.
@@ -147,61 +153,62 @@ def effects(run: Run, reading: RelativeReading, before: RelativeReading | None) 
     tabs = choices.tabs(titles)
     name = next((name for name, tab in tabs.items() if tab.open), next(iter(tabs)))
     with tabs[name], st.container(gap="xsmall"):
-        if name == "features" and not reading.named:
-            _axes(run, reading)
+        if name == "features" and not analysis.named:
+            _axes(run, analysis)
         elif name == "features":
-            title = f"Feature weights for {reading.name}"
-            chart(leading_features(reading, before=before), "features", title)
+            title = f"Feature weights for {analysis.name}"
+            chart(leading_features(analysis, before=before), "features", title)
         elif name == "directions":
-            _directions(run, reading)
+            _directions(run, analysis)
         else:
-            _matches(run, reading)
+            _matches(run, analysis)
 
 
-def _directions(run: Run, reading: RelativeReading) -> None:
+def _directions(run: Run, analysis: RelativeMetricAnalysis) -> None:
     rows: list[Row] = []
     count, length = _grid(run)
-    for number, direction in enumerate(reading.directions(count // 2, length // 2)):
-        st.markdown(md(direction.sentence if reading.named else f"{direction.change}."))
-        _row(run, reading.k, row := _ends(direction), f"direction {number}")
-        rows.append([(spot, f"×{direction.factor:.2f}, {word}") for spot, word in row])
+    for number, direction in enumerate(analysis.directions(count // 2, length // 2)):
+        st.markdown(md(direction.sentence if analysis.named else f"{direction.change}."))
+        _row(run, analysis.k, row := _ends(direction), f"direction {number}")
+        rows.append([(one, f"×{direction.factor:.2f}, {word}") for one, word in row])
     if not rows:
         st.markdown("No direction was stretched or shrunk.")
-    _offer(run, rows, f"The ends of the directions that the metric of {reading.name} changed most")
+    _offer(run, rows, f"The ends of the directions that the metric of {analysis.name} changed most")
 
 
-def _axes(run: Run, reading: RelativeReading) -> None:
+def _axes(run: Run, analysis: RelativeMetricAnalysis) -> None:
     """Show the heatmap's heaviest rows, which have only numbers, by the instances at their ends."""
     names = _metrics(run).axes
     count, length = _grid(run)
-    for j, axis in reading.heaviest_axes(count, length // 2).items():
+    for j, axis in analysis.heaviest_axes(count, length // 2).items():
         st.markdown(f"**{md(names[j].capitalize())}** has {axis.factor:.2f}× the mean weight.")
-        _row(run, reading.k, _ends(axis), f"axis {j}")
+        _row(run, analysis.k, _ends(axis), f"axis {j}")
 
 
 def _ends(direction: Direction) -> Row:
-    low = [(spot, "low end") for spot in direction.low]
-    return low + [(spot, "high end") for spot in direction.high[::-1]]
+    low = [(one, "low end") for one in direction.low]
+    return low + [(one, "high end") for one in direction.high[::-1]]
 
 
-def _matches(run: Run, reading: RelativeReading) -> None:
-    data, spots = run.data, run.top("significance", reading.k, _MATCHED)
-    if not spots:
-        st.markdown(f"No training bag has {md(reading.name)}.")
+def _matches(run: Run, analysis: RelativeMetricAnalysis) -> None:
+    data, instances = run.data, run.top("significance", analysis.k, _MATCHED)
+    if not instances:
+        st.markdown(f"No training bag has {md(analysis.name)}.")
         return
     options = {
-        f"{i}.{j}": f"{data.bag_ids[i]}, {run.noun} {data.instance_name(i, j)}" for i, j, _ in spots
+        f"{i}.{j}": f"{data.bag_ids[i]}, {run.noun} {data.instance_name(i, j)}"
+        for i, j, _ in instances
     }
-    at = choices.listed("at", f"One of the most significant {run.noun}s", options)
-    asked = spots[list(options).index(at)]
-    found, rows = reading.neighbours(asked.bag, asked.instance, _grid(run)[1] - 1), []
+    at = choices.selectbox("at", f"One of the most significant {run.noun}s", options)
+    asked = instances[list(options).index(at)]
+    found, rows = analysis.neighbours(asked.bag, asked.instance, _grid(run)[1] - 1), []
     for word, matches in (("Before", found.before), ("After", found.after)):
         st.markdown(f"**{word} learning**, the nearest first")
-        row = [(asked, "this one"), *((spot, "match") for spot in matches)]
-        _row(run, reading.k, row, f"matches {word}")
-        rows.append([(spot, f"{word.lower()}: {what}") for spot, what in row])
+        row = [(asked, "this one"), *((one, "match") for one in matches)]
+        _row(run, analysis.k, row, f"matches {word}")
+        rows.append([(one, f"{word.lower()}: {what}") for one, what in row])
     st.markdown(md(found.sentence))
-    _offer(run, rows, f"Nearest matches before and after the metric of {reading.name} was learned")
+    _offer(run, rows, f"Nearest matches before and after the metric of {analysis.name} was learned")
 
 
 def _grid(run: Run) -> tuple[int, int]:
@@ -217,8 +224,8 @@ def _row(run: Run, k: int, row: Row, key: str) -> None:
         for (i, j, _), word in row
     ]
     if click := gallery(cards, key, "strip" if is_narrow(face) else "thumbnails", face=face):
-        spot = row[click.card][0]
-        open_instance(run, spot.bag, spot.instance, k)
+        one = row[click.card][0]
+        open_instance(run, one.bag, one.instance, k)
 
 
 def _offer(run: Run, rows: Sequence[Row], title: str) -> None:
@@ -234,4 +241,4 @@ def _offer(run: Run, rows: Sequence[Row], title: str) -> None:
         return sheet_png(panels, title, [f"{run.data.name} · {run.description}"], len(rows[0]))
 
     if rows:
-        offer_figure(make, run)
+        figure_download(make, run)

@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 
 from milcore.data.samples import SAMPLES
 from milcore.data.wording import counted, listed
-from milcore.evaluation.inspection.browsing import clearest, lit_counts
+from milcore.evaluation.inspection.browsing import lit_counts, sort_by_clarity
 from milcore.evaluation.inspection.claims import headline, threshold_note
 from milcore.evaluation.inspection.shortcuts import shortcuts
 from milcore.evaluation.run import Run
@@ -17,7 +17,7 @@ from milcore.models.milmpc.concepts import concept_sets
 from milcore.models.registry import METHODS
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, go, leave
+from milcore.ui.session import address, navigate, navigate_now
 from milcore.ui.views import captions, umap_plots
 from milcore.ui.views.data.summary import open_derived
 from milcore.ui.web import FOLDER
@@ -63,9 +63,9 @@ def introduction(context: PageContext, run: Run, brief: bool) -> None:
             with st.container():  # keeps its place when it is empty
                 if not (claim.caution or brief):
                     st.markdown(md(f"{claim} {threshold_note(run)}"))
-        if face_of(run).covers:  # other drawings show their instances anyway
+        if face_of(run).is_picture:  # other drawings show their instances anyway
             with st.container(width=220):
-                examples = _examples(run, run.learned, context.focus(run))
+                examples = _examples(run, run.learned, context.focus_class(run))
                 _bag_and_instances(run, next(iter(examples), 0))
 
 
@@ -112,7 +112,7 @@ def _bag_and_instances(run: Run, i: int) -> None:
 
 def maps(context: PageContext, run: Run) -> None:
     """Show what the method learned, and then its map of held-out bags."""
-    focus = context.focus(run)
+    focus = context.focus_class(run)
     for quantity in dict.fromkeys([run.learned, "activation"]):
         if quantity not in run.quantities:
             continue
@@ -145,13 +145,15 @@ def _examples(run: Run, quantity: str, k: int | None) -> dict[int, int]:
     """
     bags, count = run.bags_with(quantity), _EXAMPLES if is_narrow(face_of(run)) else _EXAMPLES // 2
     if k is not None:
-        pool = clearest(run, quantity, bags, k)
+        pool = sort_by_clarity(run, quantity, bags, k)
         has = run.truth[pool, k]
         lacking = pool[~has][::-1][: count // 2 * (run.quantity(quantity).bags == "any")]
         return dict.fromkeys([*pool[has][: count - len(lacking)].tolist(), *lacking.tolist()], k)
-    leading = clearest(run, run.learned, run.bags_with(run.learned))  # the same for each map
+    leading = sort_by_clarity(run, run.learned, run.bags_with(run.learned))  # the same for each map
     classes = sorted(list(dict.fromkeys(run.truth[leading].nonzero()[1].tolist()))[:count])
-    pools = {c: clearest(run, quantity, bags[run.truth[bags, c]], c).tolist() for c in classes}
+    pools = {
+        c: sort_by_clarity(run, quantity, bags[run.truth[bags, c]], c).tolist() for c in classes
+    }
     chosen: dict[int, int] = {}
     for c in classes * count:
         if len(chosen) < count and (left := [i for i in pools[c] if i not in chosen]):
@@ -164,7 +166,7 @@ def _reading(run: Run, quantity: str, k: int | None) -> str:
     bag = run.data.nouns.bag
     if quantity != "activation" or not len(run.test):
         name = "the label" if k is None else f"“{run.data.class_names[k]}”"
-        side = captions.side(run, quantity)
+        side = captions.mapped_bag_set(run, quantity)
         return f"In {side} {bag}s, these {run.noun}s count most for {name}."
     hits, having, false_alarms, lacking = lit_counts(run, k)
     if k is None:
@@ -185,7 +187,7 @@ def figures(context: PageContext) -> None:
     with metric:
         _title("M3I's learned metric", "metrics")
         if run := _run_of(context, "m3i"):
-            _metric(run, context.focus(run) or 0)
+            _metric(run, context.focus_class(run) or 0)
     with convergence:
         _title("MILMPC's concepts", "concepts")
         if run := _run_of(context, "milmpc"):
@@ -201,7 +203,8 @@ def _title(words: str, page: str) -> None:
 
 
 def _run_of(context: PageContext, method: str) -> Run | None:
-    shown = context.on_show if method == context.method.name else context.need(METHODS[method])
+    is_current = method == context.method.name
+    shown = context.current_run if is_current else context.run_or_train(METHODS[method])
     return shown.run if shown else None
 
 
@@ -219,7 +222,8 @@ def _metric(run: Run, k: int) -> None:
 
 
 def _growth(run: Run, k: int) -> None:
-    figure, name = concepts.growth(concept_sets(run)[k], run.model.nc, 1), run.data.class_names[k]
+    figure = concepts.size_curve(concept_sets(run)[k], run.model.nc, 1)
+    name = run.data.class_names[k]
     figure.update_xaxes(title="Concepts").update_yaxes(title=f"{run.noun.capitalize()}s")
     _small(figure, "overview-convergence", run, f"Size of the concept set of {name}")
     st.caption(
@@ -230,7 +234,7 @@ def _growth(run: Run, k: int) -> None:
 
 def _concept_class(context: PageContext, run: Run) -> int:
     classes = [k for k, found in concept_sets(run).items() if found.concepts]
-    return focus if (focus := context.focus(run)) in classes else classes[0]
+    return focus if (focus := context.focus_class(run)) in classes else classes[0]
 
 
 def _small(figure: Figure, key: str, run: Run, title: str) -> None:
@@ -243,10 +247,10 @@ def next_steps() -> None:
     st.subheader("Try it on other data", anchor=False)
     names = [name for name in _sample_cards() if name != address()["data"]][:_OTHER_SAMPLES]
     if click := gallery([_sample_cards()[name] for name in names], "other samples", "row"):
-        leave(PageAddress("overview", {"data": names[click.card]}))
+        navigate_now(PageAddress("overview", {"data": names[click.card]}))
     with st.container(horizontal=True, vertical_alignment="center"):
         upload = address().to("data", tab="upload")
-        st.button("Use your own files", type="primary", on_click=go, args=(upload,))
+        st.button("Use your own files", type="primary", on_click=navigate, args=(upload,))
         ways = {
             "All samples": address().to("data", tab="samples"),
             "Tune and compare": address().to("compare"),

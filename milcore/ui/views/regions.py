@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import streamlit as st
 
-from milcore.evaluation.inspection.browsing import clearest
+from milcore.evaluation.inspection.browsing import sort_by_clarity
 from milcore.evaluation.inspection.claims import map_claim, threshold_note
 from milcore.evaluation.inspection.difference import Difference
 from milcore.evaluation.run import Run
@@ -19,7 +19,7 @@ from milcore.ui import work
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
 from milcore.ui.settings import url_text
-from milcore.ui.views.captions import caution, side
+from milcore.ui.views.captions import mapped_bag_set, show_warnings
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import (
     Look,
@@ -29,9 +29,9 @@ from milcore.ui.widgets.bags import (
     show_bags,
     show_instances,
 )
-from milcore.ui.widgets.downloads import offer_figure
+from milcore.ui.widgets.downloads import figure_download
 from milcore.ui.widgets.gallery import Card, Panel, gallery
-from milcore.ui.widgets.text import duration, md
+from milcore.ui.widgets.text import format_duration, md
 from milcore.viz.faces import BagMap, face_of
 from milcore.viz.scale import scale_of
 
@@ -67,7 +67,7 @@ def controls(context: PageContext, run: Run, difference: Difference | None) -> R
     quantities = [run.quantities[name] for name in first if name in run.quantities]
     marked = difference and difference.before.data.marks != run.data.marks
     with st.container(horizontal=True, vertical_alignment="bottom", gap="small"):
-        quantity = choices.one_of(
+        quantity = choices.segmented(
             "map",
             "Map",
             {each.name: each.title for each in quantities},
@@ -75,15 +75,15 @@ def controls(context: PageContext, run: Run, difference: Difference | None) -> R
             resets=["page"],
             help="  \n".join(f"**{each.title}**: {each.question}" for each in quantities),
         )
-        classes, focus = _classes(run, quantity), context.focus(run)
+        classes, focus = _classes(run, quantity), context.focus_class(run)
         every = "Its own label" * (len(classes) > 1)
-        k = choices.a_class(names, "class", "Class", classes, focus, every, resets=["page"])
+        k = choices.pick_class(names, "class", "Class", classes, focus, every, resets=["page"])
         views = {
             "bags": f"{run.data.nouns.bag.capitalize()}s",
             "top": f"Top {run.noun}s",
             "strip": "Filmstrip",
         }
-        show = choices.listed("show", "Show", views, resets=["page"], width=150)
+        show = choices.selectbox("show", "Show", views, resets=["page"], width=150)
         look = choose_look(run.data) if show != "top" else Look()
     return RegionsChoice(quantity, k, show, look)
 
@@ -95,20 +95,22 @@ def maps(run: Run, view: RegionsChoice) -> None:
         map_legend(run, scale_of(run, quantity), look)
     place = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        shown = choices.one_page(_bags(run, view), 12)
+        shown = choices.paginate(_bags(run, view), 12)
         pairs = [
             (i, c) for i in shown for c in ([k] if k is not None else run.truth[i].nonzero()[0])
         ]
         if pairs:
             how = look.style, look.opacity, look.masks
-            offer_figure(lambda: gallery_png(run, quantity, pairs[:MOST_PANELS], None, *how), run)
+            figure_download(
+                lambda: gallery_png(run, quantity, pairs[:MOST_PANELS], None, *how), run
+            )
     with place:
         show_bags(run, quantity, shown, k, "regions", look)
 
 
 def _explain(run: Run, quantity: str, k: int | None) -> None:
     """Say what the maps show, and what may be claimed of them."""
-    about, which = run.quantity(quantity), side(run, quantity)
+    about, which = run.quantity(quantity), mapped_bag_set(run, quantity)
     classes = range(len(run.data.class_names)) if k is None else [k]
     said = [map_claim(run, quantity, c) for c in classes]
     doubts = [claim for claim in said if claim.caution]
@@ -124,12 +126,12 @@ def _explain(run: Run, quantity: str, k: int | None) -> None:
             f"{about.title.lower()}, which does not make them unimportant: activation and evidence "
             "cover them all."
         )
-    caution(doubts[:3])
+    show_warnings(doubts[:3])
 
 
 def _bags(run: Run, view: RegionsChoice) -> list[int]:
     """List the bags, clearest first. Those of the class lead, or the classes take turns."""
-    pool = clearest(run, view.quantity, run.bags_with(view.quantity), view.k)
+    pool = sort_by_clarity(run, view.quantity, run.bags_with(view.quantity), view.k)
     if view.k is None:
         return run.data.in_turns(pool, range(run.truth.shape[1]))
     has, others = run.truth[pool, view.k], run.quantity(view.quantity).bags == "any"
@@ -140,14 +142,14 @@ def top_instances(run: Run, view: RegionsChoice) -> None:
     classes = _classes(run, view.quantity) if view.k is None else [view.k]
     title = run.quantity(view.quantity).title
     st.markdown(
-        f"The leading {run.noun} of each {side(run, view.quantity)} {run.data.nouns.bag}, "
-        "strongest first. Click one to see why."
+        f"The leading {run.noun} of each {mapped_bag_set(run, view.quantity)} "
+        f"{run.data.nouns.bag}, strongest first. Click one to see why."
     )
-    for k in choices.one_page(classes, 4):
+    for k in choices.paginate(classes, 4):
         st.markdown(f"**{md(run.data.class_names[k])}**, by {title.lower()}")
-        spots = run.top(view.quantity, k, 12 if view.k is None else 40)
-        if spots := [spot for spot in spots if spot.value]:  # a bag of zeros has no leader
-            show_instances(run, spots, k, f"leaders {k}", values=True, map=view.quantity)
+        instances = run.top(view.quantity, k, 12 if view.k is None else 40)
+        if instances := [one for one in instances if one.value]:  # a bag of zeros has no leader
+            show_instances(run, instances, k, f"leaders {k}", values=True, map=view.quantity)
         else:
             st.caption("None of these bags has one for this class.")
 
@@ -171,8 +173,8 @@ def filmstrip(context: PageContext, run: Run, view: RegionsChoice) -> None:
     ids = run.data.bag_ids
     with st.container(horizontal=True, vertical_alignment="bottom"):
         labels = {url: control.label for url, control in controls.items()}
-        control = controls[choices.one_of("along", "Across", labels)]
-        i = ids.index(choices.listed("bag", "Bag", {ids[i]: ids[i] for i in bags}, width=300))
+        control = controls[choices.segmented("along", "Across", labels)]
+        i = ids.index(choices.selectbox("bag", "Bag", {ids[i]: ids[i] for i in bags}, width=300))
         st.caption("All frames share one colour scale.", width="stretch")
     k = int(run.truth[i].argmax()) if k is None else k
     now = context.settings.values[control.url]
@@ -181,7 +183,7 @@ def filmstrip(context: PageContext, run: Run, view: RegionsChoice) -> None:
     if not runs:
         return
     scale = scale_of(run, quantity, *runs.values())
-    titles = {value: f"{control.label} = {control.word(value)}" for value in runs}
+    titles = {value: f"{control.label} = {control.format(value)}" for value in runs}
     notes = {v: f"accuracy {r.accuracy()[0]:.0%}" if len(r.test) else "" for v, r in runs.items()}
     name = run.data.class_names[k]
     face, values = face_of(run), run.values(quantity, [i])[0][:, k]
@@ -192,7 +194,7 @@ def filmstrip(context: PageContext, run: Run, view: RegionsChoice) -> None:
         for value, each in runs.items():
             bag_map = BagMap(face.values(each, quantity, i, k, large), scale, k)
             caption = f"{titles[value]}\n{notes[value]}"
-            panels.append(sheet.map_panel(face, i, bag_map, large, caption))
+            panels.append(sheet.bag_panel(face, i, bag_map, large, caption))
         title = f"{scale.title} for {name}, across {control.label}"
         about = [f"{run.data.name}: {ids[i]}", run.description]
         return sheet.sheet_png(panels, title, about)
@@ -208,9 +210,9 @@ def filmstrip(context: PageContext, run: Run, view: RegionsChoice) -> None:
         for value, each in runs.items()
     ]
     if click := gallery(cards, f"filmstrip {control.url} {list(runs)}", aspect=1.5, face=face):
-        context.adjust({control.url: url_text(list(runs)[click.card])})
+        context.apply_settings({control.url: url_text(list(runs)[click.card])})
         st.rerun()
-    offer_figure(figure, run)
+    figure_download(figure, run)
 
 
 def _values(control: Control, now: Any) -> list[Any]:
@@ -235,10 +237,12 @@ def _runs(context: PageContext, control: Control, values: list[Any]) -> dict[Any
             work.start(fit, label)
 
     if missing and (seconds <= _FRAMES * Fit.automatic / 2 or QUEUE.find(missing[0].identity)):
-        if work.need(missing[0], f"{label}, {len(missing)} to go", "Train", patience=0):
+        if work.require(missing[0], f"{label}, {len(missing)} to go", "Train", patience=0):
             st.rerun()
     elif missing:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.info(f"The other {len(missing)} values take about {duration(seconds)} to train.")
+            st.info(
+                f"The other {len(missing)} values take about {format_duration(seconds)} to train."
+            )
             st.button("Train them", type="primary", on_click=train_all)
     return ready

@@ -11,12 +11,12 @@ from milcore.evaluation.run import Run
 from milcore.library.jobs.job import Job
 from milcore.library.jobs.queue import QUEUE
 from milcore.library.tasks.umap_layout import UmapLayout
-from milcore.models.m3i.metric_reading import MetricReading
-from milcore.models.milmpc.concepts import Concept, Survey, concept_sets
-from milcore.models.quantities import Spot
+from milcore.models.m3i.metric_analysis import MetricAnalysis
+from milcore.models.milmpc.concepts import Concept, ConceptAnalysis, concept_sets
+from milcore.models.quantities import ScoredInstance
 from milcore.ui import work
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, change, session, thumbnails_of
+from milcore.ui.session import address, session, set_query, thumbnails_of
 from milcore.ui.views.concepts import choose
 from milcore.ui.web import component
 from milcore.ui.widgets import choices
@@ -37,7 +37,7 @@ _GRID = 2000  # steps across a map, to which places are rounded
 
 
 def _concept_map(
-    context: PageContext, run: Run, k: int, by_use: list[Concept], step: int
+    context: PageContext, run: Run, k: int, by_contribution: list[Concept], step: int
 ) -> PointMap:
     """Lay out the training instances, with class k's concepts on them."""
     found = concept_sets(run)[k]
@@ -45,7 +45,7 @@ def _concept_map(
     ids, points = projection.sample_instances(run, members)
     places, name = _project(context, points, "instances")
     title = f"{name} of training instances, with the concepts of {run.data.class_names[k]}"
-    return with_concepts(instance_map(run, k, ids, places, title), run, k, by_use, step)
+    return with_concepts(instance_map(run, k, ids, places, title), run, k, by_contribution, step)
 
 
 def small_concept_map(context: PageContext, run: Run, k: int, height: int) -> None:
@@ -58,17 +58,19 @@ def small_concept_map(context: PageContext, run: Run, k: int, height: int) -> No
     )
 
 
-def concept_maps(context: PageContext, run: Run, k: int, step: int, survey: Survey) -> None:
+def concept_maps(
+    context: PageContext, run: Run, k: int, step: int, analysis: ConceptAnalysis
+) -> None:
     """Plot the instances with all concepts, and the bags by their distances to those."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Where the concepts lie", anchor=False, width="stretch")
         pictured = _pictured(run)
     left, right = st.columns([3, 2])
     with left:
-        instances = _concept_map(context, run, k, survey.by_use, step)
+        instances = _concept_map(context, run, k, analysis.by_contribution, step)
         _draw(run, k, instances, "map-of-instances", pictured)
     with right:
-        places, name = _project(context, survey.places, "bags")
+        places, name = _project(context, analysis.places, "bags")
         bags = bag_map(run, k, places, f"{name} of bags in concept space")
         _draw(run, k, bags, "map-of-bags", pictured)
     labels = "A number labels a concept: point at it to see its members, and click to choose it."
@@ -76,22 +78,24 @@ def concept_maps(context: PageContext, run: Run, k: int, step: int, survey: Surv
     _lassoed(run, k)
 
 
-def metric_maps(context: PageContext, run: Run, reading: MetricReading) -> None:
+def metric_maps(context: PageContext, run: Run, analysis: MetricAnalysis) -> None:
     """Plot the same instances by Euclidean distance, and by the class's metric."""
     ids, points = projection.sample_instances(run)
-    pictured, k = _pictured(run), reading.k
-    sides = {"before": points, "after": reading.mapped(points)}
+    pictured, k = _pictured(run), analysis.k
+    sides = {"before": points, "after": analysis.mapped(points)}
     for column, (side, rows) in zip(st.columns(2), sides.items(), strict=True):
         with column:
             places, name = _project(context, rows, f"instances {side} learning")
-            shown = instance_map(run, k, ids, places, f"{name} {side} the metric of {reading.name}")
+            shown = instance_map(
+                run, k, ids, places, f"{name} {side} the metric of {analysis.name}"
+            )
             _draw(run, k, shown, f"map-of-{side}", pictured)
     st.caption(f"{_HOW} {_sampled(run, shown)}")
     _lassoed(run, k)
 
 
 def _pictured(run: Run) -> bool:
-    return face_of(run).covers and choices.switch("thumbnails", "Thumbnails", True)
+    return face_of(run).is_picture and choices.toggle("thumbnails", "Thumbnails", True)
 
 
 def _sampled(run: Run, shown: PointMap) -> str:
@@ -106,16 +110,16 @@ def _lassoed(run: Run, k: int) -> None:
     ids = [(int(i), j) for i, j in found if int(i) < len(sizes) and int(j or 0) < sizes[int(i)]]
     if not ids:
         return
-    spots = [Spot(i, int(j), 0) for i, j in ids if j]
+    instances = [ScoredInstance(i, int(j), 0) for i, j in ids if j]
     total = max([len(ids), *address().numbers("of", 10**9)])
     with st.container(horizontal=True, vertical_alignment="center"):
         some = f", of which these are {len(ids)}" * (total > len(ids))
-        st.markdown(f"**{total:,} selected {'instances' if spots else 'bags'}**{some}")
-        st.button("Clear", type="tertiary", on_click=change, kwargs={"lasso": None, "of": None})
-    if spots:
-        show_instances(run, choices.one_page(spots, 40, "selected"), k, "lassoed instances")
+        st.markdown(f"**{total:,} selected {'instances' if instances else 'bags'}**{some}")
+        st.button("Clear", type="tertiary", on_click=set_query, kwargs={"lasso": None, "of": None})
+    if instances:
+        show_instances(run, choices.paginate(instances, 40, "selected"), k, "lassoed instances")
     else:
-        bags = choices.one_page([i for i, _ in ids], 12, "selected")
+        bags = choices.paginate([i for i, _ in ids], 12, "selected")
         show_bags(run, "evidence", bags, k, "lassoed bags")
 
 
@@ -124,7 +128,7 @@ def _project(context: PageContext, points: np.ndarray, what: str) -> tuple[np.nd
     if len({row.tobytes() for row in points}) < projection.FEWEST_FOR_UMAP:
         return projection.pca_map(points), "PCA"
     layout = UmapLayout(points, context.source.library.cache)
-    if (places := work.peek(layout)) is not None:
+    if (places := work.cached_result(layout)) is not None:
         return places, "UMAP"
     with st.sidebar:
         if (job := QUEUE.find(layout.identity)) and job.error:
@@ -192,7 +196,7 @@ def _draw(
     if not small and (lasso := picked.get("lasso")) is not None:
         rows = lasso[:: 1 + len(lasso) // (_MOST_LASSOED + 1)]
         ids = ",".join(".".join(map(str, row)) for row in shown.ids[rows].tolist())
-        change(lasso=ids or None, of=len(lasso) or None, selected=None)
+        set_query(lasso=ids or None, of=len(lasso) or None, selected=None)
         st.rerun()
 
 

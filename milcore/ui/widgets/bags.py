@@ -14,15 +14,15 @@ from cachetools import LRUCache, cached
 
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
-from milcore.models.quantities import Spot
+from milcore.models.quantities import ScoredInstance
 from milcore.ui.page_context import PageContext
 from milcore.ui.prefetch import SliderPreviews
-from milcore.ui.session import inspecting, leave
+from milcore.ui.session import inspect_address, navigate_now
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.gallery import Card, Click, Panel, Size, gallery, is_narrow
 from milcore.viz.faces import Look, draw_map, face_of, leading_instance
 from milcore.viz.overlay import MASK_COLOUR, OPACITY, STYLES
-from milcore.viz.scale import DENSE, Scale, number, scale_of
+from milcore.viz.scale import DENSE, Scale, format_number, scale_of
 from milcore.viz.style import NEUTRAL, class_colour
 
 _KEPT_MAPS = 1000  # about 40 MB
@@ -31,16 +31,16 @@ _KEPT_MAPS = 1000  # about 40 MB
 def choose_look(data: Dataset, beside: bool = True) -> Look:
     """Offer the ways to draw. `beside` offers the original picture beside each map."""
     has_truth = data.instance_truth is not None
-    if not face_of(data).covers:
+    if not face_of(data).is_picture:
         label = f"Star the true {data.nouns.instance}s"
         about = "Those that the data says show the class. The model is never told them."
-        return Look(masks=has_truth and choices.switch("masks", label, True, help=about))
+        return Look(masks=has_truth and choices.toggle("masks", label, True, help=about))
     with st.popover("Drawing"):
-        style = choices.one_of("style", "Style", {**STYLES})
+        style = choices.segmented("style", "Style", {**STYLES})
         shares = {f"{step / 20:g}": f"{step / 20:.0%}" for step in range(21)}
         opacity = choices.pick(st.select_slider, "opacity", "Opacity", shares, f"{OPACITY:g}")
-        original = beside and choices.switch("original", "Original", True)
-        masks = has_truth and choices.switch("masks", "Outline true masks")
+        original = beside and choices.toggle("original", "Original", True)
+        masks = has_truth and choices.toggle("masks", "Outline true masks")
     return Look(style, float(opacity), original, masks)
 
 
@@ -64,7 +64,7 @@ def map_legend(
     mask = f'<span><u style="border-color: {MASK_COLOUR}"></u> true mask</span>'
     st.html(
         f'<div class="scale {width}" title="{escape(numbers)}">{name}<span>{escape(low)}</span>'
-        f'<i style="{bar}"></i><span>{escape(high)}</span>{mask * (look.masks and face.covers)}'
+        f'<i style="{bar}"></i><span>{escape(high)}</span>{mask * (look.masks and face.is_picture)}'
         "</div>",
         width=width,
     )
@@ -74,10 +74,12 @@ def open_instance(
     run: Run, i: int, instance: int | None = None, k: int | None = None, /, **more: object
 ) -> None:
     name = None if k is None else run.data.class_names[k]
-    leave(inspecting(run.data.bag_ids[i], instance, name, method=run.method.name, **more))
+    navigate_now(
+        inspect_address(run.data.bag_ids[i], instance, name, method=run.method.name, **more)
+    )
 
 
-def outcome(run: Run, i: int) -> tuple[str, Any]:
+def card_note(run: Run, i: int) -> tuple[str, Any]:
     """Return the note and tone of bag i's card."""
     if run.trained_on[i]:
         return "trained on", ""
@@ -129,17 +131,17 @@ def _cards(
     run.values(quantity, list(classes))  # all at once is quicker than bag by bag
     for i, its_classes in classes.items():
         panels = [map_panel(run, quantity, i, c, scale, look) for c in its_classes]
-        if (look.original and face.covers) or not panels:
+        if (look.original and face.is_picture) or not panels:
             panels.insert(0, Panel(face.bag(i)))
         remark = _remark(run, scale, i, its_classes[0]) if len(its_classes) == 1 else ""
-        cards.append(Card(panels, run.data.bag_ids[i], *outcome(run, i), face.credit(i), remark))
+        cards.append(Card(panels, run.data.bag_ids[i], *card_note(run, i), face.credit(i), remark))
     return cards
 
 
 def _remark(run: Run, scale: Scale, i: int, k: int) -> str:
     """Say what to notice in the instance that leads bag i's map, if any is lit."""
     face, quantity = face_of(run), scale.quantity.name
-    if face.covers or not scale.steps(run.values(quantity, [i])[0][:, k]).any():
+    if face.is_picture or not scale.steps(run.values(quantity, [i])[0][:, k]).any():
         return ""
     return face.remark(i, leading_instance(run, quantity, i, k) or 0)
 
@@ -153,7 +155,7 @@ def _map_key(run: Run, quantity: str, *rest: Hashable) -> Hashable:
 def map_panel(run: Run, quantity: str, i: int, k: int, scale: Scale, look: Look, /) -> Panel:
     face, name = face_of(run), run.data.class_names[k]
     drawn = draw_map(run, quantity, i, k, scale, look)
-    original = face.bag(i) if face.covers and not look.original else None
+    original = face.bag(i) if face.is_picture and not look.original else None
     if quantity in DENSE and not (face.values(run, quantity, i, k) > 0).any():
         nothing = "nothing" if len(run.data.class_names) == 2 else f"no {name}"
         return Panel(drawn, f"{nothing} stands out", NEUTRAL, original)
@@ -169,25 +171,30 @@ def clicked_instance(run: Run, quantity: str, i: int, k: int | None, click: Clic
 
 
 def pick_instance(
-    data: Dataset, spots: Sequence[Spot], key: str, notes: Sequence[str] | None = None
-) -> Spot | None:
+    data: Dataset, instances: Sequence[ScoredInstance], key: str, notes: Sequence[str] | None = None
+) -> ScoredInstance | None:
     """Show instances, each over its bag's name and a note, and return the one just clicked."""
-    face, titles = face_of(data), {spot.bag: data.bag_ids[spot.bag] for spot in spots}
+    face, titles = (face_of(data), {one.bag: data.bag_ids[one.bag] for one in instances})
     files = {i: title.rpartition("/")[2] for i, title in titles.items()}
     if is_narrow(face) and len(set(files.values())) == len(files):  # a path would not fit
         titles = files
     cards = [
         Card([Panel(face.instance(i, j))], titles[i], note, credit=face.credit(i))
-        for (i, j, _), note in zip(spots, notes or [""] * len(spots), strict=True)
+        for (i, j, _), note in zip(instances, notes or [""] * len(instances), strict=True)
     ]
     click = gallery(cards, key, "thumbnails", face=face)
-    return spots[click.card] if click else None
+    return instances[click.card] if click else None
 
 
 def show_instances(
-    run: Run, spots: Sequence[Spot], k: int | None, key: str, values: bool = False, **more: object
+    run: Run,
+    instances: Sequence[ScoredInstance],
+    k: int | None,
+    key: str,
+    values: bool = False,
+    **more: object,
 ) -> None:
     """Show instances as `pick_instance` does, and open the one picked in Inspect."""
-    notes = [number(spot.value) for spot in spots] if values else None
-    if picked := pick_instance(run.data, spots, key, notes):
+    notes = [format_number(one.value) for one in instances] if values else None
+    if picked := pick_instance(run.data, instances, key, notes):
         open_instance(run, picked.bag, picked.instance, k, **more)

@@ -56,7 +56,8 @@ def caption_charts(context: PageContext | None) -> None:
     """Let the browser ask for any of the page's charts as a figure for a talk."""
     subject = [context.source.title] if context else []
     subject += [f"{name} {address()[name]}" for name in ("bag", "class") if address()[name]]
-    _answer_browser(subject, context.title(context.on_show) if context and context.on_show else "")
+    settings = context.title(context.current_run) if context and context.current_run else ""
+    _answer_browser(subject, settings)
 
 
 @st.fragment

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from milcore.ui.adapter.url_widgets import controlled
-from milcore.ui.session import address, change
+from milcore.ui.session import address, set_query
 
 T = TypeVar("T")
 
@@ -21,54 +21,54 @@ def pick(
     name: str,
     label: str,
     options: Mapping[str, str],
-    usual: str | None = None,
+    default: str | None = None,
     resets: Sequence[str] = (),
     **extras: Any,
 ) -> str:
     """Draw a widget whose `options` map values to titles. A change clears the names in `resets`."""
-    usual = usual if usual is not None and usual in options else next(iter(options))
-    value = address()[name] if name in address().query and address()[name] in options else usual
+    default = default if default is not None and default in options else next(iter(options))
+    value = address()[name] if name in address().query and address()[name] in options else default
     extras |= {"options": list(options), "format_func": lambda option: options.get(option, "")}
     controlled(widget, label, value, _store(name, resets), f"{address().page} {name}", **extras)
     return value
 
 
-one_of = partial(pick, partial(st.segmented_control, required=True))  # its titles are Markdown
-listed = partial(pick, st.selectbox)
+segmented = partial(pick, partial(st.segmented_control, required=True))  # its titles are Markdown
+selectbox = partial(pick, st.selectbox)
 
 
-def a_class(
+def pick_class(
     names: Sequence[str],
     name: str,
     label: str,
     among: Sequence[int],
-    usual: int | None = None,
+    default: int | None = None,
     every: str = "",
     **extras: Any,
 ) -> int | None:
     """Offer classes, and return the index. `every` titles one more option, which gives None."""
     options = ({"": every} if every else {}) | {names[k]: names[k] for k in among}
-    first = None if usual is None else names[usual]
-    chosen = listed(name, label, options, first, **{"width": 170, **extras})
+    first = None if default is None else names[default]
+    chosen = selectbox(name, label, options, first, **{"width": 170, **extras})
     return names.index(chosen) if chosen else None
 
 
-def switch(name: str, label: str, usual: bool = False, **extras: Any) -> bool:
-    value = {"0": False, "1": True}.get(address()[name], usual)
+def toggle(name: str, label: str, default: bool = False, **extras: Any) -> bool:
+    value = {"0": False, "1": True}.get(address()[name], default)
     store = _store(name)
-    key = f"{address().page} {name} {usual}"  # or one switch would inherit another's default
+    key = f"{address().page} {name} {default}"  # or one switch would inherit another's default
     controlled(st.toggle, label, value, lambda on: store(int(on)), key, **extras)
     return value
 
 
-def whole(name: str, label: str, usual: int, least: int, most: int, **extras: Any) -> int:
-    value = next((n for n in address().numbers(name, most + 1) if n >= least), usual)
+def integer_input(name: str, label: str, default: int, least: int, most: int, **extras: Any) -> int:
+    value = next((n for n in address().numbers(name, most + 1) if n >= least), default)
     extras |= {"min_value": least, "max_value": most}
     controlled(st.number_input, label, value, _store(name), f"{address().page} {name}", **extras)
     return value
 
 
-def one_page(items: Sequence[T], size: int, name: str = "page") -> Sequence[T]:
+def paginate(items: Sequence[T], size: int, name: str = "page") -> Sequence[T]:
     """Return the items of the chosen page, and draw a pager if there is more than one."""
     pages = ceil(len(items) / size)
     page = next((n for n in address().numbers(name, pages + 1) if n), 1)
@@ -80,7 +80,7 @@ def one_page(items: Sequence[T], size: int, name: str = "page") -> Sequence[T]:
 
 
 def _store(name: str, resets: Sequence[str] = ()) -> Callable[[Any], None]:
-    return lambda value: change(dict.fromkeys(resets), **{name: value})
+    return lambda value: set_query(dict.fromkeys(resets), **{name: value})
 
 
 def tabs(titles: Mapping[str, str], name: str = "tab") -> dict[str, Any]:
@@ -89,6 +89,6 @@ def tabs(titles: Mapping[str, str], name: str = "tab") -> dict[str, Any]:
     st.session_state[key] = titles.get(address()[name], next(iter(names)))
 
     def changed() -> None:
-        change({name: names[st.session_state[key]]})
+        set_query({name: names[st.session_state[key]]})
 
     return dict(zip(titles, st.tabs(list(names), key=key, on_change=changed), strict=True))

@@ -19,7 +19,9 @@ MOST_PIXELS = (
 _FILE_SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]{1,6}|[A-Z]{3,4})(?:\.gz)?$")  # not the end of v1.2
 
 
-def offer(label: str, make: Callable[[], str | bytes], name: str, about: str = "") -> None:
+def download_button(
+    label: str, make: Callable[[], str | bytes], name: str, about: str = ""
+) -> None:
     """Draw a button, with the Markdown `about` beside it. A click checks access again."""
     permit = session().permit
 
@@ -43,19 +45,19 @@ def offer(label: str, make: Callable[[], str | bytes], name: str, about: str = "
         st.markdown(about, width="stretch")
 
 
-def offer_figure(make: Callable[[], bytes], run: Run) -> None:
-    offer("Figure for a talk", make, f"{stem(run)} figure.png")
+def figure_download(make: Callable[[], bytes], run: Run) -> None:
+    download_button("Figure for a talk", make, f"{file_stem(run)} figure.png")
 
 
-def offer_table(
+def table_download(
     label: str, table: Callable[[Run], pd.DataFrame], run: Run, about: str = ""
 ) -> None:
     """Offer a CSV file, with the byte order mark that Excel needs to read it as UTF-8."""
-    name = f"{stem(run)} {label.lower()}.csv"
-    offer(label, lambda: to_csv(table(run)).encode("utf-8-sig", "replace"), name, about)
+    name = f"{file_stem(run)} {label.lower()}.csv"
+    download_button(label, lambda: to_csv(table(run)).encode("utf-8-sig", "replace"), name, about)
 
 
-def offer_overlays(label: str, run: Run, quantity: str, scale: Scale, about: str = "") -> None:
+def overlays_download(label: str, run: Run, quantity: str, scale: Scale, about: str = "") -> None:
     if (pictures := run.data.pictures) is None:
         return
     bags: list[int] = []
@@ -68,9 +70,9 @@ def offer_overlays(label: str, run: Run, quantity: str, scale: Scale, about: str
             break
         bags.append(i)
     make = partial(overlays_zip, run, quantity, bags, scale)
-    offer(label, make, f"{stem(run)} {quantity}.zip", about)
+    download_button(label, make, f"{file_stem(run)} {quantity}.zip", about)
 
 
-def stem(run: Run) -> str:
+def file_stem(run: Run) -> str:
     """Return how the names of a run's files begin."""
     return f"{_FILE_SUFFIX.sub('', run.data.name)[:80] or 'data'} {run.method.name}"

@@ -9,19 +9,19 @@ import pandas as pd
 import streamlit as st
 
 from milcore.data.dataset import Dataset
-from milcore.data.labels.classes import Candidate
+from milcore.data.labels.classes import LabelCandidate
 from milcore.data.wording import listed
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.intervals import with_interval
 from milcore.evaluation.measures import MEASURES
 from milcore.evaluation.methods import title_of
-from milcore.export.comparison import heading, readable, two_parts
+from milcore.export.comparison import formatted_table, heading, split_interval
 from milcore.export.multi_dataset import TextTable
 from milcore.ui.web import stylesheet
 from milcore.ui.widgets.text import md
 
 
-def show_sheet(sheet: TextTable) -> None:
+def show_text_table(sheet: TextTable) -> None:
     """Draw a table. What a cell has in brackets, such as an interval, is set small."""
     rows = [
         _row(str(title), (_cell(text, (title, c) in sheet.bold) for c, text in row.items()))
@@ -33,7 +33,7 @@ def show_sheet(sheet: TextTable) -> None:
 
 def score_table(comparison: Comparison, measure: str) -> None:
     """Draw each method's scores. A row fills as its folds finish."""
-    frame = readable(comparison, measure)
+    frame = formatted_table(comparison, measure)
     finished = dict(zip(comparison.finished, frame.to_dict("records"), strict=True))
     measures = {heading(comparison, each): each for each in comparison.measures}
     columns = list(frame.columns) or ["Method", *measures, "Fit (s)"]
@@ -66,19 +66,21 @@ def _row(title: str, cells: Iterable[str], kind: str = "") -> str:
 
 
 def _cell(text: str, bold: bool) -> str:
-    mean, interval = two_parts(escape(text))
+    mean, interval = split_interval(escape(text))
     return f"<td>{f'<b>{mean}</b>' if bold else mean} <small>{interval}</small></td>"
 
 
 def _so_far(comparison: Comparison, name: str, width: int) -> list[str]:
     count = len(comparison.by_method[name])
     means = [comparison.interval(name, each) for each in comparison.measures if count]
-    cells = [_cell(two_parts(with_interval(mean))[0].replace("-", "−"), False) for mean in means]
+    cells = [
+        _cell(split_interval(with_interval(mean))[0].replace("-", "−"), False) for mean in means
+    ]
     folds = f"{count} of {len(comparison.splits)} folds"
     return [*cells, f'<td colspan="{width - len(cells)}"><small>{folds}</small></td>']
 
 
-def with_features(
+def instance_table(
     about: Mapping[str, Any], data: Dataset, pairs: Sequence[tuple[int, int]], most: int
 ) -> pd.DataFrame:
     """Tabulate the columns `about`, then the first `most` features of each (bag, instance)."""
@@ -88,11 +90,11 @@ def with_features(
     return pd.concat([pd.DataFrame(about), features], axis=1)
 
 
-def class_sizes(column: Candidate) -> str:
+def class_sizes(column: LabelCandidate) -> str:
     return listed((f"{name}: {count:,}" for name, count in column.counts.items()), 6)
 
 
-def candidates_table(candidates: Sequence[Candidate]) -> None:
+def candidates_table(candidates: Sequence[LabelCandidate]) -> None:
     """List columns that could be the outcome, with the classes that each would give."""
     rows = [(one.name, class_sizes(one), one.blanks) for one in candidates]
     table = pd.DataFrame(rows, columns=["Column", "Bags per class", "Blank"])

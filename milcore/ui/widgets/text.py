@@ -16,14 +16,14 @@ def md(text: object) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", " ".join(joined.split()))
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Write a rough time, such as "40 s" or "3 min"."""
     if seconds < 90:
         return f"{max(1, float(f'{seconds:.1g}')):g} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def signed(value: float) -> str:
+def format_signed(value: float) -> str:
     """Write a value with its sign, to three significant digits."""
     return f"{value:+.3g}".replace("-", "−") if value else "0"
 
@@ -33,7 +33,7 @@ def link(words: str, there: PageAddress) -> str:
     return f"[{words}](./{there.url})"
 
 
-def size(count: float) -> str:
+def format_bytes(count: float) -> str:
     """Write a number of bytes, such as "3.4 MB"."""
     for unit in ("kB", "MB", "GB"):
         if (count := count / 1000) < 999.5 or unit == "GB":

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from milcore.data.dataset import Dataset
 from milcore.evaluation.run import Run
 from milcore.viz.overlay import OPACITY
-from milcore.viz.scale import DENSE, Scale, number
+from milcore.viz.scale import DENSE, Scale, format_number
 
 Size = Literal["small", "large"]  # one of many in a gallery, or the subject of a page
 WARM, COOL = "#F2701D", "#3B8FE0"  # high and negative values; both read on light and on dark
@@ -86,14 +86,14 @@ class Face(ABC):
     """Draws the bags and instances of one data set. Bag i and instance j are positions in it.
 
     Attributes:
-        covers: Whether a map covers part of what it is drawn on. If so, the bare bag is worth
+        is_picture: Whether bags are pictures. A map covers part of one, so the original is worth
             showing beside it.
         opaque: Whether a map's strongest colour is solid. It is translucent behind text or curves.
         bag_width: The least width at which a small drawing of a bag is legible, in CSS pixels.
         instance_width: The same for an instance.
     """
 
-    covers: ClassVar[bool] = False
+    is_picture: ClassVar[bool] = False
     opaque: ClassVar[bool] = False
     bag_width: ClassVar[int] = 280
     instance_width: ClassVar[int] = 100
@@ -183,7 +183,7 @@ class Highlights:
 
     def note(self, j: int) -> str:
         """Word instance j's value for a tooltip, such as "Evidence 0.31"."""
-        return "" if np.isnan(self.values[j]) else f"{self.title} {number(self.values[j])}"
+        return "" if np.isnan(self.values[j]) else f"{self.title} {format_number(self.values[j])}"
 
 
 def tint(strength: float, opaque: bool = False) -> str:

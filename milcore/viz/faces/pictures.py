@@ -21,7 +21,7 @@ _IMAGE = Markup('<img src="{}" alt="{}" style="display:block;width:100%;object-f
 
 @dataclass(eq=False)
 class PictureFace(Face):
-    covers, bag_width, instance_width = True, 170, 78
+    is_picture, bag_width, instance_width = True, 170, 78
     pictures: Pictures
 
     def bag(self, i: int, bag_map: BagMap | None = None, look: Look = DEFAULT) -> Drawing:
@@ -37,11 +37,12 @@ class PictureFace(Face):
                 self.pictures, i, values, scale, look.opacity, side, look.style, mask
             )
         else:
-            picture = (overlay.outlined if look.borders else overlay.bare)(self.pictures, i, side)
+            draw = overlay.with_borders if look.borders else overlay.plain_picture
+            picture = draw(self.pictures, i, side)
         if look.off:
-            picture = overlay.without(picture, self.pictures.region_map(i, side), look.off)
+            picture = overlay.hatch_out(picture, self.pictures.region_map(i, side), look.off)
         if look.chosen is not None:
-            picture = overlay.framed(picture, self.pictures.region_map(i, side) == look.chosen)
+            picture = overlay.highlight(picture, self.pictures.region_map(i, side) == look.chosen)
         return picture
 
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
@@ -64,13 +65,13 @@ class PictureFace(Face):
         if not (0 <= x < 1 and 0 <= y < 1):
             return None
         regions = self.pictures.region_map(i, _BAG_SIDE["large"])
-        spot = np.multiply((y, x), regions.shape).astype(int)
+        one = np.multiply((y, x), regions.shape).astype(int)
         if values is not None and np.isfinite(values).any():
             reach = overlay.RING * max(regions.shape)
             pixels = np.argwhere(regions == (leader := self.leading(i, values)))
-            if len(pixels) < reach**2 and (np.linalg.norm(pixels - spot, axis=1) <= reach).any():
+            if len(pixels) < reach**2 and (np.linalg.norm(pixels - one, axis=1) <= reach).any():
                 return leader
-        return int(regions[*spot]) if regions[*spot] >= 0 else None
+        return int(regions[*one]) if regions[*one] >= 0 else None
 
     def credit(self, i: int) -> str:
         return self.pictures.credit(i) or ""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from milcore.data.dataset import Dataset
-from milcore.viz.faces.svg import INK, Box, Canvas, extremes, round_ticks
-from milcore.viz.scale import number
+from milcore.viz.faces.svg import INK, Box, Canvas, downsample_line, round_ticks
+from milcore.viz.scale import format_number
 
 BAND_SHARE = 0.9  # of all instances, those inside the band at each feature
 BAND_QUANTILES = (1 - BAND_SHARE) / 2, (1 + BAND_SHARE) / 2
@@ -77,7 +77,7 @@ class Band:
         f = int(distance.argmax())
         if distance[f] <= UNUSUAL:
             return "No feature is far outside its ordinary range."
-        low, high, value = (number(float(each[f])) for each in (self.low, self.high, row))
+        low, high, value = (format_number(float(each[f])) for each in (self.low, self.high, row))
         usual = low if low == high else f"{low} to {high}"
         return f"Least ordinary: {self.names[f]} is {value}, where {usual} is usual."
 
@@ -113,7 +113,7 @@ def draw(
     x, unusual = feature_places(box, band), np.abs(deviations) > UNUSUAL
     if band.is_trace:
         y, lower, upper = (box.y(values, *limits) for values in (row, band.low, band.high))
-        kept = extremes(row, box.width / 2)
+        kept = downsample_line(row, box.width / 2)
         canvas.area(x[kept], lower[kept], upper[kept], 0.16)
         canvas.line(x[kept], y[kept], stroke_width=weight)
         far = kept[unusual[kept]]
@@ -125,7 +125,7 @@ def draw(
     top, bottom = box.y([1, -1], *limits)
     medians = box.y(band.deviations(band.median), *limits)
     canvas.rect(Box(box.left, top, box.width, bottom - top), INK, opacity=0.12)
-    kept = extremes(deviations, box.width / 2)
+    kept = downsample_line(deviations, box.width / 2)
     width = float(np.clip(0.6 * box.width / len(kept), 0.7, 18))
     for colour, opacity, features in ((INK, 0.55, ~unusual), (UNUSUAL_COLOUR, 1, unusual)):
         bars = kept[features[kept]]
@@ -138,7 +138,7 @@ def draw_axes(canvas: Canvas, box: Box, band: Band, row: np.ndarray) -> None:
     limits = band.limits(row)
     if band.is_trace:
         ticks = round_ticks(*limits, 5)
-        heights = zip(box.y(ticks, *limits), map(number, ticks), strict=True)
+        heights = zip(box.y(ticks, *limits), map(format_number, ticks), strict=True)
     else:
         heights = zip(box.y([1.8, 0, -1.8], *limits), ["high", "usual", "low"], strict=True)
     for y, text in heights:

@@ -9,7 +9,7 @@ from milcore.data.wording import counted
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.run import Run
 from milcore.viz.faces import Drawing, Face, Look, draw_map, face_of, leading_instance
-from milcore.viz.scale import Scale, number, scale_of
+from milcore.viz.scale import Scale, format_number, scale_of
 
 _MATCHES = 4  # training instances shown, which fill one line of a notebook
 _GRID = Markup(
@@ -49,13 +49,15 @@ class ExplainedMap(NamedTuple):
 
 def default_quantity(run: Run) -> str:
     """Choose the map to show first: where the class is in a picture, and else the evidence."""
-    return "activation" if face_of(run).covers and "activation" in run.quantities else "evidence"
+    return (
+        "activation" if face_of(run).is_picture and "activation" in run.quantities else "evidence"
+    )
 
 
 def _training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]:
     """List the training instances behind instance j's evidence for class k, the strongest first.
 
-    Each is a bag of `why.run.data` and a position in it. A method that matches none gives none.
+    Each is a bag of the run's data and a position in it. A method that matches none gives none.
     """
     if not why.run.truth[why.run.train, k].any():
         return []
@@ -63,7 +65,7 @@ def _training_matches(why: Explanation, j: int, k: int) -> list[tuple[int, int]]
         found = why.reasons.matched(j, k)
         return list(zip(found.bag.tolist(), found.instance.tolist(), strict=True))
     answers = why.reasons.answers(j, k) if hasattr(why.reasons, "answers") else []
-    return [(spot.bag, spot.instance) for answer in answers for spot in answer.members]
+    return [(one.bag, one.instance) for answer in answers for one in answer.members]
 
 
 def explained_map(run: Run, quantity: str, i: int, k: int, side: int | None = None) -> ExplainedMap:
@@ -78,10 +80,10 @@ def explained_map(run: Run, quantity: str, i: int, k: int, side: int | None = No
         verb = "speaks only slightly for"
     name = f"{noun.capitalize()} {run.data.instance_name(i, j)}"
     opening = Markup("<b>{}</b> {} {} (evidence {}).").format(
-        name, verb, run.data.class_names[k], number(evidence)
+        name, verb, run.data.class_names[k], format_number(evidence)
     )
     parts, matches = [_WORDS.format(opening)], _training_matches(why, j, k)
-    if face.covers:  # the bag's own picture already shows it large
+    if face.is_picture:  # the bag's own picture already shows it large
         parts.append(_grid(face, [(face.instance(i, j), "")]))
     else:
         parts.append(_FIGURE.format(face.instance(i, j, "large"), face.remark(i, j), ""))
@@ -92,10 +94,10 @@ def explained_map(run: Run, quantity: str, i: int, k: int, side: int | None = No
         such = ", such as" * (len(matches) > len(shown))
         sentence = f"It is this {run.data.nouns.bag}'s best match for {count}{such}:"
         parts.append(_WORDS.format(sentence))
-        figures = [(training.instance(*spot), _source(trained, spot[0])) for spot in shown]
+        figures = [(training.instance(*one), _source(trained, one[0])) for one in shown]
         parts.append(_grid(training, figures))
     credits = face.credits([i]) | training.credits(bag for bag, _ in shown)
-    look = Look(size="large", side=side, chosen=None if face.covers else j)
+    look = Look(size="large", side=side, chosen=None if face.is_picture else j)
     drawing = draw_map(run, quantity, i, k, scale_of(trained, quantity), look)
     return ExplainedMap(quantity, k, drawing, j, Markup().join(parts), credits)
 

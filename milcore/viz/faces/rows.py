@@ -19,7 +19,7 @@ from milcore.viz.faces.contract import (
     tint,
 )
 from milcore.viz.faces.svg import INK, Box, Canvas, round_ticks
-from milcore.viz.scale import number
+from milcore.viz.scale import format_number
 
 # The layout was chosen by eye, in a gallery and on Inspect. Lengths are in pixels.
 BAG_WIDTH = {"small": 320, "large": 500}
@@ -59,7 +59,7 @@ class RowFace(Face):
                 name = self.data.instance_name(i, j)
                 canvas.label(inner.left, tile.top + 13, name, room=inner.width * 0.6)
                 if not np.isnan(lit.values[j]):
-                    canvas.label(inner.right, tile.top + 13, number(lit.values[j]), "end")
+                    canvas.label(inner.right, tile.top + 13, format_number(lit.values[j]), "end")
                 inner = inner._replace(top=inner.top + 11, height=inner.height - 11)
             profile.draw(canvas, inner, self.band, rows[j], limits, 1.0)
             self.target(canvas, tile, i, j, lit)
@@ -156,7 +156,7 @@ class PlaneFace(RowFace):
 
     def describe(self, i: int, j: int) -> str:
         pairs = zip(self.band.names, self.data.bags[i][j].tolist(), strict=True)
-        return " and ".join(f"{name} is {number(value)}" for name, value in pairs) + "."
+        return " and ".join(f"{name} is {format_number(value)}" for name, value in pairs) + "."
 
     def _plane(self, canvas: Canvas, rows: np.ndarray, axes: bool) -> tuple[np.ndarray, np.ndarray]:
         """Draw the cloud, and return the places of `rows` in it."""
@@ -170,9 +170,11 @@ class PlaneFace(RowFace):
         canvas.uprights(x, y, y, stroke_width=4 if axes else 2.5, opacity=0.16)
         if axes:
             for tick in round_ticks(*across, 6):
-                canvas.label(float(box.x(tick, *across)), box.bottom + 22, number(tick), "middle")
+                canvas.label(
+                    float(box.x(tick, *across)), box.bottom + 22, format_number(tick), "middle"
+                )
             for tick in round_ticks(*up, 5):
-                canvas.label(box.left - 14, float(box.y(tick, *up)) + 4, number(tick), "end")
+                canvas.label(box.left - 14, float(box.y(tick, *up)) + 4, format_number(tick), "end")
             canvas.label(box.right, box.bottom + 38, f"{self.band.names[0]} →", "end", box.width)
             canvas.label(8, 14, f"↑ {self.band.names[1]}", room=box.width / 2)
         return box.x(rows[:, 0], *across), box.y(rows[:, 1], *up)

@@ -93,7 +93,7 @@ class Canvas:
         return Drawing(Markup(html), self.width / self.height)
 
 
-def extremes(values: np.ndarray, columns: float) -> np.ndarray:
+def downsample_line(values: np.ndarray, columns: float) -> np.ndarray:
     """Choose the points that keep a long line's shape: the lowest and highest of each column."""
     if len(values) <= 2 * columns:
         return np.arange(len(values))

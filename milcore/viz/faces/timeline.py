@@ -9,8 +9,8 @@ import numpy as np
 from milcore.viz.faces import profile
 from milcore.viz.faces.contract import DEFAULT, BagMap, Drawing, Highlights, Look, tint
 from milcore.viz.faces.rows import BAG_WIDTH, RowFace
-from milcore.viz.faces.svg import CHARACTER, INK, Box, Canvas, extremes, round_ticks
-from milcore.viz.scale import number
+from milcore.viz.faces.svg import CHARACTER, INK, Box, Canvas, downsample_line, round_ticks
+from milcore.viz.scale import format_number
 
 _HEIGHT = {"small": 130, "large": 240}  # pixels, of a bag; chosen by eye
 _LANES = {"small": 3, "large": 5}  # features that are drawn over time, each about 30 pixels high
@@ -53,7 +53,7 @@ class TimelineFace(RowFace):
         joined = offsets is not None and np.ptp(offsets) >= np.median(ends - starts) / 2
         if offsets is not None and joined:
             moments, signal = _recording(rows, times[:, None] + offsets, span[0], ends)
-            kept = extremes(signal, box.width)
+            kept = downsample_line(signal, box.width)
             x, y = inner.x(moments[kept], *span), inner.y(signal[kept], *self.band.limits(rows))
             canvas.line(x, y, stroke_width=1.1)
         elif self.band.is_trace and np.median(right - left) >= _NARROWEST_TRACE:
@@ -93,14 +93,14 @@ class TimelineFace(RowFace):
         (low, high), gap = self._usual_gap, float(self.times[i][j] - self.times[i][j - 1])
         if j == 0 or low <= gap <= high:
             return ""
-        usual = " to ".join(dict.fromkeys([number(low), number(high)]))
+        usual = " to ".join(dict.fromkeys([format_number(low), format_number(high)]))
         near = abs(gap - (low + high) / 2) <= profile.UNUSUAL * (high - low) / 2
-        if near or usual == number(gap):  # evenly spaced times may differ by rounding
+        if near or usual == format_number(gap):  # evenly spaced times may differ by rounding
             return ""
         unit = " s" * (self._offsets is not None)
         return (
-            f"It comes {'early' if gap < low else 'late'}: {number(gap)}{unit} after the one "
-            f"before, where {usual}{unit} is usual."
+            f"It comes {'early' if gap < low else 'late'}: {format_number(gap)}{unit} after the "
+            f"one before, where {usual}{unit} is usual."
         )
 
     @cached_property
@@ -135,7 +135,7 @@ class TimelineFace(RowFace):
             limits = min(band.low[f], series.min()), max(band.high[f], series.max())
             top, bottom = lane.y([band.high[f], band.low[f]], *limits)
             canvas.rect(lane._replace(top=top, height=bottom - top), INK, opacity=0.1)
-            points = extremes(series, box.width / 3)
+            points = downsample_line(series, box.width / 3)
             across, up = x[points], lane.y(series[points], *limits)
             canvas.line(across, up, stroke_width=1.0, opacity=0.85)
             if len(points) * _NARROWEST_COLUMN * 2 < box.width:

@@ -50,7 +50,7 @@ def leaf(x: float, y: float, length: float, width: float, angle: float) -> np.nd
     return np.column_stack([x + outline.real, y + outline.imag])
 
 
-class Canvas:
+class SceneCanvas:
     """Pixels, and the class that each shows. What is painted belongs to the current `subject`.
 
     Args:

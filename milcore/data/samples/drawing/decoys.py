@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, placer, rgb
+from milcore.data.samples.drawing.canvas import SceneCanvas, ellipse, leaf, lit, placer, rgb
 from milcore.data.samples.drawing.subjects import TILES, TRIMS, WALLS, fabric, window
 
 
-def tent(c: Canvas, x: float, y: float, height: float) -> None:
+def tent(c: SceneCanvas, x: float, y: float, height: float) -> None:
     """Paint a striped pavilion in the same cloth as the balloons."""
     cloth, size = fabric(c), 0.62 * height
     levels, widths = np.array([0, 0.5, 0.51, 0.68, 0.85, 1.1]), [0.68, 0.64, 0.72, 0.4, 0.18, 0.01]
@@ -30,7 +30,7 @@ def tent(c: Canvas, x: float, y: float, height: float) -> None:
     c.fill(placed((0, 1.3), (0.22, 1.25), (0, 1.19)), cloth[0])
 
 
-def windmill(c: Canvas, x: float, y: float, height: float) -> None:
+def windmill(c: SceneCanvas, x: float, y: float, height: float) -> None:
     """Paint a tower with a cottage's walls and roof."""
     wall, tiles, wood = c.colour(*WALLS), c.colour(*TILES), rgb("#5c402a")
     placed = placer(x, y, height, -height)
@@ -57,7 +57,7 @@ def windmill(c: Canvas, x: float, y: float, height: float) -> None:
         c.stroke(corners[:2], 0.014 * height, wood)
 
 
-def broom(c: Canvas, x: float, y: float, height: float) -> None:
+def broom(c: SceneCanvas, x: float, y: float, height: float) -> None:
     """Paint a bush in a sunflower's yellow and green."""
     green, yellow = c.colour("#3c7c2c", "#4a8a30"), c.colour("#ffc81e", "#ffb514", "#ffd83a")
     size = 0.5 * height

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milcore.data.samples.drawing.canvas import HEIGHT, WIDTH, Canvas, lit, mix, rgb, step
+from milcore.data.samples.drawing.canvas import HEIGHT, WIDTH, SceneCanvas, lit, mix, rgb, step
 
 
 class Light(NamedTuple):
@@ -27,7 +27,7 @@ LIGHTS = (
 )
 
 
-def sky(c: Canvas, light: Light, horizon: float) -> None:
+def sky(c: SceneCanvas, light: Light, horizon: float) -> None:
     height = c.y / horizon
     upper = mix(rgb(light.zenith), rgb(light.middle), height / 0.6)
     c.wash(np.ones(1), mix(upper, rgb(light.haze), (height - 0.55) / 0.45))
@@ -41,7 +41,7 @@ def sky(c: Canvas, light: Light, horizon: float) -> None:
     c.wash(0.92 * step(vapour, cover, cover + 0.8) * step(height, 1, 0.6), cloud)
 
 
-def mountains(c: Canvas, light: Light, horizon: float, rock: str = "#47608c") -> None:
+def mountains(c: SceneCanvas, light: Light, horizon: float, rock: str = "#47608c") -> None:
     """Paint two ranges that fade into the haze, the farther one sometimes under snow."""
     tall = c.rng.uniform(14, 40)
     for rise, distance in ((tall, 0.38), (tall * 0.42, 0.12)):
@@ -59,7 +59,7 @@ def mountains(c: Canvas, light: Light, horizon: float, rock: str = "#47608c") ->
         c.wash(step(below, -0.3, 0.3), mix(colour, rgb(light.haze), mist))
 
 
-def meadow(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+def meadow(c: SceneCanvas, light: Light, horizon: float) -> np.ndarray:
     mountains(c, light, horizon)
     green = c.colour("#6fae3c", "#86b53a", "#58a04a", "#a2b447")
     for depth in (0, 0.16, 0.38):
@@ -68,7 +68,7 @@ def meadow(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     return edge
 
 
-def lake(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+def lake(c: SceneCanvas, light: Light, horizon: float) -> np.ndarray:
     mountains(c, light, horizon)
     _water(c, horizon, c.colour("#1f6f9c", "#1b7f98", "#2a5f98"), mirror=0.55)
     edge = horizon + (HEIGHT - horizon) * c.rng.uniform(0.48, 0.6) + 12 * c.skyline(380, 3)
@@ -76,7 +76,7 @@ def lake(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     return edge
 
 
-def coast(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+def coast(c: SceneCanvas, light: Light, horizon: float) -> np.ndarray:
     """Paint the sea and surf of a beach, below a grassy headland."""
     edge = _sea(c, light, horizon)
     _surf(c, edge - 7, horizon)
@@ -84,7 +84,7 @@ def coast(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     return edge
 
 
-def desert(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+def desert(c: SceneCanvas, light: Light, horizon: float) -> np.ndarray:
     mountains(c, light, horizon, rock="#96584e")
     colour = c.colour(*_SANDS)
     for depth in (0, 0.17, 0.42):
@@ -98,7 +98,7 @@ def desert(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     return edge
 
 
-def beach(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+def beach(c: SceneCanvas, light: Light, horizon: float) -> np.ndarray:
     """Sea, surf and sand: the only ground that has both sand and water."""
     edge = _sea(c, light, horizon)
     ashore = c.y - edge
@@ -108,7 +108,7 @@ def beach(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     return edge + 10
 
 
-def _sea(c: Canvas, light: Light, horizon: float) -> np.ndarray:
+def _sea(c: SceneCanvas, light: Light, horizon: float) -> np.ndarray:
     """Water that turns turquoise towards the shoreline, which is returned."""
     subject, c.subject = c.subject, -1
     if c.rng.random() < 0.6:
@@ -122,26 +122,26 @@ def _sea(c: Canvas, light: Light, horizon: float) -> np.ndarray:
     return edge
 
 
-def _surf(c: Canvas, edge: np.ndarray, horizon: float) -> None:
+def _surf(c: SceneCanvas, edge: np.ndarray, horizon: float) -> None:
     froth = c.noise(7, 1.8, 2)
     for offset, width in ((0, 2.2), (-10, 1.5), (-21, 0.9))[: c.rng.integers(1, 4)]:
         wave = np.abs(c.y - edge - offset + 2.5 * c.skyline(70, 2)) / width
         c.wash(0.92 * step(wave + 0.55 * froth, 1.3, 0.3) * (c.y > horizon), rgb("#ffffff"))
 
 
-def _grass(c: Canvas, edge: np.ndarray, green: np.ndarray, depth: float) -> None:
+def _grass(c: SceneCanvas, edge: np.ndarray, green: np.ndarray, depth: float) -> None:
     below, blades = c.y - edge, c.noise(0.9, 4)
     colour = mix(green * rgb("#fffcc8") * 1.15, green * rgb("#90b0a4"), below / 75)
     texture = 1 + 0.04 * c.noise(40, 7, 2) + (0.01 + 0.17 * depth) * blades
     c.wash(step(below + 2 * depth * blades, -0.3, 0.3), lit(colour, texture))
 
 
-def _ripples(c: Canvas, depth: float) -> np.ndarray:
+def _ripples(c: SceneCanvas, depth: float) -> np.ndarray:
     waves = np.sin(c.y * 1.5 + c.x * 0.2 + 2.2 * c.noise(34, 14))
     return 1 + depth * (0.07 * waves + 0.05 * c.noise(0.9, 0.9))
 
 
-def _water(c: Canvas, horizon: float, colour: np.ndarray, mirror: float) -> None:
+def _water(c: SceneCanvas, horizon: float, colour: np.ndarray, mirror: float) -> None:
     """Water that reflects whatever has been painted above the horizon."""
     near = ((c.y - horizon) / (HEIGHT - horizon)).clip(0)
     swell = c.noise(15, 1.3) * (0.3 + near)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix, placer, rgb
+from milcore.data.samples.drawing.canvas import SceneCanvas, ellipse, leaf, lit, mix, placer, rgb
 
 
-def tree(c: Canvas, x: float, y: float, height: float) -> None:
+def tree(c: SceneCanvas, x: float, y: float, height: float) -> None:
     """Paint a broad crown of small leaves: green, in autumn colours or in blossom."""
     foliage = c.colour("#4c9238", "#4c9238", "#3c8440", "#e8a422", "#d65a28", "#f2a6c0")
     c.shadow(x + 0.12 * height, y, 0.4 * height, 0.05 * height)
@@ -20,7 +20,7 @@ def tree(c: Canvas, x: float, y: float, height: float) -> None:
             c.fill(dab, foliage * light)
 
 
-def pine(c: Canvas, x: float, y: float, height: float) -> None:
+def pine(c: SceneCanvas, x: float, y: float, height: float) -> None:
     green = c.colour("#2a6644", "#357248")
     c.shadow(x + 0.1 * height, y, 0.28 * height, 0.04 * height)
     c.stroke([(x, y), (x, y - 0.3 * height)], 0.05 * height, rgb("#54392a"))
@@ -31,7 +31,7 @@ def pine(c: Canvas, x: float, y: float, height: float) -> None:
             c.fill(leaf(x, top, spread, 0.24 * spread, np.pi / 2 + angle), green * light)
 
 
-def palm(c: Canvas, x: float, y: float, height: float) -> None:
+def palm(c: SceneCanvas, x: float, y: float, height: float) -> None:
     green, t = c.colour("#3a8a3c", "#4c9238"), np.linspace(0, 1, 14)
     c.shadow(x + 0.15 * height, y, 0.3 * height, 0.035 * height)
     trunk = np.column_stack([x + c.rng.uniform(-0.25, 0.25) * height * t**2, y - height * t * 0.85])
@@ -45,7 +45,7 @@ def palm(c: Canvas, x: float, y: float, height: float) -> None:
                 c.fill(leaf(point.real, point.imag, length, 0.2 * length, heading + side), colour)
 
 
-def rock(c: Canvas, x: float, y: float, height: float) -> None:
+def rock(c: SceneCanvas, x: float, y: float, height: float) -> None:
     size, stone = 0.17 * height, c.colour("#9a948c", "#a58d7a")
     c.shadow(x + 0.3 * size, y, 1.4 * size, 0.25 * size)
     rim = np.exp(-1j * np.linspace(0, np.pi, 7)) * c.rng.uniform(0.8, 1.15, 7) * size
@@ -55,7 +55,7 @@ def rock(c: Canvas, x: float, y: float, height: float) -> None:
     c.fill([corners[0], corners[-1], (x, y - 0.3 * size)], stone * 0.72)
 
 
-def sailboat(c: Canvas, x: float, y: float, height: float) -> None:
+def sailboat(c: SceneCanvas, x: float, y: float, height: float) -> None:
     placed = placer(x, y, height, -height)
     white = rgb("#fffdf5")
     c.fill(placed((-0.35, -0.03), (0.35, -0.03), (0, -0.5)), white, 0.18)
@@ -67,7 +67,7 @@ def sailboat(c: Canvas, x: float, y: float, height: float) -> None:
     c.fill(placed((-0.42, 0.11), (0.46, 0.12), (0.3, -0.02), (-0.34, -0.02)), rgb("#27364f"))
 
 
-def birds(c: Canvas, x: float, y: float) -> None:
+def birds(c: SceneCanvas, x: float, y: float) -> None:
     wings = np.array([(-1, -0.15), (-0.5, -0.4), (0, 0), (0.5, -0.45), (1, -0.25)])
     for offset in c.rng.normal(0, (18, 7), (c.rng.integers(2, 6), 2)):
         c.stroke(wings * c.rng.uniform(2.5, 4.5) + offset + (x, y), 0.5, rgb("#39445c"))

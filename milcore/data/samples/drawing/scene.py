@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from milcore.data.samples.drawing import decoys, landscape, props, subjects
-from milcore.data.samples.drawing.canvas import HEIGHT, WIDTH, Canvas, lit, mix, rgb
+from milcore.data.samples.drawing.canvas import HEIGHT, WIDTH, SceneCanvas, lit, mix, rgb
 
 CLASSES = ("balloon", "beach", "cottage", "sunflowers")
 
@@ -35,7 +35,7 @@ def draw_scene(seed: int, classes: Collection[str], width: int = 384) -> Scene:
     if unknown := set(classes) - set(CLASSES):
         raise ValueError(f"Cannot draw {sorted(unknown)}. The classes are {', '.join(CLASSES)}.")
     rng = np.random.default_rng(seed)
-    c = Canvas(rng, _OVERSAMPLING * width / WIDTH)
+    c = SceneCanvas(rng, _OVERSAMPLING * width / WIDTH)
     light = landscape.LIGHTS[rng.integers(len(landscape.LIGHTS))]
     horizon = rng.uniform(108, 138)
     landscape.sky(c, light, horizon)
@@ -79,7 +79,7 @@ def draw_scene(seed: int, classes: Collection[str], width: int = 384) -> Scene:
     return _developed(c, light, classes, (width, round(width * HEIGHT / WIDTH)))
 
 
-def _balloons(c: Canvas, x: float, room: float) -> None:
+def _balloons(c: SceneCanvas, x: float, room: float) -> None:
     for _ in range(c.rng.choice([0, 0, 1, 2])):
         far = (x + c.rng.uniform(80, 240)) % WIDTH
         subjects.balloon(c, far, c.rng.uniform(25, 70), c.rng.uniform(8, 20))
@@ -87,7 +87,7 @@ def _balloons(c: Canvas, x: float, room: float) -> None:
     subjects.balloon(c, x, radius + c.rng.uniform(6, 26), radius)
 
 
-def _sunflowers(c: Canvas, x: float, room: float) -> None:
+def _sunflowers(c: SceneCanvas, x: float, room: float) -> None:
     count = c.rng.integers(1, 5) if room == 1 else 3
     across = c.rng.permutation(np.linspace(-1, 1, count)) * count * 15 * room
     for offset, y in zip(across, np.linspace(118, 192, count), strict=True):
@@ -96,7 +96,7 @@ def _sunflowers(c: Canvas, x: float, room: float) -> None:
 
 
 def _developed(
-    c: Canvas, light: landscape.Light, classes: Collection[str], size: tuple[int, int]
+    c: SceneCanvas, light: landscape.Light, classes: Collection[str], size: tuple[int, int]
 ) -> Scene:
     """Add haze and tint, darken the corners, and reduce the size, which smooths every edge."""
     vignette = 1.03 - 0.09 * ((2 * c.x / WIDTH - 1) ** 2 + (2 * c.y / HEIGHT - 1) ** 2)

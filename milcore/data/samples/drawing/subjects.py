@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from milcore.data.samples.drawing.canvas import Canvas, ellipse, leaf, lit, mix, placer, rgb, step
+from milcore.data.samples.drawing.canvas import (
+    SceneCanvas,
+    ellipse,
+    leaf,
+    lit,
+    mix,
+    placer,
+    rgb,
+    step,
+)
 
 WALLS = ("#fbf1dc", "#f6e0b0", "#f3ece6", "#eccdb4", "#d9a184", "#cfdde6")
 TILES = ("#c4502e", "#b23c30", "#cc6a3a", "#8c4a3c", "#56657e", "#b8934e")
@@ -19,12 +28,12 @@ _FABRICS = (
 )
 
 
-def fabric(c: Canvas) -> np.ndarray:
+def fabric(c: SceneCanvas) -> np.ndarray:
     """Pick (n, 3) colours that go together."""
     return np.array([c.colour(code) for code in _FABRICS[c.rng.integers(len(_FABRICS))]])
 
 
-def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
+def balloon(c: SceneCanvas, x: float, y: float, radius: float) -> None:
     """Paint a hot-air balloon, centred on the widest part of its envelope."""
     cloth = fabric(c)
     gores, pattern = c.rng.integers(8, 13), c.rng.integers(3)
@@ -56,7 +65,7 @@ def balloon(c: Canvas, x: float, y: float, radius: float) -> None:
     c.fill(placed(*edge, *(edge[::-1] * (-1, 1))), envelope)
 
 
-def cottage(c: Canvas, x: float, y: float, size: float) -> None:
+def cottage(c: SceneCanvas, x: float, y: float, size: float) -> None:
     """Paint a house that stands on y, about twice `size` wide, with its gable to one side."""
     turn = c.rng.choice([-1, 1])
     wall = c.colour(*WALLS)
@@ -102,7 +111,7 @@ def cottage(c: Canvas, x: float, y: float, size: float) -> None:
         window(c, left, top, size, trim)
 
 
-def window(c: Canvas, x: float, y: float, size: float, trim: np.ndarray) -> None:
+def window(c: SceneCanvas, x: float, y: float, size: float, trim: np.ndarray) -> None:
     """Four panes between shutters, centred on x, y, for a building of this `size`."""
     square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * size
     c.fill(square * (0.16, 0.125) + (x, y), trim)
@@ -112,7 +121,7 @@ def window(c: Canvas, x: float, y: float, size: float, trim: np.ndarray) -> None
         c.fill(square * (0.03, 0.042) + centre, glass)
 
 
-def sunflower(c: Canvas, x: float, y: float, radius: float) -> None:
+def sunflower(c: SceneCanvas, x: float, y: float, radius: float) -> None:
     """Paint a flower with its head at x, y and its stem running out of the picture."""
     green = c.colour("#3c7c2c", "#4a8a30")
     t = np.linspace(0, 1, 12)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from milcore.evaluation.folds import Procedure, default_folds
-from milcore.evaluation.groups import units
+from milcore.evaluation.groups import split_units
 from milcore.evaluation.holdout import has_own_split
 from milcore.evaluation.measures import MEASURES, measures_for
 from milcore.evaluation.methods import BASELINES, COMPARABLE, USUAL, TunedMethod, title_of
@@ -13,7 +13,7 @@ from milcore.models.method import Method
 from milcore.models.registry import METHODS
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, change
+from milcore.ui.session import address, set_query
 from milcore.ui.widgets import choices
 
 _AVAILABLE = [name for name, method in COMPARABLE.items() if method.available]
@@ -23,7 +23,7 @@ _MOST_FOLDS = 20  # twice what papers use
 
 def view() -> str:
     views = {"methods": "Methods", "across": "Data sets", "tune": "Tune"}
-    return choices.one_of("view", "View", views, label_visibility="collapsed")
+    return choices.segmented("view", "View", views, label_visibility="collapsed")
 
 
 def methods(context: PageContext) -> dict[str, BagClassifier]:
@@ -37,7 +37,7 @@ def method_names() -> list[str]:
         st.pills,
         "Methods",
         chosen,
-        lambda names: change(methods=",".join(names)),
+        lambda names: set_query(methods=",".join(names)),
         "methods",
         options=_AVAILABLE,
         format_func=title_of,
@@ -60,13 +60,13 @@ def add_buttons() -> None:
 def add_methods(*names: str) -> None:
     """Add these to the comparison, and turn to it."""
     view = "across" if address()["view"] == "across" else None
-    change(methods=",".join(dict.fromkeys([*_chosen(), *names])), view=view)
+    set_query(methods=",".join(dict.fromkeys([*_chosen(), *names])), view=view)
 
 
 def measure(context: PageContext) -> str:
     """Offer the measure that ranks methods and colours cells."""
     titles = {name: MEASURES[name].title for name in measures_for(context.data.multilabel)}
-    return choices.listed("measure", "Measure", titles, label_visibility="collapsed", width=180)
+    return choices.selectbox("measure", "Measure", titles, label_visibility="collapsed", width=180)
 
 
 def procedure(context: PageContext, view: str) -> Procedure:
@@ -74,20 +74,22 @@ def procedure(context: PageContext, view: str) -> Procedure:
     data, tuning = context.data, view == "tune"
     with st.popover("Procedure"):
         if view == "across":
-            own = choices.switch("own_folds", "Use a data set's own split or folds", True)
-            usual, most, unused = TUNING_FOLDS, _MOST_FOLDS, False
+            own = choices.toggle("own_folds", "Use a data set's own split or folds", True)
+            default, most, unused = TUNING_FOLDS, _MOST_FOLDS, False
         else:
             split = has_own_split(data)
             label = "Use the data's own split" if split else "Use the data's fold column"
-            own = data.folds is not None and choices.switch("own_folds", label, True)
-            usual, unused = default_folds(data, TUNING_FOLDS), own and not (split and tuning)
-            most = max(2, min(_MOST_FOLDS, int(units(data).max()) + 1))
-        folds = choices.whole("folds", "Folds", usual, 2, most, disabled=unused)
-        repeats = choices.whole("repeats", "Repeats", 1 if tuning else 2, 1, 10, disabled=unused)
-        seed = choices.whole("seed", "Seed", 0, 0, 9999)
+            own = data.folds is not None and choices.toggle("own_folds", label, True)
+            default, unused = default_folds(data, TUNING_FOLDS), own and not (split and tuning)
+            most = max(2, min(_MOST_FOLDS, int(split_units(data).max()) + 1))
+        folds = choices.integer_input("folds", "Folds", default, 2, most, disabled=unused)
+        repeats = choices.integer_input(
+            "repeats", "Repeats", 1 if tuning else 2, 1, 10, disabled=unused
+        )
+        seed = choices.integer_input("seed", "Seed", 0, 0, 9999)
         if view == "across":
             return Procedure(folds, repeats, seed, own)
-        shuffled = choices.switch(
+        shuffled = choices.toggle(
             "shuffled",
             "Shuffle the labels",
             help="A control: with labels assigned at random, every method should score at chance.",

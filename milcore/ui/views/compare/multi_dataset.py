@@ -7,17 +7,17 @@ from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.cross_validation.trials import Sweep
 from milcore.evaluation.folds import Procedure
 from milcore.evaluation.methods import make_method
-from milcore.export.multi_dataset import across, scores_of, text_table
+from milcore.export.multi_dataset import dataset_table, scores_of, text_table
 from milcore.export.spreadsheet import to_csv
 from milcore.library.source import Source
-from milcore.library.tasks.trials import Across, Trials
+from milcore.library.tasks.trials import MultiDatasetTrials, Trials
 from milcore.ui import work
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, change, session
+from milcore.ui.session import address, session, set_query
 from milcore.ui.views.compare import controls
-from milcore.ui.widgets.downloads import offer
-from milcore.ui.widgets.tables import show_sheet
+from milcore.ui.widgets.downloads import download_button
+from milcore.ui.widgets.tables import show_text_table
 from milcore.ui.widgets.text import md
 
 _USUAL = ("standard", "generalised", "hybrid")
@@ -41,20 +41,20 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
     if not parts:
         return
     with st.container():
-        done = work.need_live(Across(tuple(parts.values())), "Comparing", "Compare")
+        done = work.require_live(MultiDatasetTrials(tuple(parts.values())), "Comparing", "Compare")
     found = {}
     for k, (title, part) in enumerate(parts.items()):
         data, splits = part.prepared
         trials = done[k] if done else part.so_far()
         found[title] = scores_of(Comparison(data, procedure, splits, models, trials), measure)
-    if (scores := across(found)).empty:
+    if (scores := dataset_table(found)).empty:
         return
-    show_sheet(sheet := text_table(scores))
+    show_text_table(sheet := text_table(scores))
     st.caption("Every method has its default settings here, and not the sidebar's.")
     if done:
         with st.container(horizontal=True):
-            offer("Table as CSV", lambda: to_csv(scores), "data-sets.csv")
-            offer("Table as LaTeX", lambda: sheet.to_latex(), "data-sets.tex")
+            download_button("Table as CSV", lambda: to_csv(scores), "data-sets.csv")
+            download_button("Table as LaTeX", lambda: sheet.to_latex(), "data-sets.tex")
 
 
 def _sources(context: PageContext) -> dict[str, Source]:
@@ -69,7 +69,7 @@ def _sources(context: PageContext) -> dict[str, Source]:
         st.multiselect,
         "Data sets",
         chosen,
-        lambda names: change(sets=",".join(names)),
+        lambda names: set_query(sets=",".join(names)),
         "data sets",
         options=list(offered),
         format_func=lambda name: offered[name].title if name in offered else name,

@@ -15,11 +15,11 @@ from milcore.export.spreadsheet import to_csv
 from milcore.library.tasks.trials import Trials
 from milcore.ui import work
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import inspecting, leave, session
+from milcore.ui.session import inspect_address, navigate_now, session
 from milcore.ui.views.compare import controls
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import chart, selectable_chart
-from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.downloads import download_button
 from milcore.ui.widgets.tables import score_table
 from milcore.ui.widgets.text import md
 from milcore.viz.comparison import (
@@ -43,7 +43,7 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
     task = Trials(context.source, procedure, sweeps)
     data, splits = task.prepared
     with st.container():
-        trials = work.need_live(task, "Comparing", "Compare")
+        trials = work.require_live(task, "Comparing", "Compare")
         finished = trials or task.so_far()
         comparison = Comparison(data, procedure, splits, models, finished, context.data)
         if trials:
@@ -61,7 +61,7 @@ def _optimism(context: PageContext, comparison: Comparison) -> str:
     """Warn that settings chosen on these same bags give optimistic scores."""
     methods = [COMPARABLE[name] for name in comparison.models]
     untuned = any(m.kind != "baseline" and not isinstance(m, TunedMethod) for m in methods)
-    picked = context.source.sample or context.settings.values != context.settings.usual
+    picked = context.source.sample or context.settings.values != context.settings.defaults
     if comparison.procedure.shuffled or not (untuned and picked):
         return ""
     return (
@@ -79,7 +79,7 @@ def _exports(comparison: Comparison, measure: str, cut: int) -> None:
     }
     with st.container(horizontal=True):
         for label, (name, make) in files.items():
-            offer(label, make, name)
+            download_button(label, make, name)
 
 
 def _figures(context: PageContext, comparison: Comparison, measure: str) -> None:
@@ -101,8 +101,8 @@ def _figures(context: PageContext, comparison: Comparison, measure: str) -> None
     with right:
         place = st.container()
         names = comparison.data.class_names
-        if (k := context.focus()) is None:
-            k = choices.a_class(names, "class", "Class", range(len(names))) or 0
+        if (k := context.focus_class()) is None:
+            k = choices.pick_class(names, "class", "Class", range(len(names))) or 0
         figure = roc_figure(comparison, k)
         with place:
             if figure.data:
@@ -119,7 +119,7 @@ def _confusion(context: PageContext, comparison: Comparison) -> None:
     side, main = (st.container(), st.container()) if wide else st.columns([3, 2])[::-1]
     with side, st.container(horizontal=wide, vertical_alignment="bottom" if wide else "top"):
         titles = {name: title_of(name) for name in comparison.finished}
-        name = choices.listed("mistakes", "Mistakes of", titles)
+        name = choices.selectbox("mistakes", "Mistakes of", titles)
         cells = comparison.confusion(name)
         filled = [(i, j) for i, row in enumerate(cells) for j, bags in enumerate(row) if len(bags)]
 
@@ -155,9 +155,11 @@ def _confusion(context: PageContext, comparison: Comparison) -> None:
         if ids := [data.bag_ids[bag] for bag in cells[i][j][:_MOST_LISTED]]:
             places = ",".join(str(context.data.bag_ids.index(bag_id)) for bag_id in ids)
             label = None if shuffled else data.class_names[i]
-            there = inspecting(ids[0], None, label, among=places)
+            there = inspect_address(ids[0], None, label, among=places)
             method = COMPARABLE[name]
-            leave(there if method.kind == "baseline" else there.but(method=method.family or name))
+            navigate_now(
+                there if method.kind == "baseline" else there.but(method=method.family or name)
+            )
 
 
 def _shuffled_bags(

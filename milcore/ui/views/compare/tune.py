@@ -15,7 +15,7 @@ from milcore.ui.session import session
 from milcore.ui.settings import url_text
 from milcore.ui.views.compare import controls
 from milcore.ui.widgets.charts import selectable_chart
-from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.downloads import download_button
 from milcore.ui.widgets.inputs import menu
 from milcore.ui.widgets.text import md
 from milcore.viz.comparison import tuning_figure
@@ -36,7 +36,7 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
 
     def auto_tune() -> None:
         st.session_state[_AUTO] = session().choices_made
-        if work.peek(task) is None:
+        if work.cached_result(task) is None:
             work.start(task, label)
 
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -53,7 +53,7 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
             "sidebar. The outline marks the sidebar's settings, and ★ the recommended ones."
         )
     with st.container():
-        trials = work.need(task, label, "Search only", live=True, patience=0.3)
+        trials = work.require(task, label, "Search only", live=True, patience=0.3)
     found = Search(*task.prepared, grid, trials or task.so_far(), model)
     if trials and st.session_state.pop(_AUTO, None) == session().choices_made:
         _apply(context, found, tuple(found.recommended().values()))
@@ -65,7 +65,9 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
 def _apply(context: PageContext, found: Search, cell: Cell) -> None:
     """Put a cell's settings in the sidebar."""
     urls = {control.parameter: control.url for control in context.method.controls}
-    context.adjust({urls[name]: url_text(v) for name, v in zip(found.grid, cell, strict=True)})
+    context.apply_settings(
+        {urls[name]: url_text(v) for name, v in zip(found.grid, cell, strict=True)}
+    )
 
 
 def _grids(context: PageContext, found: Search, measure: str, quantity: str) -> None:
@@ -119,7 +121,7 @@ def _reading(context: PageContext, found: Search, procedure: Procedure, measure:
             width=220,
         )
         if found.trials:
-            offer("Scores per fold", lambda: to_csv(found.fold_scores()), "tuning.csv")
+            download_button("Scores per fold", lambda: to_csv(found.fold_scores()), "tuning.csv")
     note = f"Means over {procedure.describe(found.data, found.splits)}; darker is better."
     by = "F1 and average precision" if found.data.multilabel else "balanced accuracy and AUC"
     note += f" The star goes by {by}, averaged with the neighbouring cells."

@@ -16,16 +16,16 @@ from milcore.ui.access import address_for_guests
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, change, go, session
-from milcore.ui.views.runs import described, first_score, opening, space_note
-from milcore.ui.widgets.choices import one_page
-from milcore.ui.widgets.text import link, md, size
+from milcore.ui.session import address, navigate, session, set_query
+from milcore.ui.views.runs import describe_run, first_score, opening_address, space_note
+from milcore.ui.widgets.choices import paginate
+from milcore.ui.widgets.text import format_bytes, link, md
 
 
 def show(visitor: Visitor, context: PageContext | None) -> None:
     library = visitor.library
     place = f" in {md(library.folder)}" if visitor.is_owner else ""
-    st.markdown(f"**{size(library.size())} on disk**{place}. {space_note(visitor)}")
+    st.markdown(f"**{format_bytes(library.size())} on disk**{place}. {space_note(visitor)}")
     with st.container():
         if refusal := st.session_state.pop("library refusal", None):
             st.error(md(refusal))
@@ -33,13 +33,13 @@ def show(visitor: Visitor, context: PageContext | None) -> None:
     if not sources:
         upload = link("Upload your own", address().to("data", tab="upload"))
         st.markdown(f"There is no data set of yours yet. {upload}, or run `milcore add`.")
-    for source in one_page(sources[::-1], 8, "sets"):
+    for source in paginate(sources[::-1], 8, "sets"):
         assert source.entry
         _data_set(visitor, source, source.entry)
     if context and (runs := library.runs(context.source.stored_as)):
         st.subheader(f"Runs on {md(context.source.title)}", anchor=False)
-        for entry in one_page(runs[::-1], 8, "runs"):
-            _run(context, entry, described(entry, context.source, runs))
+        for entry in paginate(runs[::-1], 8, "runs"):
+            _run(context, entry, describe_run(entry, context.source, runs))
 
 
 def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
@@ -49,13 +49,13 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
     facts += [listed(entry.classes, 4)] * bool(entry.classes)
     facts += [counted(len(runs), "run")] * bool(runs or not predictions)
     facts += [f"predicted by {counted(predictions, 'model')}"] * bool(predictions)
-    facts += [size(entry.bytes + sum(run.bytes for run in runs))]
-    there = opening(visitor, source, "overview" if entry.bags else "model")
+    facts += [format_bytes(entry.bytes + sum(run.bytes for run in runs))]
+    there = opening_address(visitor, source, "overview" if entry.bags else "model")
 
     def delete() -> None:
         visitor.delete(entry.id)
         if address()["data"] in (entry.name, entry.id):
-            go(PageAddress("data", {"tab": "library"}))
+            navigate(PageAddress("data", {"tab": "library"}))
 
     more = ""
     if predictions and runs:
@@ -80,7 +80,8 @@ def _run(context: PageContext, entry: RunEntry, words: str) -> None:
     visitor, source = context.visitor, context.source
     library, key = visitor.library, f"{source.id} {entry.key}"
     facts = [words] * bool(entry.name) + [f"{entry.made.astimezone():%d %b %Y, %H:%M}"]
-    facts += [f"held out: {first_score(entry.scores)}"] * bool(entry.scores) + [size(entry.bytes)]
+    facts += [f"held out: {first_score(entry.scores)}"] * bool(entry.scores)
+    facts += [format_bytes(entry.bytes)]
     there = context.link(entry, "overview").but(before=None, pinned=None)
 
     def rename() -> None:
@@ -88,7 +89,9 @@ def _run(context: PageContext, entry: RunEntry, words: str) -> None:
 
     def delete() -> None:
         library.delete_run(source.stored_as, entry.key)
-        change({name: None for name in ("run", "base", "before") if address()[name] == entry.key})
+        set_query(
+            {name: None for name in ("run", "base", "before") if address()[name] == entry.key}
+        )
 
     with _row(f"run {key}", link(md(entry.name or words), there), facts, entry.damage):
         if not entry.damage:

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from milcore.data.files.sources import name_of
+from milcore.data.files.sources import source_name
 from milcore.data.formats import FORMATS
 from milcore.data.samples import SAMPLES, example_files
 from milcore.errors import DataError
 from milcore.library.entries import DataEntry
 from milcore.ui.page_address import PageAddress
-from milcore.ui.session import address, go, session
+from milcore.ui.session import address, navigate, session
 from milcore.ui.upload.files import choose_files
 from milcore.ui.upload.loading import loading_form
 from milcore.ui.widgets.text import md
@@ -20,7 +20,7 @@ def upload_form(visible: bool) -> None:
     """Offer to add a data set, or a saved model, to the library."""
     if chosen := st.session_state.get("upload reopened"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"How to read **{md(name_of(chosen.source))}**", width="content")
+            st.markdown(f"How to read **{md(source_name(chosen.source))}**", width="content")
             st.button(
                 "Choose other files", on_click=st.session_state.pop, args=("upload reopened",)
             )
@@ -78,6 +78,6 @@ def samples() -> None:
                     "In use" if link_name == address()["data"] else "Use",
                     key=f"use {name}",
                     disabled=link_name == address()["data"] or not sample.available,
-                    on_click=go,
+                    on_click=navigate,
                     args=(PageAddress("overview", {"data": link_name}),),
                 )

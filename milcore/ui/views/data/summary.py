@@ -14,14 +14,14 @@ from milcore.errors import DataError
 from milcore.library.entries import DataEntry
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import PageContext
-from milcore.ui.session import address, inspecting, leave
+from milcore.ui.session import address, inspect_address, navigate_now
 from milcore.ui.slides.locating import locate_slides
 from milcore.ui.upload import loading
 from milcore.ui.views.captions import about_data, reading_notes
 from milcore.ui.widgets.charts import chart
-from milcore.ui.widgets.choices import one_page
+from milcore.ui.widgets.choices import paginate
 from milcore.ui.widgets.gallery import Card, Panel, gallery, is_narrow
-from milcore.ui.widgets.tables import candidates_table, with_features
+from milcore.ui.widgets.tables import candidates_table, instance_table
 from milcore.ui.widgets.text import link, md
 from milcore.viz.dataset import bag_sizes, class_balance
 from milcore.viz.faces import Look, face_of
@@ -71,7 +71,7 @@ def show(context: PageContext) -> None:
 def _previews(data: Dataset) -> None:
     face, member, cards = face_of(data), data.membership, []
     place = st.container()
-    bags = one_page(data.mixed(np.arange(len(data))), 8 if is_narrow(face) else 3)
+    bags = paginate(data.mixed(np.arange(len(data))), 8 if is_narrow(face) else 3)
     for i in bags:
         label = ", ".join(np.array(data.class_names)[member[i]])
         colour = class_colour(member[i].argmax()) if label else ""
@@ -80,7 +80,7 @@ def _previews(data: Dataset) -> None:
         cards.append(Card([panel], data.bag_ids[i], size, credit=face.credit(i)))
     with place:
         if click := gallery(cards, "previews", face=face):
-            leave(inspecting(data.bag_ids[bags[click.card]], click.instance))
+            navigate_now(inspect_address(data.bag_ids[bags[click.card]], click.instance))
 
 
 def _first_rows(data: Dataset) -> pd.DataFrame:
@@ -91,7 +91,7 @@ def _first_rows(data: Dataset) -> pd.DataFrame:
         "Label": ["; ".join(names[member[i]]) for i, _ in pairs],
         "Instance": [data.instance_name(i, j) for i, j in pairs],
     }
-    return with_features(about, data, pairs, _COLUMNS)
+    return instance_table(about, data, pairs, _COLUMNS)
 
 
 def _other_columns(context: PageContext) -> None:
@@ -134,4 +134,4 @@ def _open(add: Callable[[], DataEntry], page: str = "data") -> None:
     except DataError as error:
         st.error(md(error))
     else:
-        leave(PageAddress.of(entry, page))
+        navigate_now(PageAddress.of(entry, page))

@@ -8,26 +8,26 @@ import streamlit as st
 from milcore.export.overlays import mask_png, overlay_png
 from milcore.export.sheet import bag_png
 from milcore.ui.slides.viewer import has_slide, slide_viewer, warn_if_slide_missing
-from milcore.ui.views.inspect.case import Case
+from milcore.ui.views.inspect.inspected_bag import InspectedBag
 from milcore.ui.web import component
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import Look, choose_look, map_legend
-from milcore.ui.widgets.downloads import offer
+from milcore.ui.widgets.downloads import download_button
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.inputs import select
-from milcore.ui.widgets.tables import with_features
+from milcore.ui.widgets.tables import instance_table
 from milcore.ui.widgets.text import md
 from milcore.viz.faces import BagMap, face_of
 from milcore.viz.faces.pictures import PictureFace
 from milcore.viz.overlay import data_uri, main_box, map_of
-from milcore.viz.scale import DENSE, Scale, number, scale_of
+from milcore.viz.scale import DENSE, Scale, format_number, scale_of
 from milcore.viz.style import class_colour
 
 _SIDE, _MOST_FEATURES = 1024, 30  # pixels of the picture, and columns of the table
 _picture = component("picture")
 
 
-def show(case: Case) -> None:
+def show(case: InspectedBag) -> None:
     """Draw the bag under the chosen map, with its controls, downloads and table of numbers."""
     i, k, shown, face = case.bag, case.k, case.shown, face_of(case.shown)
     viewer = st.container(gap="xsmall")
@@ -53,14 +53,14 @@ def show(case: Case) -> None:
             _zoomable(case, face, drawn, scale, large)
         else:
             _drawing(case, values, scale, large)
-        map_legend(shown, scale, look, title=not face.covers)
+        map_legend(shown, scale, look, title=not face.is_picture)
     if not shown.data.described:
         with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
             if numbers.open:
                 _rows(case)
 
 
-def columns_of(case: Case) -> dict[str, np.ndarray]:
+def columns_of(case: InspectedBag) -> dict[str, np.ndarray]:
     """Return the (n_i,) values for the class of each quantity that this bag has."""
     columns = {"evidence": case.why.evidence[:, case.k]}
     for name in (name for name in case.shown.quantities if name not in columns):
@@ -69,7 +69,7 @@ def columns_of(case: Case) -> dict[str, np.ndarray]:
     return columns
 
 
-def _controls(case: Case) -> str:
+def _controls(case: InspectedBag) -> str:
     """Offer the class and the map, and return the map's quantity."""
     names = {name: name for name in case.run.data.class_names}
     quantities = [case.shown.quantity(name) for name in columns_of(case)]
@@ -79,10 +79,10 @@ def _controls(case: Case) -> str:
         )
         help = "  \n".join(f"**{each.title}**: {each.question}" for each in quantities)
         titles = {each.name: each.title for each in quantities}
-        return choices.listed("map", "Map", titles, "evidence", help=help)
+        return choices.selectbox("map", "Map", titles, "evidence", help=help)
 
 
-def _downloads(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None:
+def _downloads(case: InspectedBag, values: np.ndarray, scale: Scale, look: Look) -> None:
     i, k, shown, quantity = case.bag, case.k, case.shown, scale.quantity.name
     name = f"{shown.data.bag_ids[i]} {case.class_name}"
 
@@ -91,14 +91,18 @@ def _downloads(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None
         return overlay_png(shown.data, i, drawn, scale, k, look.style)
 
     with st.popover("Save", icon=":material/download:"):
-        offer("Figure for a talk", lambda: bag_png(shown, i, k, look.style), f"{name} figure.png")
-        if face_of(shown).covers:
-            offer("This map as a full-size PNG", full_size, f"{name} {quantity}.png")
+        download_button(
+            "Figure for a talk", lambda: bag_png(shown, i, k, look.style), f"{name} figure.png"
+        )
+        if face_of(shown).is_picture:
+            download_button("This map as a full-size PNG", full_size, f"{name} {quantity}.png")
             if "activation" in shown.quantities:
-                offer("Mask from activation", lambda: mask_png(shown, i, k), f"{name} mask.png")
+                download_button(
+                    "Mask from activation", lambda: mask_png(shown, i, k), f"{name} mask.png"
+                )
 
 
-def _drawing(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None:
+def _drawing(case: InspectedBag, values: np.ndarray, scale: Scale, look: Look) -> None:
     """Show a bag whose instances are elements of its drawing."""
     face = face_of(case.shown)
     drawn = face.bag(case.bag, BagMap(values, scale, case.k), replace(look, chosen=case.instance))
@@ -108,13 +112,15 @@ def _drawing(case: Case, values: np.ndarray, scale: Scale, look: Look) -> None:
         st.rerun()
 
 
-def _zoomable(case: Case, face: PictureFace, drawn: np.ndarray, scale: Scale, look: Look) -> None:
+def _zoomable(
+    case: InspectedBag, face: PictureFace, drawn: np.ndarray, scale: Scale, look: Look
+) -> None:
     """Show a picture in a viewer that zooms, and that finds the region under the pointer."""
     i, count, pictures = case.bag, len(case.why.evidence), face.pictures
     columns = {q: v for q, v in columns_of(case).items() if q in ("evidence", scale.quantity.name)}
     region_map = pictures.region_map(i, _SIDE)
     starts = np.flatnonzero(np.diff(region_map.ravel(), prepend=-2))
-    bag_map, unpainted = BagMap(drawn, scale, case.k), replace(look, off=frozenset(), opacity=0)
+    bag_map, unpainted = (BagMap(drawn, scale, case.k), replace(look, off=frozenset(), opacity=0))
     data = {
         "bag": case.identity,
         "src": data_uri(face.picture(i, bag_map, look)),
@@ -141,7 +147,7 @@ def _zoomable(case: Case, face: PictureFace, drawn: np.ndarray, scale: Scale, lo
     _picture(data=data, key="picture", on_picked_change=picked)
 
 
-def _slide(case: Case, values: np.ndarray, scale: Scale) -> None:
+def _slide(case: InspectedBag, values: np.ndarray, scale: Scale) -> None:
     pictures = case.shown.data.pictures
     assert pictures is not None
     values, names = values.astype(float), case.shown.data.instance_names
@@ -159,9 +165,9 @@ def _slide(case: Case, values: np.ndarray, scale: Scale) -> None:
     )
 
 
-def _hover(case: Case, j: int, columns: dict[str, np.ndarray]) -> str:
+def _hover(case: InspectedBag, j: int, columns: dict[str, np.ndarray]) -> str:
     parts = [
-        f"{case.shown.quantity(q).title.lower()} {number(v[j])}"
+        f"{case.shown.quantity(q).title.lower()} {format_number(v[j])}"
         for q, v in columns.items()
         if np.isfinite(v[j])
     ]
@@ -169,7 +175,7 @@ def _hover(case: Case, j: int, columns: dict[str, np.ndarray]) -> str:
     return " · ".join([f"{case.noun.capitalize()} {case.instance_name(j)}", *off, *parts])
 
 
-def _rows(case: Case) -> None:
+def _rows(case: InspectedBag) -> None:
     data, order = case.shown.data, case.why.ranked(case.k)
     about = {
         " ": np.where(order == case.instance, "▶", ""),
@@ -185,7 +191,7 @@ def _rows(case: Case) -> None:
             case.change(instance=int(order[clicked]))
 
     st.dataframe(
-        with_features(about, data, [(case.bag, j) for j in order], _MOST_FEATURES),
+        instance_table(about, data, [(case.bag, j) for j in order], _MOST_FEATURES),
         key=key,
         hide_index=True,
         height=min(318, 50 + 35 * len(order)),

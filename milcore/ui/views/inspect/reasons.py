@@ -5,20 +5,20 @@ import streamlit as st
 
 from milcore.data.wording import counted
 from milcore.evaluation.explanation import Explanation
-from milcore.evaluation.inspection.browsing import standing
+from milcore.evaluation.inspection.browsing import bag_set_of
 from milcore.evaluation.predicting import predict_run
 from milcore.evaluation.trust import rank_correlation
 from milcore.method_views import InstanceReasons, views_of
-from milcore.models.registry import offered
+from milcore.models.registry import trainable_methods
 from milcore.ui.views.inspect.bag import columns_of
-from milcore.ui.views.inspect.case import Case, explained
+from milcore.ui.views.inspect.inspected_bag import InspectedBag, cached_explanation
 from milcore.ui.views.marks import instance as marking
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import map_legend, pick_instance
 from milcore.ui.widgets.charts import chart
 from milcore.ui.widgets.gallery import Card, Panel, gallery, is_narrow
 from milcore.ui.widgets.inputs import select
-from milcore.ui.widgets.text import md, signed
+from milcore.ui.widgets.text import format_signed, md
 from milcore.viz import explanation as figures
 from milcore.viz.faces import BagMap, Look, face_of
 from milcore.viz.scale import scale_of
@@ -28,7 +28,7 @@ _EXAMPLES = 4  # training instances shown: one row of thumbnails
 _OFFERED = 200  # instances in the list; a click on the bag reaches the rest
 
 
-def show(case: Case) -> None:
+def show(case: InspectedBag) -> None:
     """Show the chosen instance, its controls, and why it counts for the class."""
     _controls(case)
     marking.buttons(case)
@@ -44,12 +44,12 @@ def show(case: Case) -> None:
         _explain(case)
 
 
-def _controls(case: Case) -> None:
+def _controls(case: InspectedBag) -> None:
     why, j = case.why, case.instance
     values = why.evidence[:, case.k]
     names = {
         i: f"{case.noun.capitalize()} {case.instance_name(i)} · "
-        + ("switched off" if i in why.off else f"evidence {signed(values[i])}")
+        + ("switched off" if i in why.off else f"evidence {format_signed(values[i])}")
         for i in dict.fromkeys([*why.ranked(case.k)[:_OFFERED].tolist(), j, *why.off])
     }
     last = len(why.on) == 1 and j not in why.off
@@ -67,12 +67,12 @@ def _controls(case: Case) -> None:
             st.button("All on", on_click=case.switch_off, args=(frozenset(),))
 
 
-def _switched_off(case: Case) -> None:
+def _switched_off(case: InspectedBag) -> None:
     """Name the instance that took over. The score often barely moves until that is off too."""
     why = case.why
     leader = int(why.ranked(case.k)[0])
     name = f"{case.noun} {md(case.instance_name(leader))}"
-    before, now = (signed(seen.evidence[leader, case.k]) for seen in (why.whole, why))
+    before, now = (format_signed(seen.evidence[leader, case.k]) for seen in (why.whole, why))
     st.markdown(
         f"What it matched now matches other {case.noun}s. The most evidence is with {name}: "
         f"{now}, where it had {before}."
@@ -82,12 +82,12 @@ def _switched_off(case: Case) -> None:
         st.button(f"Switch off {name} too", on_click=case.switch_off, kwargs=further)
 
 
-def _opening(case: Case) -> str:
+def _opening(case: InspectedBag) -> str:
     """Give the instance's evidence, and its rank in the bag by each quantity that has one."""
     columns, name, j = columns_of(case), md(case.class_name), case.instance
     evidence = columns["evidence"][j]
     side = ":red[**for**]" if evidence > 0 else ":blue[**against**]"
-    sentence = f"It speaks {side} {name}, with evidence {signed(evidence)}."
+    sentence = f"It speaks {side} {name}, with evidence {format_signed(evidence)}."
     if not evidence:
         sentence = f"It gives no evidence for or against {name}."
     ranks = [
@@ -102,7 +102,7 @@ def _opening(case: Case) -> str:
     return f"{sentence} Of {size} here, it is number {', '.join(ranks)}."
 
 
-def _introduce(case: Case, more: str) -> None:
+def _introduce(case: InspectedBag, more: str) -> None:
     """Show the instance close up, beside what it counts for."""
     face = face_of(case.shown)
     beside = is_narrow(face)  # a wider drawing stands above the sentence
@@ -116,7 +116,7 @@ def _introduce(case: Case, more: str) -> None:
         st.markdown(f"{_opening(case)} {more}", width="stretch")
 
 
-def _explain(case: Case) -> None:
+def _explain(case: InspectedBag) -> None:
     reasons = views_of(case.run.method).reasons(case.why, case.instance, case.k)
     _introduce(case, md(reasons.sentence))
     if reasons.figure:
@@ -129,23 +129,23 @@ def _explain(case: Case) -> None:
                 chart(draw(), title.lower().replace(" ", "-"))
 
 
-def _examples(case: Case, reasons: InstanceReasons) -> None:
+def _examples(case: InspectedBag, reasons: InstanceReasons) -> None:
     """Show training instances with their values, and open the one that is clicked."""
     titles = list(reasons.examples)
     title = titles[0]
     if len(titles) > 1:
         key = f"examples {case.identity} {case.instance} {titles}"
         title = st.selectbox("Training instances", titles, key=key, label_visibility="collapsed")
-    spots = reasons.examples[title][:_EXAMPLES]
-    notes = [reasons.value_format.format(spot.value).replace("-", "−") for spot in spots]
-    picked = pick_instance(case.run.data, spots, "training instances", notes)
+    instances = reasons.examples[title][:_EXAMPLES]
+    notes = [reasons.value_format.format(one.value).replace("-", "−") for one in instances]
+    picked = pick_instance(case.run.data, instances, "training instances", notes)
     st.caption(md(reasons.caption))
     if picked and not (case.shown is case.run and picked[:2] == (case.bag, case.instance)):
         k = case.k if reasons.examples_class is None else reasons.examples_class
         case.jump_to(picked.bag, picked.instance, k)
 
 
-def contrast(case: Case) -> None:
+def contrast(case: InspectedBag) -> None:
     """Plot the instances' evidence, which adds up to the class's lead."""
     if case.run.truth[case.run.train, case.k].any():
         figure = figures.contrast_bars(case.why, case.k, chosen=case.instance)
@@ -153,21 +153,21 @@ def contrast(case: Case) -> None:
         st.caption(md(case.why.contrast(case.k).sentence))
 
 
-def class_scores(case: Case) -> None:
+def class_scores(case: InspectedBag) -> None:
     figure = figures.class_bars(case.why)
     chart(figure.update_layout(height=min(320, 130 + 24 * len(case.why.scores))), "class-scores")
 
 
-def both_methods(case: Case) -> None:
+def both_methods(case: InspectedBag) -> None:
     """Offer the other method's evidence for the same bag, beside this one's."""
-    method = next(each for each in offered() if each is not case.run.method)
-    if not choices.switch("both", f"{case.run.method.title} and {method.title} side by side"):
+    method = next(each for each in trainable_methods() if each is not case.run.method)
+    if not choices.toggle("both", f"{case.run.method.title} and {method.title} side by side"):
         return
-    if (shown := case.context.need(method)) is None:
+    if (shown := case.context.run_or_train(method)) is None:
         return
     run, pair = shown.run, [case.why]
     if case.shown is case.run:
-        pair.append(explained(run, run, case.bag, case.why.off))
+        pair.append(cached_explanation(run, run, case.bag, case.why.off))
     else:
         alone = predict_run(run.model, case.shown.data.subset([case.bag]))
         pair.append(Explanation(run, alone, 0, case.why.off))
@@ -177,16 +177,17 @@ def both_methods(case: Case) -> None:
     chart(figures.evidence_scatter(pair[0], pair[1], case.k), "both-methods")
     if np.isfinite(rho := rank_correlation(*(why.evidence[:, case.k] for why in pair))):
         st.caption(
-            f"The two order this bag's {case.noun}s with a rank correlation of {rho:.2f}, where 1 "
-            "is alike and 0 is unrelated. Each method's evidence has its own units."
+            f"The two order this bag's {case.noun}s with a rank correlation of {rho:.2f}, "
+            "where 1 is alike and 0 is unrelated. Each method's evidence has its own units."
         )
 
 
-def _one_method(case: Case, why: Explanation) -> None:
+def _one_method(case: InspectedBag, why: Explanation) -> None:
     name, face = why.run.method.title, face_of(why.shown)
     st.markdown(
         f"**{name}** predicts **{md(why.prediction)}** · score of "
-        f"{md(case.class_name)} {why.scores[case.k]:+.3g} · :gray[{standing(why.shown, why.bag)}]"
+        f"{md(case.class_name)} {why.scores[case.k]:+.3g} · "
+        f":gray[{bag_set_of(why.shown, why.bag)}]"
     )
     scale = scale_of(why.run, "evidence")
     evidence = BagMap(why.evidence[:, case.k], scale, case.k)

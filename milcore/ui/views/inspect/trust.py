@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from milcore.evaluation.inspection.findings import Figure, findings
+from milcore.evaluation.inspection.findings import Statistic, findings
 from milcore.evaluation.trust import MOST_BAGS
 from milcore.library.tasks.fit import TrustChecks
 from milcore.ui import work
@@ -24,8 +24,8 @@ _COLOURS: dict[str, Literal["green", "orange", "red"]] = {
 
 def show(context: PageContext, shown: KeyedRun) -> None:
     run, checks = shown.run, TrustChecks(context.source, shown.key, shown.run)
-    captions.caution(captions.doubts(run))
-    if (trust := work.need(checks, "Checking the maps", "Run the checks", patience=0.5)) is None:
+    captions.show_warnings(captions.run_warnings(run))
+    if (trust := work.require(checks, "Checking the maps", "Run the checks", patience=0.5)) is None:
         return
     columns = st.columns(3, border=True)
     for column, finding in zip(columns, findings(run, trust), strict=True):
@@ -46,7 +46,7 @@ def show(context: PageContext, shown: KeyedRun) -> None:
     )
 
 
-def _figure(figure: Figure) -> None:
+def _figure(figure: Statistic) -> None:
     with st.container(gap=None):
         st.metric(
             md(figure.name),
@@ -59,7 +59,7 @@ def _figure(figure: Figure) -> None:
         st.caption(md(figure.basis))
 
 
-def _line(figure: Figure) -> str:
+def _line(figure: Statistic) -> str:
     return (
         f"{md(figure.name)}: **{figure.value}**, :{_COLOURS[figure.verdict]}[{figure.verdict}] "
         f":gray[({figure.chance}; {md(figure.basis)})]"

@@ -5,13 +5,13 @@ import streamlit as st
 from milcore.export.spreadsheet import to_csv
 from milcore.lessons.claims import CLAIMS
 from milcore.lessons.claims.check import ClaimCheck
-from milcore.lessons.claims.experiments import ClaimResult, Contest, PaperClaim
+from milcore.lessons.claims.experiments import AccuracyClaim, ClaimResult, PaperClaim
 from milcore.ui import work
 from milcore.ui.session import address, session
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.charts import chart
-from milcore.ui.widgets.downloads import offer
-from milcore.ui.widgets.tables import show_sheet
+from milcore.ui.widgets.downloads import download_button
+from milcore.ui.widgets.tables import show_text_table
 from milcore.ui.widgets.text import link, md
 
 NAME = "claims"  # in place of a lesson's, in the address
@@ -26,7 +26,7 @@ def show() -> None:
     check = ClaimCheck(tuple(CLAIMS), session().visitor.libraries.owner)
     menu, body = st.columns([32, 68], gap="medium")
     with body:
-        complete = work.need_live(check, "Testing the claims", "Test them all", patience=0)
+        complete = work.require_live(check, "Testing the claims", "Test them all", patience=0)
     findings = complete or check.so_far()
     with menu:
         st.header("The papers' claims", anchor=False)
@@ -52,12 +52,12 @@ def _claim(claim: PaperClaim, finding: ClaimResult | None) -> None:
     st.markdown(f":{_COLOURS[finding.ruling]}-badge[**{finding.ruling}**] {md(finding.text)}")
     if finding.figure:
         chart(finding.figure, f"claim-{claim.name}", about=finding.table.caption)
-    show_sheet(finding.table)
+    show_text_table(finding.table)
     table = finding.table.cells.reset_index().assign(Note=finding.table.caption)
     about = ""
-    if isinstance(claim, Contest):
+    if isinstance(claim, AccuracyClaim):
         given = {"view": "across", "methods": ",".join(claim.models())}
         there = address().to("compare", given, sets=",".join(claim.samples))
         about = f"{link('Add your own data sets', there)} on Compare. "
         about += _MORE_DATA * (claim.name == "assumptions")
-    offer("Table as CSV", lambda: to_csv(table), f"claim-{claim.name}.csv", about)
+    download_button("Table as CSV", lambda: to_csv(table), f"claim-{claim.name}.csv", about)

@@ -8,10 +8,10 @@ import streamlit as st
 
 from milcore.lessons import CHAPTERS, LESSONS
 from milcore.lessons.drawing import HEIGHT, WIDTH
-from milcore.lessons.lesson import Lesson, LessonScreen, Settings
+from milcore.lessons.lesson import Lesson, LessonScreen, LessonSettings
 from milcore.ui.adapter.url_widgets import controlled
 from milcore.ui.page_address import PageAddress
-from milcore.ui.session import address, change, go, session
+from milcore.ui.session import address, navigate, session, set_query
 from milcore.ui.views.learn import claims
 from milcore.ui.views.regions import demonstration
 from milcore.ui.web import component
@@ -26,7 +26,7 @@ class OpenLesson:
     """The lesson and settings that the address names, and the frame to `start` on (-1: last)."""
 
     lesson: Lesson
-    settings: Settings
+    settings: LessonSettings
     start: int
 
     @classmethod
@@ -39,7 +39,7 @@ class OpenLesson:
         """Take a value that one of the open lesson's controls offers, and show the result."""
         if any(name == each.name and value in each.options for each in self.lesson.controls):
             now = self.lesson.read_query(address().query) | {name: value}
-            change(dict.fromkeys(now) | self.lesson.as_query(now), step="last")
+            set_query(dict.fromkeys(now) | self.lesson.as_query(now), step="last")
 
 
 def navigation(opened: OpenLesson, at_claims: bool = False) -> None:
@@ -93,7 +93,7 @@ def settings(opened: OpenLesson) -> None:
 
 
 def _open(name: str) -> None:
-    go(address().to("learn", lesson=name))
+    navigate(address().to("learn", lesson=name))
 
 
 def _chapter(opened: OpenLesson) -> list[str]:
@@ -116,7 +116,7 @@ def _tabs(label: str, titles: dict[str, str], value: str) -> None:
 def player(opened: OpenLesson, screen: LessonScreen) -> None:
     """Hand the frames to the browser, which plays them and names the frame in the address."""
     lesson, count = opened.lesson, len(screen.frames)
-    usual = lesson.opens_at % count
+    default = lesson.opens_at % count
 
     def pick() -> None:
         if lesson.picks:
@@ -133,8 +133,8 @@ def player(opened: OpenLesson, screen: LessonScreen) -> None:
         "size": (WIDTH, HEIGHT),
         "backdrop": screen.backdrop,
         "frames": [vars(frame) for frame in screen.frames],
-        "start": opened.start % count if opened.start < count else usual,
-        "usual": usual,
+        "start": opened.start % count if opened.start < count else default,
+        "usual": default,
         "turn": f"{session().arrival} {session().address.url}",
     }
     _player(data=data, key="player", on_picked_change=pick)

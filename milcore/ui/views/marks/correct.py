@@ -11,12 +11,12 @@ from milcore.data.wording import counted
 from milcore.evaluation.corrections import Suggestion, suggestions
 from milcore.evaluation.run import Run
 from milcore.ui.page_context import KeyedRun, PageContext
-from milcore.ui.session import go, inspecting
+from milcore.ui.session import inspect_address, navigate
 from milcore.ui.views import before
 from milcore.ui.views.marks import edits
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import Look, clicked_instance, open_instance
-from milcore.ui.widgets.downloads import offer, stem
+from milcore.ui.widgets.downloads import download_button, file_stem
 from milcore.ui.widgets.gallery import Card, Panel, gallery
 from milcore.ui.widgets.text import md
 from milcore.viz.faces import face_of
@@ -31,8 +31,8 @@ def show(context: PageContext, shown: KeyedRun) -> None:
     choice, words, undo = st.columns([2, 7, 1.2], vertical_alignment="center")
     with choice:
         look: dict[str, Any] = {"label_visibility": "collapsed", "width": "stretch"}
-        focus = context.focus(run)
-        k = choices.a_class(names, "class", "Class", trained, focus, resets=["page"], **look)
+        focus = context.focus_class(run)
+        k = choices.pick_class(names, "class", "Class", trained, focus, resets=["page"], **look)
     assert k is not None
     words.markdown(
         f"These {run.noun}s are typical of what now looks most like **{md(names[k])}**, so one "
@@ -42,7 +42,7 @@ def show(context: PageContext, shown: KeyedRun) -> None:
         edits.undo_button(context)
     _questions(context, run, k)
     difference = before.difference_of(context, shown)
-    before.what_moved(difference, k)
+    before.show_changes(difference, k)
     count = len(context.data.marks)
     parts = choices.tabs({"change": "Before and after", "marks": "Marks"})
     with parts["change"]:
@@ -52,7 +52,7 @@ def show(context: PageContext, shown: KeyedRun) -> None:
         elif parts["change"].open:
             maps = st.container()
             titles = {name: run.quantity(name).title for name in difference.quantities}
-            quantity = choices.one_of("map", "Map", titles, "activation", ["page"])
+            quantity = choices.segmented("map", "Map", titles, "activation", ["page"])
             with maps:
                 before.changed_maps(difference, quantity, k, Look())
     if parts["marks"].open:
@@ -79,7 +79,7 @@ def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
     data, (i, j, k, reach) = run.data, asked
     bag, name, key = data.bag_ids[i], data.class_names[k], f"question {i} {j} {k}"
     face = face_of(run)
-    drawn = face.bag(i, look=Look(chosen=j)) if face.covers else face.instance(i, j)
+    drawn = face.bag(i, look=Look(chosen=j)) if face.is_picture else face.instance(i, j)
     card = Card([Panel(drawn, f"Is this {name}?")], f"Typical of {counted(reach, data.nouns.bag)}")
     card.credit, card.remark = face.credit(i), face.remark(i, j)
     if click := gallery([card], key, "single", aspect=4 / 3, face=face):
@@ -89,8 +89,8 @@ def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
         answers = {"Yes": Mark(bag, j, "is", name), "No": Mark(bag, j, "is not", name)}
         for label, mark in answers.items():
             st.button(label, key=f"{key} {label}", on_click=edits.edit, args=(context, [mark]))
-        there = inspecting(bag, j, name)
-        st.button("Ignore…", key=f"{key} ignore", on_click=go, args=(there.but(preview=j),))
+        there = inspect_address(bag, j, name)
+        st.button("Ignore…", key=f"{key} ignore", on_click=navigate, args=(there.but(preview=j),))
 
 
 def _listing(context: PageContext, run: Run) -> None:
@@ -131,10 +131,10 @@ def _listing(context: PageContext, run: Run) -> None:
                 )
                 st.button("Remove them", type="primary", on_click=remove, disabled=not going)
         if len(chosen) == 1:
-            there = inspecting(chosen[0].bag, chosen[0].instance, chosen[0].label)
-            st.button("Open", on_click=go, args=(there,))
+            there = inspect_address(chosen[0].bag, chosen[0].instance, chosen[0].label)
+            st.button("Open", on_click=navigate, args=(there,))
         if marks:
             content = marks_csv(data.marks).encode("utf-8-sig", "replace")
-            offer("Export", lambda: content, f"{stem(run)} marks.csv")
+            download_button("Export", lambda: content, f"{file_stem(run)} marks.csv")
         about = "As Export writes it. Its marks are added to these."
         edits.import_button(partial(edits.edit, context), about)

@@ -12,7 +12,7 @@ from milcore.data.wording import counted
 from milcore.errors import DataError
 from milcore.library.datasets import DamagedMarks
 from milcore.library.source import Source
-from milcore.ui.page_address import naming
+from milcore.ui.page_address import data_query
 from milcore.ui.page_context import PageContext
 from milcore.ui.session import session
 from milcore.ui.widgets.text import md
@@ -70,7 +70,7 @@ def _apply(
         old = own(context)
         new = context.data.with_marks([*(mark for mark in old if mark not in remove), *add]).marks
         if set(new) != set(old):
-            context.adjust({})
+            context.apply_settings({})
             context.visitor.library.set_marks(context.source.entry or context.source.stored_as, new)
         return [mark for mark in new if mark not in old], [mark for mark in old if mark not in new]
     return [], []
@@ -78,7 +78,7 @@ def _apply(
 
 def _steps(context: PageContext) -> list[tuple[list[Mark], list[Mark]]]:
     """Return this tab's history of edits to this data's marks."""
-    data = naming(context.source)["id"] or context.source.id
+    data = data_query(context.source)["id"] or context.source.id
     return st.session_state.setdefault(f"edits of marks {data}", [])
 
 

@@ -9,7 +9,7 @@ from milcore.data.marks import Kind, Mark
 from milcore.data.wording import counted, listed
 from milcore.evaluation.corrections import look_alikes
 from milcore.ui.session import address
-from milcore.ui.views.inspect.case import Case
+from milcore.ui.views.inspect.inspected_bag import InspectedBag
 from milcore.ui.views.marks import edits
 from milcore.ui.widgets.bags import pick_instance
 from milcore.ui.widgets.text import md
@@ -18,15 +18,15 @@ _PREVIEWED, _LONGEST_NAME = 10, 18  # thumbnails in two rows, and characters tha
 _look_alikes = lru_cache(4)(look_alikes)
 
 
-def can_mark(case: Case) -> bool:
+def can_mark(case: InspectedBag) -> bool:
     return case.shown is case.run and bool(case.run.trained_on[case.bag])
 
 
-def previewing(case: Case) -> bool:
+def previewing(case: InspectedBag) -> bool:
     return can_mark(case) and address()["preview"] == str(case.instance)
 
 
-def buttons(case: Case) -> None:
+def buttons(case: InspectedBag) -> None:
     """Offer the three marks. A highlighted button stands for a mark, and removes it."""
     if not can_mark(case):
         return
@@ -62,19 +62,20 @@ def buttons(case: Case) -> None:
         edits.undo_button(context)
 
 
-def preview(case: Case) -> None:
+def preview(case: InspectedBag) -> None:
     run = case.run
     with st.spinner("Finding its look-alikes"):
-        spots = _look_alikes(run, case.bag, case.instance)
-    bags = np.unique([spot.bag for spot in spots]).astype(int)
+        alike = _look_alikes(run, case.bag, case.instance)
+    bags = np.unique([each.bag for each in alike]).astype(int)
     counts = run.truth[bags].sum(axis=0)
     classes = (f"{counts[k]:,} {run.data.class_names[k]}" for k in np.argsort(-counts) if counts[k])
-    share = len(spots) / run.data.sizes[run.train].sum()
+    share = len(alike) / run.data.sizes[run.train].sum()
+    count = counted(len(alike), f"training {case.noun}")
     st.markdown(
-        f"This leaves out **{counted(len(spots), f'training {case.noun}')}** ({share:.1%}), in "
+        f"This leaves out **{count}** ({share:.1%}), in "
         f"{counted(len(bags), 'bag')} ({md(listed(classes, 4) or 'none labelled')}), and their "
         "like in new bags."
-        if spots
+        if alike
         else "Nothing would be left out: a bag that has nothing else is kept whole."
     )
 
@@ -83,15 +84,15 @@ def preview(case: Case) -> None:
         edits.edit(case.context, [_mark(case, "ignore")])
 
     with st.container(horizontal=True):
-        st.button("Ignore them and retrain", type="primary", on_click=confirm, disabled=not spots)
+        st.button("Ignore them and retrain", type="primary", on_click=confirm, disabled=not alike)
         st.button("Cancel", on_click=case.change, kwargs={"preview": None})
-    if spots:
+    if alike:
         st.caption("From the most alike to the least:")
-        steps = np.unique(np.linspace(0, len(spots) - 1, _PREVIEWED).round().astype(int))
-        if picked := pick_instance(run.data, [spots[step] for step in steps], "look-alikes"):
+        steps = np.unique(np.linspace(0, len(alike) - 1, _PREVIEWED).round().astype(int))
+        if picked := pick_instance(run.data, [alike[step] for step in steps], "look-alikes"):
             case.jump_to(picked.bag, picked.instance, case.k)
 
 
-def _mark(case: Case, kind: Kind) -> Mark:
+def _mark(case: InspectedBag, kind: Kind) -> Mark:
     label = None if kind == "ignore" else case.class_name
     return Mark(case.run.data.bag_ids[case.bag], case.instance, kind, label)

@@ -12,7 +12,7 @@ from milcore.export.geojson import geojson_zip, has_positions
 from milcore.export.overlays import masks_zip
 from milcore.export.report import html_report
 from milcore.library.tasks.fit import TrustChecks
-from milcore.library.tasks.load import is_model
+from milcore.library.tasks.load import is_model_source
 from milcore.method_views import views_of
 from milcore.models.saving import SUFFIX
 from milcore.progress import silent
@@ -21,9 +21,14 @@ from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import KeyedRun, PageContext
 from milcore.ui.upload.files import upload
 from milcore.ui.upload.loading import loading_form
-from milcore.ui.views.captions import side
+from milcore.ui.views.captions import mapped_bag_set
 from milcore.ui.widgets import choices
-from milcore.ui.widgets.downloads import offer, offer_overlays, offer_table, stem
+from milcore.ui.widgets.downloads import (
+    download_button,
+    file_stem,
+    overlays_download,
+    table_download,
+)
 from milcore.ui.widgets.text import md
 from milcore.viz.scale import scale_of
 
@@ -51,7 +56,7 @@ def save(run: Run | None) -> None:
         save_run(run, file := BytesIO(), with_bags)
         return file.getvalue()
 
-    offer("Save the model", make, stem(run).replace(" ", "-") + SUFFIX)
+    download_button("Save the model", make, file_stem(run).replace(" ", "-") + SUFFIX)
 
 
 def load(visible: bool) -> None:
@@ -59,7 +64,7 @@ def load(visible: bool) -> None:
     chosen = upload(
         "model file", "A saved model", False, "It joins your library, and replaces nothing."
     )
-    if chosen and not is_model(chosen.source):
+    if chosen and not is_model_source(chosen.source):
         st.error(md(f"That is not a saved model: its name must end in {SUFFIX}."))
         return
     loading_form("model file", chosen, lambda entry: PageAddress.of(entry, "model"), visible)
@@ -75,36 +80,36 @@ def show(context: PageContext, shown: KeyedRun) -> None:
     st.subheader("Pictures and charts", anchor=False)
     with st.container(gap="xsmall"):
         for name, quantity in run.quantities.items() if run.data.pictures else ():
-            about = f"A full-size PNG for each class of each {side(run, name)} bag."
-            offer_overlays(f"{quantity.title} overlays", run, name, scale_of(run, name), about)
+            about = f"A full-size PNG for each class of each {mapped_bag_set(run, name)} bag."
+            overlays_download(f"{quantity.title} overlays", run, name, scale_of(run, name), about)
         if run.data.pictures:
             about = "Black and white: where each class's activation is lit in those bags."
-            offer("Masks", lambda: masks_zip(run), f"{stem(run)} masks.zip", about)
+            download_button("Masks", lambda: masks_zip(run), f"{file_stem(run)} masks.zip", about)
         if has_positions(run.data):
-            _geojson(run, context.focus(run))
+            _geojson(run, context.focus_class(run))
     st.markdown(
         "To save any chart as **SVG**, point at it and click the camera button "
         ":material/photo_camera: in its corner."
     )
 
 
-def _geojson(run: Run, usual: int | None) -> None:
+def _geojson(run: Run, default: int | None) -> None:
     names = run.data.class_names
     with st.container(horizontal=True, vertical_alignment="center"):
         button = st.container(width="content")
-        k = choices.a_class(
-            names, "class", "Class", range(len(names)), usual, label_visibility="collapsed"
+        k = choices.pick_class(
+            names, "class", "Class", range(len(names)), default, label_visibility="collapsed"
         )
         st.markdown(
             "Each slide's top tiles for this class, and its marks, for QuPath.", width="stretch"
         )
     with button:
-        name = f"{stem(run)} {names[k or 0]} tiles.zip"
-        offer("Top tiles as GeoJSON", lambda: geojson_zip(run, k or 0), name)
+        name = f"{file_stem(run)} {names[k or 0]} tiles.zip"
+        download_button("Top tiles as GeoJSON", lambda: geojson_zip(run, k or 0), name)
 
 
 def _report(run: Run, checks: TrustChecks) -> None:
-    trust, quick = work.peek(checks), checks.cost().seconds <= checks.automatic
+    trust, quick = work.cached_result(checks), checks.cost().seconds <= checks.automatic
     hint = "What should a reader know first? It opens the report."
     note = st.text_area("Your note", key="report note", max_chars=5000, placeholder=hint, height=68)
     about = "One HTML file that opens offline: the result, your note, held-out bags to browse"
@@ -114,23 +119,23 @@ def _report(run: Run, checks: TrustChecks) -> None:
         checked = trust or (checks.run(silent) if quick else None)
         return html_report(run, checked, note).encode("utf-8", "replace")
 
-    offer("Report", make, f"{stem(run)} report.html", about)
+    download_button("Report", make, f"{file_stem(run)} report.html", about)
 
 
 def _tables(run: Run) -> None:
     about = "Every bag's label, prediction, probabilities and scores."
-    offer_table("Predictions", tables.predictions, run, about)
+    table_download("Predictions", tables.predictions, run, about)
     if judged_by_group(run.data):
         about = "The same for each patient or other group."
-        offer_table("Predictions by group", tables.group_predictions, run, about)
+        table_download("Predictions by group", tables.group_predictions, run, about)
     placed = "position, " * (run.data.pictures is not None)
     about = f"Every {run.noun}'s {placed}predicted class, activation, evidence, "
     about += f"{run.learned} and likeness."
-    offer_table("Instance scores", tables.instance_scores, run, about)
+    table_download("Instance scores", tables.instance_scores, run, about)
     about = f"For each class, the leading {run.noun} of each of its bags, ranked."
-    offer_table(f"Top {run.noun}s", tables.top_instances, run, about)
+    table_download(f"Top {run.noun}s", tables.top_instances, run, about)
     if len(run.test):
         about = "Precision, recall and F1 on the held-out bags."
-        offer_table("Results by class", tables.class_results, run, about)
+        table_download("Results by class", tables.class_results, run, about)
     for table in views_of(run.method).tables:
-        offer_table(table.title, table.make, run, table.about)
+        table_download(table.title, table.make, run, table.about)

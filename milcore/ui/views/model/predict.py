@@ -13,21 +13,21 @@ from milcore.evaluation.predicting import predictor_of
 from milcore.evaluation.run import Run
 from milcore.export import tables
 from milcore.export.spreadsheet import to_csv
-from milcore.library.datasets import KeptPrediction
+from milcore.library.datasets import StoredPrediction
 from milcore.models.saving import Saved
 from milcore.paths import SAMPLE_DATA
 from milcore.ui.new_bags import new_run
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import KeyedRun, PageContext
-from milcore.ui.session import address, go
+from milcore.ui.session import address, navigate
 from milcore.ui.upload.files import ChosenFiles, choose_files
 from milcore.ui.upload.loading import loading_form
-from milcore.ui.views.captions import caution
-from milcore.ui.views.runs import opening
+from milcore.ui.views.captions import show_warnings
+from milcore.ui.views.runs import opening_address
 from milcore.ui.widgets import choices
 from milcore.ui.widgets.bags import map_legend, open_instance, show_bags
-from milcore.ui.widgets.choices import one_page
-from milcore.ui.widgets.downloads import offer, offer_overlays, offer_table
+from milcore.ui.widgets.choices import paginate
+from milcore.ui.widgets.downloads import download_button, overlays_download, table_download
 from milcore.ui.widgets.inputs import menu
 from milcore.ui.widgets.text import link, md
 from milcore.viz.scale import Scale, scale_of
@@ -81,7 +81,7 @@ def _from_library(context: PageContext) -> None:
     }
     if titles:
         label = "Or predict bags from your library"
-        menu(label, titles, lambda id: go(_predicting(id)), "new from library")
+        menu(label, titles, lambda id: navigate(_predicting(id)), "new from library")
 
 
 def _predicting(id: str) -> PageAddress:
@@ -100,11 +100,11 @@ def _new_bags(new: Run, trained: Run | None) -> None:
     if data.y is not None:
         sentence += f" They came with labels, and {new.right.mean():.0%} are right."
     st.markdown(sentence + " Click one to see why." * bool(trained))
-    caution(data.notes)
+    show_warnings(data.notes)
     with st.container(horizontal=True):
-        offer_table("New predictions", tables.predictions, new)
-        offer_table("New instance scores", tables.instance_scores, new)
-        offer_overlays("New overlays", new, quantity, scale)
+        table_download("New predictions", tables.predictions, new)
+        table_download("New instance scores", tables.instance_scores, new)
+        overlays_download("New overlays", new, quantity, scale)
     _bags(new, scale, {"new": address()["new"]} if trained else None)
 
 
@@ -134,7 +134,7 @@ def _bags(run: Run, scale: Scale, link: dict[str, str] | None) -> None:
         st.markdown(md(note))
     map_legend(run, scale)
     place = st.container()
-    bags = one_page(run.data.mixed(run.test) if len(run.train) else run.test.tolist(), _PER_PAGE)
+    bags = paginate(run.data.mixed(run.test) if len(run.train) else run.test.tolist(), _PER_PAGE)
     with place:
         how: dict[str, Any] = {"classes_of": run.predicted, "scale": scale, "link": link}
         show_bags(run, _quantity(run), bags, None, "predicted", **how)
@@ -172,7 +172,7 @@ def show_kept(context: PageContext) -> None:
         }
         key = next(iter(kept), "")
         if len(kept) > 1:
-            key = choices.listed("by", "Predicted by", titles)
+            key = choices.selectbox("by", "Predicted by", titles)
         _choose_model(context, "Run another model on them" if kept else "Run a model on them")
     if key:
         _table(context, kept[key])
@@ -180,7 +180,7 @@ def show_kept(context: PageContext) -> None:
         st.markdown(f"No predictions are kept for these {counted(len(context.data), 'bag')} yet.")
 
 
-def _table(context: PageContext, kept: KeptPrediction) -> None:
+def _table(context: PageContext, kept: StoredPrediction) -> None:
     query, table = kept.query, pd.DataFrame(kept.table)
     if context.visitor.source(query["data"], query.get("id", "").partition(".")[0]):
         there = PageAddress("model", query).but(new=context.source.id)
@@ -190,7 +190,7 @@ def _table(context: PageContext, kept: KeptPrediction) -> None:
     st.markdown(f"**{counted(len(table), 'bag')}**, predicted by {md(kept.model)}. {more}")
     st.dataframe(table, hide_index=True, column_config=_column_formats(table))
     name = f"{context.source.title[:80]} predictions.csv"
-    offer("Predictions", lambda: to_csv(table).encode("utf-8-sig", "replace"), name)
+    download_button("Predictions", lambda: to_csv(table).encode("utf-8-sig", "replace"), name)
 
 
 def _choose_model(context: PageContext, label: str) -> None:
@@ -208,7 +208,9 @@ def _choose_model(context: PageContext, label: str) -> None:
         return
 
     def predict_with(id: str) -> None:
-        go(opening(visitor, trained[id], "model").but(new=context.source.id, view=None))
+        navigate(
+            opening_address(visitor, trained[id], "model").but(new=context.source.id, view=None)
+        )
 
     titles, hint = {id: one.title for id, one in trained.items()}, "Choose what it was trained on"
     menu(label, titles, predict_with, "model for files", placeholder=hint, width=320)

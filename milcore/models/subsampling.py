@@ -1,7 +1,7 @@
 """Bounded work: a fixed number of instances stands for each class, however large the data.
 
 Every bag is still searched whole, so the cost is linear in the data. A witness may be rare and no
-more unusual than the background, so the shortlist goes by likeness, which uses the labels.
+more unusual than the background, so the subsample goes by likeness, which uses the labels.
 """
 
 from dataclasses import replace
@@ -19,7 +19,7 @@ from milcore.progress import Progress, portion
 EXACT_INSTANCES = 12_000  # up to here, every instance is matched with every other
 MOST_BAGS = 2500  # that give constraints, or train an SVM
 _PAIRS = 2.5e8  # of instances, compared in one matching
-_MEMBERS, _LEAST_MEMBERS = (1000, 4000), 200  # shortlisted in all, and at least for each class
+_MEMBERS, _LEAST_MEMBERS = (1000, 4000), 200  # instances in all, and at least for each class
 _PER_BAG = 4  # members from one bag, if there are bags enough
 _SCREENED, _LEAST_SCREENED = 16_000, 2000  # instances whose likeness is taken: in all, of a class
 _REFERENCE_BAGS = (8, 40)  # of each class, that likeness is measured against
@@ -34,7 +34,7 @@ def members_per_class(sizes: np.ndarray, n_classes: int) -> int:
 
 
 def screening_pairs(sizes: np.ndarray, n_classes: int) -> float:
-    """Estimate how many pairs of instances `shortlisted` compares."""
+    """Estimate how many pairs of instances `draw_subsample` compares."""
     screened = min(sizes.sum(), max(_SCREENED, _LEAST_SCREENED * n_classes))
     return float(screened * min(_reference_count(sizes, n_classes), len(sizes)) * sizes.mean())
 
@@ -44,7 +44,7 @@ def _reference_count(sizes: np.ndarray, n_classes: int) -> int:
     return n_classes * int(np.clip(affordable, *_REFERENCE_BAGS))
 
 
-class Shortlist(NamedTuple):
+class Subsample(NamedTuple):
     """What a fit learns from."""
 
     used: TrainingSet
@@ -52,7 +52,7 @@ class Shortlist(NamedTuple):
     bounded: bool  # whether any instance was left out
 
 
-def shortlisted(training: TrainingSet, most_bags: int, progress: Progress) -> Shortlist:
+def draw_subsample(training: TrainingSet, most_bags: int, progress: Progress) -> Subsample:
     """Keep `MOST_BAGS` bags, and leave a few instances eligible in `most_bags` of each class."""
     sources = bags_of_each_class(training.membership, MOST_BAGS)
     used = training.subset(sources)
@@ -67,7 +67,7 @@ def shortlisted(training: TrainingSet, most_bags: int, progress: Progress) -> Sh
             pool = _ranked(used, k, wanted, report)[:count]
         eligible[pool] = True
     bounded = bool(eligible.sum() < training.eligible.sum())
-    return Shortlist(replace(used, eligible=eligible), sources, bounded)
+    return Subsample(replace(used, eligible=eligible), sources, bounded)
 
 
 def _ranked(training: TrainingSet, k: int, n_bags: int, progress: Progress) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from milcore.data.cohorts.pipelines import nearest
+from milcore.data.cohorts.pipelines import closest_file
 from milcore.data.files.sources import SourceFile, parsing
 from milcore.data.images.decoding import UnreadableImage, encode, upright_size
 from milcore.data.media.slide_files import SlideFile, name_prefixes, opened_slide
@@ -22,7 +22,7 @@ _STAMP_1_SIDE, _STAMP_1_MICRONS = 224, 256  # of a tile, in its coordinates and 
 
 
 @dataclass
-class Tiles:
+class TileCoordinates:
     """One slide's coordinates, and what its files say of them. Lengths are in their units.
 
     Attributes:
@@ -43,7 +43,7 @@ class Tiles:
     slide: SlideFile | None = None
 
     @classmethod
-    def of(cls, coords: np.ndarray, attributes: dict[str, Any]) -> "Tiles":
+    def of(cls, coords: np.ndarray, attributes: dict[str, Any]) -> "TileCoordinates":
         """TRIDENT gives sizes at level 0, CLAM at the level that it cut, and STAMP in microns."""
 
         def numbers(*keys: str) -> np.ndarray:
@@ -113,7 +113,7 @@ def side_in_microns(config: SourceFile | None) -> float | None:
     return side if isinstance(side, int | float) and side > 0 else None
 
 
-def matched_slides(
+def match_slides(
     files: Sequence[SourceFile], paths: Sequence[PurePosixPath]
 ) -> list[SourceFile | None]:
     """Find each file's slide. Either name may go on after a dot, as TCGA's do."""
@@ -130,13 +130,13 @@ def matched_slides(
         alike = {*longer[path.stem], *shorter}
         alike = {entry for entry in alike if entry.path.stem not in namesakes}
         candidates = exact.get(path.stem) or (alike if len(alike) == 1 else [])
-        found.append(nearest(candidates, path, namesakes[path.stem]))
+        found.append(closest_file(candidates, path, namesakes[path.stem]))
     return found
 
 
 def pictures_of(
     ids: Sequence[str],
-    tiles: Sequence[Tiles],
+    tiles: Sequence[TileCoordinates],
     slides: Sequence[SourceFile | None],
     thumbnails: Sequence[SourceFile | None],
     *,
@@ -183,7 +183,7 @@ def pictures_of(
     pictures = TilePictures.from_coords(
         corners, thumbnails=files, patch_size=sides.tolist(), scale=scales, names=ids
     )
-    pictures.frames = list(map(Tiles.in_pixels, tiles, pictures.frames or (), sides))
+    pictures.frames = list(map(TileCoordinates.in_pixels, tiles, pictures.frames or (), sides))
     pictures.slides = [
         t.slide if e and e.file else None for t, e in zip(tiles, slides, strict=True)
     ]

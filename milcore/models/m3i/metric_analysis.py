@@ -8,14 +8,14 @@ from scipy.linalg import block_diag
 
 from milcore.data.wording import listed
 from milcore.models.m3i.estimator import VARIANTS
-from milcore.models.quantities import Spot, Trained
+from milcore.models.quantities import ScoredInstance, TrainedModel
 
 # Both are judgements.
 _UNMOVED = 0.1  # a metric whose eigenvalues differ by less than this share is reported as unmoved
 _MOST_INSTANCES = 20_000  # training instances that are searched for examples
 
 
-class Feature(NamedTuple):
+class FeatureWeight(NamedTuple):
     """`factor` is what training multiplied the cost of a step in this feature by."""
 
     name: str
@@ -33,8 +33,8 @@ class Direction(NamedTuple):
     """
 
     factor: float
-    low: list[Spot]
-    high: list[Spot]
+    low: list[ScoredInstance]
+    high: list[ScoredInstance]
     features: list[tuple[str, float]]
 
     @property
@@ -51,12 +51,12 @@ class Direction(NamedTuple):
 class NearestInstances(NamedTuple):
     """An instance's nearest training instances, one per bag, with their squared distances."""
 
-    before: list[Spot]
-    after: list[Spot]
+    before: list[ScoredInstance]
+    after: list[ScoredInstance]
     sentence: str
 
 
-def collapsed(metric: np.ndarray) -> bool:
+def is_collapsed(metric: np.ndarray) -> bool:
     """Tell whether M is zero, or a quarter of its directions hold 99% of its trace."""
     spectrum = np.linalg.eigvalsh(metric)[::-1].clip(0)
     return bool(
@@ -64,10 +64,10 @@ def collapsed(metric: np.ndarray) -> bool:
     )
 
 
-class MetricReading:
-    """The metric of class k in an M3I run. Spots are in the indices of the run's data."""
+class MetricAnalysis:
+    """The metric of class k in an M3I run. Bag indices are those of the run's data."""
 
-    def __init__(self, run: Trained, k: int) -> None:
+    def __init__(self, run: TrainedModel, k: int) -> None:
         self.run, self.k, self.name = run, k, run.data.class_names[k]
         self.metric: np.ndarray = run.model.super_bags_[k].metric
         self.factors, self.vectors = np.linalg.eigh(self.metric)
@@ -75,7 +75,7 @@ class MetricReading:
 
     @property
     def state(self) -> Literal["collapsed", "unmoved", "moved"]:
-        if collapsed(self.metric):
+        if is_collapsed(self.metric):
             return "collapsed"
         return "unmoved" if np.ptp(self.factors) <= _UNMOVED * self.factors.max() else "moved"
 
@@ -100,7 +100,7 @@ class MetricReading:
             f"{self.factors[-1]:.2f} times their Euclidean weight."
         )
 
-    def features(self) -> list[Feature]:
+    def features(self) -> list[FeatureWeight]:
         """List the features in use, from the most stretched to the most shrunk.
 
         A feature that training left alone has the factor 1, and so does the part of one that lies
@@ -109,7 +109,7 @@ class MetricReading:
         change = self.metric - np.eye(len(self.metric))
         factors = 1 + np.einsum("ij,ij->i", self._axes @ change, self._axes)
         order = np.argsort(-factors, kind="stable")
-        return [Feature(self._names[j], float(factors[j])) for j in order]
+        return [FeatureWeight(self._names[j], float(factors[j])) for j in order]
 
     def directions(self, count: int = 2, ends: int = 4) -> list[Direction]:
         """List up to `count` of the most stretched directions, then as many of the most shrunk."""
@@ -134,8 +134,8 @@ class MetricReading:
             for weights in (np.ones_like(self.factors), self.factors)
         )
         has = self.run.data.membership[:, self.k]
-        was, now = (sum(has[spot.bag] for spot in spots) for spots in (before, after))
-        new = len({spot[:2] for spot in after} - {spot[:2] for spot in before})
+        was, now = (sum(has[one.bag] for one in instances) for instances in (before, after))
+        new = len({one[:2] for one in after} - {one[:2] for one in before})
         sentence = (
             f"Learning replaced {new} of its {len(after)} nearest matches. Those from bags of "
             f"{self.name}: {was} before, and {now} after."
@@ -149,7 +149,7 @@ class MetricReading:
         sign = np.sign(parts[np.abs(parts).argmax()])  # an eigenvector has none of its own
         place = sign * points @ self.vectors[:, d]
         place = (place - place.mean()) / (place.std() or 1)
-        high = [spot._replace(value=-spot.value) for spot in _least(ids, -place, ends)]
+        high = [one._replace(value=-one.value) for one in _least(ids, -place, ends)]
         leading = np.argsort(-np.abs(parts), kind="stable")[:3]
         leading = leading[np.abs(parts[leading]) >= np.abs(parts).max() / 3]
         features = [(self._names[j], float(sign * parts[j])) for j in leading]
@@ -178,8 +178,11 @@ class MetricReading:
         ).instances
 
 
-def _least(ids: np.ndarray, values: np.ndarray, count: int) -> list[Spot]:
+def _least(ids: np.ndarray, values: np.ndarray, count: int) -> list[ScoredInstance]:
     """Pick the instances of the least values, at most one from each bag."""
     order = np.argsort(values, kind="stable")
     first = np.sort(np.unique(ids[order, 0], return_index=True)[1])[:count]
-    return [Spot(int(ids[row, 0]), int(ids[row, 1]), float(values[row])) for row in order[first]]
+    return [
+        ScoredInstance(int(ids[row, 0]), int(ids[row, 1]), float(values[row]))
+        for row in order[first]
+    ]

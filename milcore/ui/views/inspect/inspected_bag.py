@@ -10,23 +10,23 @@ from milcore.evaluation.corrections import ignored
 from milcore.evaluation.explanation import Explanation
 from milcore.evaluation.inspection.browsing import (
     Order,
+    bag_set_of,
     opening_bag,
     opening_class,
-    ordered,
-    standing,
+    sort_bags,
 )
 from milcore.evaluation.inspection.claims import threshold_note
 from milcore.evaluation.inspection.disagreement import disagreement
 from milcore.ui.new_bags import new_run
 from milcore.ui.page_address import PageAddress
 from milcore.ui.page_context import KeyedRun, PageContext
-from milcore.ui.session import address, change, go, inspecting, leave
+from milcore.ui.session import address, inspect_address, navigate, navigate_now, set_query
 from milcore.ui.shell import PAGES, PageEnd
 from milcore.ui.widgets.inputs import select
-from milcore.ui.widgets.text import md, signed
+from milcore.ui.widgets.text import format_signed, md
 from milcore.viz.faces import leading_instance
 
-explained = lru_cache(8)(Explanation)  # matching a large bag takes a while
+cached_explanation = lru_cache(8)(Explanation)  # matching a large bag takes a while
 _ORDERS: dict[Order, str] = {
     "file": "As loaded",
     "mistakes": "Mistakes first",
@@ -34,7 +34,7 @@ _ORDERS: dict[Order, str] = {
 }
 
 
-class Case:
+class InspectedBag:
     """One instance of one bag, explained for the class `k`.
 
     Attributes:
@@ -60,35 +60,37 @@ class Case:
     def change(self, **changes: object) -> None:
         """Change the address, and fix the class and instance so that they stay as scores move."""
         bag = self.shown.data.bag_ids[self.bag]
-        change({"bag": bag, "instance": self.instance, "class": self.class_name, **changes})
+        set_query({"bag": bag, "instance": self.instance, "class": self.class_name, **changes})
 
     def switch_off(self, off: frozenset[int], **changes: object) -> None:
         self.change(off=",".join(map(str, sorted(off))) or None, **changes)
 
     def step_to(self, bag_id: str, **changes: object) -> None:
-        change(dict.fromkeys(["instance", "class", "off", "preview"]), bag=bag_id, **changes)
+        set_query(dict.fromkeys(["instance", "class", "off", "preview"]), bag=bag_id, **changes)
 
     def jump_to(self, bag: int, instance: int, k: int) -> None:
         """Open a training instance, in such a way that Back returns here."""
         self.change()
-        leave(inspecting(self.run.data.bag_ids[bag], instance, self.run.data.class_names[k]))
+        navigate_now(
+            inspect_address(self.run.data.bag_ids[bag], instance, self.run.data.class_names[k])
+        )
 
 
-def current_case(context: PageContext, trained: KeyedRun) -> Case:
+def inspected_bag(context: PageContext, trained: KeyedRun) -> InspectedBag:
     here, run = address(), trained.run
     if (shown := new_run(context, trained) if here["new"] else run) is None:
         raise PageEnd
-    ids, names, focus = shown.data.bag_ids, run.data.class_names, context.focus(run)
+    ids, names, focus = shown.data.bag_ids, run.data.class_names, context.focus_class(run)
     if here["bag"] and here["bag"] not in ids:
         st.warning("The link's bag is not in this data set, so this is another.")
     bag = ids.index(here["bag"]) if here["bag"] in ids else opening_bag(shown, focus)
     size = len(shown.data.bags[bag])
-    why = explained(run, shown, bag, frozenset(here.numbers("off", size)[: size - 1]))
+    why = cached_explanation(run, shown, bag, frozenset(here.numbers("off", size)[: size - 1]))
     if here["class"] in names:
         focus = names.index(here["class"])
     k = opening_class(shown, bag) if focus is None else focus
     chosen = here.numbers("instance", size)
-    return Case(context, why, k, chosen[0] if chosen else _leader(why, k, here["map"]))
+    return InspectedBag(context, why, k, chosen[0] if chosen else _leader(why, k, here["map"]))
 
 
 def _leader(why: Explanation, k: int, quantity: str) -> int:
@@ -106,18 +108,18 @@ def back_button() -> None:
     if address()["back"] and origin.page in PAGES:
         label = "Back" if origin.page == "inspect" else f"Back to {PAGES[origin.page]}"
         there = address().to(origin.page, origin.query)
-        st.button(label, icon=":material/arrow_back:", on_click=go, args=(there,))
+        st.button(label, icon=":material/arrow_back:", on_click=navigate, args=(there,))
 
 
-def choose_bag(case: Case) -> None:
+def choose_bag(case: InspectedBag) -> None:
     """Offer the bags of the set that holds this one: held out, training, new or selected."""
     here, shown, pools = address(), case.shown, _pools(case)
     ids, names = shown.data.bag_ids, shown.data.class_names
-    pool = "selected" if "selected" in pools else standing(shown, case.bag)
+    pool = "selected" if "selected" in pools else bag_set_of(shown, case.bag)
     order: Order = next((name for name in _ORDERS if name == here["order"]), "file")
 
     def bags_of(pool: str, only: str, order: Order) -> list[int]:
-        return ordered(shown, pools[pool], order, names.index(only) if only in names else None)
+        return sort_bags(shown, pools[pool], order, names.index(only) if only in names else None)
 
     only = here["only"] if here["only"] in names else ""
     if case.bag not in (bags := bags_of(pool, only, order)):
@@ -147,7 +149,7 @@ def choose_bag(case: Case) -> None:
             select("Order", _ORDERS, order, lambda way: restart(pool, only, way))
 
 
-def verdict(case: Case) -> None:
+def verdict(case: InspectedBag) -> None:
     """Say how the bag is labelled and predicted, and what switching instances off has done."""
     shown, i, why = case.shown, case.bag, case.why
     sentence = f"Predicted **{md(shown.prediction(i))}**"
@@ -155,22 +157,23 @@ def verdict(case: Case) -> None:
         mark = ":green[**✓ right**]" if shown.right[i] else ":red[**✗ wrong**]"
         sentence = f"Labelled **{md(shown.names(shown.truth[i]))}** · {sentence} {mark}"
     seen = {"training": "trained on; its own instances are left out", "new": "a new bag"}
-    sentence += f" · :gray[{seen.get(standing(shown, i), 'held out of training')}]"
+    sentence += f" · :gray[{seen.get(bag_set_of(shown, i), 'held out of training')}]"
     if note := threshold_note(shown, i):
         sentence += f" :gray[· {md(note)}]"
     if why.off:
-        before, after = signed(shown.scores[i, case.k]), signed(why.scores[case.k])
+        before, after = (format_signed(shown.scores[i, case.k]), format_signed(why.scores[case.k]))
+        off = counted(len(why.off), case.noun)
+        predicted = md(shown.names(why.predicted))
         sentence += (
-            f"  \n:orange-background[With {counted(len(why.off), case.noun)} off: predicted "
-            f"**{md(shown.names(why.predicted))}**. The score of {md(case.class_name)} goes from "
-            f"{before} to **{after}**.]"
+            f"  \n:orange-background[With {off} off: predicted **{predicted}**. The score of "
+            f"{md(case.class_name)} goes from {before} to **{after}**.]"
         )
     if (clash := disagreement(why, case.k)) and clash.found:
         sentence += f"  \n:orange[**Likeness and evidence disagree.**] {md(clash.sentence)}"
     st.markdown(sentence)
 
 
-def _pools(case: Case) -> dict[str, np.ndarray]:
+def _pools(case: InspectedBag) -> dict[str, np.ndarray]:
     shown, among = case.shown, address().numbers("among", len(case.shown.data))
     pools = (
         {"held out": shown.test, "training": shown.train}
