@@ -22,7 +22,8 @@ def browser():
     expect.set_options(timeout=driving.PATIENCE)
     # Pages close before optimised code would repay its compiling, and an emulated GPU is slow.
     flags = "--js-flags=--no-opt", "--disable-gpu", "--disable-software-rasterizer"
-    with driving.chromium(*flags) as browser:
+    # A browser's tabs share one process, and so the scripts that it has compiled.
+    with driving.chromium(*flags, "--process-per-site") as browser:
         yield browser
 
 
@@ -45,7 +46,7 @@ def spare_contexts():
 
 
 @pytest.fixture
-def new_page(browser, spare_contexts, request):
+def new_page(browser, server, spare_contexts, request):
     """Opens a page in a browser of its own. No page may fail, or ask another host for anything."""
     contexts, faults = [], []
 
@@ -60,7 +61,8 @@ def new_page(browser, spare_contexts, request):
             if not spare_contexts:
                 spare_contexts.append(browser.new_context(viewport=size))
                 spare_contexts[0].add_init_script("try { localStorage.clear() } catch {}")
-                spare_contexts[0].new_page()  # holds the window, which is costly to open
+                # This tab holds the window and the site's process, which are costly to start.
+                spare_contexts[0].new_page().goto(f"{server.url}/_stcore/health")
             contexts.append(spare_contexts.pop())
             contexts[-1].set_default_timeout(driving.PATIENCE)
         page = (beside.context if beside else contexts[-1]).new_page()

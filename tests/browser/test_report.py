@@ -16,6 +16,10 @@ def test_pictures_can_be_filtered_and_enlarged(open_offline, tmp_path):
     run = train(data, M3I())
     page = open_offline(report(run, tmp_path / "report.html", note=ODD_NAMES[0]))
     expect(page.locator(".note")).to_have_text(ODD_NAMES[0])
+    expect(page.locator(".numbers b").first).to_have_text(f"{run.accuracy()[0]:.0%}")
+    charts = page.locator(".plotly-graph-div")
+    expect(charts.filter(has=page.locator(".main-svg"))).to_have_count(charts.count())
+    assert charts.count() > 2 and page.locator("figure img").count() > 2
     names = page.locator("#bags .card:visible figcaption .name")
 
     def shows(bags):

@@ -1,4 +1,7 @@
+import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -79,12 +82,15 @@ def test_a_large_map_is_a_sample_that_keeps_the_concepts(monkeypatch):
 
 
 @pytest.mark.slow
-def test_umap_keeps_neighbours_and_gives_equal_rows_one_place():
-    points = np.vstack(load_sample("digits").bags)[:300]
-    layout = projection.umap_map(np.vstack([points, points[:50]]))
-    np.testing.assert_array_equal(layout[300:], layout[:50])
+def test_umap_keeps_neighbours_and_gives_equal_rows_one_place(monkeypatch):
+    """Compiling UMAP takes longer than interpreting it here. CI sets NUMBA_DISABLE_JIT=0."""
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", os.environ.get("NUMBA_DISABLE_JIT", "1"))
+    points = np.vstack(load_sample("digits").bags)[:150]
+    with ProcessPoolExecutor(1, get_context("spawn")) as worker:
+        layout = worker.submit(projection.umap_map, np.vstack([points, points[:50]])).result()
+    np.testing.assert_array_equal(layout[150:], layout[:50])
     by_pca = trustworthiness(points, projection.pca_map(points))
-    assert trustworthiness(points, layout[:300]) > max(0.9, by_pca)
+    assert trustworthiness(points, layout[:150]) > max(0.9, by_pca)
 
 
 def test_training_bags_that_lack_a_class_are_refused():

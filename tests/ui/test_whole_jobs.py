@@ -111,8 +111,9 @@ def do_the_job_on_pictures(open_app, download, pictures, new_pictures, has_masks
 
 
 @pytest.mark.slow
-def test_the_job_on_multi_label_pictures(open_app, download):
-    files = example("multi-label.zip"), example("new-scenes.zip")
+@pytest.mark.parametrize("name", ["class-folders.zip", "multi-label.zip"])
+def test_the_job_on_the_example_files(open_app, download, name):
+    files = example(name), example("new-scenes.zip")
     do_the_job_on_pictures(open_app, download, *files, has_masks=False)
 
 
