@@ -99,6 +99,7 @@ def test_the_example_method_keeps_the_contract():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(import_module(module))

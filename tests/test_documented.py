@@ -154,6 +154,7 @@ def test_members_of_data_and_estimators():
     assert m3i.explain(data.bags[:1])[0].shape == (8, 2)
 
 
+@pytest.mark.slow
 def test_members_of_runs_explanations_and_comparisons():
     from milcore.evaluation.comparison import compare
     from milcore.evaluation.explanation import Explanation

@@ -28,6 +28,7 @@ def predicted(capsys, *arguments):
     return pd.read_csv(io.StringIO(capsys.readouterr().out))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "model"),
     [
@@ -50,6 +51,7 @@ def test_train_and_predict_equal_the_api(options, model, capsys):
     assert table.filter(like="score").to_numpy() == pytest.approx(model.class_scores(data.bags))
 
 
+@pytest.mark.slow
 def test_new_images_are_cut_as_in_training(capsys):
     cutting = ["--regions", "grid", "--n-regions", "12", "--features", "classic"]
     assert main(["train", "class-folders.zip", "-o", "m", "--held-out", "0.25", *cutting]) == 0

@@ -316,6 +316,7 @@ def test_bad_input_is_explained(files, message):
         load(files)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("held", "share"), [(10**9, 1.3), (10**6, 0.3)])
 def test_features_are_held_once_or_not_at_all(tmp_path, monkeypatch, held, share):
     monkeypatch.setattr(disk_bags, "MOST_BYTES_IN_MEMORY", held)

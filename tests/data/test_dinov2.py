@@ -74,6 +74,7 @@ def test_a_picture_of_any_shape_gives_finite_features(weights, size):
     assert np.isfinite(Patches.unpack(image.patches).features).all()
 
 
+@pytest.mark.slow
 def test_without_a_connection_the_classic_features_are_offered(monkeypatch, picture, tmp_path):
     def refuse(*arguments, **options):
         raise ConnectionError

@@ -95,6 +95,7 @@ def test_an_earlier_library_goes_on_ignoring_profiles(tmp_path):
     assert library.data(library.add(data).id).recipe["colour_profiles"] is False
 
 
+@pytest.mark.slow
 def test_heic_needs_its_extra_only_when_one_is_read(monkeypatch):
     monkeypatch.setitem(sys.modules, "pi_heif", None)
     with pytest.raises(DataError, match=r"\[heic\]"):

@@ -225,6 +225,7 @@ def test_a_recipe_keeps_the_width_of_sparse_data():
     assert new.bags[0].tolist() == [[0, 0.5, 0, 0, 0]]
 
 
+@pytest.mark.slow
 def test_a_damaged_matlab_file_does_not_end_the_process(monkeypatch):
     monkeypatch.undo()
     assert load_dataset(LAYOUTS["prtools"]).y.tolist() == Y.tolist()

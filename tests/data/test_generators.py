@@ -73,6 +73,7 @@ def test_a_bad_setting_is_named(bad):
         generate(**bad)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ASSUMPTIONS)
 @pytest.mark.parametrize(("method", "estimator"), [("m3i", M3I), ("milmpc", MILMPC)])
 def test_both_methods_learn_each_sample_with_its_settings(name, method, estimator):

@@ -108,6 +108,7 @@ def test_true_regions_belong_to_the_labels(name):
     assert shown[data.membership].mean() > 0.9
 
 
+@pytest.mark.slow
 def test_the_build_draws_the_stored_scenes(tmp_path):
     seed, labels = build.PLANS["scenes"]
     build.store(tmp_path / "two.npz", seed, labels[:2])
@@ -142,6 +143,7 @@ def test_example_files_need_no_option_but_for_speed(file, bags, classes):
     assert data.multilabel == (file == "multi-label.zip")
 
 
+@pytest.mark.slow
 def test_the_opening_sample_loads_without_heavy_libraries():
     code = (
         "import sys; from milcore.data.samples import load_sample; load_sample('flowers');"

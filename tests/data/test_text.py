@@ -121,6 +121,7 @@ def test_embeddings_equal_those_of_the_torch_model(default, kind, tmp_path):
         np.testing.assert_allclose(found, mean / np.linalg.norm(mean), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "said"),
     [

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from milcore import M3I
 from milcore.evaluation.explanation import Explanation
@@ -17,6 +18,7 @@ def trained(bags, y, **settings):
     return train_run(data, M3I(**({"C": 100, "margin": 0.3} | settings)), *holdout(data))
 
 
+@pytest.mark.slow
 def test_only_what_beats_chance_is_called_learned():
     run = trained(*planted(n_bags=80, strength=8))
     assert [claim.kind for claim in claims(run)] == ["learned"]

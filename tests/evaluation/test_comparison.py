@@ -61,6 +61,7 @@ def test_scaling_is_fitted_on_each_folds_training_bags_alone(monkeypatch):
         assert list(map(id, bags)) == [id(data.bags[i]) for i in split.train]
 
 
+@pytest.mark.slow
 def test_one_patient_is_never_on_both_sides():
     rng = np.random.default_rng(0)
     patients = [rng.normal(size=(5, 10)) for _ in range(20)]
@@ -106,6 +107,7 @@ def test_every_method_takes_multi_label_data_with_a_rare_label():
     assert [sum(map(len, row[:2])) for row in found.confusion("m3i")] == y.sum(axis=0).tolist()
 
 
+@pytest.mark.slow
 def test_the_verdict_says_when_a_baseline_is_as_good():
     data = dataset(*planted(n_bags=60, strength=6))
     assert "ahead of every baseline" in verdict(compare(data, ["milmpc", "majority"], QUICK)).text
@@ -170,6 +172,7 @@ def means(bags):
     return np.array([bag.mean(axis=0) for bag in bags])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", [LogisticRegression(), KNeighborsClassifier(), RidgeClassifier()])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_users_own_pipeline_scores_as_it_does_in_scikit_learn(last, classes):

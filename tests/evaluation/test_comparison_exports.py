@@ -49,6 +49,7 @@ def test_the_script_reproduces_a_sample(tmp_path):
     assert_reproduced(found, to_script(found), tmp_path)
 
 
+@pytest.mark.slow
 def test_the_script_reproduces_a_file_with_its_options(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name = "it's ''' é.csv"
@@ -210,6 +211,7 @@ def test_the_script_accepts_the_file_of_data_in_a_library(study, tmp_path, name)
     assert_reproduced(found, to_script(found), tmp_path)
 
 
+@pytest.mark.slow
 def test_tables_name_the_marks(study):
     descriptions = set()
     for marks in ([], [("b1", 0, "is", "sick")], [("b3", 0, "is", "sick")]):

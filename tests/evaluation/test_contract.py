@@ -57,6 +57,7 @@ def run_of(method, kind):
     return train_run(DATA[kind], method.build(), *holdout(DATA[kind]))
 
 
+@pytest.mark.slow
 @every
 @pytest.mark.parametrize("kind", DATA)
 def test_labels_scores_and_probabilities_agree(method, kind):
@@ -83,6 +84,7 @@ def test_a_score_depends_on_neither_the_order_of_instances_nor_the_other_bags(me
     assert np.array(alone) == pytest.approx(run.scores[run.test], rel=1e-4, abs=1e-5)
 
 
+@pytest.mark.slow
 @every
 def test_a_fit_can_be_repeated_and_sent_to_another_process(method):
     run = run_of(method, "two classes")

@@ -18,6 +18,7 @@ def csv(text):
     return Upload("new.csv", text.encode())
 
 
+@pytest.mark.slow
 def test_new_images_go_through_the_regions_of_training():
     source = example("class-folders.zip")
     run = train_run(

@@ -77,6 +77,7 @@ def test_dates_and_numbers_held_as_text_are_read_in_order(sound):
     }
 
 
+@pytest.mark.slow
 def test_noise_and_weak_predictors_raise_no_alarm(sound):
     alarms = 0
     for rng in map(np.random.default_rng, range(10)):
@@ -99,6 +100,7 @@ def test_several_labels_to_a_bag():
     assert [found.column for found in shortcuts(with_ignored(run, ward=y @ [1, 2, 4]))] == ["ward"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held_out", ["0", "0.25"])
 def test_the_command_says_it_before_the_accuracy(tmp_path, capsys, held_out):
     rng, y = np.random.default_rng(0), np.arange(60) % 2

@@ -52,6 +52,7 @@ def test_a_map_that_finds_the_witness_beats_chance(method):
     assert all(check.value < 1 for check in trust.stability.values())
 
 
+@pytest.mark.slow
 def test_a_map_that_misses_the_true_instances_does_not():
     trust = check_trust(witnessed("m3i", witness=3))
     assert (
@@ -132,6 +133,7 @@ def test_copies_of_a_bag_in_one_group_add_no_certainty():
     assert Check.of(np.ones(20), 0.2, np.arange(20) % 2).verdict == "not clear of chance"
 
 
+@pytest.mark.slow
 def test_the_checks_count_groups_and_refit_without_the_test_bags(monkeypatch):
     parts = np.repeat(["train", "val", "test"], [24, 8, 16])
     data = replace(table_of(*planted(n_bags=48)), folds=parts, groups=np.arange(48) // 2)

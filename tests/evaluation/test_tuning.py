@@ -32,6 +32,7 @@ def test_a_cell_scores_as_a_model_fitted_by_itself(model, grid):
         assert mean == pytest.approx(expected.mean())
 
 
+@pytest.mark.slow
 def test_a_sweep_over_nc_finds_its_candidates_once_per_fold(monkeypatch):
     calls, of = [], Candidates.of
     monkeypatch.setattr(Candidates, "of", lambda *given: calls.append(1) or of(*given))
@@ -128,6 +129,7 @@ def test_a_tuned_model_is_its_estimator_with_the_chosen_settings():
     assert Tuned(MILMPC()).fit(bags[:3], [0, 0, 1]).best_params_ == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [M3I(variant="c2b-sc", margin=0.5), MILMPC()])
 def test_localisation_is_the_auc_of_the_map_within_positive_bags(model):
     bags, y = planted(n_bags=40, strength=8, sizes=(5, 8))
@@ -143,6 +145,7 @@ def test_localisation_is_the_auc_of_the_map_within_positive_bags(model):
     assert found.trials[0].measures["localisation"] == pytest.approx(roc_auc_score(*pairs.T))
 
 
+@pytest.mark.slow
 def test_a_tuned_model_follows_scikit_learn():
     bags, y = planted(n_bags=20)
     tuned = Tuned(MILMPC(), SMALL).fit(X=bags, y=y, marks=[(1, 0, "is", 1)])

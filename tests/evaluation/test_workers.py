@@ -23,6 +23,7 @@ def scores(**options):
     return found.fold_scores().drop(columns="fit_seconds")
 
 
+@pytest.mark.slow
 def test_parallel_folds_give_the_same_numbers_and_can_be_cancelled():
     def cancel(fraction, message):
         if fraction:

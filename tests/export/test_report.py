@@ -46,6 +46,7 @@ def names(cards):
     return [card.select_one(".name").text for card in cards]
 
 
+@pytest.mark.slow
 def test_the_result_and_the_note_come_first_and_the_settings_last():
     page = page_of(trained(), note=f"Look at {ODD}")
     result = page.h1.find_next_sibling()
@@ -83,6 +84,7 @@ def test_marks_are_named():
     assert "1 mark on single sentences" in page.text
 
 
+@pytest.mark.slow
 def test_a_shortcut_comes_before_the_result():
     data = passages()
     y = np.arange(60) % 3
@@ -93,6 +95,7 @@ def test_a_shortcut_comes_before_the_result():
     assert first["class"] == ["warning"] and "size" in first.text.lower()
 
 
+@pytest.mark.slow
 def test_pictures_shrink_to_fit_and_keep_their_credits(monkeypatch):
     noise = np.random.default_rng(0).integers(0, 256, (400, 500, 3), dtype=np.uint8)
     corners = np.column_stack([np.arange(5), np.arange(5) % 4]) * 100
@@ -109,6 +112,7 @@ def test_pictures_shrink_to_fit_and_keep_their_credits(monkeypatch):
     assert re.search(r"Pictures: Photographer 30; Photographer \d", str(credits))
 
 
+@pytest.mark.slow
 def test_the_instance_beside_a_map_is_the_one_that_it_lights_most():
     run = milcore.train(milcore.load_sample("platelets"))
     k, name = run.witness_class, run.data.instance_name

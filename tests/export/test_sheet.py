@@ -37,6 +37,7 @@ def runs():
     return [train_run(data, M3I(C=C), *holdout(data)) for C in (30, 1000)]
 
 
+@pytest.mark.slow
 def test_a_gallery_names_its_data_class_settings_and_photographers(runs):
     run = runs[0]
     roses = [(i, 2) for i in np.flatnonzero(run.truth[:, 2])[:3]]
@@ -64,6 +65,7 @@ def test_before_and_after_names_both_runs_and_shows_what_differs(runs):
     assert (changed[pictures] != same[pictures]).any(axis=2).mean() > 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 2, 7, 12, 60])
 def test_every_picture_is_shown_whole_and_undistorted(count):
     from scipy.ndimage import find_objects, label
@@ -89,6 +91,7 @@ def test_a_dark_chart_gets_a_dark_sheet_with_light_text():
     assert np.array(sheet)[:120].max() > 220
 
 
+@pytest.mark.slow
 def test_long_and_odd_text_makes_the_sheet_taller_and_is_never_cut():
     odd = "W" * 150 + " 山と川 שלום <b>$x$</b> \udc80\x00"
     sheet, _ = opened(sheet_png([SheetPanel(RED, odd, odd)] * 12, odd * 4, [odd]))

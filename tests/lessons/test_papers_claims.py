@@ -25,6 +25,7 @@ def comparison():
     return claim, measured(claim, load_sample("standard"))
 
 
+@pytest.mark.slow
 def test_a_comparison_is_won_and_lost_by_its_scores(comparison):
     claim, result = comparison
     finding = claim.judge({"Points": result})
@@ -64,6 +65,7 @@ def test_speed_follows_the_times(times, m3i, ruling):
     assert CLAIMS["speed"].judge({"Points": times}).ruling == ruling
 
 
+@pytest.mark.slow
 def test_the_threshold_is_the_mean_distance_of_a_classs_own_bags():
     rng = np.random.default_rng(0)
     y = np.array([[1, 0], [0, 1], [1, 1]] * 10)

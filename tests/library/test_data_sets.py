@@ -53,6 +53,7 @@ def test_every_member_of_a_dataset_survives(library):
     assert kept.unlabelled.bag_ids == ["s10", "s11"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*KINDS, "odd names"])
 def test_each_kind_of_data_survives_and_goes_to_a_worker(library, kind):
     data = replace(dataset(kind), name="mine")

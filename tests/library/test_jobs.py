@@ -90,6 +90,7 @@ def jobs():
     return JobQueue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lane", ["quick", "umap"])
 def test_results_failures_and_cancelling(jobs, lane):
     a, b, c = Tab(), Tab(), Tab()

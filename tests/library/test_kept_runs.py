@@ -34,6 +34,7 @@ def assert_aligned(found, run, order):
             np.testing.assert_allclose(new, old[:, order], atol=1e-4, err_msg=quantity)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", BOTH)
 @pytest.mark.parametrize("kind", ["table", "multi-label table", "pictures"])
 def test_a_run_reopens_without_computing(library, monkeypatch, kind, method):
@@ -58,6 +59,7 @@ def test_a_run_reopens_without_computing(library, monkeypatch, kind, method):
     assert_aligned(found, run, list(range(len(run.data.class_names))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -143,6 +145,7 @@ def test_a_run_does_not_open_on_a_sample_that_has_changed(library):
     assert library.runs("scenes")[0].scores == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", BOTH)
 def test_a_saved_model_becomes_a_data_set_with_its_run(library, tmp_path, method):
     run, path = run_of("pictures", method), tmp_path / "my model.milcore"

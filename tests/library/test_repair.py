@@ -17,6 +17,7 @@ from tests.library.fixture_contents import FIXTURES, _cohort
 MARKS = (Mark("bag 1", 0, "is", "bee"),)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", HARMS)
 @pytest.mark.parametrize("name", ["bags.bin", "bags.json", "labels.bin", "labels.json"])
 def test_adding_the_data_again_repairs_it_in_place(library, harm, name):

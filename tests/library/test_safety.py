@@ -96,6 +96,7 @@ def files_of_at_most(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", WRITES)
 def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(stocked, tmp_path, write):
     id, done = stocked.find("table").id, copy_of(stocked, tmp_path / "done")
@@ -117,6 +118,7 @@ def test_a_kill_during_the_first_writes_leaves_a_usable_library(library, tmp_pat
         assert list(library.folder.glob("drafts/*")) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", WRITES)
 def test_a_full_disk_refuses_every_write_but_a_deletion(stocked, tmp_path, write):
     def work():
@@ -175,6 +177,7 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path):
         Library(tmp_path / "file").add(table())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", HARMS)
 def test_damage_to_any_file_is_named_and_spares_the_rest(library, tmp_path, harm):
     library.add(table(), "sound")
@@ -194,6 +197,7 @@ def test_damage_to_any_file_is_named_and_spares_the_rest(library, tmp_path, harm
         assert contents(copy) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", HARMS)
 def test_a_damaged_run_spares_its_data_and_is_mended_by_training(stocked, tmp_path, harm):
     id = stocked.find("table").id

@@ -45,6 +45,7 @@ def test_deleting_data_that_a_page_opened_frees_its_space(tmp_path):
     assert not held_files(tmp_path) and owner.library.size() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "write"),
     [

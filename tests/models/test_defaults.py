@@ -166,6 +166,7 @@ def large_vocabulary(rng):
     return bags, y
 
 
+@pytest.mark.slow
 @both
 def test_weights_on_a_large_vocabulary_hold_for_new_bags(method):
     rng = np.random.default_rng(5)
@@ -266,6 +267,7 @@ def test_rounding_dust_does_not_set_the_scale_of_a_sparse_feature():
     np.testing.assert_allclose(robust_moments(values).spread, clean, rtol=1e-2)
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize(("which", "size", "centre"), [(1, 2000, 0), (0, 2000, 40), (1, 20_000, 0)])
 def test_one_giant_bag_does_not_take_over(method, which, size, centre):

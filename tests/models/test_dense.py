@@ -136,6 +136,7 @@ def test_regions_and_tokens_lose_the_same_share_of_their_pictures_mean(monkeypat
     np.testing.assert_allclose(image.bag[image.bag[:, 0].argmax()], odd_token, atol=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc", pytest.param("abmil", marks=pytest.mark.slow)])
 def test_witnesses_are_lit_and_noise_stays_dark(method):
     if not METHODS[method].available:
@@ -148,6 +149,7 @@ def test_witnesses_are_lit_and_noise_stays_dark(method):
     assert lit(run, 1)[~has].mean() <= 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [M3I, MILMPC])
 def test_bags_stay_dark_when_there_is_nothing_to_find(method):
     sets = (table_of(*planted(seed, n_bags=160, strength=0)) for seed in range(4))
@@ -194,6 +196,7 @@ def test_the_map_follows_the_marks(method):
     assert runs[1].description == f"{runs[0].description}, with 6 marks"
 
 
+@pytest.mark.slow
 def test_smoothing_follows_the_size_of_the_target(flowers, platelets):
     assert platelets.mapper.levels.smoothing[0] == 0
     assert np.median(flowers.mapper.levels.smoothing) == 1
@@ -238,6 +241,7 @@ def test_the_waterfall_shows_the_evidence_of_the_map(kind, method):
     np.testing.assert_array_equal(contrast.parts, evidence)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pixel_map", "likeness_map"])
 def test_a_sunflowers_map_falls_on_yellow_and_other_classes_stay_dark(flowers, name):
     data, draw = flowers.data, getattr(flowers, name)

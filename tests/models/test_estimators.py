@@ -52,6 +52,7 @@ def test_labels_come_back_as_spelled(method, names):
     assert model.score(bags, labels) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_order_of_bags_and_instances_does_not_matter(method, seed):
     bags, y = planted(seed, 24, 3)
@@ -77,6 +78,7 @@ def test_constant_and_wildly_scaled_columns_change_nothing(method):
     np.testing.assert_allclose(method().fit(wild, y).class_scores(wild), expected, atol=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "bags",
     [
@@ -105,6 +107,7 @@ def test_ten_bags_against_ninety_predicts_both_classes(method):
     assert truth[predicted == 1].mean() > 0.8
 
 
+@pytest.mark.slow
 def test_works_inside_scikit_learn(method):
     bags, y = planted(0, 90, strength=6)
     assert clone(method(C=3)).get_params()["C"] == 3
@@ -243,6 +246,7 @@ def test_probabilities_of_several_labels(method):
     assert np.square(chances - y).mean() < 0.08
 
 
+@pytest.mark.slow
 def test_a_refit_equals_a_fit_and_notices_other_data(method, monkeypatch):
     (bags, y), memory, scalings, fit = planted(0, 30), {}, [], BagScaler.fit
     other = planted(1, 30)[0]

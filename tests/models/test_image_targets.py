@@ -44,11 +44,13 @@ def test_significance_finds_the_witness_digits():
     assert significance_auc(own_m3i("digits"), digits) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [M3I(), MILMPC()], ids=["m3i", "milmpc"])
 def test_top_evidence_of_a_held_out_collage_is_a_witness(model):
     assert held_out(model, load_sample("digits"))[1] >= 0.85
 
 
+@pytest.mark.slow
 def test_scenes_are_hard_enough_that_learning_matters():
     scenes = load_sample("scenes")
     learned = held_out(own_m3i("scenes"), scenes)[0]
@@ -56,6 +58,7 @@ def test_scenes_are_hard_enough_that_learning_matters():
     assert held_out(M3I(variant="c2b"), scenes)[0] <= learned - 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["scenes", "scenes-multilabel"])
 def test_significance_lands_on_the_subjects_of_scenes(name):
     assert significance_auc(own_m3i(name), load_sample(name)) >= 0.8

@@ -97,6 +97,7 @@ def test_weight_step_is_within_one_percent_of_the_optimum(data, C, margin):
     assert model.history_[-1]["objective"] == pytest.approx(ours, rel=1e-3, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("data", "C", "margin"), PROBLEMS)
 def test_metric_step_is_within_two_percent_of_the_optimum(data, C, margin):
     bags, y = data
@@ -206,6 +207,7 @@ def test_the_papers_multi_label_rule_is_the_mean_distance_of_own_bags():
     np.testing.assert_array_equal(model.predict(bags), distances < thresholds)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_metrics_stay_positive_semidefinite_and_weights_non_negative(seed):
     bags, y = planted(seed, 18, 3, strength=1.5)

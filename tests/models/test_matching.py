@@ -13,6 +13,7 @@ def kernel(request, monkeypatch):
         monkeypatch.setattr("milcore.matching.COMPILED_PAIRS", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_nearest_equals_a_literal_search(seed, dtype):

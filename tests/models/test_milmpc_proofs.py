@@ -132,6 +132,7 @@ def test_the_data_picks_the_positive_class_whatever_it_is_called(names):
     assert (chosen.positive_class_, chosen.positive_chosen_by_) == (names[0], "user")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("small", [0, 1])
 def test_a_small_class_is_found(small):
     recalls, y = [], np.r_[[1 - small] * 51, [small] * 9, np.arange(100) % 2]

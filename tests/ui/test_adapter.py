@@ -47,6 +47,7 @@ def use_the_sessions_parts():
     st.text(runtime.session_id())
 
 
+@pytest.mark.slow
 def test_streamlit_still_has_what_the_adapter_uses():
     app = AppTest.from_function(use_the_sessions_parts, default_timeout=30).run()
     app.session_state["turn"] = 1

@@ -150,6 +150,7 @@ def test_the_datas_test_bags_are_scored_once_and_kept_out_of_tuning(open_app):
     )
 
 
+@pytest.mark.slow
 def test_under_shuffled_labels_a_cell_lists_its_own_bags(open_app):
     data = dataset(*planted(n_bags=40))
     app = open_app("compare", data, methods="mean-svm", shuffled=1).set("selectbox", "Cell", (1, 0))

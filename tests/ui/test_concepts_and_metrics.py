@@ -100,6 +100,7 @@ def test_an_unnamed_axis_is_shown_by_the_instances_at_its_ends(open_app):
     assert max(values[:2]) < -1 and min(values[2:]) > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["concepts", "metrics"])
 @pytest.mark.parametrize("kind", ["text", "rows"])
 def test_instances_of_any_kind_make_a_figure_for_a_talk(open_app, monkeypatch, page, kind):

@@ -51,6 +51,7 @@ def test_switching_off_shows_the_score_of_the_smaller_bag(open_app):
     assert app.button(key="switch").disabled
 
 
+@pytest.mark.slow
 def test_significance_is_offered_only_where_it_exists(open_app):
     app = open_app("inspect", dataset("pictures"))
     run = app.run

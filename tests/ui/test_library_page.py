@@ -39,6 +39,7 @@ def test_loading_replaces_nothing_and_empties_the_uploader(open_app):
     assert sum("Yours" in option for option in app.find("selectbox", "Data set").options) == 2
 
 
+@pytest.mark.slow
 def test_a_left_out_copy_of_the_label_can_be_put_back(open_app):
     app = add(open_app("data", "standard"), "cells.csv", table(lambda i: f",{i % 2}", ",flag"))
     assert app.context().data.feature_names == ["size"]

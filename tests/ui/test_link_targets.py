@@ -97,6 +97,7 @@ def test_a_name_that_is_used_again_does_not_capture_old_links(open_app):
     assert "has been deleted" in app.visit(bookmark).text and not app.metric
 
 
+@pytest.mark.slow
 def test_a_run_that_is_gone_is_not_replaced_by_another(open_app):
     app = load(open_app("model", "standard"), file_of(trained()))
     app.library.delete_run(app.context().source.id, app.address["run"])
@@ -112,6 +113,7 @@ def test_a_pinned_run_that_is_gone_is_said_and_comparing_goes_on(open_app):
     assert app.find("button", "Pin") and "is not here" not in app.text
 
 
+@pytest.mark.slow
 def test_no_change_of_method_is_reported_that_nobody_made(open_app):
     app = open_app("concepts", patients()).set("select_slider", "Concept limit", "2")
     assert app.find("button", "Pin") and "MILMPC → M3I" not in app.go("overview").text

@@ -19,6 +19,7 @@ LESSON_LINKS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", LESSON_LINKS)
 def test_lesson_links(libraries, link):
     app = App(Visitor(libraries, "a guest"), f"learn?lesson={link}")

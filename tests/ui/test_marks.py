@@ -67,6 +67,7 @@ def test_imported_marks_are_added_and_a_bad_file_changes_nothing(open_app):
     assert "marks were not changed" in app.text and app.run.data.marks == marks
 
 
+@pytest.mark.slow
 def test_a_guests_marks_on_a_sample_are_that_guests_alone(open_app):
     guest = open_app("inspect", "standard", guest="a" * 32, view="marks")
     assert len(guest.press("Yes").run.data.marks) == 1

@@ -46,6 +46,7 @@ def test_a_loaded_model_serves_every_page_without_training(open_app, kind, metho
     assert "is right on" in app.go("overview").text
 
 
+@pytest.mark.slow
 def test_the_sidebar_takes_the_settings_of_a_loaded_model_until_one_is_moved(open_app):
     data, app = dataset("table"), open_app("model", "standard")
     model = MILMPC(nc=4, C=7.5, positive_class="class 0", standardize=False, max_instances=3)

@@ -35,6 +35,7 @@ def test_the_count_of_lit_pictures_is_that_of_the_drawn_maps():
     assert lit_counts(run, 1) == (lit[has].sum(), has.sum(), lit[~has].sum(), (~has).sum())
 
 
+@pytest.mark.slow
 def test_a_shortcut_comes_first_and_can_be_left_out(open_app):
     bags, y = planted(n_bags=60)
     bags = [
@@ -58,6 +59,7 @@ def test_a_rare_class_has_its_threshold_stated(open_app):
     assert "allow for class sizes" not in open_app("overview", dataset("table")).text
 
 
+@pytest.mark.slow
 def test_the_first_heartbeats_shown_have_their_odd_beat_lit_and_explained(open_app):
     app = open_app("overview", "heartbeats")
     run, cards = app.run, galleries(app)[0]

@@ -22,6 +22,7 @@ def has_gallery(app):
     return bool({"regions", "significance"} & {one.key for one in app.get("bidi_component")})
 
 
+@pytest.mark.slow
 def test_the_app_opens_on_a_trained_example_with_its_four_pictures(open_app):
     app = open_app(data="")
     accuracy, majority = map(int, re.search(r"\((\d+)%;.*? scores (\d+)%", app.text).groups())
@@ -86,6 +87,7 @@ def test_a_failure_is_a_message_and_keeps_the_result(open_app, monkeypatch):
     assert app.press("Train").run.model.C == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["m3i", "milmpc"])
 def test_past_the_memory_budget_it_refuses_and_a_cap_helps(open_app, monkeypatch, method):
     monkeypatch.setattr(work, "MEMORY_BUDGET", 0)

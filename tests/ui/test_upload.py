@@ -17,6 +17,7 @@ def uploaded(open_app, files):
     return app.set("file_uploader", "A table", given)
 
 
+@pytest.mark.slow
 def test_the_outcome_is_asked_for_with_its_counts_and_can_be_changed(open_app):
     app = uploaded(open_app, COHORT)
     assert "Which column is the outcome?" in app.text and not app.error
@@ -48,6 +49,7 @@ def test_a_remedy_is_a_button_and_its_keyword_is_not_shown(open_app, text, butto
     assert not app.error and not app.go("data").find("file_uploader", "A table").value
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_label_is_named_and_can_be_put_back(open_app):
     app = uploaded(open_app, {"t.csv": table(flag=Y)}).press("Load").go("data")
     assert "as a copy of the label: flag" in app.text
@@ -86,6 +88,7 @@ def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app)
     assert (len(data), len(set(data.groups)), data.class_names) == (36, 12, ["a", "b"])
 
 
+@pytest.mark.slow
 def test_folders_of_many_pictures_are_offered_as_bags(open_app):
     paths = [f"{'ab'[k % 2]}/donor{k}/{j}.png" for k in range(4) for j in range(3)]
     app = uploaded(open_app, photos(paths))
@@ -94,6 +97,7 @@ def test_folders_of_many_pictures_are_offered_as_bags(open_app):
     assert "4 bags** · **12 instances" in app.text
 
 
+@pytest.mark.slow
 def test_a_file_in_the_data_folder_leads_to_the_form(open_app, libraries, tmp_path):
     libraries.data_dir = tmp_path / "course"
     libraries.data_dir.mkdir()
