@@ -257,8 +257,8 @@ class Dataset:
             return self
         texts, source = self.outcomes[name], self.whole or self
         rows = [i for i, bag in enumerate(source.bag_ids) if bag in texts]
-        columns = _reassigned(self.recipe.get("columns", {}), name, "label")
-        given = _reassigned(self._given_roles, name, "label")
+        columns = _reassign_role(self.recipe.get("columns", {}), name, "label")
+        given = _reassign_role(self._given_roles, name, "label")
         about = [note for note in self.notes if not note.startswith(ABOUT_OUTCOME)]
         data = replace(
             source,
@@ -312,11 +312,11 @@ class Dataset:
             data,
             groups=groups[self.rows],
             whole=data.whole and replace(data.whole, groups=groups),
-            origin=self._origin(_reassigned(self._given_roles, name, "group")),
+            origin=self._origin(_reassign_role(self._given_roles, name, "group")),
             notes=[*data.notes, f"Bags are grouped by {name}, and a group is never split."],
         )
         if "columns" in data.recipe:
-            roles = _reassigned(data.recipe["columns"], name, "group")
+            roles = _reassign_role(data.recipe["columns"], name, "group")
             data.recipe = data.recipe | {"columns": roles}
         return data
 
@@ -367,7 +367,7 @@ class Dataset:
         )
 
 
-def _reassigned(roles: dict[str, str], column: str, role: str) -> dict[str, str]:
+def _reassign_role(roles: dict[str, str], column: str, role: str) -> dict[str, str]:
     """Give a role to one column, and ignore the columns that had it."""
     return {c: "ignore" if r == role else r for c, r in roles.items()} | {column: role}
 

@@ -35,13 +35,13 @@ def resolve_marks(
     """Keep the marks that no later one overrules. Each must fit the bags' `sizes`, by id."""
     kept: dict[tuple[str, int], dict[str | None, Mark]] = {}
     for given in marks:
-        mark = _checked(Mark(*given), sizes, classes)
+        mark = _check_mark(Mark(*given), sizes, classes)
         others = kept.get(mark[:2], {}) if mark.label is not None else {}
         kept[mark[:2]] = {k: m for k, m in others.items() if k is not None} | {mark.label: mark}
     return tuple(mark for held in kept.values() for mark in held.values())
 
 
-def _checked(mark: Mark, sizes: Mapping[str, int], classes: Sequence[str]) -> Mark:
+def _check_mark(mark: Mark, sizes: Mapping[str, int], classes: Sequence[str]) -> Mark:
     bag, label = str(mark.bag), None if mark.kind == "ignore" else str(mark.label)
     if bag not in sizes:
         fault = f"there is no labelled bag of that name. The bags are {listed(sizes, 3)}"

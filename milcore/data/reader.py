@@ -97,7 +97,7 @@ class Reader(ABC, Generic[OwnOptions]):
         self, claim: ClaimedFiles, members: Members, options: OwnOptions, progress: Progress
     ) -> Dataset:
         """Read bags that each consist of several of `claim.bags`, as a pattern with {bag} asks."""
-        return _concatenated(self.read(claim, options, progress), members)
+        return _concatenate_bags(self.read(claim, options, progress), members)
 
     def skips(self, claim: ClaimedFiles, bag: str) -> bool:
         """Tell whether `read` would leave out this one of `claim.bags`, so it needs no label."""
@@ -118,7 +118,7 @@ class Reader(ABC, Generic[OwnOptions]):
         return replace(data, instance_truth=truth)
 
 
-def _concatenated(files: Dataset, members: Members) -> Dataset:
+def _concatenate_bags(files: Dataset, members: Members) -> Dataset:
     """Join bags that are one file each. Instances are named for their files, and lose any place."""
     position = {name: i for i, name in enumerate(files.bag_ids)}
     rows = {bag: [position[m] for m in own if m in position] for bag, own in members.items()}

@@ -47,7 +47,7 @@ class SlideOptions(Options):
     )
 
 
-class _Tiled(NamedTuple):
+class _TiledSlide(NamedTuple):
     """A slide's tiles, before they are described."""
 
     entry: SourceFile
@@ -73,7 +73,7 @@ class SlideReader(Reader[SlideOptions]):
         for done, (bag, entry) in enumerate(zip(claim.bags, claim.files, strict=True)):
             share = _FINDING_SHARE * done / len(claim.files)
             progress(share, f"Finding the tissue of slide {done + 1:,} of {len(claim.files):,}")
-            if len((tiled := _tiled(entry, options)).corners):
+            if len((tiled := _tile_slide(entry, options)).corners):
                 found[bag], count = tiled, count + len(tiled.corners)
                 limits.check_cells(count, len(recipe.feature_names), claim.name, on_disk=True)
         if not found:
@@ -87,14 +87,14 @@ class SlideReader(Reader[SlideOptions]):
             )
         if blank := [bag for bag in claim.bags if bag not in found]:
             notes.append(f"Skipped slides without tissue: {listed(blank)}.")
-        bags = _described(tiles, options, span(progress, _FINDING_SHARE, 1))
+        bags = _tile_features(tiles, options, span(progress, _FINDING_SHARE, 1))
         data = Dataset(bags, None, list(found), [], recipe.feature_names, name=claim.name)
         data.coords, data.pictures = [tiled.corners for tiled in tiles], _pictures(tiles)
         data.notes = notes + upload_notes(claim.files)
         return data
 
 
-def _tiled(entry: SourceFile, options: SlideOptions) -> _Tiled:
+def _tile_slide(entry: SourceFile, options: SlideOptions) -> _TiledSlide:
     with opened_slide(entry, options.trusted) as slide:
         side = round(options.tile_microns / (slide.microns or _USUAL_MICRONS))
         if side < _SMALLEST_TILE or slide.width * slide.height > limits.MAX_INSTANCES * side**2:
@@ -107,10 +107,12 @@ def _tiled(entry: SourceFile, options: SlideOptions) -> _Tiled:
         overview = slide.thumbnail(SLIDE_SIDE)
         scale = [slide.width / overview.width, slide.height / overview.height]
         corners = _tissue_tiles(overview, slide, side)
-    return _Tiled(entry, slide, encode(overview), scale, side, corners)
+    return _TiledSlide(entry, slide, encode(overview), scale, side, corners)
 
 
-def _described(tiles: list[_Tiled], options: SlideOptions, progress: Progress) -> list[np.ndarray]:
+def _tile_features(
+    tiles: list[_TiledSlide], options: SlideOptions, progress: Progress
+) -> list[np.ndarray]:
     total, done, spooled = sum(len(tiled.corners) for tiled in tiles), 0, SpooledArrays()
     for number, tiled in enumerate(tiles, 1):
         rows = []
@@ -131,7 +133,7 @@ def _describe(slide: SlideFile, side: int, features: str, corner: list[int]) -> 
     return whole_image_features(tile, features)
 
 
-def _pictures(tiles: list[_Tiled]) -> TilePictures:
+def _pictures(tiles: list[_TiledSlide]) -> TilePictures:
     pictures = TilePictures.from_coords(
         [tiled.corners for tiled in tiles],
         thumbnails=[tiled.thumbnail for tiled in tiles],

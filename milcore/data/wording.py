@@ -18,6 +18,12 @@ def listed(names: Iterable[object], limit: int = 5) -> str:
     return ", ".join(texts[:limit]) + more
 
 
+def join_with_and(names: Iterable[str]) -> str:
+    """Return all of one or more names, as in "a, b and c"."""
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 bag" or "1,200 bags"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

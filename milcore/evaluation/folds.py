@@ -61,7 +61,7 @@ class Procedure:
         self._check(data)
         names, own = _own_folds(np.asarray(data.folds)) if self.uses_own_folds(data) else ([], None)
         if self.shuffled:
-            data = _shuffled(data, own, self.seed)
+            data = _shuffle_labels(data, own, self.seed)
         assignments = self._draw_folds(data) if own is None else [own]
         if assignments[0].max() == 0:
             raise DataError("The fold column has only one value, which leaves nothing to train on.")
@@ -164,7 +164,7 @@ def _own_folds(column: np.ndarray) -> tuple[list[str], np.ndarray]:
     return names, np.array([places[name] for name in written])
 
 
-def _shuffled(data: Dataset, folds: np.ndarray | None, seed: int) -> Dataset:
+def _shuffle_labels(data: Dataset, folds: np.ndarray | None, seed: int) -> Dataset:
     """Permute the labels; within each fold if folds are given, which keeps their balance."""
     assert data.y is not None
     order, rng = np.arange(len(data)), np.random.default_rng(seed)

@@ -17,13 +17,13 @@ class TunedMethod(Method):
         return Tuned(super().build(**parameters))
 
 
-def _tuned(method: Method) -> Method:
+def _tune(method: Method) -> Method:
     summary = f"{method.title}, with {' and '.join(method.grid or ())} tuned inside each fold."
     plain = method.variant(f"{method.name}-tuned", f"Tuned {method.title}", summary)
     return TunedMethod(**vars(plain))
 
 
-_TUNED = [_tuned(each) for each in registry.METHODS.values() if each.kind == "main" and each.grid]
+_TUNED = [_tune(each) for each in registry.METHODS.values() if each.kind == "main" and each.grid]
 COMPARABLE: dict[str, Method] = {
     method.name: method
     for method in sorted([*registry.METHODS.values(), *_TUNED], key=lambda m: m.kind == "baseline")

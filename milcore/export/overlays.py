@@ -24,13 +24,13 @@ def overlay_png(
         raise DataError(f"{data.name} has no pictures, so it has no overlays.")
     _, low, high = legend(scale.showing(values), style)
     picture = overlay(data.pictures, i, values, scale, style=style)
-    return _captioned(picture, data, i, k, scale.title, f"Colours run from {low} to {high}")
+    return _captioned_png(picture, data, i, k, scale.title, f"Colours run from {low} to {high}")
 
 
 def mask_png(run: Run, i: int, k: int) -> bytes:
     """Encode a mask that is 255 where class k's activation is lit in bag i, and 0 elsewhere."""
     mask = Image.fromarray((run.pixel_map(i, k) > 0).astype(np.uint8) * 255)
-    return _captioned(mask, run.data, i, k, "Mask", "White where activation is above 0")
+    return _captioned_png(mask, run.data, i, k, "Mask", "White where activation is above 0")
 
 
 def overlays_zip(
@@ -46,15 +46,15 @@ def overlays_zip(
     def png(i: int, k: int) -> bytes:
         return overlay_png(run.data, i, map_of(run, quantity, i, k), shared, k, style)
 
-    return _zipped(run, quantity, bags, quantity, png)
+    return _zip_maps(run, quantity, bags, quantity, png)
 
 
 def masks_zip(run: Run, bags: Iterable[int] | None = None) -> bytes:
     """Zip `masks/<class>/<bag>.png` for each true or predicted class of the (held-out) bags."""
-    return _zipped(run, "activation", bags, "masks", lambda i, k: mask_png(run, i, k))
+    return _zip_maps(run, "activation", bags, "masks", lambda i, k: mask_png(run, i, k))
 
 
-def _zipped(
+def _zip_maps(
     run: Run,
     quantity: str,
     bags: Iterable[int] | None,
@@ -86,7 +86,9 @@ def zip_of(
     return file.getvalue()
 
 
-def _captioned(picture: Image.Image, data: Dataset, i: int, k: int, what: str, note: str) -> bytes:
+def _captioned_png(
+    picture: Image.Image, data: Dataset, i: int, k: int, what: str, note: str
+) -> bytes:
     title = f"{what} for {data.class_names[k]} in {data.bag_ids[i]}"
     return png_of(picture, title, note, data.pictures.credit(i) if data.pictures else None)
 

@@ -55,7 +55,7 @@ def html_report(run: Run, trust: Trust | None = None, note: str = "") -> str:
     bags = _mistakes_first(run, run.test if tested else run.train)
     legends = {name: legend_html(face, scale_of(run, name)) for name in run.quantities}
     cards, credits = _cards(run, bags[:MOST_BAGS], legends)
-    readings = {name: _reading(run, name) for name in run.quantities}
+    readings = {name: _how_to_read(run, name) for name in run.quantities}
     examples = {name: _examples(run, name) for name in run.quantities if name != first}
     credits |= face.credits(i for shown in examples.values() for i, _, _ in shown)
     sample = sample_of(run.data)
@@ -199,7 +199,7 @@ def _examples(run: Run, quantity: str) -> list[tuple[int, int, Markup]]:
     return [(i, k, _as_webp(draw_map(run, quantity, i, k).html)) for i, k in pairs[:_EXAMPLES]]
 
 
-def _reading(run: Run, quantity: str) -> dict[str, object]:
+def _how_to_read(run: Run, quantity: str) -> dict[str, object]:
     """Say how to read a quantity's maps."""
     about = run.quantity(quantity)
     said = [map_claim(run, quantity, k) for k in _mapped_classes(run, quantity)[:MOST_CLASSES]]

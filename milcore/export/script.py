@@ -42,7 +42,7 @@ def to_script(comparison: Comparison, measure: str | None = None, cut: int = 0) 
     fields = (f"{name}={_literal(v)}" for name, v in asdict(comparison.procedure).items())
     body = "\n".join(
         [
-            *_reading(comparison.original or comparison.data, cut),
+            *_loading_code(comparison.original or comparison.data, cut),
             "methods = {",
             *methods,
             "}",
@@ -100,7 +100,7 @@ def _class_order(data: Dataset) -> list[int]:
     return np.argsort(data.membership.argmax(axis=0), kind="stable").tolist()
 
 
-def _reading(data: Dataset, cut: int) -> list[str]:
+def _loading_code(data: Dataset, cut: int) -> list[str]:
     """Write the lines that read the data, check it, and mark it."""
     if sample_of(data):
         lines = [f"data = load_sample({data.origin['sample']!r}{f', cut={cut}' if cut else ''})"]

@@ -93,7 +93,7 @@ class Lesson:
     def as_query(self, settings: LessonSettings) -> dict[str, str]:
         """Spell the lesson's name, and the settings that differ from its preset, for a link."""
         changed = {name: v for name, v in settings.items() if v != self.preset[name]}
-        return {"lesson": self.name} | {name: _spelled(v) for name, v in changed.items()}
+        return {"lesson": self.name} | {name: _url_text(v) for name, v in changed.items()}
 
     def read_query(self, query: Mapping[str, str]) -> LessonSettings:
         """Return the preset, updated with those values of a link that a control offers."""
@@ -101,9 +101,9 @@ class Lesson:
             control.name: value
             for control in self.controls
             for value in control.options
-            if query.get(control.name) == _spelled(value)
+            if query.get(control.name) == _url_text(value)
         }
 
 
-def _spelled(value: Any) -> str:
+def _url_text(value: Any) -> str:
     return value if isinstance(value, str) else f"{value:g}"

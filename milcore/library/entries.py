@@ -278,15 +278,15 @@ def digest(*parts: object) -> str:
 def describe_file(path: Path) -> FileDigest:
     status = path.stat()
     if status.st_size <= LARGE_BYTES:
-        return _hashed(path)
-    return _hashed_once(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return _hash_file(path)
+    return _hash_once(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @cached(LRUCache(1024), lambda path, *stamp: stamp, Lock())
-def _hashed_once(path: Path, *stamp: int) -> FileDigest:
-    return _hashed(path)
+def _hash_once(path: Path, *stamp: int) -> FileDigest:
+    return _hash_file(path)
 
 
-def _hashed(path: Path) -> FileDigest:
+def _hash_file(path: Path) -> FileDigest:
     with path.open("rb") as file:
         return FileDigest(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())

@@ -41,7 +41,7 @@ def find_slides(data: Dataset, folder: Path) -> tuple[dict[str, SlideFile], list
             continue
         # A Windows path splits at both separators, and the library may come from either system.
         name = PureWindowsPath(tiles.slide.path).name if tiles.slide else PurePosixPath(bag).name
-        fitting = [slide for path in named.get(name, ()) if (slide := _fitting(path, tiles))]
+        fitting = [slide for path in named.get(name, ()) if (slide := _match(path, tiles))]
         if len(fitting) == 1:
             found[bag] = fitting[0]
         elif name in named:
@@ -76,7 +76,7 @@ def only_slides_under(data: Dataset, folders: Sequence[Path]) -> Dataset:
     return with_slides(data, dict.fromkeys(outside))
 
 
-def _fitting(path: Path, tiles: SlideTiles) -> SlideFile | None:
+def _match(path: Path, tiles: SlideTiles) -> SlideFile | None:
     if tiles.slide:
         moved = tiles.slide._replace(path=str(path.resolve()))
         return moved if moved.at_hand else None

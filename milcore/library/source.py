@@ -97,13 +97,13 @@ class Source:
     def data(self) -> Dataset:
         """The data set. All who open it share one copy, so nobody may change it."""
         if self.entry or self.marks:
-            return _stored(self)
+            return _read_data(self)
         return _sample(self._sample_name, self.earlier_cut)
 
     @property
     def saved(self) -> Saved:
         """The model of a source that `predicts_only`."""
-        return _saved(self)
+        return _read_model(self)
 
     @property
     def feature_names(self) -> list[str]:
@@ -177,12 +177,12 @@ def _feature_names(source: Source) -> list[str]:
 
 
 @lru_cache(4)
-def _saved(source: Source) -> Saved:
+def _read_model(source: Source) -> Saved:
     return source.library.saved(source.id)
 
 
 @lru_cache(16)
-def _stored(source: Source) -> Dataset:
+def _read_data(source: Source) -> Dataset:
     if source.marks:
         data = replace(source, marks=()).data
         return data.with_marks([*data.marks, *source.marks])

@@ -110,7 +110,7 @@ def likeness_scorer(likeness: Likeness) -> InstanceScorer:
     return InstanceScorer(scores, likeness.mark_effects, likeness.scaler)
 
 
-class _Scored(NamedTuple):
+class _BagScores(NamedTuple):
     """One bag's (q, K) scores: of its instances, or of its tokens if it has `patches`.
 
     Attributes:
@@ -136,11 +136,11 @@ def fit_levels(
     wanted = max(_LACKING * n_classes / (n_classes - 1), _HAVING * n_classes)
     count = int(min(wanted, max(_LEAST_BAGS, _INSTANCES / data.sizes[among].mean())))
     chosen = bags_of_each_class(membership, count)
-    bags = [_scored(scorer, data, int(among[j]), int(own[j])) for j in chosen]
+    bags = [_score_bag(scorer, data, int(among[j]), int(own[j])) for j in chosen]
     has = membership[chosen].T
     extents = np.array([(bag.scores > bag.scores.max(axis=0) / 2).mean(axis=0) for bag in bags])
     smoothing = np.interp(list(map(_median, extents.T, has)), _EXTENTS, (0, 1))
-    peaks = np.array([_smoothed(bag, smoothing).max(axis=0) for bag in bags]).T
+    peaks = np.array([_smooth(bag, smoothing).max(axis=0) for bag in bags]).T
     typical = np.array(list(map(_median, peaks, has)))
     lacking = list(map(_false_alarm_level, peaks, has))
     threshold = np.maximum(lacking, np.interp(smoothing, (0, 1), _LEAST_SHARES) * typical)
@@ -195,11 +195,11 @@ def _size(arrays: tuple) -> int:
 def _maps(
     mapper: Mapper, data: Dataset, i: int, own: int
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-    """Return the instances' (n, K) scores, the tokens' (rows, columns, K), and `_Scored.kept`."""
-    bag = _scored(mapper.scorer, data, i, own)
+    """Return the instances' (n, K) scores, the tokens' (rows, columns, K), and which are kept."""
+    bag = _score_bag(mapper.scorer, data, i, own)
     if bag.patches is None or bag.areas is None:
         return bag.scores, None, bag.kept
-    tokens = _smoothed(bag, mapper.levels.smoothing)
+    tokens = _smooth(bag, mapper.levels.smoothing)
     means = bag.areas @ tokens / bag.areas.sum(axis=1, keepdims=True).clip(1)
     means = _with_peak(means, means.max(axis=0), tokens.max(axis=0))
     return means, tokens.reshape(*bag.patches.shape, -1), bag.kept
@@ -222,22 +222,22 @@ def _patches(data: Dataset, i: int) -> Patches | None:
     return patches if patches and len(patches.mean) == len(data.feature_names) else None
 
 
-def _scored(scorer: InstanceScorer, data: Dataset, i: int, own: int) -> _Scored:
+def _score_bag(scorer: InstanceScorer, data: Dataset, i: int, own: int) -> _BagScores:
     bag, pictures, patches = data.bags[i], data.pictures, _patches(data, i)
     kept = np.ones(len(bag), dtype=bool)
     if scorer.mark_effects is not None:
         kept = ~scorer.mark_effects.ignored(scorer.scaler.transform([bag]).instances)
     if pictures is None or patches is None:
-        return _Scored(scorer.scores(bag, own) * kept[:, None], kept)
+        return _BagScores(scorer.scores(bag, own) * kept[:, None], kept)
     region_map = pictures.region_map(i, TOKEN_SIDE * max(patches.shape))
     areas = token_areas(region_map, patches.shape, len(bag)) * kept[:, None]
     covered = areas.sum(axis=0) >= TOKEN_SIDE**2 / 2  # not by blank or ignored regions
     grid = scorer.scores(patches.features, own).reshape(*patches.shape, -1)
     scores = gaussian_filter(grid, _BLUR, axes=(0, 1)).reshape(len(covered), -1)
-    return _Scored(scores * covered[:, None], kept, patches, areas)
+    return _BagScores(scores * covered[:, None], kept, patches, areas)
 
 
-def _smoothed(bag: _Scored, smoothing: np.ndarray) -> np.ndarray:
+def _smooth(bag: _BagScores, smoothing: np.ndarray) -> np.ndarray:
     """Average each token's scores with those of similar tokens, by each class's `smoothing`."""
     if bag.patches is None or not smoothing.any():
         return bag.scores

@@ -62,7 +62,7 @@ class MarkEffects:
     @classmethod
     def fit(cls, bags: Bags, membership: np.ndarray, marks: Iterable[tuple]) -> "MarkEffects":
         """Fit to training bags, their (N, K) classes, and marks as `IndexedMark` gives them."""
-        given = [_checked(IndexedMark(*mark), bags, membership.shape[1]) for mark in marks]
+        given = [_check_mark(IndexedMark(*mark), bags, membership.shape[1]) for mark in marks]
         count = len(bags.instances)
         rows = np.random.default_rng(0).choice(count, min(count, _SAMPLE), replace=False)
         sample, classes = bags.instances[rows].astype(float), membership[bags.owner[rows]]
@@ -75,7 +75,7 @@ class MarkEffects:
             weights[:, k] = _direction(points, votes, sample, classes[:, k])
         scores = sample @ weights
         spread = np.where(scores.std(axis=0) > 0, scores.std(axis=0), 1)
-        radii = np.array([_radius(_squared(sample, centre)) for centre in centres])
+        radii = np.array([_radius(_squared_norms(sample, centre)) for centre in centres])
         affirmed = [mark.k for mark in given if mark.kind == "is"]
         ceilings = np.array([np.inf if k in affirmed else 0.0 for k in range(len(spread))])
         return cls(weights / spread, -scores.mean(axis=0) / spread, centres, radii, ceilings)
@@ -88,7 +88,7 @@ class MarkEffects:
         """Mark the (n,) look-alikes of the instances marked "ignore"."""
         alike = np.zeros(len(instances), dtype=bool)
         for centre, radius in zip(self.centres.astype(instances.dtype), self.radii, strict=True):
-            alike |= _squared(instances, centre) <= radius
+            alike |= _squared_norms(instances, centre) <= radius
         return alike
 
     def kept(self, bags: Bags) -> np.ndarray:
@@ -103,7 +103,7 @@ class MarkEffects:
         return MarkEffects(weights, offsets, self.centres, self.radii, ceilings)
 
 
-def _checked(mark: IndexedMark, bags: Bags, n_classes: int) -> IndexedMark:
+def _check_mark(mark: IndexedMark, bags: Bags, n_classes: int) -> IndexedMark:
     if not (0 <= mark.bag < len(bags) and 0 <= mark.instance < bags.sizes[mark.bag]):
         raise DataError(f"A mark is on instance {mark.instance} of bag {mark.bag}: there is none.")
     if mark.kind != "ignore" and (
@@ -155,6 +155,6 @@ def _radius(distances: np.ndarray) -> float:
     return float(usual * np.median(_RADII[growth == growth.min()]) * _RIM**0.5)
 
 
-def _squared(instances: np.ndarray, centre: np.ndarray) -> np.ndarray:
+def _squared_norms(instances: np.ndarray, centre: np.ndarray) -> np.ndarray:
     offsets = instances - centre
     return np.einsum("ij,ij->i", offsets, offsets)

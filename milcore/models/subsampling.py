@@ -64,13 +64,13 @@ def draw_subsample(training: TrainingSet, most_bags: int, progress: Progress) ->
         pool = used.pool(k)
         if len(pool) > count or has.sum() > most_bags:
             report = portion(progress, k, n_classes, "Choosing instances")
-            pool = _ranked(used, k, wanted, report)[:count]
+            pool = _rank_rows(used, k, wanted, report)[:count]
         eligible[pool] = True
     bounded = bool(eligible.sum() < training.eligible.sum())
     return Subsample(replace(used, eligible=eligible), sources, bounded)
 
 
-def _ranked(training: TrainingSet, k: int, n_bags: int, progress: Progress) -> np.ndarray:
+def _rank_rows(training: TrainingSet, k: int, n_bags: int, progress: Progress) -> np.ndarray:
     """Rank rows of `n_bags` bags of class k: in turn by likeness, and at random for context."""
     bags, membership, rng = training.bags, training.membership, np.random.default_rng(0)
     sources = np.sort(rng.permutation(np.flatnonzero(membership[:, k]))[:n_bags])

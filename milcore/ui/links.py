@@ -35,7 +35,7 @@ def resolve_address() -> PageContext | None:
     here = session()
     given = here.address
     source = _source(given["data"] or OPENING_SAMPLE, given["id"])
-    if source is None or (source := _opened(source)) is None:
+    if source is None or (source := _open_source(source)) is None:
         return None
     if source.entry:
         here.address = _with_present_classes(given, source.entry)
@@ -94,7 +94,7 @@ def _source(name: str, id: str) -> Source | None:
     return None
 
 
-def _opened(source: Source) -> Source | None:
+def _open_source(source: Source) -> Source | None:
     """Read the data with the visitor's marks, so that any damage is reported once, here."""
     try:
         marked = session().visitor.marked(source)

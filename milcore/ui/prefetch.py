@@ -59,7 +59,7 @@ class SliderPreviews(NamedTuple):
             fit = settings.fit(context.method)
             name = json_digest(common, self.scene, fit.key)[:16]
             offered[name] = partial(self._preview, fit, encode)
-            others.append({"at": at, "name": name, "near": steps == 1 and _enabled()})
+            others.append({"at": at, "name": name, "near": steps == 1 and _is_enabled()})
         name = json_digest(common, self.scene_now or self.scene, context.current_run.key)[:16]
         return {"address": f"{session().grant(PREVIEW, offered)}/", "name": name, "others": others}
 
@@ -89,7 +89,7 @@ def pause_prefetch() -> None:
 
 def prefetch_after_page(context: PageContext | None) -> None:
     """Compile UMAP and fit the sliders' other values. These jobs yield to any that is watched."""
-    if _enabled():
+    if _is_enabled():
         _compile_umap()
         if context and context.current_run:
             _later(0.5, partial(run_while_idle, other_fits(context), _pages_begun))
@@ -111,7 +111,7 @@ def run_while_idle(tasks: Iterable[Task], pages_begun: int) -> None:
             job.ended.wait()
 
 
-def _enabled() -> bool:
+def _is_enabled() -> bool:
     return os.environ.get("MILCORE_WARM_UP") != "0"
 
 

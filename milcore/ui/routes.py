@@ -61,14 +61,14 @@ def top_level(slide: SlideFile) -> int:
     return ((max(slide.width, slide.height) - 1) // PIECE).bit_length()
 
 
-def _granted(route: str, request: Request) -> Any:
+def _granted_content(route: str, request: Request) -> Any:
     """Return the content of the request's token, or None unless its sender may have it now."""
     grant = _grants.get(f"{route}/{request.path_params['token']}")
     return grant.content if grant and grant.permit.allows(request) else None
 
 
 def _jpeg(route: str, draw: Callable[..., Image.Image], request: Request) -> Response:
-    if (content := _granted(route, request)) is None:
+    if (content := _granted_content(route, request)) is None:
         return Response(status_code=403)
     try:
         picture = draw(content, *list(request.path_params.values())[1:])
@@ -99,7 +99,7 @@ def _thumbnail(data: Dataset, i: int, j: int | None = None) -> Image.Image:
 
 async def _preview(request: Request) -> Response:
     async with _one_preview_at_a_time:
-        if (offered := await asyncio.to_thread(_granted, PREVIEW, request)) is None:
+        if (offered := await asyncio.to_thread(_granted_content, PREVIEW, request)) is None:
             return Response(status_code=403)
         draw = offered.get(request.path_params["name"])
         gallery = draw and await asyncio.to_thread(draw)

@@ -66,7 +66,7 @@ class Settings:
         defaults: dict[str, Any] = {"positive": None}
         values, unread = dict(defaults), []
         sections: list[tuple[Any, Any]] = [
-            (method.controls, _suggested(source, method)) for method in methods.values()
+            (method.controls, _default_parameters(source, method)) for method in methods.values()
         ]
         for controls, suggested in [*sections, (SPLIT_CONTROLS, _DEFAULT_SPLIT)]:
             for control in controls:
@@ -112,7 +112,7 @@ class Settings:
         if method.positive_parameter and self.positive is not None:
             chosen[method.positive_parameter] = self.source.data.class_names[self.positive]
         inherited = self.base.parameters if self.base and self.base.method == method.name else {}
-        return _suggested(self.source, method) | inherited | chosen
+        return _default_parameters(self.source, method) | inherited | chosen
 
     def but(self, control: Control, value: Any) -> "Settings":
         return replace(self, values=self.values | {control.url: value})
@@ -129,7 +129,7 @@ def inherited_settings(run: RunEntry, library: Library, source: Source) -> Inher
     """Find what later fits must take over from a loaded model, or from a run that continues one."""
     parameters = {}
     for method in (each for each in trainable_methods() if each.name == run.method):
-        defaults, given = _suggested(source, method), run.settings.get("parameters", {})
+        defaults, given = _default_parameters(source, method), run.settings.get("parameters", {})
         controlled = {method.positive_parameter, *(c.parameter for c in method.controls)}
         fixed = defaults.keys() - controlled
         parameters = {name: v for name, v in given.items() if name in fixed and v != defaults[name]}
@@ -192,7 +192,7 @@ def _as_split(source: Source, train: np.ndarray, test: np.ndarray) -> dict[str, 
     return {"train": train.tolist(), "test": test.tolist()}
 
 
-def _suggested(source: Source, method: Method) -> dict[str, Any]:
+def _default_parameters(source: Source, method: Method) -> dict[str, Any]:
     return method.defaults | (source.sample.settings.get(method.name, {}) if source.sample else {})
 
 

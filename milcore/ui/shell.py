@@ -48,15 +48,15 @@ def main() -> None:
     here.arrive(name := chosen.url_path or "overview")
     address_slot, notice = st.container(key="address"), st.container(key="notice")
     context = None
-    with notice, _guarded(name):
+    with notice, _showing_errors(name):
         context = None if name == "learn" else resolve_address()
     with address_slot:
         here.publish(list(PAGES))
     if name != "learn":
-        with st.sidebar, _guarded(name):
+        with st.sidebar, _showing_errors(name):
             sidebar.controls(here.visitor, context, name in method_pages())
     st.session_state.entered = context
-    with _guarded(name), ExitStack() as waiting:
+    with _showing_errors(name), ExitStack() as waiting:
         if context and context.source.is_large:  # drawing alone may then take seconds
             with notice:
                 waiting.enter_context(st.spinner("Drawing the page", show_time=True))
@@ -64,7 +64,7 @@ def main() -> None:
     with address_slot:
         caption_charts(context)
     if name != "learn":
-        with st.sidebar, _guarded(name):
+        with st.sidebar, _showing_errors(name):
             sidebar.results(context)
     here.finish()
     prefetch_after_page(context)
@@ -106,7 +106,7 @@ def require_run(context: PageContext) -> KeyedRun:
 
 
 @contextmanager
-def _guarded(page: str) -> Iterator[None]:
+def _showing_errors(page: str) -> Iterator[None]:
     try:
         yield
     except PageEnd:

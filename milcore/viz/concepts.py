@@ -38,7 +38,7 @@ def size_curve(
         showarrow=False,
     )
     fig.add_shape(type="line", x0=last, x1=last, yref="paper", y0=0, y1=1, line=_DOTTED)
-    return _replayed(fig.update_yaxes(range=[0, 1.14 * total]), reach, step)
+    return _shade_step(fig.update_yaxes(range=[0, 1.14 * total]), reach, step)
 
 
 def relevance_and_novelty(found: ConceptSet, min_novelty: float, step: int) -> go.Figure:
@@ -51,7 +51,7 @@ def relevance_and_novelty(found: ConceptSet, min_novelty: float, step: int) -> g
     if min_novelty:
         _level(fig, min_novelty * m, "least novelty")
     fig.update_traces(marker_size=5).update_yaxes(range=[0, 1.08 * m])
-    return _replayed(fig, len(numbers), step)
+    return _shade_step(fig, len(numbers), step)
 
 
 def contribution_bars(concepts: list[Concept], step: int) -> go.Figure:
@@ -71,7 +71,7 @@ def contribution_bars(concepts: list[Concept], step: int) -> go.Figure:
                 hovertemplate="Concept %{x}: %{hovertext}<extra></extra>",
             )
     fig.update_layout(barmode="overlay", showlegend=True).update_yaxes(tickformat=".0%")
-    return _replayed(fig, len(concepts), step)
+    return _shade_step(fig, len(concepts), step)
 
 
 def profile_bars(deviations: list[FeatureDeviation]) -> go.Figure:
@@ -107,7 +107,7 @@ def _level(fig: go.Figure, y: float, label: str) -> None:
     fig.add_shape(type="line", xref="paper", x0=0, x1=1, y0=y, y1=y, line=_DOTTED, label=text)
 
 
-def _replayed(fig: go.Figure, last: int, step: int) -> go.Figure:
+def _shade_step(fig: go.Figure, last: int, step: int) -> go.Figure:
     """Shade the iteration that the replay has reached."""
     band = {"yref": "paper", "y0": 0, "y1": 1, "opacity": 0.2, "line": {"width": 0}}
     fig.add_shape(type="rect", x0=step - 0.5, x1=step + 0.5, fillcolor=NEUTRAL, **band)

@@ -20,11 +20,11 @@ METHOD = replace(method.METHODS[0], name="toy", title="Toy", estimator=Toy, usua
 VIEWS = """
 import pandas as pd
 import plotly.graph_objects as go
-from milcore.method_views import InstanceReasons, Table, Views
+from milcore.method_views import DownloadTable, InstanceReasons, Views
 
 VIEWS = Views(
     figures=lambda run: [go.Figure(go.Bar(y=[len(run.train)]), {"title": "A toy figure"})],
-    tables=[Table("Toy table", lambda run: pd.DataFrame({"a": [1]}), "All about the toy.")],
+    tables=[DownloadTable("Toy table", lambda run: pd.DataFrame({"a": [1]}), "About the toy.")],
     reasons=lambda why, instance, k: InstanceReasons("A toy reason."),
 )
 """

@@ -55,7 +55,7 @@ def _unpack(name: str, value: Any, budget: limits.Budget) -> Iterator[tuple[str,
     if isinstance(value, MatlabOpaque) or not hasattr(value, "shape"):
         return
     if scipy.sparse.issparse(value) and not budget.allows(value.shape):
-        yield name, _checked(value)
+        yield name, _check_matrix(value)
     elif scipy.sparse.issparse(value) or not (value.dtype.names or value.dtype == object):
         yield name, _dense(value, budget)
     elif name.endswith(".lablist"):  # PRTools' table, which has rows and columns of its own
@@ -71,7 +71,7 @@ def _unpack(name: str, value: Any, budget: limits.Budget) -> Iterator[tuple[str,
             yield name if len(columns) == 1 else f"{name}{{:,{j}}}", _gather(cells, budget)
 
 
-def _checked(matrix: Any) -> Any:
+def _check_matrix(matrix: Any) -> Any:
     if matrix.format == "csc":  # an index out of range would be used unchecked
         matrix.check_format(full_check=True)
     return matrix
@@ -81,7 +81,7 @@ def _dense(value: Any, budget: limits.Budget) -> np.ndarray:
     if not scipy.sparse.issparse(value):
         return np.asarray(value)
     budget.array(value.shape, 8)
-    return _checked(value).toarray()
+    return _check_matrix(value).toarray()
 
 
 def _gather(cells: list[np.ndarray], budget: limits.Budget) -> np.ndarray:
@@ -110,7 +110,7 @@ def _weigh(content: memoryview, order: str, budget: limits.Budget, padded: bool 
     """Charge the budget with what each array declares, which SciPy would allocate unchecked."""
     for kind, body in _elements(content, order, padded):
         if kind == _COMPRESSED:
-            _weigh(_inflated(body, budget), order, budget)
+            _weigh(_decompress(body, budget), order, budget)
         elif kind == _MATRIX:
             budget.spend(_PER_ARRAY)
             if body:
@@ -151,7 +151,7 @@ def _elements(
         at += 8 + size + (-size % 8 if padded else 0)
 
 
-def _inflated(body: memoryview, budget: limits.Budget) -> memoryview:
+def _decompress(body: memoryview, budget: limits.Budget) -> memoryview:
     """Decompress an element. Its tag comes first, and says how long it is."""
     tag = zlib.decompressobj().decompress(body, 8)
     size = struct.unpack("<II" if tag[0] else ">II", tag)[1]

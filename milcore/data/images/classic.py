@@ -58,10 +58,10 @@ def _texture(lab: np.ndarray, fine: np.ndarray, region_map: np.ndarray) -> np.nd
     lightness = lab[0]
     blurred = ndimage.gaussian_filter(lightness, 1.5, truncate=2.5)
     fine_slope, slope, coarse_slope = _slope(fine), _slope(lightness), _slope(blurred)
-    fine_edges = _halved(np.abs(fine_slope))
+    fine_edges = _halve_size(np.abs(fine_slope))
     specks = lightness - blurred
     layers = [
-        _halved(np.abs(_laplacian(fine))),
+        _halve_size(np.abs(_laplacian(fine))),
         fine_edges,
         np.abs(slope),
         np.abs(coarse_slope),
@@ -74,7 +74,7 @@ def _texture(lab: np.ndarray, fine: np.ndarray, region_map: np.ndarray) -> np.nd
     unevenness = np.sqrt((squares - energy[:, 1] ** 2).clip(0)) / (energy[:, 1] + 0.5)
 
     # Squaring a slope doubles its angle, so that the two sides of a line add up and do not cancel.
-    fine_axis, axis = _halved(fine_slope * fine_slope), slope * slope
+    fine_axis, axis = _halve_size(fine_slope * fine_slope), slope * slope
     straight = [_coherence(fine_axis, 3), _coherence(axis, 7)]
     unit = fine_axis / (np.abs(fine_axis) + 1)
     directions = (np.array([unit.real, unit.imag, -unit.real, -unit.imag]).clip(0) ** 2) ** 2
@@ -101,6 +101,6 @@ def _coherence(axis: np.ndarray, window: int) -> np.ndarray:
     return together / (ndimage.uniform_filter(np.abs(axis), window) + 1)
 
 
-def _halved(layer: np.ndarray) -> np.ndarray:
+def _halve_size(layer: np.ndarray) -> np.ndarray:
     rows = layer[::2] + layer[1::2]
     return (rows[:, ::2] + rows[:, 1::2]) / 4

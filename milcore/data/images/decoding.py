@@ -46,7 +46,7 @@ def decode_with_size(
     data: bytes, name: str, max_side: int | None, colour_profiles: bool = True
 ) -> tuple[Image.Image, Size]:
     """Return what `decode` does, and the upright picture's size before it was reduced."""
-    with _opened(data, name) as source:
+    with _open_image(data, name) as source:
         width, height = source.size
         if source.format not in ("JPEG", "MPO"):  # those are reduced while they are decoded
             check_expansion(4 * width * height, len(data), name)
@@ -75,7 +75,7 @@ def upright_size(data: bytes, name: str) -> Size:
 
 def decode_mask(data: bytes, name: str, image: bytes) -> Image.Image:
     """Decode a mask to 0 and 255, upright. Without an orientation of its own, it has `image`'s."""
-    with _opened(data, name) as source:
+    with _open_image(data, name) as source:
         check_expansion(source.width * source.height * len(source.getbands()), len(data), name)
         has_own_turn = _orientation(source) != 1
         source = ImageOps.exif_transpose(source)
@@ -88,7 +88,7 @@ def decode_mask(data: bytes, name: str, image: bytes) -> Image.Image:
     # JPEG leaves faint ripples around a shape, so there only bright pixels count.
     floor = levels.max() / 2 if data.startswith(b"\xff\xd8") else 0
     mask = Image.fromarray((levels > floor).astype(np.uint8) * 255)
-    with _opened(image, name) as photo:
+    with _open_image(image, name) as photo:
         turn = _orientation(photo)
         drawn_upright = turn in _QUARTER_TURNS and _wide(mask.size) != _wide(_stored_size(photo))
     if not has_own_turn and not drawn_upright:
@@ -129,7 +129,7 @@ def decoding(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+def _open_image(data: bytes, name: str) -> Iterator[Image.Image]:
     formats = _heif(name) if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS else _FORMATS
     with decoding(name), Image.open(BytesIO(data), formats=formats) as source:
         check_pixels(source.width * source.height, name)

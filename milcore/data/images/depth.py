@@ -52,8 +52,8 @@ def shared_levels(images: Iterable[SourceFile]) -> tuple[float, ...] | None:
                 spans.append([_span(channel) for channel in samples.channels])
                 stains.add(len(samples.channels) if samples.stained else 1)
     if len(stains) == 1 and stains != {1}:
-        return tuple(level for own in zip(*spans, strict=True) for level in _rounded(own))
-    return _rounded([span for own in spans for span in own]) if spans else None
+        return tuple(level for own in zip(*spans, strict=True) for level in _round_white(own))
+    return _round_white([span for own in spans for span in own]) if spans else None
 
 
 def levels_note(levels: Levels) -> list[str]:
@@ -76,7 +76,7 @@ def as_eight_bit(data: bytes, name: str, levels: Levels) -> bytes:
     channels = samples.channels
     if channels.dtype == np.uint8:
         levels = (0, 255)
-    levels = levels or _rounded([_span(channel) for channel in channels])
+    levels = levels or _round_white([_span(channel) for channel in channels])
     if len(levels) % 2 or any(np.greater_equal(levels[::2], levels[1::2])):
         raise DataError(f"levels is {levels}. Give black, and then a higher level for white.")
     spans = np.reshape(levels, (-1, 2))
@@ -92,7 +92,7 @@ def as_eight_bit(data: bytes, name: str, levels: Levels) -> bytes:
         pixels[top : top + _ROWS] = np.rint(255 * strip)
     picture = Image.fromarray(pixels[..., 0] if len(channels) == 1 else pixels)
     if (alpha := samples.alpha) is not None and (top := alpha.max()) > 0:
-        opaque = _rounded([(0, float(top))])[1]
+        opaque = _round_white([(0, float(top))])[1]
         picture.putalpha(Image.fromarray(np.rint(alpha * np.float32(255 / opaque)).astype("u1")))
     exif, file = Image.Exif(), BytesIO()
     exif[ExifTags.Base.Orientation] = samples.orientation
@@ -176,7 +176,7 @@ def _span(channel: np.ndarray) -> Span:
     return min(lows, default=0.0), max(highs, default=0.0)
 
 
-def _rounded(spans: Sequence[Span]) -> Span:
+def _round_white(spans: Sequence[Span]) -> Span:
     """Round white up to the top of the fewest bits that hold every level, such as 4,095."""
     low, high = min(low for low, _ in spans), max(high for _, high in spans)
     if high > 16:

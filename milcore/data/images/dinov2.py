@@ -20,7 +20,7 @@ from milcore.progress import Progress, silent
 MODEL, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 VERSION = 2  # of the features
 
-_FILE, _MEGABYTES = "model.safetensors", 88
+_FILE, _MEGABYTES = "model.safetensors", 88  # the published weights, and their size
 _LAYERS, _HEADS, _WIDTH = 12, 6, 384  # of the published network
 _PATCH = 14  # pixels along the side of one token
 _ALONG, _MOST_ALONG = 20, 64  # least and most tokens along the picture's longer side

@@ -25,7 +25,7 @@ def upsample_map(coarse: np.ndarray, picture: Image.Image, spread: float = 1.0) 
     cells = to_lab(fine.reduce(_CELL)).astype(np.float32)
     values = resize_map(coarse, (columns, rows))
     if spread:
-        values += spread * (_diffused(values, cells) - values)
+        values += spread * (_diffuse(values, cells) - values)
     weights = _neighbour_weights(fine, cells)
     result = np.einsum("abyxij,abij->yxij", weights, _around(values, 1, 1))
     return _as_picture(result / weights.sum(axis=(0, 1)))
@@ -46,7 +46,7 @@ def upsample_labels(labels: np.ndarray, picture: Image.Image, cell: int) -> np.n
     return _as_picture(winners.T.reshape(cell, cell, rows, columns))
 
 
-def _diffused(start: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def _diffuse(start: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """Spread (H, W) values between nearby cells whose (3, H, W) colours are similar."""
     offsets = np.arange(-_REACH, _REACH + 1, _STEP, dtype=np.float32)
     weights = _alike(_around(cells, _REACH, _STEP), cells[:, None, None], _COLOUR)

@@ -67,7 +67,7 @@ class RegionPictures(Pictures):
         is_grid = np.count_nonzero(region_map >= 0) == region_map.max() + 1
         smoothed_side = 0 if is_grid else min(max(width, height), _SMOOTHED_SIDE)
         while 1.5 * max(region_map.shape) <= smoothed_side:
-            region_map = _doubled(region_map)
+            region_map = _scale2x(region_map)
         stretched = Image.fromarray(region_map.astype(np.int32))
         return np.array(stretched.resize((width, height), Image.Resampling.NEAREST))
 
@@ -89,7 +89,7 @@ def compact(region_map: np.ndarray) -> np.ndarray:
     return region_map.astype(np.min_scalar_type(-int(region_map.max()) - 2), copy=False)
 
 
-def _doubled(region_map: np.ndarray) -> np.ndarray:
+def _scale2x(region_map: np.ndarray) -> np.ndarray:
     """Double the size, and smooth the steps of slanting borders (the Scale2x rule)."""
     padded = np.pad(region_map, 1, mode="edge")
     above_below = padded[:-2, 1:-1], padded[2:, 1:-1]

@@ -139,7 +139,7 @@ def without_missing(texts: Mapping[str, str], lists: bool = True) -> Texts:
 
 def same_label(first: str, second: str) -> bool:
     """Tell whether two texts name the same classes, in any order and spelling."""
-    first_set, second_set = ({_meaning(p.strip()) for p in t.split(";")} for t in (first, second))
+    first_set, second_set = ({_canonical(p.strip()) for p in t.split(";")} for t in (first, second))
     return first_set - {""} == second_set - {""}
 
 
@@ -154,7 +154,7 @@ def unify_spellings(texts: Texts) -> Texts:
     counts = Counter(part for text in texts.values() for part in parts[text])
     first: dict[str, str] = {}
     order = sorted(counts, key=lambda part: ("." in part, -counts[part], part))
-    usual = {part: first.setdefault(_meaning(part), part) for part in order}
+    usual = {part: first.setdefault(_canonical(part), part) for part in order}
     respelled = {
         text: ";".join(usual[part] for part in own)
         for text, own in parts.items()
@@ -163,7 +163,7 @@ def unify_spellings(texts: Texts) -> Texts:
     return {bag: respelled.get(text, text) for bag, text in texts.items()}
 
 
-def _meaning(label: str) -> str:
+def _canonical(label: str) -> str:
     """Return one text for all spellings of a class."""
     if whole := re.fullmatch(r"\+?(-?\d+)([.,]0+)?", label):
         return whole[1]

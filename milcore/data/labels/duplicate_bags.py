@@ -34,7 +34,7 @@ def with_duplicates_grouped(data: Dataset) -> Dataset:
         return data
     note = f"A copy of a bag is in one group with its original. Copies: {copies:,}."
     if data.groups is not None:
-        merged = _merged(given, original)
+        merged = _merge_groups(given, original)
         if max(Counter(merged.tolist()).values()) <= len(data) / 2:
             groups, joined = merged, np.setdiff1d(merged, given.astype(str))
             note += f" Groups that share one are merged: {listed(joined)}."
@@ -64,7 +64,7 @@ def _bits(values: np.ndarray) -> np.ndarray:
     return (values.astype(np.float64, order="C") + 0.0).view(np.uint64)
 
 
-def _merged(groups: np.ndarray, original: np.ndarray) -> np.ndarray:
+def _merge_groups(groups: np.ndarray, original: np.ndarray) -> np.ndarray:
     """Return (N,) group names, with those that copies link joined, such as "p1 + p7"."""
     from scipy.cluster.hierarchy import DisjointSet
 

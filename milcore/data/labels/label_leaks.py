@@ -66,7 +66,7 @@ def find_label_leaks(
     found = []
     for j in columns[agreeing & varied].tolist():
         cells = [bag[:, j].copy() for bag in stream_bags(bags)]
-        if copy := _examined(j, cells, member, multilabel, most, int(varied.sum())):
+        if copy := _examine_column(j, cells, member, multilabel, most, int(varied.sum())):
             found.append(copy)
     copied = {copy.column for copy in found}
     others = [j for j in columns[graded].tolist() if j not in copied]
@@ -93,7 +93,7 @@ def _few_valued(bags: Sequence[np.ndarray], most: int) -> np.ndarray:
     return np.flatnonzero((sample[1:] > sample[:-1]).sum(axis=0) < most)
 
 
-def _examined(
+def _examine_column(
     j: int, cells: list[np.ndarray], member: np.ndarray, multilabel: bool, most: int, tried: int
 ) -> LeakingColumn | None:
     """Judge column j by all its cells. Of `tried` columns, some may agree by chance."""

@@ -58,7 +58,7 @@ def choose_labels(
         free, could = columns_named(free, NAMES["label"]), {}
     for rank in (Origin.GIVEN, Origin.BESIDE):
         names = [name for name in free if columns.tables[name].rank <= rank]
-        if found := _named(columns, names):
+        if found := _label_columns(columns, names):
             return _labels_from(columns, found)
         # Only a table that is meant to hold labels replaces those of the data.
         names = [name for name in names if not own or columns.tables[name].for_labels]
@@ -71,7 +71,7 @@ def choose_labels(
             return _only(columns, fitting, bags)
     if own:
         return own
-    if found := _named(columns, free):
+    if found := _label_columns(columns, free):
         return _labels_from(columns, found)
     return _only(columns, list(could), bags) if could else None
 
@@ -158,7 +158,7 @@ def _free(columns: Columns, roles: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _named(columns: Columns, names: Sequence[str]) -> list[str]:
+def _label_columns(columns: Columns, names: Sequence[str]) -> list[str]:
     """Find the column named as a label, or the 0/1 columns that are named as `label_sand` is."""
     prefixed = [name for name in names if LABEL_PREFIX.fullmatch(name)]
     named = columns_named(names, NAMES["label"] + ([] if columns_named(names, ["x"]) else ["y"]))

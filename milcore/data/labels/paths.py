@@ -33,13 +33,13 @@ def folder_columns(files: Mapping[str, PurePosixPath], stated: Sequence[Texts]) 
     A folder to which the user's pattern gives a role, in `stated`, is no part of a split.
     """
     paths = _with_plain_parts(list(files.values()))
-    named = [_named(path) for path in without_common_folders(paths)]
-    named = named if any(named) else [_named(path)[-1:] for path in paths]  # a lone class
+    named = [_naming_folders(path) for path in without_common_folders(paths)]
+    named = named if any(named) else [_naming_folders(path)[-1:] for path in paths]  # a lone class
     if {len(names) for names in named} == {2}:
         outer, inner = map(set, zip(*named, strict=True))
         if 1 < len(inner) <= len(outer) / 2 and all(map(_ID.search, outer)):  # patient/class/tile
             named = [names[::-1] for names in named]
-    with_classes = {p.parent.parent for p in paths if _named(p)[-1:] == [p.parent.name]}
+    with_classes = {p.parent.parent for p in paths if _naming_folders(p)[-1:] == [p.parent.name]}
     columns: dict[str, Texts] = {FOLDER: {}, SUBFOLDER: {}}
     above = {bag: list(path.parts[-2::-1]) for bag, path in zip(files, paths, strict=True)}
     for bag, path, names in zip(files, paths, named, strict=True):
@@ -78,7 +78,7 @@ def _with_plain_parts(paths: list[PurePosixPath]) -> list[PurePosixPath]:
     return [PurePosixPath(*(plain.get(n, n) for n in p.parts[:-1]), p.name) for p in paths]
 
 
-def _named(path: PurePosixPath) -> list[str]:
+def _naming_folders(path: PurePosixPath) -> list[str]:
     """List the folders that could name a class or a group."""
     return [f for f in path.parts[:-1] if not _CONTAINER.fullmatch(f) and not part_named(f)]
 

@@ -48,7 +48,7 @@ class SlideFile(NamedTuple):
     @classmethod
     def at(cls, path: Path, name: object) -> "SlideFile":
         """Open the slide at `path`. `name` is what a message calls it."""
-        with _opened(path, name) as (slide, checksum):
+        with _open_slide(path, name) as (slide, checksum):
             microns, left, top = (
                 float(slide.properties.get(f"openslide.{key}", 0))
                 for key in ("mpp-x", "bounds-x", "bounds-y")
@@ -103,7 +103,7 @@ class SlideFile(NamedTuple):
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         path = Path(self.path)
-        with _opened(path, path.name) as (slide, checksum):
+        with _open_slide(path, path.name) as (slide, checksum):
             same = slide.dimensions == (self.width, self.height)
             if not same or self.checksum not in (None, checksum):
                 raise DataError(
@@ -182,7 +182,7 @@ def _read(slide: Any, level: int, edges: list[float], size: tuple[int, int]) -> 
 
 
 @contextmanager
-def _opened(path: Path, name: object) -> Iterator[tuple[Any, str]]:
+def _open_slide(path: Path, name: object) -> Iterator[tuple[Any, str]]:
     """Yield the open slide and its checksum."""
     try:
         import openslide  # noqa: F401

@@ -52,7 +52,7 @@ _MUSK = (
 )
 
 
-def _generated(assumption: str, rule: str) -> Sample:
+def _points_sample(assumption: str, rule: str) -> Sample:
     return Sample(
         f"Points, {assumption}",
         f"80 bags of points in a plane, which are positive if they hold {rule}. "
@@ -135,9 +135,9 @@ SAMPLES = {
         sequences.load_heartbeats,
         positive_class="ectopic",
     ),
-    "standard": _generated("standard", "at least one point from a certain cluster, a witness"),
-    "generalised": _generated("generalised", "both of two parts"),
-    "hybrid": _generated("hybrid", "a witness, or both of two parts"),
+    "standard": _points_sample("standard", "at least one point from a certain cluster, a witness"),
+    "generalised": _points_sample("generalised", "both of two parts"),
+    "hybrid": _points_sample("hybrid", "a witness, or both of two parts"),
     "musk1": Sample(
         "MUSK1",
         "92 molecules, of which about half smell of musk. A molecule can take several shapes, "

@@ -9,7 +9,7 @@ from milcore.data.images.region_pictures import RegionPictures
 
 POSITIVE, NEGATIVE = "with a 7", "no 7"
 
-_WITNESS, _BAGS = 7, 120
+_WITNESS, _BAGS = 7, 120  # the digit that makes a collage positive, and how many are made
 _ROWS, _COLUMNS, _CELL = 3, 4, 12  # a cell is a digit of 8 pixels and its margin
 _SHOWN_SIZE = (384, 288)  # pixels
 

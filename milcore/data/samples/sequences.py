@@ -26,7 +26,7 @@ def load_terms() -> Dataset:
     embeddings = np.load(_EMBEDDINGS).astype(np.float32)
     bags = np.split(embeddings, np.cumsum([len(rows) for rows in passages.values()])[:-1])
     return replace(
-        _labelled(passages, bags, [f"embedding {j}" for j in range(embeddings.shape[1])]),
+        _with_truth(passages, bags, [f"embedding {j}" for j in range(embeddings.shape[1])]),
         groups=np.array([rows[0]["company"] for rows in passages.values()]),
         texts=[[row["text"] for row in rows] for rows in passages.values()],
         recipe={"text_encoder": models.DEFAULT_ID},
@@ -41,23 +41,23 @@ def store_terms() -> None:
 
 def load_heartbeats() -> Dataset:
     with gzip.open(HEARTBEATS, "rt", encoding="utf-8", newline="") as file:
-        strips = _grouped(file, "bag")
+        strips = _rows_by(file, "bag")
     names = [name for name in strips["strip000"][0] if name.startswith("mV")]
     bags = [np.array([itemgetter(*names)(row) for row in rows], float) for rows in strips.values()]
     times = [np.array([row["time"] for row in rows], float) for rows in strips.values()]
-    return replace(_labelled(strips, bags, names), times=times)
+    return replace(_with_truth(strips, bags, names), times=times)
 
 
 def _passages() -> dict[str, Rows]:
     with TERMS.open(encoding="utf-8", newline="") as file:
-        return _grouped(file, "passage")
+        return _rows_by(file, "passage")
 
 
-def _grouped(lines: Iterable[str], column: str) -> dict[str, Rows]:
+def _rows_by(lines: Iterable[str], column: str) -> dict[str, Rows]:
     return {bag: list(rows) for bag, rows in groupby(csv.DictReader(lines), itemgetter(column))}
 
 
-def _labelled(table: dict[str, Rows], bags: list[np.ndarray], names: list[str]) -> Dataset:
+def _with_truth(table: dict[str, Rows], bags: list[np.ndarray], names: list[str]) -> Dataset:
     y = np.array([rows[0]["label"] for rows in table.values()])
     data = Dataset(bags, y, list(table), np.unique(y).tolist(), names)
     flags = [np.array([row["instance_label"] for row in rows]) for rows in table.values()]

@@ -46,7 +46,7 @@ def table_of(
     """Open the table, and add what file names and a pattern say as columns, with their roles."""
     if claim.bags or options.columns.get(_FILE) == "bag":
         files = dict(zip(claim.bags, claim.files, strict=False)) or {entry.path.stem: entry}
-        table = _stacked(claim.name, files, options.header)
+        table = _stack_tables(claim.name, files, options.header)
         if stated := table.columns.keys() & options.columns_as("bag"):
             return table, {} if _FILE in stated else {_FILE: "ignore"}
         check_files_are_bags(table, _FILE)
@@ -68,7 +68,7 @@ def table_of(
     return table, roles
 
 
-def _stacked(name: str, files: Mapping[str, SourceFile], header: bool | None) -> Table:
+def _stack_tables(name: str, files: Mapping[str, SourceFile], header: bool | None) -> Table:
     """Stack tables of one bag each, with their bags' names in the column {file}."""
     tables, count = [], 0
     for entry in files.values():

@@ -33,14 +33,14 @@ def numbers_of(table: Table, names: list[str], decimal: str | None = None) -> np
     """
     limits.check_cells(len(table.rows), len(names), table.name)
     values = np.empty((len(table.rows), len(names)))
-    texts = {name: _tidied(table[name].text) for name in names if table[name].floats is None}
+    texts = {name: _tidy_digits(table[name].text) for name in names if table[name].floats is None}
     shown = {name: _marks(cells, table) for name, cells in texts.items()}
     doubt = decimal == "," or table.separator == ";" or any("," in own for own in shown.values())
     if doubt or any(_any(cells, _EITHER) for cells in texts.values()):
         plain = [name for name in names if name not in texts and not table[name].typed]
         shown |= {name: _marks(table[name].text, table) for name in plain}
         texts |= {
-            n: _tidied(table[n].text) for n in plain if doubt and _any(table[n].text, _EITHER)
+            n: _tidy_digits(table[n].text) for n in plain if doubt and _any(table[n].text, _EITHER)
         }
     usual = set().union(*shown.values())
     for j, name in enumerate(names):
@@ -54,7 +54,7 @@ def numbers_of(table: Table, names: list[str], decimal: str | None = None) -> np
     return values
 
 
-def _tidied(cells: pa.Array) -> pa.Array:
+def _tidy_digits(cells: pa.Array) -> pa.Array:
     """Convert to lower case and plain digits, without spaces or apostrophes in thousands."""
     cells = pc.utf8_lower(cells)
     if not pc.all(pc.string_is_ascii(cells)).as_py():

@@ -82,7 +82,7 @@ def assign_roles(
     `columns` are the user's roles, and may name columns of other tables. `feature_names`, from a
     recipe, decides which columns are features.
     """
-    roles = _Roles(table, _stated(table, dict(columns), feature_names))
+    roles = _Roles(table, _stated_roles(table, dict(columns), feature_names))
     fixed = feature_names is not None and roles.having("feature", "text")
     roles.update({name: "ignore" for name in roles.free if _is_split(table, name)})
     _assign_label_and_bag(table, roles)
@@ -106,7 +106,7 @@ def assign_roles(
     return {name: roles[name] for name in table.columns}
 
 
-def _stated(
+def _stated_roles(
     table: Table, columns: dict[str, str], features: Sequence[str] | None
 ) -> dict[str, str]:
     """Return the roles that the user or a recipe gave, under the table's own spellings."""

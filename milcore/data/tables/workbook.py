@@ -48,7 +48,7 @@ def read_workbook(entry: SourceFile, header: bool | None) -> Table:
     if any(any(row[width + _GAP :]) for row in heads[sheet]):
         notes.append(f"Ignored the cells of {name} that lie far to the right of its table.")
     rows = {}
-    for number, row in _filled(sheet, _LAST_ROW, width + _GAP):
+    for number, row in _filled_rows(sheet, _LAST_ROW, width + _GAP):
         budget.spend(CELL_BYTES * len(row))
         rows[number] = list(map(_text, row))
     if any(_FORMULA.search(archive.read(m)) for m in members if "worksheets/" in m.filename):
@@ -70,7 +70,7 @@ def _transitional(archive: zipfile.ZipFile) -> bytes:
     return converted.getvalue()
 
 
-def _filled(sheet: Any, last: int, width: int | None) -> Iterator[tuple[int, tuple[Any, ...]]]:
+def _filled_rows(sheet: Any, last: int, width: int | None) -> Iterator[tuple[int, tuple[Any, ...]]]:
     """Yield the number and values of each row that has any. A coloured cell may be empty."""
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
     empty = None
@@ -83,7 +83,8 @@ def _filled(sheet: Any, last: int, width: int | None) -> Iterator[tuple[int, tup
 
 def _head(sheet: Any) -> list[list[str]]:
     return [
-        list(map(_text, row)) for _, row in islice(_filled(sheet, _TITLE_ROWS, None), HEAD_ROWS)
+        list(map(_text, row))
+        for _, row in islice(_filled_rows(sheet, _TITLE_ROWS, None), HEAD_ROWS)
     ]
 
 
@@ -107,7 +108,7 @@ def _mark_uncomputed(rows: dict[int, list[str]], content: bytes, sheet: Any, wid
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
     formulas = {
         (number, j)
-        for number, row in _filled(book[sheet.title], _LAST_ROW, width)
+        for number, row in _filled_rows(book[sheet.title], _LAST_ROW, width)
         for j, cell in enumerate(row)
         if number in rows and cell is not None and _text(cell) != rows[number][j]
     }

@@ -50,13 +50,13 @@ def find_model(
                 "to use the default.",
                 _ANOTHER,
             )
-        model = _named(named, progress)
+        model = _by_name(named, progress)
     elif named or wanted is None or same_files(wanted, DEFAULT_ID):
-        model = _identified(_download(DEFAULT, DEFAULT_REVISION, progress), DEFAULT)
+        model = _with_id(_download(DEFAULT, DEFAULT_REVISION, progress), DEFAULT)
         if model.id != DEFAULT_ID:
             raise DataError(f"The sentence model is damaged. Delete {model.folder} and try again.")
     else:
-        model = _remembered(wanted)
+        model = _by_id(wanted)
     if wanted and not same_files(wanted, model.id):
         raise DataError(
             f"The training text was embedded by {wanted}, and {model.id} has other files. Give "
@@ -90,12 +90,12 @@ def _weight_names(folder: Path) -> tuple[str, ...]:
     return ("model.safetensors", *_ONNX) if assembled else _ONNX
 
 
-def _named(name: str, progress: Progress) -> SentenceModel:
+def _by_name(name: str, progress: Progress) -> SentenceModel:
     folder = Path(name).expanduser()
     if folder.is_dir():
-        model = _identified(folder.resolve(), folder.resolve().name)
+        model = _with_id(folder.resolve(), folder.resolve().name)
     elif re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        model = _identified(_download(name, None, progress), name)
+        model = _with_id(_download(name, None, progress), name)
     else:
         raise DataError(
             f"text_model is {name}, which is neither a folder nor the name of a model at "
@@ -108,10 +108,10 @@ def _named(name: str, progress: Progress) -> SentenceModel:
     return model
 
 
-def _remembered(wanted: str) -> SentenceModel:
+def _by_id(wanted: str) -> SentenceModel:
     name, record = wanted.partition("@")[0], _record(wanted)
     if record.is_file() and (folder := Path(record.read_text(encoding="utf-8"))).is_dir():
-        return _identified(folder, name)
+        return _with_id(folder, name)
     raise DataError(
         f"The training text was embedded by the sentence model {name}, which is not known on this "
         "machine. A saved model cannot start a download: load some text once with that model's "
@@ -153,7 +153,7 @@ def _download(name: str, revision: str | None, progress: Progress) -> Path:
     return folder
 
 
-def _identified(folder: Path, name: str) -> SentenceModel:
+def _with_id(folder: Path, name: str) -> SentenceModel:
     files = [path for file in _SETTINGS if (path := folder / file).is_file()]
     digests = (_digest(path, path.stat().st_mtime_ns) for path in (*files, weights_in(folder)))
     checksum = hashlib.sha256(b"".join(digests)).hexdigest()[:16]

@@ -121,7 +121,7 @@ def _trials(
         seconds = perf_counter() - started
         scores = np.full(test.membership.shape, NO_BAGS)
         chosen = np.zeros(scores.shape, dtype=bool)
-        scores[:, columns], chosen[:, columns] = _decided(model, test, classes)
+        scores[:, columns], chosen[:, columns] = _predict(model, test, classes)
         measures = score(test.membership, scores, chosen, data.multilabel)
         if data.groups is not None and not data.multilabel:
             measures |= score_groups(scores_by_group(data, split.test, scores))
@@ -136,7 +136,7 @@ def _copies(data: Dataset) -> list[np.ndarray]:
     return [np.array(bag) for bag in data.bags]
 
 
-def _decided(model: Any, test: Dataset, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _predict(model: Any, test: Dataset, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return (N, K) scores, and the predicted labels as (N, K) booleans.
 
     The scores of any other scikit-learn classifier are its `decision_function`, or else its

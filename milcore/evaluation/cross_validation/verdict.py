@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from milcore.data.wording import join_with_and
 from milcore.evaluation.comparison import Comparison
 from milcore.evaluation.measures import measure_title
 from milcore.evaluation.methods import is_baseline, title_of
@@ -30,7 +31,7 @@ def verdict(comparison: Comparison, measure: str | None = None) -> Verdict:
         return Verdict(f"{title_of(best)} scores {value} in {title}.")
     means = {name: f"{comparison.interval(name, measure).mean:.3f}" for name in comparison.finished}
     if len(tied := [name for name, mean in means.items() if mean == value]) > 1:
-        text = f"{_joined(list(map(title_of, tied)))} tie for the best {title}, {value}."
+        text = f"{join_with_and(map(title_of, tied))} tie for the best {title}, {value}."
         if any(is_baseline(comparison.models[name]) for name in tied):
             return Verdict(f"{text} No method does better than the best baseline here.", True)
         return Verdict(text)
@@ -44,7 +45,7 @@ def verdict(comparison: Comparison, measure: str | None = None) -> Verdict:
 
     def unsettled(names: list[str]) -> str:
         scored = [f"{title_of(name)} ({means[name]})" for name in names]
-        return f"folds cannot show that its lead over {_joined(scored)} is more than luck."
+        return f"folds cannot show that its lead over {join_with_and(scored)} is more than luck."
 
     if is_baseline(comparison.models[best]) and len(baselines) < len(others):
         close = [name for name in unclear if name not in baselines]
@@ -69,10 +70,5 @@ def _control(comparison: Comparison) -> Verdict:
     above = [name for name in comparison.finished if comparison.interval(name, "auc").low > 0.5]
     if not above:
         return Verdict(f"{start} None does: no AUC is above 0.5 by more than its interval.")
-    text = f"{start} Yet the AUC of {_joined(list(map(title_of, above)))} is above 0.5."
+    text = f"{start} Yet the AUC of {join_with_and(map(title_of, above))} is above 0.5."
     return Verdict(f"{text} One shuffle can be lucky, so try other seeds.", True)
-
-
-def _joined(names: list[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from milcore.data.dataset import Dataset
 from milcore.data.samples import SAMPLES
+from milcore.data.wording import join_with_and
 from milcore.evaluation.comparison import compare
 from milcore.evaluation.cross_validation.cost import fit_cost, fold_cost
 from milcore.evaluation.folds import Procedure
@@ -95,13 +96,8 @@ def _ruling(confirmed: Sequence[object], refuted: Sequence[object]) -> Ruling:
 def _where(samples: Mapping[str, Sequence[str]]) -> str:
     """Join each phrase to its samples, as in "ahead on A and B, and behind on C"."""
     return ", and ".join(
-        f"{words} {_joined(titles)}" for words, titles in samples.items() if titles
+        f"{words} {join_with_and(titles)}" for words, titles in samples.items() if titles
     )
-
-
-def _joined(names: Sequence[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 @dataclass(frozen=True)
@@ -186,7 +182,7 @@ class SpeedClaim(PaperClaim):
         }
         quicker = [title for title, ratio in ratios.items() if ratio < 1 / _CLEARLY]
         slower = [title for title, ratio in ratios.items() if ratio > _CLEARLY]
-        each = _joined([f"{ratio:.1f} on {title}" for title, ratio in ratios.items()])
+        each = join_with_and([f"{ratio:.1f} on {title}" for title, ratio in ratios.items()])
         text = (
             f"To classify new bags, M3I takes this many times as long as {title_of('citation-knn')}"
             f": {each}. Both match each new instance against the training instances, so a class "

@@ -16,7 +16,7 @@ _FLOOR = 0.2  # the least starting weight, since context also tells classes apar
 _GENTLE, _STEEP = 0.1, 0.4  # the log weight per unit of z: of every feature, and of an outlier
 _OUTLYING_Z = 2.5  # from which the steep part applies
 _SPARSE = (0.7, 0.85)  # the concentration over which the steep part goes from none to all
-_MOST_WEIGHT = 30.0
+_MOST_WEIGHT = 30.0  # of any one feature, before the mean is made 1
 # The gradient is estimated on about so many instances, of at least so many bags, with so many s_j.
 _INSTANCES, _LEAST_BAGS, _MEMBERS = 6000, 60, 3000
 

@@ -105,7 +105,7 @@ def analyse_concepts(run: TrainedModel, k: int, progress: Progress = silent) -> 
     if k not in known:
         h = embedding(run, k, progress)
         known[k] = ConceptAnalysis(
-            _judged(run, k, h[run.train]),
+            _judge_concepts(run, k, h[run.train]),
             reduce_if_wide(h),
             [] if run.data.pictures else _profiles(run, k),
         )
@@ -182,7 +182,7 @@ def changes(before: TrainedModel, after: TrainedModel, k: int | None) -> list[st
     return [f"{counted(len(gained), 'concept')} gained{which} and {len(lost):,} lost"]
 
 
-def _judged(run: TrainedModel, k: int, h: np.ndarray) -> list[Concept]:
+def _judge_concepts(run: TrainedModel, k: int, h: np.ndarray) -> list[Concept]:
     """Give each concept its contribution and role.
 
     Relevance never looks at other bags, so background that all bags share can rank first.

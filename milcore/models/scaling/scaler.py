@@ -295,14 +295,14 @@ def _if_any(values: np.ndarray) -> np.ndarray | None:
     return values if values.any() else None
 
 
-def _widened(bag: np.ndarray) -> np.ndarray:
+def _widen_half(bag: np.ndarray) -> np.ndarray:
     """Convert half precision, in which NumPy computes many times more slowly."""
     return bag.astype(np.float32) if bag.dtype == np.float16 else bag
 
 
 def _bag_extremes(bags: Iterable[np.ndarray]) -> np.ndarray:
     """Return (N, 2, p): each bag's greatest and least value of each feature."""
-    return np.array([(bag.max(axis=0), bag.min(axis=0)) for bag in map(_widened, bags)], float)
+    return np.array([(bag.max(axis=0), bag.min(axis=0)) for bag in map(_widen_half, bags)], float)
 
 
 def _sample(bags: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -316,7 +316,7 @@ def _sample(bags: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         np.array(bag if count == len(bag) else bag[rng.choice(len(bag), count, replace=False)])
         for bag, count in zip(stream_bags(bags), counts.tolist(), strict=True)
     ]
-    return _widened(np.concatenate(drawn)), np.repeat(np.arange(len(bags)), counts)
+    return _widen_half(np.concatenate(drawn)), np.repeat(np.arange(len(bags)), counts)
 
 
 def _chunks(

@@ -52,7 +52,7 @@ class MarkMissing(ScalingStep):
         found = np.isfinite(self.codes)
         codes = listed(f"{code:g}" for code in np.unique(self.codes[found]))
         return [
-            f"In {_named(names, found)}, the mean stands in for what looks like a code: {codes}."
+            f"In {_names(names, found)}, the mean stands in for what looks like a code: {codes}."
         ]
 
 
@@ -66,7 +66,7 @@ class Logarithm(ScalingStep):
         return values
 
     def describe(self, names: np.ndarray) -> list[str]:
-        return [f"Logarithms are taken of the skewed features: {_named(names, self.offset)}."]
+        return [f"Logarithms are taken of the skewed features: {_names(names, self.offset)}."]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Standardize(ScalingStep):
     def describe(self, names: np.ndarray) -> list[str]:
         if self.trimmed is None:
             return []
-        return [f"Far outliers do not count in the scale of {_named(names, self.trimmed)}."]
+        return [f"Far outliers do not count in the scale of {_names(names, self.trimmed)}."]
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class Clip(ScalingStep):
         said = []
         if self.gains is not None:
             said.append(
-                f"Extreme values of {_named(names, self.gains)} tell the training bags' classes "
+                f"Extreme values of {_names(names, self.gains)} tell the training bags' classes "
                 "apart, so they are not clipped."
             )
         if self.pooling is not None:
@@ -203,6 +203,6 @@ def log_excess(standardised: np.ndarray) -> csr_array:
     return csr_array((np.log1p(excess(np.abs(values))), (rows, tails)), shape=(n, 2 * q))
 
 
-def _named(names: np.ndarray, values: np.ndarray) -> str:
+def _names(names: np.ndarray, values: np.ndarray) -> str:
     """List the features that have a non-zero value, in either tail."""
     return listed(names[values.reshape(-1, len(names)).any(axis=0)].tolist())

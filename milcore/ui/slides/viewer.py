@@ -68,10 +68,10 @@ def slide_viewer(
         "height": slide.height,
         "microns": slide.microns,
         "overview": data_uri(_overview(pictures, i, slide)),
-        "boxes": _packed(tiles.boxes, "<f4"),
-        "values": _packed(values, "<f4"),
-        "colours": _packed(np.rint(255 * scale.rgba(values)), "u1"),
-        "order": _packed(np.argsort(rank, kind="stable"), "<i4"),
+        "boxes": _as_base64(tiles.boxes, "<f4"),
+        "values": _as_base64(values, "<f4"),
+        "colours": _as_base64(np.rint(255 * scale.rgba(values)), "u1"),
+        "order": _as_base64(np.argsort(rank, kind="stable"), "<i4"),
         "title": scale.title,
         "label": label,
         "names": names,
@@ -96,5 +96,5 @@ def _overview(pictures: Pictures, i: int, slide: SlideFile) -> Image.Image:
     return _thumbnail(slide, _OVERVIEW_SIDE)
 
 
-def _packed(array: np.ndarray, dtype: str) -> str:
+def _as_base64(array: np.ndarray, dtype: str) -> str:
     return b64encode(array.astype(dtype).tobytes()).decode()

@@ -108,14 +108,14 @@ def _answers(found: Preview) -> list[Roles]:
     return [roles for remedy in remedies for roles in remedy.choices.values()]
 
 
-def _having(found: Preview, role: str) -> list[str]:
+def _with_role(found: Preview, role: str) -> list[str]:
     if role == "group":
         return [found.group] if found.group else []
     return [name for name, own in found.roles.items() if own == role]
 
 
 def _bag(found: Preview, assign: Callable[[Roles], None], key: str) -> None:
-    current = _having(found, "bag")
+    current = _with_role(found, "bag")
     likely = [name for roles in _answers(found) for name in roles if roles[name] == "bag"]
 
     def store(names: list[str]) -> None:
@@ -132,7 +132,7 @@ def _bag(found: Preview, assign: Callable[[Roles], None], key: str) -> None:
 def _column(
     found: Preview, role: str, title: str, assign: Callable[[Roles], None], key: str
 ) -> None:
-    current, bags = _having(found, role), _having(found, "bag")
+    current, bags = _with_role(found, role), _with_role(found, "bag")
     unnamed = _FILES if role == "fold" and found.parts else _NONE
     shown = listed(current) or unnamed
     choices = {listed(roles): roles for roles in _answers(found) if role in roles.values()}
@@ -160,7 +160,7 @@ def _counts(found: Preview) -> str:
 def _rows(found: Preview) -> None:
     """Show real rows or paths, with each role's column in its colour."""
     order = [*_COLOURS, *(role for role in ROLES if role not in (*_COLOURS, "feature"))]
-    features = _having(found, "feature")
+    features = _with_role(found, "feature")
     others = [name for name in found.roles if found.roles[name] != "feature"]
     others.sort(key=lambda name: order.index(found.roles[name]))
     names = others[:_OTHERS_SHOWN] + features[:_FEATURES_SHOWN]

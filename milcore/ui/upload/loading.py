@@ -133,7 +133,7 @@ def _name_and_options_file(form: UploadForm, found: Preview) -> None:
     store = partial(setattr, form, "name")
     look: dict[str, Any] = {"placeholder": "Name it, if you like", "label_visibility": "collapsed"}
     controlled(st.text_input, "Name", form.name, store, form.key("name"), width=220, **look)
-    stated = {name: v for name, v in _answered(found.stated, found).items() if v != ""}
+    stated = {name: v for name, v in _with_answers(found.stated, found).items() if v != ""}
     if found.counts and stated:
         st.download_button(
             OPTIONS_FILE,
@@ -145,7 +145,7 @@ def _name_and_options_file(form: UploadForm, found: Preview) -> None:
         )
 
 
-def _answered(options: dict[str, Any], found: Preview) -> dict[str, Any]:
+def _with_answers(options: dict[str, Any], found: Preview) -> dict[str, Any]:
     """Add the answers that the form shows. It also shows how many bags these leave unlabelled."""
     for question in found.questions:
         options = question.assumed(options)
@@ -176,7 +176,7 @@ def _remedy(form: UploadForm, remedy: Remedy, start: Callable[[], None]) -> None
 def _start(form: UploadForm, label: str, saved: Saved | None) -> None:
     visitor, chosen = session().visitor, form.chosen
     if not is_model_source(chosen.source):
-        form.values = _answered(form.options, form.preview(saved.recipe if saved else None))
+        form.values = _with_answers(form.options, form.preview(saved.recipe if saved else None))
     form.started, options = form.options, form.options
     # The owner chose the server's files. A sentence model names a download or any folder.
     if not visitor.is_owner and (not isinstance(chosen.source, Path) or "text_model" in options):

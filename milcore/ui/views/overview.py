@@ -122,7 +122,7 @@ def maps(context: PageContext, run: Run) -> None:
         there = link(about.question, address().to("regions", map=quantity))
         with st.container(gap="xxsmall"):
             with st.container(horizontal=True, vertical_alignment="bottom", key=f"over-{quantity}"):
-                words = _reading(run, quantity, focus)
+                words = _how_to_read(run, quantity, focus)
                 st.markdown(f"**{there}** {md(words)}", width="stretch")
                 map_legend(run, scale_of(run, quantity), width="content")
             show_bags(
@@ -161,7 +161,7 @@ def _examples(run: Run, quantity: str, k: int | None) -> dict[int, int]:
     return chosen
 
 
-def _reading(run: Run, quantity: str, k: int | None) -> str:
+def _how_to_read(run: Run, quantity: str, k: int | None) -> str:
     """Say how to read a row of examples. For activation, give the count over all held-out bags."""
     bag = run.data.nouns.bag
     if quantity != "activation" or not len(run.test):

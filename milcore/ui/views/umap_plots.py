@@ -64,7 +64,7 @@ def concept_maps(
     """Plot the instances with all concepts, and the bags by their distances to those."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Where the concepts lie", anchor=False, width="stretch")
-        pictured = _pictured(run)
+        pictured = _thumbnails_toggle(run)
     left, right = st.columns([3, 2])
     with left:
         instances = _concept_map(context, run, k, analysis.by_contribution, step)
@@ -74,14 +74,14 @@ def concept_maps(
         bags = bag_map(run, k, places, f"{name} of bags in concept space")
         _draw(run, k, bags, "map-of-bags", pictured)
     labels = "A number labels a concept: point at it to see its members, and click to choose it."
-    st.caption(f"{labels} {_HOW} {_sampled(run, instances)}")
-    _lassoed(run, k)
+    st.caption(f"{labels} {_HOW} {_sample_note(run, instances)}")
+    _show_selection(run, k)
 
 
 def metric_maps(context: PageContext, run: Run, analysis: MetricAnalysis) -> None:
     """Plot the same instances by Euclidean distance, and by the class's metric."""
     ids, points = projection.sample_instances(run)
-    pictured, k = _pictured(run), analysis.k
+    pictured, k = _thumbnails_toggle(run), analysis.k
     sides = {"before": points, "after": analysis.mapped(points)}
     for column, (side, rows) in zip(st.columns(2), sides.items(), strict=True):
         with column:
@@ -90,20 +90,20 @@ def metric_maps(context: PageContext, run: Run, analysis: MetricAnalysis) -> Non
                 run, k, ids, places, f"{name} {side} the metric of {analysis.name}"
             )
             _draw(run, k, shown, f"map-of-{side}", pictured)
-    st.caption(f"{_HOW} {_sampled(run, shown)}")
-    _lassoed(run, k)
+    st.caption(f"{_HOW} {_sample_note(run, shown)}")
+    _show_selection(run, k)
 
 
-def _pictured(run: Run) -> bool:
+def _thumbnails_toggle(run: Run) -> bool:
     return face_of(run).is_picture and choices.toggle("thumbnails", "Thumbnails", True)
 
 
-def _sampled(run: Run, shown: PointMap) -> str:
+def _sample_note(run: Run, shown: PointMap) -> str:
     total = run.data.sizes[run.train].sum()
     return f"These are {len(shown.ids):,} of {total:,} instances." * int(len(shown.ids) < total)
 
 
-def _lassoed(run: Run, k: int) -> None:
+def _show_selection(run: Run, k: int) -> None:
     """Show the selection in the address, which lists bags, or instances as bag.instance."""
     found = re.findall(r"(\d{1,9})(?:\.(\d{1,9}))?", address()["lasso"])[:_MOST_LASSOED]
     sizes = run.data.sizes
@@ -177,7 +177,7 @@ def _draw(
         "places": places.astype(int).tolist(),
         "ids": shown.ids.tolist(),
         "instances": [data.instance_name(i, j) for i, j in instances if data.instance_names],
-        "descriptions": [_shortened(face.describe(i, j)) for i, j in instances],
+        "descriptions": [_shorten(face.describe(i, j)) for i, j in instances],
         "noun": run.noun,
         "bags": {i: [data.bag_ids[i], note, face.credit(i)] for i, note in shown.notes.items()},
         "layers": [layer._asdict() for layer in shown.layers],
@@ -200,5 +200,5 @@ def _draw(
         st.rerun()
 
 
-def _shortened(text: str) -> str:
+def _shorten(text: str) -> str:
     return text[:_DESCRIBED] + "…" * (len(text) > _DESCRIBED)

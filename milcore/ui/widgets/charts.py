@@ -29,7 +29,7 @@ def chart(figure: go.Figure, key: str, title: str = "", about: str = "") -> None
         title: In a figure for a talk, in place of the figure's own. It is plain text.
         about: There too, in place of the settings of the run on show.
     """
-    st.plotly_chart(_named(figure, key, title, about), key=key, config=_config(key))
+    st.plotly_chart(_with_export_names(figure, key, title, about), key=key, config=_config(key))
 
 
 def selectable_chart(
@@ -37,7 +37,7 @@ def selectable_chart(
 ) -> list[tuple[int, int]]:
     """Show a figure as `chart` does, and return each selected (trace, point)."""
     event: Any = st.plotly_chart(
-        _named(figure, key, title, about),
+        _with_export_names(figure, key, title, about),
         key=key,
         config=_config(key),
         on_select="rerun",
@@ -76,7 +76,7 @@ def _answer_browser(subject: list[str], settings: str) -> None:
     _slide_png(data={"sheet": sheet}, key="figures for a talk", on_chart_change=lambda: None)
 
 
-def _named(figure: go.Figure, key: str, title: str, about: str) -> go.Figure:
+def _with_export_names(figure: go.Figure, key: str, title: str, about: str) -> go.Figure:
     own = unescape(re.sub("<[^>]*>", " ", figure.layout.title.text or ""))
     title = title or own or key.replace("-", " ").capitalize()
     figure.layout.meta = {"name": key, "title": title, "about": about}

@@ -47,12 +47,12 @@ class TextFace(Face):
         the beginnings of its neighbours, against which it stands out.
         """
         texts, lit = self.texts[i], Highlights(self.data, i, bag_map, look)
-        sentences = [_shortened(text, _SENTENCE_LENGTH[look.size]) for text in texts]
+        sentences = [_shorten(text, _SENTENCE_LENGTH[look.size]) for text in texts]
         order = lit.chosen_first
         if look.size == "small" and bag_map and sum(map(len, sentences)) > _BAG_LENGTH["small"]:
             order = np.argsort(np.abs(np.arange(len(texts)) - order[0]), kind="stable")
             for j in order[1:]:
-                sentences[j] = _shortened(texts[j], _NEIGHBOUR_LENGTH)
+                sentences[j] = _shorten(texts[j], _NEIGHBOUR_LENGTH)
         lengths = np.cumsum([len(sentences[j]) + 1 for j in order])
         shown = np.sort(order[: max(1, int((lengths <= _BAG_LENGTH[look.size]).sum()))]).tolist()
         parts = []
@@ -64,7 +64,7 @@ class TextFace(Face):
         return Drawing(_PARAGRAPH.format(_FONT[look.size], Markup(" ").join(parts)), None)
 
     def instance(self, i: int, j: int, size: Size = "small") -> Drawing:
-        sentence = _shortened(self.texts[i][j], _SENTENCE_LENGTH[size])
+        sentence = _shorten(self.texts[i][j], _SENTENCE_LENGTH[size])
         return Drawing(_PARAGRAPH.format(_FONT[size], sentence), None)
 
     def describe(self, i: int, j: int) -> str:
@@ -80,7 +80,7 @@ def _sentence(j: int, text: str, lit: Highlights) -> Markup:
     )
 
 
-def _shortened(text: str, length: int) -> str:
+def _shorten(text: str, length: int) -> str:
     """Cut text after a whole word, unless it has no space near the limit."""
     if len(text) <= length:
         return text

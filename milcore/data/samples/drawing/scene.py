@@ -76,7 +76,7 @@ def draw_scene(seed: int, classes: Collection[str], width: int = 384) -> Scene:
             subjects.cottage(c, x, footing(x, rng.uniform(24, 36)), room * rng.uniform(32, 62))
         else:
             _sunflowers(c, x, room)
-    return _developed(c, light, classes, (width, round(width * HEIGHT / WIDTH)))
+    return _finish_picture(c, light, classes, (width, round(width * HEIGHT / WIDTH)))
 
 
 def _balloons(c: SceneCanvas, x: float, room: float) -> None:
@@ -95,7 +95,7 @@ def _sunflowers(c: SceneCanvas, x: float, room: float) -> None:
         subjects.sunflower(c, x + offset, y + c.rng.normal(0, 7), radius)
 
 
-def _developed(
+def _finish_picture(
     c: SceneCanvas, light: landscape.Light, classes: Collection[str], size: tuple[int, int]
 ) -> Scene:
     """Add haze and tint, darken the corners, and reduce the size, which smooths every edge."""

@@ -28,7 +28,7 @@ def view() -> str:
 
 def methods(context: PageContext) -> dict[str, BagClassifier]:
     """Offer the methods, and build the chosen ones with the sidebar's settings."""
-    return {name: _configured(context, COMPARABLE[name]) for name in method_names()}
+    return {name: _build_model(context, COMPARABLE[name]) for name in method_names()}
 
 
 def method_names() -> list[str]:
@@ -105,7 +105,7 @@ def _chosen() -> list[str]:
     return [name for name in _AVAILABLE if name in given]
 
 
-def _configured(context: PageContext, method: Method) -> BagClassifier:
+def _build_model(context: PageContext, method: Method) -> BagClassifier:
     """Build a method. A variant takes its family's settings; a baseline, the positive class."""
     if method.kind == "baseline":
         given = context.settings.parameters(method) if method.positive_parameter else {}

@@ -59,7 +59,7 @@ def show(context: PageContext, procedure: Procedure, measure: str) -> None:
         _apply(context, found, tuple(found.recommended().values()))
         st.rerun()
     _grids(context, found, measure, method.localised_by(model))
-    _reading(context, found, procedure, measure)
+    _show_advice(context, found, procedure, measure)
 
 
 def _apply(context: PageContext, found: Search, cell: Cell) -> None:
@@ -88,7 +88,7 @@ def _grids(context: PageContext, found: Search, measure: str, quantity: str) -> 
                 st.rerun()
 
 
-def _reading(context: PageContext, found: Search, procedure: Procedure, measure: str) -> None:
+def _show_advice(context: PageContext, found: Search, procedure: Procedure, measure: str) -> None:
     grid, values = found.grid, context.settings.parameters(context.method)
     means = dict(zip(cells(grid), found.means(measure).ravel(), strict=True))
 

@@ -67,13 +67,13 @@ def _data_set(visitor: Visitor, source: Source, entry: DataEntry) -> None:
                 st.text_input("Name", entry.name, key=key)
                 for k, name in enumerate(entry.classes):
                     st.text_input(f"Class {md(name)}", name, key=f"{key} {k}")
-                st.form_submit_button("Rename", on_click=_tried(_rename, visitor, entry, key))
+                st.form_submit_button("Rename", on_click=_callback(_rename, visitor, entry, key))
             if visitor.is_owner:
                 share = partial(library.share, entry.id)
                 also = " It is shared for as long as one of its runs is." * entry.shared_for_runs
                 for_guests = PageAddress("overview", {"data": entry.id})
-                _sharing(entry.id, entry.shared, share, for_guests, also)
-        _deleting(entry.id, f"{md(entry.name)} and its {counted(len(runs), 'run')}", delete)
+                _share_menu(entry.id, entry.shared, share, for_guests, also)
+        _delete_menu(entry.id, f"{md(entry.name)} and its {counted(len(runs), 'run')}", delete)
 
 
 def _run(context: PageContext, entry: RunEntry, words: str) -> None:
@@ -97,14 +97,16 @@ def _run(context: PageContext, entry: RunEntry, words: str) -> None:
         if not entry.damage:
             with st.popover("Rename"), st.form(f"rename {key}", border=False):
                 st.text_input("Name of the run", entry.name, key=f"name {key}")
-                st.form_submit_button("Rename", on_click=_tried(rename))
+                st.form_submit_button("Rename", on_click=_callback(rename))
             if visitor.is_owner:
                 own = source.entry if source.kind == "own" else None
                 share = partial(library.share_run, source.stored_as, entry.key)
                 shared = entry.shared and (own is None or own.shared)
                 also = " While it is shared, so is its data set." if own else ""
-                _sharing(key, shared, share, there.but(data=own.id if own else source.name), also)
-        _deleting(key, "this run", delete)
+                _share_menu(
+                    key, shared, share, there.but(data=own.id if own else source.name), also
+                )
+        _delete_menu(key, "this run", delete)
 
 
 def _row(key: str, title: str, facts: list[str], damage: str, more: str = "") -> Any:
@@ -121,11 +123,11 @@ def _rename(visitor: Visitor, entry: DataEntry, key: str) -> None:
     library.rename(entry.id, state[key], classes)
 
 
-def _sharing(
+def _share_menu(
     key: str, on: bool, store: Callable[[bool], None], there: PageAddress, also: str
 ) -> None:
     with st.popover("Shared" if on else "Share", key=f"sharing {key}"):
-        controlled(st.toggle, "Guests may open it", on, _tried(store), f"share {key}")
+        controlled(st.toggle, "Guests may open it", on, _callback(store), f"share {key}")
         if on:
             base = address_for_guests(st.context.url) if isinstance(st.context.url, str) else "/"
             st.code(urljoin(base, f"./{there.url}"), None, wrap_lines=True)
@@ -134,13 +136,15 @@ def _sharing(
             st.caption("For other machines to reach it, start it with `milcore --host 0.0.0.0`.")
 
 
-def _deleting(key: str, what: str, delete: Callable[[], None]) -> None:
+def _delete_menu(key: str, what: str, delete: Callable[[], None]) -> None:
     with st.popover("Delete", key=f"deleting {key}"):
         st.markdown(f"Delete {what}? This cannot be undone.")
-        st.button("Delete for good", key=f"delete {key}", type="primary", on_click=_tried(delete))
+        st.button(
+            "Delete for good", key=f"delete {key}", type="primary", on_click=_callback(delete)
+        )
 
 
-def _tried(action: Callable[..., object], *first: object) -> Callable[..., None]:
+def _callback(action: Callable[..., object], *first: object) -> Callable[..., None]:
     """Make a callback whose refusal is shown above the list."""
 
     def attempt(*given: object) -> None:

@@ -24,19 +24,19 @@ def upload_form(visible: bool) -> None:
             st.button(
                 "Choose other files", on_click=st.session_state.pop, args=("upload reopened",)
             )
-        loading_form("upload", chosen, _opened, visible)
+        loading_form("upload", chosen, _first_page, visible)
         return
     try:
         chosen = choose_files("upload", "A table, pictures, text, slide features or a saved model")
     except DataError as error:
         st.error(md(error))
         return
-    loading_form("upload", chosen, _opened, visible)
+    loading_form("upload", chosen, _first_page, visible)
     if chosen is None:
         _help()
 
 
-def _opened(entry: DataEntry) -> PageAddress:
+def _first_page(entry: DataEntry) -> PageAddress:
     """Go to the first result, or else to whatever there is to see."""
     page = "overview" if entry.classes else "data"
     return PageAddress.of(entry, page if entry.bags else "model")

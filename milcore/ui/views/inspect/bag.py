@@ -52,7 +52,7 @@ def show(case: InspectedBag) -> None:
         elif isinstance(face, PictureFace):
             _zoomable(case, face, drawn, scale, large)
         else:
-            _drawing(case, values, scale, large)
+            _show_drawing(case, values, scale, large)
         map_legend(shown, scale, look, title=not face.is_picture)
     if not shown.data.described:
         with st.expander("The numbers", key="rows on show", on_change="rerun") as numbers:
@@ -102,7 +102,7 @@ def _downloads(case: InspectedBag, values: np.ndarray, scale: Scale, look: Look)
                 )
 
 
-def _drawing(case: InspectedBag, values: np.ndarray, scale: Scale, look: Look) -> None:
+def _show_drawing(case: InspectedBag, values: np.ndarray, scale: Scale, look: Look) -> None:
     """Show a bag whose instances are elements of its drawing."""
     face = face_of(case.shown)
     drawn = face.bag(case.bag, BagMap(values, scale, case.k), replace(look, chosen=case.instance))

@@ -82,7 +82,7 @@ def _switched_off(case: InspectedBag) -> None:
         st.button(f"Switch off {name} too", on_click=case.switch_off, kwargs=further)
 
 
-def _opening(case: InspectedBag) -> str:
+def _evidence_and_ranks(case: InspectedBag) -> str:
     """Give the instance's evidence, and its rank in the bag by each quantity that has one."""
     columns, name, j = columns_of(case), md(case.class_name), case.instance
     evidence = columns["evidence"][j]
@@ -113,7 +113,7 @@ def _introduce(case: InspectedBag, more: str) -> None:
         with st.container(width=100 if beside else "stretch"):
             card = Card([Panel(drawn)], face.remark(case.bag, case.instance))
             gallery([card], "close-up", "single", clickable=False, face=face)
-        st.markdown(f"{_opening(case)} {more}", width="stretch")
+        st.markdown(f"{_evidence_and_ranks(case)} {more}", width="stretch")
 
 
 def _explain(case: InspectedBag) -> None:

@@ -57,7 +57,7 @@ def show(context: PageContext, shown: KeyedRun) -> None:
                 before.changed_maps(difference, quantity, k, Look())
     if parts["marks"].open:
         with parts["marks"]:
-            _listing(context, run)
+            _list_marks(context, run)
 
 
 def _questions(context: PageContext, run: Run, k: int) -> None:
@@ -93,7 +93,7 @@ def _question(context: PageContext, run: Run, asked: Suggestion) -> None:
         st.button("Ignore…", key=f"{key} ignore", on_click=navigate, args=(there.but(preview=j),))
 
 
-def _listing(context: PageContext, run: Run) -> None:
+def _list_marks(context: PageContext, run: Run) -> None:
     """List the marks, to open, remove, export and import."""
     data, own = context.data, edits.own(context)
     marks, places = data.marks[::-1], {bag: i for i, bag in enumerate(data.bag_ids)}

@@ -65,7 +65,7 @@ def _form(context: PageContext, saved: Saved, visible: bool) -> None:
     right.caption(f"{needs} They are kept in your library, with their predictions.")
     if context.source.id.startswith("scenes") and right.toggle("Try it on new scenes"):
         chosen = ChosenFiles(SAMPLE_DATA / scenes.NEW_SCENES, (scenes.NEW_SCENES,), 0)
-    loading_form("predict", chosen, lambda entry: _predicting(entry.id), visible, saved)
+    loading_form("predict", chosen, lambda entry: _address_with(entry.id), visible, saved)
     if not chosen:
         with right:
             _from_library(context)
@@ -81,10 +81,10 @@ def _from_library(context: PageContext) -> None:
     }
     if titles:
         label = "Or predict bags from your library"
-        menu(label, titles, lambda id: navigate(_predicting(id)), "new from library")
+        menu(label, titles, lambda id: navigate(_address_with(id)), "new from library")
 
 
-def _predicting(id: str) -> PageAddress:
+def _address_with(id: str) -> PageAddress:
     return address().but(new=id, page=None)
 
 
