@@ -51,5 +51,5 @@ def test_its_views_reach_the_app_and_the_report(toy, open_app):
     app = open_app("model", "standard", "toy", tab="learned")
     assert "A toy figure" in app.get("plotly_chart")[0].proto.spec
     assert "A toy figure" in html_report(app.run)
-    assert "All about the toy." in app.go("model", tab="export").text
+    assert "About the toy." in app.go("model", tab="export").text
     assert "A toy reason." in app.go("inspect").text
