@@ -27,15 +27,15 @@ _LEAST_EIGENVALUE = 0.1  # a metric that ignored some direction would match unli
 _POOLED_SHARE = 0.5  # of a class's metric, that is the mean of all classes' metrics
 
 # These are judgements. Inner folds only calibrate the probabilities, so they are solved roughly.
-_METRIC_ACCURACY = Tolerance(gap=3e-3, iterations=100)
-_FOLDS, _FOLD_ACCURACY = 3, Tolerance(gap=0.03, iterations=300)
+_METRIC_TOLERANCE = Tolerance(gap=3e-3, iterations=100)
+_FOLDS, _FOLD_TOLERANCE = 3, Tolerance(gap=0.03, iterations=300)
 _F1_LEAD = 0.02  # by which absolute distances must beat relative ones, as less may be chance
 
 
 class BalancedFormulation(PaperFormulation):
     """`informed_metric` and `informed_weights` say which of the paper's starts are replaced."""
 
-    weight_accuracy = Tolerance(gap=3e-3, iterations=300)
+    weight_tolerance = Tolerance(gap=3e-3, iterations=300)
 
     def __init__(
         self,
@@ -130,7 +130,7 @@ class BalancedFormulation(PaperFormulation):
             linear=self.own_class_term(),
         )
         found = step.solve(
-            state.multipliers.get("metric"), _METRIC_ACCURACY, span(progress, 0.5, 1)
+            state.multipliers.get("metric"), _METRIC_TOLERANCE, span(progress, 0.5, 1)
         )
         metrics = [unpack(x) for x in self.pooled_metrics(step, found.unknowns)]
         multipliers = state.multipliers | {"metric": found.multipliers}
@@ -199,7 +199,7 @@ class BalancedFormulation(PaperFormulation):
         inner = copy(self)
         kept = [~held[self.bags.owner[rows]] for rows in self.super_bags]
         inner.super_bags = [rows[k] for rows, k in zip(self.super_bags, kept, strict=True)]
-        inner.weight_accuracy, inner._cache = _FOLD_ACCURACY, FitCache()
+        inner.weight_tolerance, inner._cache = _FOLD_TOLERANCE, FitCache()
         matches = [
             Neighbours(found.position[:0], found.distance.compress(columns, axis=1))
             for found, columns in zip(self.start.matches, kept, strict=True)

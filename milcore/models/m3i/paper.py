@@ -45,7 +45,7 @@ class PaperFormulation:
         margins: The constraints of eq. 6.
     """
 
-    weight_accuracy = Tolerance(gap=1e-3, iterations=5000)
+    weight_tolerance = Tolerance(gap=1e-3, iterations=5000)
 
     def __init__(self, training: TrainingSet, progress: Progress) -> None:
         self.training, self.bags = training, training.bags
@@ -171,7 +171,7 @@ class PaperFormulation:
             project=lambda w: np.maximum(w, 0),
             linear=np.zeros(self.factors.shape),
         )
-        found = step.solve(state.multipliers.get("weight"), self.weight_accuracy, progress)
+        found = step.solve(state.multipliers.get("weight"), self.weight_tolerance, progress)
         multipliers = state.multipliers | {"weight": found.multipliers}
         return replace(state, weights=found.unknowns, multipliers=multipliers), found.objective
 

@@ -18,7 +18,7 @@ from scipy.optimize import Bounds, minimize
 
 from milcore.progress import Progress, portion
 
-# The most proximal steps in all, and in a row that gain nothing. With these and the accuracy below,
+# The most proximal steps in all, and in a row that gain nothing. With these and the next constant,
 # the tests find eq. 7 within 2% of a convex solver's optimum.
 _PROXIMAL_STEPS, _PATIENCE = 25, 4
 
@@ -30,7 +30,7 @@ class Tolerance(NamedTuple):
     iterations: int
 
 
-_PROXIMAL_ACCURACY = Tolerance(gap=5e-4, iterations=600)
+_PROXIMAL_TOLERANCE = Tolerance(gap=5e-4, iterations=600)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +138,9 @@ class ConvexProblem:
         primal = Solution(unknowns, regular + self._hinge(distances), multipliers)
         return regular + multipliers @ (shortfall - softening / 2), shortfall - softening, primal
 
-    def solve(self, start: np.ndarray | None, accuracy: Tolerance, progress: Progress) -> Solution:
+    def solve(self, start: np.ndarray | None, tolerance: Tolerance, progress: Progress) -> Solution:
         """Iterate from the multipliers `start` until the relative duality gap is small."""
-        tolerance, max_iterations = accuracy
+        gap, max_iterations = tolerance
         unit = self._multiplier_unit()
         multipliers = np.zeros(len(self.margins)) if start is None else start
         lower, _, best = self.dual(multipliers)
@@ -158,10 +158,10 @@ class ConvexProblem:
             return -value / norm, gradient * (-unit / norm)
 
         def stop_when_close(_: np.ndarray) -> None:
-            if best.objective - lower <= tolerance * best.objective:
+            if best.objective - lower <= gap * best.objective:
                 raise StopIteration
 
-        if best.objective - lower > tolerance * best.objective:
+        if best.objective - lower > gap * best.objective:
             norm = unit * max(self.margin, np.abs(self.distances(best.unknowns)).mean())
             minimize(
                 negated,
@@ -186,9 +186,9 @@ class ConvexProblem:
         for done in range(_PROXIMAL_STEPS):
             step = replace(self, centres=centres, regularisation=np.full(len(centres), strength))
             report = portion(progress, done, _PROXIMAL_STEPS)
-            centres, _, multipliers = step.solve(multipliers, _PROXIMAL_ACCURACY, report)
+            centres, _, multipliers = step.solve(multipliers, _PROXIMAL_TOLERANCE, report)
             value = self.objective(centres)
-            idle = idle + 1 if value > least * (1 - 2 * _PROXIMAL_ACCURACY.gap) else 0
+            idle = idle + 1 if value > least * (1 - 2 * _PROXIMAL_TOLERANCE.gap) else 0
             if value < least:
                 best, least = centres, value
             if idle == _PATIENCE:

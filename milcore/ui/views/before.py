@@ -137,6 +137,7 @@ def _cards(
         panels = [Panel(p, word, class_colour(k)) for p, word in zip(drawn, words, strict=True)]
         note, tone = card_note(after, i)
         if not (after.trained_on[i] or np.array_equal(before.predicted[i], after.predicted[i])):
-            note += f"; before, predicted {before.names(before.predicted[i])}"
+            earlier = f"; before, predicted {before.names(before.predicted[i])}"
+            note += "; was right" if before.right[i] else earlier
         cards.append(Card(panels, after.data.bag_ids[i], note, tone, face.credit(i)))
     return cards
