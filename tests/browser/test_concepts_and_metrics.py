@@ -62,9 +62,12 @@ def test_what_is_on_top_of_a_map_is_what_opens(new_page, server):
     expect(page.get_by_text(f"Concept {number} of beach")).to_be_visible()
 
 
-def test_a_lasso_shows_thumbnails_that_open(new_page, server):
+def test_a_lasso_shows_thumbnails_that_open_and_need_a_token(new_page, server):
     page = new_page(f"{server.url}/concepts?data=scenes&class=beach")
     box = steady_map(page).bounding_box()
+    address = page.locator(".concept img").first.get_attribute("src").rsplit("/", 2)[0]
+    paths = (f"{address}/0/0", f"{address}/0/999", f"{address}/999", "/thumbnail/other/0/0")
+    assert [page.request.get(server.url + path).status for path in paths] == [200, 404, 404, 403]
     for number, (x, y) in enumerate([(0.1, 0.3), (0.7, 0.3), (0.7, 0.9), (0.1, 0.9)]):
         page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
         if not number:
@@ -96,10 +99,3 @@ def test_charts_and_maps_save_as_slides_and_as_svg(new_page, server):
     assert_is_a_slide(downloaded(page, heatmap.locator(".talk")))
     camera = heatmap.locator('.modebar-btn[data-title^="Download"]')
     assert downloaded(page, camera).suggested_filename == "metric.svg"
-
-
-def test_thumbnails_need_a_token_from_a_page(new_page, server):
-    page = new_page(f"{server.url}/concepts?data=scenes")
-    address = page.locator(".concept img").first.get_attribute("src").rsplit("/", 2)[0]
-    paths = (f"{address}/0/0", f"{address}/0/999", f"{address}/999", "/thumbnail/other/0/0")
-    assert [page.request.get(server.url + path).status for path in paths] == [200, 404, 404, 403]

@@ -9,8 +9,7 @@ import pytest
 from milcore import load_dataset
 from milcore.data.samples import example_files
 from milcore.library.store import Library
-from tests.data.files import csv
-from tests.driving import go, select, settle, upload, wait_for_query
+from tests.driving import go, settle, upload, wait_for_query
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -24,56 +23,28 @@ def example(tmp_path):
     return write
 
 
-def test_each_upload_joins_the_library_and_no_stranger_sees_it(new_page, server, example):
+def test_an_upload_joins_the_library_and_no_stranger_sees_it(new_page, server, example):
     page = new_page(f"{server.url}/data?data=standard&tab=upload")
-    for name in ("bags.csv", "slide-embeddings.zip"):
-        upload(page, example(name))
-        expect(page.get_by_role("combobox", name="Data set")).to_have_value(f"Yours: {name}")
-        go(page, "Data")
-        page.get_by_role("tab", name="Upload your own").click()
-        wait_for_query(page, tab="upload")
-        expect(page.get_by_role("button", name="Load", exact=True)).to_have_count(0)
-    go(page, "Overview")
+    upload(page, example(name := "slide-embeddings.zip"))
+    expect(page.get_by_role("combobox", name="Data set")).to_have_value(f"Yours: {name}")
     expect(page.get_by_text("Held-out accuracy")).to_be_visible()
     expect(page.locator(".heatmaplayer image")).to_have_count(1)
     expect(page.get_by_text("UMAP of training")).to_be_visible()
     page.get_by_role("link", name="M3I's learned metric").click()
     page.wait_for_url(re.compile("/metrics.data=slide-embeddings.zip"))
     settle(page)
-    select(page, "Data set", "Yours: bags.csv")
-    wait_for_query(page, data="bags.csv")
+    go(page, "Data")
+    page.get_by_role("tab", name="Upload your own").click()
+    wait_for_query(page, tab="upload")
+    expect(page.get_by_role("button", name="Load", exact=True)).to_have_count(0)
     stranger = new_page(page.url)
     expect(stranger.get_by_text("There is no data set named")).to_be_visible()
-    assert "slide-embeddings" not in stranger.content()
-
-
-def test_the_layout_form_asks_and_reopens_without_the_files(new_page, server, tmp_path):
-    rows = [(f"v{i // 3}", "ab"[i // 3 % 2], "xy"[i // 18], np.sin(i)) for i in range(36)]
-    (tmp_path / "trial.csv").write_text(csv("ID,arm,fate,size", rows))
-    page = new_page(f"{server.url}/data?data=standard&tab=upload")
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "trial.csv")
-    expect(page.get_by_text("Which column is the outcome?")).to_be_visible()
-    settle(page)
-    load = page.get_by_role("button", name="Load", exact=True)
-    select(page, "Label", "fate")
-    expect(page.get_by_text("12 bags · 36 instances · 1 feature · 2 classes (x: 6")).to_be_visible()
-    load.click()
-    wait_for_query(page, data="trial.csv")
-
-    go(page, "Data")
-    page.get_by_role("button", name="Change how the files are read").click()
-    expect(page.get_by_role("combobox", name="Label")).to_have_value("fate")
-    settle(page)
-    select(page, "Label", "arm")
-    expect(page.get_by_text("2 classes (a: 6, b: 6)")).to_be_visible()
-    load.click()
-    wait_for_query(page, data="trial.csv-2")
-    page.get_by_role("combobox", name="Positive class").click()
-    expect(page.get_by_role("option")).to_have_text(["Let the data decide", "a", "b"])
+    assert "Yours: " not in stranger.content()
 
 
 def test_a_folder_can_be_uploaded(new_page, server, example, tmp_path):
-    zipfile.ZipFile(example("class-folders.zip")).extractall(tmp_path / "photos")
+    pictures = zipfile.ZipFile(example("class-folders.zip"))
+    pictures.extractall(tmp_path / "photos", sorted(pictures.namelist())[::3])
     page = new_page(f"{server.url}/data?data=standard&tab=upload")
     page.get_by_role("radio", name="A folder").click()
     page.locator("input[webkitdirectory]").set_input_files(tmp_path / "photos")

@@ -9,6 +9,7 @@ from milcore.library.visitor import OFFERED
 from tests.data.files import csv, photos
 from tests.data.test_outcomes import COHORT
 from tests.data.test_splits_and_label_leaks import Y, table
+from tests.runs import example
 
 
 def uploaded(open_app, files):
@@ -79,13 +80,31 @@ def test_one_form_asks_for_bag_and_label_and_reopens_without_the_files(open_app)
     app = uploaded(open_app, {"t.csv": csv("ID,Recording,arm,fate,f", rows)})
     assert "Which column names the bag? Which column is the outcome?" in app.text
     assert "12 bags" in app.text and not app.error
-    app.set("selectbox", "Label", "fate").press("Load")
-    assert app.context().data.class_names == ["x", "y"]
+    app.set("selectbox", "Label", "fate")
+    assert "12 bags · 36 instances" in (counts := app.text.replace("**", ""))
+    assert "2 classes (x: 6, y: 6)" in counts
+    assert app.press("Load").context().data.class_names == ["x", "y"]
+    assert app.address["data"] == "t.csv"
     app.go("data").press("Change how the files are read")
     assert app.find("selectbox", "Label").value == "fate"
     app.set("multiselect", "Bag", ["ID", "Recording"]).set("selectbox", "Label", "arm")
+    assert "(a: 18, b: 18)" in app.text
     data = app.press("Load").context().data
     assert (len(data), len(set(data.groups)), data.class_names) == (36, 12, ["a", "b"])
+    assert app.address["data"] == "t.csv-2"
+    assert app.find("selectbox", "Positive class").options == ["Let the data decide", "a", "b"]
+
+
+@pytest.mark.slow
+def test_each_upload_joins_the_library_and_no_stranger_sees_any(open_app):
+    app = open_app("data", "standard", guest="a" * 32, tab="upload")
+    for name in ("bags.csv", "slide-embeddings.zip"):
+        assert app.upload("A table", *example(name)).press("Load").address["data"] == name
+        assert "Load" not in [button.label for button in app.go("data", tab="upload").button]
+    assert app.set("selectbox", "Data set", "bags.csv").address["data"] == "bags.csv"
+    stranger = open_app("data", "standard", guest="b" * 32).visit(app.address)
+    assert "There is no data set named" in stranger.text
+    assert "slide-embeddings" not in stranger.text + str(stranger.selectbox[0].options)
 
 
 @pytest.mark.slow
