@@ -17,7 +17,7 @@ Role = Literal[
 ]  # fmt: skip
 ROLES: tuple[str, ...] = get_args(Role)
 Kind = Literal["choice", "flag", "integer", "number", "text", "file", "roles"]
-File = Annotated[Any, "file"]  # a `InputFiles`, or None
+File = Annotated[Any, "file"]  # `InputFiles`, or None
 
 _LONGEST_PATTERN = 255  # as long as a file's name may be
 _KINDS: dict[Any, Kind] = {bool: "flag", int: "integer", float: "number", str: "text"}
