@@ -50,7 +50,8 @@ def check_read_bags(data: Dataset) -> None:
 
 def handle_missing_values(data: Dataset, options: Options) -> Dataset:
     """Refuse, drop or fill missing values, and record the medians that fill those of new files."""
-    gaps = np.array([np.count_nonzero(~np.isfinite(bag)) for bag in stream_bags(data.bags)])
+    bags = stream_bags(data.bags)
+    gaps = np.array([bag.size - np.count_nonzero(np.isfinite(bag)) for bag in bags])
     if gaps.any() and options.missing == "refuse":
         i = int(np.argmax(gaps > 0))
         row, j = np.argwhere(~np.isfinite(data.bags[i]))[0]

@@ -46,7 +46,10 @@ class GroupScores(NamedTuple):
 
     @property
     def mostly_uniform(self) -> bool:
-        """Whether half can be scored. Fewer would not stand for the data."""
+        """Whether at least half of the groups have one label.
+
+        Only those can be scored, and a score on fewer would not represent the data.
+        """
         return bool(self.uniform.mean() >= 0.5)
 
 
